@@ -1,0 +1,1 @@
+//! Scenes and captures: read, write, replay.

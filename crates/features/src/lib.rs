@@ -1,0 +1,1 @@
+//! What a host device supports, and what was enabled on it.

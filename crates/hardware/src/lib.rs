@@ -1,0 +1,1 @@
+//! RDNA registers, descriptors, formats and tiling as typed tables.

@@ -1,0 +1,1 @@
+//! RDNA instruction decoding and disassembly.

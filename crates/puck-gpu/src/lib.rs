@@ -1,0 +1,1 @@
+//! A Vulkan-backed console GPU that emulator frontends embed.

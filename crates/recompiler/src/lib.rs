@@ -1,0 +1,1 @@
+//! RDNA shaders to SPIR-V.

@@ -1,0 +1,1 @@
+//! Holds SPIR-V and draw state against the enabled device features.

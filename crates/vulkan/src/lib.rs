@@ -1,0 +1,1 @@
+//! Executes guest GPU work on a Vulkan device.

@@ -1,0 +1,2 @@
+//! The puck command.
+fn main() {}
