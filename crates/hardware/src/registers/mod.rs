@@ -1,0 +1,194 @@
+//! The register table, and the register file that it describes.
+//!
+//! Each register is a type, named as AMD names it but in CamelCase, with a method per field. An array
+//! drops its number: `CB_COLOR3_INFO` is `registers.at::<CbColorInfo>(3)`.
+
+mod color;
+mod compute;
+mod depth;
+mod dirty;
+mod geometry;
+mod lanes;
+mod offset;
+mod raster;
+mod shader;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::sync::LazyLock;
+
+pub use color::*;
+pub use compute::*;
+pub use depth::*;
+pub use dirty::Dirty;
+pub use geometry::*;
+pub use offset::{RegisterOffset, Space};
+pub use raster::*;
+pub use shader::*;
+pub use table::{Element, Field, Row, elements};
+
+use crate::{Guest, GuestAddress};
+
+const SLOTS: usize = Space::Uconfig.start() + Space::Uconfig.size();
+
+static GROUPS: LazyLock<Box<[Dirty; SLOTS]>> = LazyLock::new(|| per_slot(|row| row.dirty));
+static RESET: LazyLock<Box<[u32; SLOTS]>> = LazyLock::new(|| per_slot(|row| row.reset));
+
+fn per_slot<T: Copy + Default>(column: impl Fn(&Row) -> T) -> Box<[T; SLOTS]> {
+    let mut slots = Box::new([T::default(); SLOTS]);
+    for element in elements() {
+        slots[element.offset().slot()] = column(element.row);
+    }
+    slots
+}
+
+/// The value of one register of the table.
+pub trait Register: Copy {
+    /// The register's row.
+    const ROW: Row;
+    /// Wraps a raw value.
+    fn from_raw(value: u32) -> Self;
+    /// The raw value.
+    fn raw(self) -> u32;
+}
+
+/// A hardware stage's bank of user data, which its waves find in SGPRs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub enum UserData {
+    /// The pixel stage.
+    Ps,
+    /// The legacy vertex stage.
+    Vs,
+    /// The merged export and geometry stage, which NGG programs run in.
+    Gs,
+    /// The merged local and hull stage.
+    Hs,
+    /// The compute stage.
+    Compute,
+}
+
+impl UserData {
+    /// The bank's row: its offset, size and dirty group.
+    #[inline]
+    pub const fn row(self) -> &'static Row {
+        match self {
+            Self::Ps => &SpiShaderUserDataPs::ROW,
+            Self::Vs => &SpiShaderUserDataVs::ROW,
+            Self::Gs => &SpiShaderUserDataGs::ROW,
+            Self::Hs => &SpiShaderUserDataHs::ROW,
+            Self::Compute => &ComputeUserData::ROW,
+        }
+    }
+}
+
+/// The registers of one queue, and which groups of them changed.
+#[derive(Clone)]
+pub struct Registers {
+    guest: Guest,
+    values: Box<[u32; SLOTS]>,
+    groups: &'static [Dirty; SLOTS],
+    dirty: Dirty,
+}
+
+impl Registers {
+    /// The state that a queue of `guest` starts in, with every group dirty.
+    pub fn new(guest: Guest) -> Self {
+        let mut registers = Self { guest, values: RESET.clone(), groups: &GROUPS, dirty: Dirty::all() };
+        registers.apply_guest_defaults();
+        registers
+    }
+
+    /// The guest whose registers these are.
+    pub fn guest(&self) -> Guest {
+        self.guest
+    }
+
+    /// Returns the context registers to their first values, as CLEAR_STATE does.
+    pub fn clear_context(&mut self) {
+        let context = Space::Context.start()..Space::Context.start() + Space::Context.size();
+        self.values[context.clone()].copy_from_slice(&RESET[context]);
+        self.apply_guest_defaults();
+        self.dirty = Dirty::all();
+    }
+
+    /// The console's system software sets these before a title's first packet runs.
+    fn apply_guest_defaults(&mut self) {
+        if self.guest == Guest::Ps5 {
+            self.set(CbColorControl(0x00cc_0010));
+            self.set(CbBlendControl(0x2001_0001));
+        }
+    }
+
+    /// Reads a register.
+    #[inline]
+    pub fn get<R: Register>(&self) -> R {
+        self.at(0)
+    }
+
+    /// Reads an element of a register array. Panics if the array has no such element.
+    #[inline]
+    pub fn at<R: Register>(&self, index: usize) -> R {
+        R::from_raw(self.read(R::ROW.element(index)))
+    }
+
+    /// The address in element `index` of a pair of base registers.
+    #[inline]
+    pub fn base<Low: Register, High: Register>(&self, index: usize) -> GuestAddress {
+        GuestAddress::from_base(self.at::<Low>(index).raw(), self.at::<High>(index).raw())
+    }
+
+    /// A stage's whole bank of user data.
+    #[inline]
+    pub fn user_data(&self, bank: UserData) -> &[u32] {
+        let row = bank.row();
+        &self.values[row.offset.slot()..][..row.count]
+    }
+
+    /// Reads a register by offset.
+    #[inline]
+    pub fn read(&self, offset: RegisterOffset) -> u32 {
+        self.values[offset.slot()]
+    }
+
+    /// Writes a register.
+    #[inline]
+    pub fn set<R: Register>(&mut self, value: R) {
+        self.set_at(0, value);
+    }
+
+    /// Writes an element of a register array. Panics if the array has no such element.
+    #[inline]
+    pub fn set_at<R: Register>(&mut self, index: usize, value: R) {
+        self.write(R::ROW.element(index), value.raw());
+    }
+
+    /// Writes a register by offset. Its groups become dirty only if the value changes.
+    #[inline]
+    pub fn write(&mut self, offset: RegisterOffset, value: u32) {
+        let slot = offset.slot();
+        if std::mem::replace(&mut self.values[slot], value) != value {
+            self.dirty |= self.groups[slot];
+        }
+    }
+
+    /// The groups that changed since they were last taken.
+    #[inline]
+    pub fn dirty(&self) -> Dirty {
+        self.dirty
+    }
+
+    /// Returns which of `groups` changed, and marks them clean.
+    #[inline]
+    pub fn take_dirty(&mut self, groups: Dirty) -> Dirty {
+        let taken = self.dirty & groups;
+        self.dirty -= groups;
+        taken
+    }
+
+    /// Marks groups dirty, for a reader that has lost what it derived from them.
+    #[inline]
+    pub fn mark_dirty(&mut self, groups: Dirty) {
+        self.dirty |= groups;
+    }
+}
