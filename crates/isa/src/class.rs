@@ -259,6 +259,14 @@ pub enum Atomic {
     FloatCompareStore,
 }
 
+impl Atomic {
+    /// Whether there is a `b`.
+    pub const fn takes_two(self) -> bool {
+        use Atomic::*;
+        matches!(self, CompareSwap | CompareStore | FloatCompareSwap | FloatCompareStore | MaskOr | Wrap)
+    }
+}
+
 /// How an image load or store treats its texel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Texel {

@@ -7,7 +7,7 @@ use crate::{Op, Operand};
 /// | Family | `dst` | `src` |
 /// | --- | --- | --- |
 /// | Scalar ALU | result | sources; SOPK has its register first, then its extended immediate |
-/// | Vector ALU | result; a comparison's mask; EXEC for `v_cmpx` | sources; a carry, select mask or accumulator is `src[2]` |
+/// | Vector ALU | result; a comparison's mask; EXEC for `v_cmpx` | sources; a carry, select mask or accumulator is `src[2]`; the VCC of `v_div_fmas` is `src[3]` |
 /// | Scalar memory | data | base, offset register, none, data |
 /// | Buffer | data | address, descriptor, offset register, data |
 /// | Flat | data | vector address, scalar address, none, data |

@@ -5,11 +5,15 @@
 //! knows nothing of guest memory, of pipeline state or of what an instruction computes.
 
 mod class;
+mod decode;
+mod effects;
 mod instruction;
 mod operand;
 mod table;
 
 pub use class::*;
+pub use decode::{DecodeError, LONGEST, decode};
+pub use effects::RegisterSet;
 pub use instruction::*;
 pub use operand::{Operand, Special, Type, Types};
-pub use table::Op;
+pub use table::{Encoding, Op};

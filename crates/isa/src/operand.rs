@@ -124,6 +124,16 @@ pub enum Type {
 }
 
 impl Type {
+    /// The type of `count` registers of raw data.
+    pub(crate) const fn untyped(count: u8) -> Self {
+        match count {
+            0 => Self::None,
+            1 => Self::B32,
+            2 => Self::B64,
+            _ => Self::Dwords(count),
+        }
+    }
+
     /// The width of a value; that of a mask is given for wave64.
     pub const fn bits(self) -> u32 {
         match self {
