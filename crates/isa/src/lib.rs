@@ -9,6 +9,7 @@ mod decode;
 mod effects;
 mod instruction;
 mod operand;
+mod print;
 mod table;
 
 pub use class::*;

@@ -25,7 +25,8 @@ impl Decoder<'_> {
         let fields = ScalarMemory { offset: second.signed(21), glc: word.bit(16), dlc: word.bit(14) };
         let (data, base) = (word.sgpr(6), Operand::Sgpr(word.small(0, 6) * 2));
         let dst = only_if(delivers(op, fields.glc), data);
-        Ok(instruction(op, dst, [base, second.sgpr(25), NONE, data], Detail::ScalarMemory(fields)))
+        let probe_mode = Operand::Integer(word.small(6, 7) as i8);
+        Ok(instruction(op, dst, [base, second.sgpr(25), probe_mode, data], Detail::ScalarMemory(fields)))
     }
 
     pub(super) fn buffer(&mut self, typed: bool) -> Result<Instruction> {

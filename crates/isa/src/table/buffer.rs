@@ -30,8 +30,8 @@ macro_rules! buffer_rows {
             0x21 s_dcache_wb = Class::Hint;
             0x24 s_memtime (U64 <-);
             0x25 s_memrealtime (U64 <-);
-            0x26 s_atc_probe (NO <- B64 U32) = Class::Hint;
-            0x27 s_atc_probe_buffer (NO <- X4 U32) = Class::Hint;
+            0x26 s_atc_probe (NO <- B64 U32 U32) = Class::Hint;
+            0x27 s_atc_probe_buffer (NO <- X4 U32 U32) = Class::Hint;
             0x28 s_dcache_discard (NO <- B64 U32) = Class::Hint;
             0x29 s_dcache_discard_x2 (NO <- B64 U32) = Class::Hint;
             0x2a s_get_waveid_in_workgroup (U32 <-);
