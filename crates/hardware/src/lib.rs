@@ -9,6 +9,8 @@ pub mod descriptor;
 pub mod format;
 mod guest;
 pub mod registers;
+pub mod surface;
+pub mod tiling;
 
 pub use address::GuestAddress;
 pub use guest::{Generation, Guest, Profile, UnknownGuest};
