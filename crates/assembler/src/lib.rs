@@ -1,12 +1,15 @@
 //! LLVM's AMDGPU tools, as tests use them.
 //!
-//! Assembly text goes in and machine code comes out. This crate knows nothing of Puck's own
+//! Assembly text goes in and machine code comes out, or the reverse. This crate knows nothing of Puck's own
 //! decoder, so that it can serve as its oracle. It panics when a tool is missing or fails.
+
+mod sweep;
 
 use std::io::{Seek, Write};
 use std::process::{Command, Output};
 
 use object::{Object, ObjectSection};
+pub use sweep::{Listed, disassemble, instruction_set};
 
 /// The processors whose instructions Puck supports, the console's first.
 pub const PROCESSORS: [&str; 3] = ["gfx1013", "gfx1030", "gfx1010"];
@@ -44,5 +47,9 @@ pub fn llvm_mc(processor: &str, wave64: bool, arguments: &[&str], input: &str) -
 pub fn text_section(elf: &[u8]) -> Vec<u32> {
     let file = object::File::parse(elf).expect("an ELF file");
     let text = file.section_by_name(".text").and_then(|section| section.data().ok()).unwrap_or_default();
-    text.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+    dwords(text)
+}
+
+fn dwords(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }

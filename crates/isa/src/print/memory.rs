@@ -82,7 +82,14 @@ impl Printer<'_, '_> {
     }
 
     pub(super) fn image(&mut self, fields: &Image) -> Result {
-        self.data()?;
+        // LLVM counts the status register for `tfe` alone, and for stores too.
+        let (data, dwords) = match self.instruction.src[3] {
+            Operand::None => {
+                (self.instruction.dst, self.types.dst.dwords(false) - u8::from(fields.tfe || fields.lwe))
+            }
+            data => (data, self.types.src[3].dwords(false)),
+        };
+        self.operand(data, Type::Dwords(dwords + u8::from(fields.tfe)))?;
         let addresses = &fields.addresses[..fields.address_count.into()];
         if self.instruction.dwords > 2 {
             self.item(format_args!("[v{}]", joined(addresses, ", v")))?;

@@ -76,9 +76,11 @@ impl Printer<'_, '_> {
         let name = self.named(operand, self.types.src[index]);
         let set = |mask: u8| mask >> index & 1 != 0;
         let extended = matches!(fields.extension, Extension::Sdwa(sdwa) if set(sdwa.sign_extend));
+        let integer = !self.types.src[index].is_float() && self.types.src[0].is_float();
         let (before, after) = match (set(fields.neg), set(fields.abs)) {
             (true, true) => ("-|", "|"),
             (false, true) => ("|", "|"),
+            (true, false) if integer => ("sext(", ")"),
             // `-1` would be another constant.
             (true, false) if operand.constant(Type::B32).is_some() => ("neg(", ")"),
             (true, false) => ("-", ""),

@@ -1,0 +1,4 @@
+//! The decoder and the printer, held against llvm-mc.
+
+mod against_llvm;
+mod operands;
