@@ -99,3 +99,13 @@ registers! {
         }
     }
 }
+
+impl CbBlendControl {
+    /// Whether blending reads the pixel shader's second colour, which factors 15 to 18 name.
+    pub fn is_dual_source(self) -> bool {
+        let second = |factor| (15..=18).contains(&factor);
+        let alpha = second(self.alpha_srcblend()) || second(self.alpha_destblend());
+        let color = second(self.color_srcblend()) || second(self.color_destblend());
+        self.enable() && (color || alpha && self.separate_alpha_blend())
+    }
+}

@@ -1,0 +1,171 @@
+//! Resource plans: the part of a shader that is known before it runs.
+//!
+//! Whatever a shader computes from registers and constant loads alone is a straight list of steps
+//! that the CPU evaluates. It yields the descriptors, the shader's parameters, and the facts that
+//! the translation was specialised on.
+
+mod planner;
+
+use puck_hardware::GuestAddress;
+use puck_hardware::descriptor::{ImageDescriptor, SamplerDescriptor};
+use puck_hardware::registers::{RegisterOffset, Registers};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use planner::Planner;
+
+use crate::ir::{Alu, Type};
+
+/// Guest memory as it is when the shader starts.
+pub trait Guest {
+    /// Reads dwords, and returns how many of the first ones are mapped.
+    fn read(&mut self, address: GuestAddress, words: &mut [u32]) -> usize;
+
+    /// Whether the range is mapped, and has one run of device addresses.
+    fn contiguous(&mut self, address: GuestAddress, size: u64) -> bool;
+}
+
+/// What one draw or dispatch gives one module. Reuse it: evaluation then allocates nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Bindings {
+    /// The parameter block, a multiple of 16 bytes. The back end fills in the words of `buffers`
+    /// and of [`Translation::supplied`](crate::Translation::supplied).
+    pub parameters: Vec<u32>,
+    /// The ranges that the module reaches without the page table.
+    pub buffers: Vec<DirectBuffer>,
+    /// The images, by binding.
+    pub images: Vec<ImageDescriptor>,
+    /// The samplers, whose bindings follow those of the images.
+    pub samplers: Vec<SamplerDescriptor>,
+    values: Vec<u64>,
+}
+
+/// A contiguous guest range that a module reaches through one device address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DirectBuffer {
+    /// Its start, a multiple of four. The device address must be equal to it modulo 16.
+    pub address: GuestAddress,
+    /// Its size, a multiple of four.
+    pub size: u64,
+    /// The module may write it.
+    pub written: bool,
+    /// The first of the two parameter words that receive the device address.
+    pub word: u32,
+}
+
+/// The place of a value in an evaluation.
+pub(crate) type Slot = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+enum Step {
+    Constant(u64),
+    /// A register, by its absolute address.
+    Register(u32),
+    ProgramAddress,
+    /// An operation on operands of the given type.
+    Alu(Alu, Type, [Slot; 3]),
+    /// Yields that many dwords from an address, of which only a number of bytes count, and then
+    /// whether those were mapped.
+    Fetch { address: Slot, bytes: Slot, dwords: u8 },
+    Contiguous { address: Slot, size: Slot },
+    /// Yields nothing, and ends the evaluation unless the masked value is as given.
+    Expect { slot: Slot, mask: u64, value: u64 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct PlannedBuffer {
+    address: Slot,
+    size: Slot,
+    written: bool,
+    word: u32,
+}
+
+/// The steps that find a module's parameters and resources.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    steps: Vec<Step>,
+    /// The word of the parameter block that a slot's low 32 bits go to.
+    parameters: Vec<(u32, Slot)>,
+    parameter_words: u32,
+    buffers: Vec<PlannedBuffer>,
+    images: Vec<[Slot; 8]>,
+    samplers: Vec<[Slot; 4]>,
+}
+
+/// What a plan reads.
+pub(crate) struct Sources<'a> {
+    pub registers: &'a Registers,
+    pub address: GuestAddress,
+    pub guest: &'a mut dyn Guest,
+}
+
+impl Plan {
+    /// Fills `bindings` for the shader at `address`. Returns false if the translation was
+    /// specialised on something that no longer holds.
+    pub fn evaluate(
+        &self,
+        registers: &Registers,
+        address: GuestAddress,
+        guest: &mut dyn Guest,
+        bindings: &mut Bindings,
+    ) -> bool {
+        let Bindings { parameters, buffers, images, samplers, values } = bindings;
+        let mut sources = Sources { registers, address, guest };
+        values.clear();
+        if !self.steps.iter().all(|step| step.run(&mut sources, values)) {
+            return false;
+        }
+        let word = |slot: Slot| values[slot as usize] as u32;
+        parameters.clear();
+        parameters.resize(self.parameter_words(), 0);
+        for &(place, slot) in &self.parameters {
+            parameters[place as usize] = word(slot);
+        }
+        buffers.clear();
+        buffers.extend(self.buffers.iter().map(|buffer| DirectBuffer {
+            address: GuestAddress::new(values[buffer.address as usize]),
+            size: values[buffer.size as usize],
+            written: buffer.written,
+            word: buffer.word,
+        }));
+        images.clear();
+        images.extend(self.images.iter().map(|slots| ImageDescriptor(slots.map(word))));
+        samplers.clear();
+        samplers.extend(self.samplers.iter().map(|slots| SamplerDescriptor(slots.map(word))));
+        true
+    }
+
+    /// The length of the parameter block. A module with none declares no uniform buffer.
+    pub fn parameter_words(&self) -> usize {
+        self.parameter_words.next_multiple_of(4) as usize
+    }
+}
+
+impl Step {
+    /// Appends what the step yields. Returns false if an expectation fails.
+    #[inline]
+    fn run(self, sources: &mut Sources<'_>, values: &mut Vec<u64>) -> bool {
+        let get = |slot: Slot| values[slot as usize];
+        let value = match self {
+            Self::Constant(value) => value,
+            Self::Register(address) => {
+                RegisterOffset::from_absolute(address).map_or(0, |at| sources.registers.read(at)).into()
+            }
+            Self::ProgramAddress => sources.address.get(),
+            Self::Alu(op, operands, slots) => op.evaluate(operands, slots.map(get)).unwrap_or(0),
+            Self::Fetch { address, bytes, dwords } => {
+                let mut words = [0; 16];
+                let wanted = usize::from(dwords).min((get(bytes) / 4) as usize);
+                let found = sources.guest.read(GuestAddress::new(get(address)), &mut words[..wanted]);
+                words[found..wanted].fill(0);
+                values.extend(words[..dwords.into()].iter().map(|&word| u64::from(word)));
+                (found == wanted).into()
+            }
+            Self::Contiguous { address, size } => {
+                sources.guest.contiguous(GuestAddress::new(get(address)), get(size)).into()
+            }
+            Self::Expect { slot, mask, value } => return get(slot) & mask == value,
+        };
+        values.push(value);
+        true
+    }
+}

@@ -1,0 +1,75 @@
+//! The register state that a translation depends on.
+//!
+//! A [`State`] holds only what changes the generated code, so it is a cache key as it stands.
+
+mod compute;
+mod geometry;
+mod pixel;
+
+use puck_hardware::GuestAddress;
+use serde::{Deserialize, Serialize};
+
+pub use compute::Compute;
+pub use geometry::{Geometry, Linkage, Primitive};
+pub(crate) use geometry::{Ngg, Outputs};
+pub use pixel::Pixel;
+pub(crate) use pixel::{Attribute, Target};
+
+/// The program that one stage runs, and how the hardware starts it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Shader {
+    /// The first instruction.
+    pub address: GuestAddress,
+    /// Everything else.
+    pub state: State,
+}
+
+/// How the hardware starts a shader, and what it does with the results.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct State {
+    /// A wave has 64 lanes rather than 32.
+    pub wave64: bool,
+    pub(crate) user_sgprs: u8,
+    /// The rounding and denormal modes, as the MODE register holds them.
+    pub(crate) float_mode: u8,
+    /// The clamp modifier turns NaN into 0.
+    pub(crate) dx10_clamp: bool,
+    /// The scratch memory of one wave, in KiB.
+    pub(crate) scratch: u16,
+    /// What is particular to the stage.
+    pub stage: Stage,
+}
+
+/// The hardware stages.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Stage {
+    /// A compute shader.
+    Compute(Compute),
+    /// An NGG primitive shader or a legacy vertex shader.
+    Geometry(Geometry),
+    /// A pixel shader.
+    Pixel(Pixel),
+}
+
+impl State {
+    pub(crate) fn wave_size(&self) -> u32 {
+        if self.wave64 { 64 } else { 32 }
+    }
+
+    pub(crate) fn scratch_bytes_per_lane(&self) -> u32 {
+        u32::from(self.scratch) * 1024 / self.wave_size()
+    }
+}
+
+/// LDS is allocated in blocks of 128 dwords, up to the 64 KiB that a workgroup can address.
+fn lds_bytes(blocks: u32) -> u32 {
+    (blocks * 512).min(0x1_0000)
+}
+
+fn user_sgprs(count: u32, msb: bool) -> u8 {
+    if msb { 32 } else { count as u8 }
+}
+
+fn scratch(enabled: bool, size: u32) -> u16 {
+    if enabled { size as u16 } else { 0 }
+}

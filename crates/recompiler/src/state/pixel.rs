@@ -1,0 +1,123 @@
+//! The state of the pixel stage.
+
+use puck_hardware::format::{Format, Number};
+use puck_hardware::registers::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Primitive, Shader, Stage, State, scratch, user_sgprs};
+
+/// What a pixel shader is given, and where its exports go.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Pixel {
+    /// SPI_PS_INPUT_ENA: the inputs that hold a value.
+    pub(crate) inputs: u32,
+    /// SPI_PS_INPUT_ADDR: the inputs that take up registers.
+    pub(crate) input_layout: u32,
+    pub(crate) attributes: [Attribute; 32],
+    /// SPI_INTERP_CONTROL_0 if points are drawn as sprites, else 0.
+    pub(crate) sprite: u32,
+    /// Positions count from the pixel's corner, not its centre.
+    pub(crate) corner_position: bool,
+    /// The facing input is an integer, not a signed float.
+    pub(crate) integer_facing: bool,
+    /// Where each colour export goes.
+    pub(crate) targets: [Option<Target>; 8],
+    /// SPI_SHADER_Z_FORMAT.
+    pub(crate) depth_format: u8,
+    /// DB_SHADER_CONTROL.
+    pub(crate) control: u32,
+}
+
+/// The source of an interpolated input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Attribute {
+    /// The vertex parameter, or `None` for the default value.
+    pub parameter: Option<u8>,
+    /// Bit 1 sets x, y and z of the default value to one, and bit 0 sets w.
+    pub default: u8,
+    pub flat: bool,
+    pub sprite: bool,
+}
+
+/// The destination of a colour export.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Target {
+    pub location: u8,
+    /// This is the second source of dual-source blending.
+    pub second: bool,
+    /// The export's field of SPI_SHADER_COL_FORMAT.
+    pub format: u8,
+    /// `Uint`, `Sint`, `Float`, or `Unorm` for every fixed-point format.
+    pub number: Number,
+}
+
+impl Shader {
+    /// The pixel shader of a draw that rasterises `primitive`.
+    pub fn pixel(registers: &Registers, primitive: Primitive) -> Self {
+        let first = registers.get::<SpiShaderPgmRsrc1Ps>();
+        let second = registers.get::<SpiShaderPgmRsrc2Ps>();
+        let interpolation = registers.get::<SpiInterpControl0>();
+        let sprites = primitive == Primitive::Point && interpolation.pnt_sprite_ena();
+        let barycentrics = registers.get::<SpiBarycCntl>();
+        let pixel = Pixel {
+            inputs: registers.get::<SpiPsInputEna>().0,
+            input_layout: registers.get::<SpiPsInputAddr>().0,
+            attributes: attributes(registers, sprites),
+            sprite: if sprites { interpolation.0 } else { 0 },
+            corner_position: barycentrics.pos_float_ulc(),
+            integer_facing: barycentrics.front_face_all_bits(),
+            targets: targets(registers),
+            depth_format: registers.get::<SpiShaderZFormat>().z_export_format() as u8,
+            control: registers.get::<DbShaderControl>().0,
+        };
+        let state = State {
+            wave64: !registers.get::<SpiPsInControl>().ps_w32_en(),
+            user_sgprs: user_sgprs(second.user_sgpr(), second.user_sgpr_msb()),
+            float_mode: first.float_mode() as u8,
+            dx10_clamp: first.dx10_clamp(),
+            scratch: scratch(second.scratch_en(), registers.get::<SpiTmpringSize>().wavesize()),
+            stage: Stage::Pixel(pixel),
+        };
+        Self { address: registers.base::<SpiShaderPgmLoPs, SpiShaderPgmHiPs>(0), state }
+    }
+}
+
+fn attributes(registers: &Registers, sprites: bool) -> [Attribute; 32] {
+    let count = registers.get::<SpiPsInControl>().num_interp() as usize;
+    let mut attributes = [Attribute::default(); 32];
+    for (index, attribute) in attributes.iter_mut().enumerate().take(count) {
+        let control = registers.at::<SpiPsInputCntl>(index);
+        // Bit 5 of the offset asks for the default value, unless the input is flat: that pair
+        // passes the three vertices' values through.
+        let fetched = control.offset() < 32 || control.flat_shade();
+        *attribute = Attribute {
+            parameter: fetched.then_some(control.offset() as u8 & 31),
+            default: control.default_val() as u8,
+            flat: control.flat_shade(),
+            sprite: sprites && control.pt_sprite_tex(),
+        };
+    }
+    attributes
+}
+
+/// Exports are compacted: the nth goes to the nth target that CB_SHADER_MASK has channels for.
+fn targets(registers: &Registers) -> [Option<Target>; 8] {
+    let formats = registers.get::<SpiShaderColFormat>();
+    let fed = registers.get::<CbShaderMask>();
+    let mut locations = (0..8).filter(|&index| fed.output(index) != 0);
+    let dual = registers.at::<CbBlendControl>(0).is_dual_source();
+    std::array::from_fn(|export| {
+        let format = formats.format(export) as u8;
+        let (location, second) = match (dual, export) {
+            (true, 0 | 1) => (0, export == 1),
+            (true, _) => return None,
+            (false, _) => (locations.next()?, false),
+        };
+        let info = registers.at::<CbColorInfo>(location);
+        let number = match Format::from_color(info.format(), info.number_type()).map(|format| format.number) {
+            Some(number @ (Number::Uint | Number::Sint | Number::Float)) => number,
+            _ => Number::Unorm,
+        };
+        (format != 0).then_some(Target { location: location as u8, second, format, number })
+    })
+}
