@@ -14,6 +14,12 @@ impl GuestAddress {
     /// The size of the address space, in bytes.
     pub const LIMIT: u64 = 1 << 48;
 
+    /// Where Puck keeps the global data share: the top of the address space, which no guest is given.
+    pub const GDS: Self = Self(Self::LIMIT - Self::GDS_SIZE);
+
+    /// The size of the global data share, in bytes.
+    pub const GDS_SIZE: u64 = 0x1_0000;
+
     /// Keeps the low 48 bits, as the GPU does with the sign-extended addresses that drivers use.
     pub const fn new(address: u64) -> Self {
         Self(address % Self::LIMIT)

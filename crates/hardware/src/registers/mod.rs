@@ -11,6 +11,7 @@ mod geometry;
 mod lanes;
 mod offset;
 mod raster;
+mod saved;
 mod shader;
 mod table;
 #[cfg(test)]
@@ -83,7 +84,8 @@ impl UserData {
 }
 
 /// The registers of one queue, and which groups of them changed.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[serde(from = "saved::Saved", into = "saved::Saved")]
 pub struct Registers {
     guest: Guest,
     values: Box<[u32; SLOTS]>,

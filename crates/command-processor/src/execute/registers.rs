@@ -1,0 +1,189 @@
+//! Packets that set, load and reset registers.
+
+use puck_hardware::GuestAddress;
+use puck_hardware::registers::{RegisterOffset, Space};
+use serde::{Deserialize, Serialize};
+
+use super::{Execution, Flow, Outcome, dword_address, unsupported};
+use crate::fields::{
+    ClearState, ContextControl, LoadAddress, LoadCount, RegRmw, RegisterAddress, RegisterSelect,
+};
+use crate::{Backend, Cause, Opcode};
+
+/// Register tables are read in pieces of this many dwords; an even number, so that pairs stay whole.
+const TABLE_CHUNK: usize = 256;
+
+/// How registers move to and from memory. The arrays are indexed by [`Space`].
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Loading {
+    loads_disabled: [bool; 3],
+    shadowed: [bool; 3],
+    /// The memory that each space was last loaded from, which is where it is shadowed.
+    shadows: [Option<GuestAddress>; 3],
+    /// The context registers that CLEAR_STATE pushed.
+    pushed: Vec<u32>,
+}
+
+fn offset(space: Space, index: u32) -> Result<RegisterOffset, Cause> {
+    RegisterOffset::new(space, index).ok_or(Cause::NoSuchRegister { space, index })
+}
+
+fn context_registers() -> impl Iterator<Item = RegisterOffset> {
+    (0..).map_while(|index| RegisterOffset::new(Space::Context, index))
+}
+
+fn enables(control: ContextControl) -> Option<[bool; 3]> {
+    let enabled = |space| match space {
+        Space::Sh => control.graphics_sh() || control.compute_sh(),
+        Space::Context => control.context(),
+        Space::Uconfig => control.uconfig(),
+    };
+    control.update().then(|| Space::ALL.map(enabled))
+}
+
+impl<B: Backend> Execution<'_, B> {
+    /// The space that the packet's offsets count from.
+    #[inline]
+    fn space(&self) -> Space {
+        use Opcode::*;
+        match self.origin.packet {
+            SetShReg | SetShRegIndex | LoadShReg | LoadShRegIndex => Space::Sh,
+            SetUconfigReg | SetUconfigRegIndex | LoadUconfigReg | LoadUconfigRegIndex => Space::Uconfig,
+            _ => Space::Context,
+        }
+    }
+
+    #[inline]
+    pub(super) fn set_registers(&mut self, space: Space, first: u32, values: &[u32]) -> Result<(), Cause> {
+        for (index, &value) in (first..).zip(values) {
+            self.state.registers.write(offset(space, index)?, value);
+        }
+        Ok(())
+    }
+
+    /// Reads a register by its address in the aperture. Those outside the three spaces read as zero.
+    pub(super) fn read_register(&self, address: u32) -> u32 {
+        let offset = RegisterOffset::from_absolute(RegisterAddress(address).register());
+        offset.map_or(0, |offset| self.state.registers.read(offset))
+    }
+
+    /// Writes a register by its address in the aperture. No result depends on those outside the three spaces.
+    pub(super) fn write_register(&mut self, address: u32, value: u32) {
+        if let Some(offset) = RegisterOffset::from_absolute(RegisterAddress(address).register()) {
+            self.state.registers.write(offset, value);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set_reg(&mut self, ([select], values): ([u32; 1], &[u32])) -> Outcome<B> {
+        let (space, first) = (self.space(), RegisterSelect(select).offset());
+        self.set_registers(space, first, values)?;
+        let loading = &self.state.loading;
+        if let (true, Some(shadow)) = (loading.shadowed[space as usize], loading.shadows[space as usize]) {
+            self.write(shadow + 4 * u64::from(first), values)?;
+        }
+        Ok(Flow::Next)
+    }
+
+    /// The memory is an image of the whole space, of which the packet lists ranges.
+    pub(crate) fn load_reg(&mut self, ([low, high], ranges): ([u32; 2], &[u32])) -> Outcome<B> {
+        let (space, image) = (self.space(), dword_address(low, high));
+        self.state.loading.shadows[space as usize] = Some(image);
+        if !self.state.loading.loads_disabled[space as usize] {
+            for range in ranges.chunks_exact(2) {
+                let first = RegisterSelect(range[0]).offset();
+                self.load_range(first, image + 4 * u64::from(first), LoadCount(range[1]).dwords())?;
+            }
+        }
+        Ok(Flow::Next)
+    }
+
+    /// The memory holds consecutive values, or (offset, value) pairs: the console's register tables.
+    pub(crate) fn load_reg_index(&mut self, [low, high, select, count]: [u32; 4]) -> Outcome<B> {
+        let address = match LoadAddress(low).mode() {
+            0 => dword_address(low, high),
+            1 => self.state.bases.register_tables + u64::from(high),
+            2 => GuestAddress::new(self.read(dword_address(low, high))?),
+            mode => return unsupported("index", mode),
+        };
+        let (space, select, count) = (self.space(), RegisterSelect(select), LoadCount(count).dwords());
+        if select.pairs() {
+            self.read_table(address, 2 * count, |this, _, words| {
+                let mut pairs = words.chunks_exact(2);
+                pairs.try_for_each(|pair| {
+                    this.set_registers(space, RegisterSelect(pair[0]).offset(), &pair[1..])
+                })
+            })?;
+        } else {
+            self.load_range(select.offset(), address, count)?;
+        }
+        Ok(Flow::Next)
+    }
+
+    fn load_range(&mut self, first: u32, address: GuestAddress, dwords: u32) -> Outcome<B, ()> {
+        let space = self.space();
+        self.read_table(address, dwords, |this, done, words| this.set_registers(space, first + done, words))
+    }
+
+    /// Calls `each` with the number of dwords before a piece of the table, and the piece.
+    fn read_table(
+        &mut self,
+        address: GuestAddress,
+        dwords: u32,
+        mut each: impl FnMut(&mut Self, u32, &[u32]) -> Result<(), Cause>,
+    ) -> Outcome<B, ()> {
+        self.state.spend(dwords)?;
+        let mut buffer = [0; TABLE_CHUNK];
+        for done in (0..dwords).step_by(TABLE_CHUNK) {
+            let words = &mut buffer[..TABLE_CHUNK.min((dwords - done) as usize)];
+            self.read_into(address + 4 * u64::from(done), bytemuck::cast_slice_mut(words))?;
+            each(self, done, words)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn context_control(&mut self, [load, shadow]: [u32; 2]) -> Outcome<B> {
+        let loading = &mut self.state.loading;
+        if let Some(enabled) = enables(ContextControl(load)) {
+            loading.loads_disabled = enabled.map(|enabled| !enabled);
+        }
+        loading.shadowed = enables(ContextControl(shadow)).unwrap_or(loading.shadowed);
+        Ok(Flow::Next)
+    }
+
+    pub(crate) fn clear_state(&mut self, [control]: [u32; 1]) -> Outcome<B> {
+        const CLEAR: u32 = 0;
+        const PUSH: u32 = 1;
+        const POP: u32 = 2;
+        const PUSH_AND_CLEAR: u32 = 3;
+        let (registers, pushed) = (&mut self.state.registers, &mut self.state.loading.pushed);
+        let command = ClearState(control).command();
+        match command {
+            CLEAR => {}
+            PUSH | PUSH_AND_CLEAR => {
+                *pushed = context_registers().map(|offset| registers.read(offset)).collect()
+            }
+            POP => {
+                context_registers().zip(pushed.drain(..)).for_each(|(at, value)| registers.write(at, value))
+            }
+            _ => return unsupported("cmd", command),
+        }
+        if matches!(command, CLEAR | PUSH_AND_CLEAR) {
+            registers.clear_context();
+        }
+        Ok(Flow::Next)
+    }
+
+    pub(crate) fn context_reg_rmw(&mut self, [select, mask, value]: [u32; 3]) -> Outcome<B> {
+        let old = self.state.registers.read(offset(Space::Context, RegisterSelect(select).offset())?);
+        self.set_reg(([select], &[old & !mask | value & mask]))
+    }
+
+    pub(crate) fn reg_rmw(&mut self, [control, and, or]: [u32; 3]) -> Outcome<B> {
+        let control = RegRmw(control);
+        let and = if control.and_from_register() { self.read_register(and) } else { and };
+        let or = if control.or_from_register() { self.read_register(or) } else { or };
+        self.write_register(control.register(), self.read_register(control.register()) & and | or);
+        Ok(Flow::Next)
+    }
+}

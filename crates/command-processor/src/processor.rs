@@ -1,0 +1,219 @@
+//! One queue's processor: the loop that fetches packets and follows where they lead.
+
+use std::collections::VecDeque;
+use std::fmt;
+
+use puck_hardware::registers::{Dirty, Registers};
+use puck_hardware::{Guest, GuestAddress};
+use serde::{Deserialize, Serialize};
+
+use crate::execute::{Execution, Flow, State, Stop};
+use crate::stream::{Stack, Window};
+use crate::{Backend, Cause, CommandBuffer, Fault, Header, Opcode, Origin, Stall, limits};
+
+/// A hardware queue. Each has its own registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Queue {
+    /// The queue that can draw.
+    Graphics,
+    /// One of the asynchronous compute queues.
+    Compute(u8),
+}
+
+impl fmt::Display for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Graphics => f.write_str("graphics"),
+            Self::Compute(0) => f.write_str("compute"),
+            Self::Compute(index) => write!(f, "compute {index}"),
+        }
+    }
+}
+
+/// Something for the frontend. Interrupts and flips are due once the work before them is done.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// A packet could not be executed.
+    Fault(Fault),
+    /// RELEASE_MEM raised an interrupt.
+    Interrupt {
+        /// The packet's context id.
+        context: u32,
+    },
+    /// The console's stream asked for a buffer to be displayed.
+    Flip(Flip),
+}
+
+/// A request to display one of the buffers that the title registered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Flip {
+    /// The buffer's number.
+    pub buffer: u32,
+    /// The title's own value, which the display hands back.
+    pub argument: u64,
+    /// The label that the flip set. The display clears it when the buffer may be drawn to again.
+    pub label: GuestAddress,
+}
+
+/// Why [`Processor::run`] returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Progress {
+    /// Everything that was submitted has run.
+    Idle,
+    /// A packet waits. The next run looks again.
+    Blocked(Stall),
+}
+
+/// The command processor of one queue. It can be saved between any two runs.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Processor {
+    state: State,
+    pending: VecDeque<CommandBuffer>,
+    stack: Stack,
+    faults: u32,
+    #[serde(skip)]
+    window: Window,
+}
+
+impl Processor {
+    /// An idle queue in its reset state.
+    pub fn new(guest: Guest, queue: Queue) -> Self {
+        let state = State::new(guest, queue);
+        Self {
+            state,
+            pending: VecDeque::new(),
+            stack: Stack::default(),
+            faults: 0,
+            window: Window::default(),
+        }
+    }
+
+    /// The queue's registers.
+    pub fn registers(&self) -> &Registers {
+        &self.state.registers
+    }
+
+    /// Queues a command buffer behind those that have yet to finish.
+    pub fn submit(&mut self, buffer: CommandBuffer) {
+        self.pending.push_back(buffer);
+    }
+
+    /// The faults, interrupts and flips since the last call, in order.
+    pub fn take_events(&mut self) -> impl Iterator<Item = Event> {
+        self.state.events.drain(..)
+    }
+
+    /// Gives up on the wait that the last run returned: reports a fault, and drops all that was submitted.
+    pub fn abandon(&mut self, stall: &Stall) {
+        let Origin { packet, address } = stall.origin;
+        self.report(address, Some(packet), Cause::Hopeless(stall.condition));
+        self.stack.clear();
+        self.pending.clear();
+    }
+
+    /// Runs packets until none is left or one has to wait. Faults become events; only the back end can fail.
+    pub fn run<B: Backend>(&mut self, backend: &mut B) -> Result<Progress, B::Error> {
+        // The back end may have served another queue since, and the CPU may have written commands.
+        self.state.registers.mark_dirty(Dirty::all());
+        self.window.discard();
+        let mut advanced = false;
+        while let Some(rest) = self.next_commands() {
+            match self.step(backend, rest) {
+                Ok(None) => {}
+                Ok(Some(stall)) => return Ok(Progress::Blocked(Stall { advanced, ..stall })),
+                Err(Stop::Fault(cause)) => {
+                    self.report(rest.address, None, cause);
+                    self.stack.clear();
+                }
+                Err(Stop::Backend(error)) => return Err(error),
+            }
+            advanced = true;
+        }
+        Ok(Progress::Idle)
+    }
+
+    #[inline]
+    fn next_commands(&mut self) -> Option<CommandBuffer> {
+        loop {
+            if let Some(rest) = self.stack.current() {
+                return Some(rest);
+            }
+            self.stack.call(self.pending.pop_front()?).ok()?;
+            self.state.budget = limits::DWORDS;
+            self.faults = 0;
+        }
+    }
+
+    /// Runs the packet at the start of `rest`. A fault is returned only if the packet cannot be fetched.
+    #[inline]
+    fn step<B: Backend>(
+        &mut self,
+        backend: &mut B,
+        rest: CommandBuffer,
+    ) -> Result<Option<Stall>, Stop<B::Error>> {
+        let header = Header(self.window.fetch(backend, rest, 1)?[0]);
+        let dwords = header.dwords()?;
+        let packet = Opcode::from_code(header.opcode());
+        let outcome = match packet {
+            _ if dwords > rest.dwords => Err(Cause::Truncated { needed: dwords, left: rest.dwords }.into()),
+            _ if dwords == 1 || header.predicate() && !self.state.predicate.passes => Ok(Flow::Next),
+            None => Err(Cause::UnknownOpcode(header.opcode()).into()),
+            Some(packet) => {
+                let body = &self.window.fetch(backend, rest, dwords)?[1..];
+                let origin = Origin { packet, address: rest.address };
+                let outcome = Execution { state: &mut self.state, backend, origin, header }.execute(body);
+                if let Ok(Flow::Wait(condition)) = outcome {
+                    return Ok(Some(Stall { queue: self.state.queue, origin, condition, advanced: false }));
+                }
+                outcome
+            }
+        };
+        self.stack.advance(dwords);
+        match outcome.and_then(|flow| Ok(self.follow(flow, dwords)?)) {
+            Ok(()) => {}
+            Err(Stop::Fault(cause)) => self.recover(rest.address, packet, cause),
+            Err(error) => return Err(error),
+        }
+        Ok(None)
+    }
+
+    #[inline]
+    fn follow(&mut self, flow: Flow, dwords: u32) -> Result<(), Cause> {
+        self.state.spend(dwords)?;
+        match flow {
+            Flow::Next | Flow::Wait(_) => {}
+            Flow::Refetch => self.window.discard(),
+            Flow::Skip(dwords) => {
+                self.stack.note_branch();
+                self.stack.advance(dwords);
+            }
+            Flow::Enter { buffer, chain, conditional } => {
+                self.window.discard();
+                if conditional {
+                    self.stack.note_branch();
+                }
+                if chain { self.stack.chain(buffer)? } else { self.stack.call(buffer)? }
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes on with the next packet where that is safe, so that the stream's fences are still written.
+    #[cold]
+    fn recover(&mut self, address: GuestAddress, packet: Option<Opcode>, cause: Cause) {
+        if cause.ends_buffer() {
+            self.stack.clear();
+        }
+        self.report(address, packet, cause);
+        self.faults = self.faults.saturating_add(1);
+        if self.faults >= limits::FAULTS {
+            self.report(address, packet, Cause::TooManyFaults);
+            self.stack.clear();
+        }
+    }
+
+    fn report(&mut self, address: GuestAddress, packet: Option<Opcode>, cause: Cause) {
+        self.state.events.push(Event::Fault(Fault { queue: self.state.queue, address, packet, cause }));
+    }
+}

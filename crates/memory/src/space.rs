@@ -1,0 +1,166 @@
+//! The set of mappings, and checked access through it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use puck_hardware::GuestAddress;
+
+use crate::{AccessError, HostMemory, MapError, PAGE_SIZE};
+
+/// Fills and copies go through a buffer of this many bytes.
+const CHUNK: usize = 4096;
+
+/// Host memory at a guest address.
+#[derive(Clone, Debug)]
+pub struct Mapping {
+    /// The first guest address.
+    pub address: GuestAddress,
+    /// The bytes. A clone keeps them alive after they are unmapped.
+    pub memory: HostMemory,
+}
+
+impl Mapping {
+    /// The guest addresses that it covers.
+    pub fn range(&self) -> Range<u64> {
+        self.address.get()..self.address.get() + self.memory.size()
+    }
+
+    /// The part within `range`, if there is one.
+    pub fn clip(&self, range: Range<u64>) -> Option<Self> {
+        let own = self.range();
+        let (start, end) = (own.start.max(range.start), own.end.min(range.end));
+        (start < end).then(|| Self {
+            address: GuestAddress::new(start),
+            memory: self.memory.slice(start - own.start, end - start),
+        })
+    }
+}
+
+/// The mappings of one guest. An access may cross from one mapping into the next.
+#[derive(Clone, Debug, Default)]
+pub struct AddressSpace {
+    /// Keyed by end address, so that the first entry after an address is the one that may hold it.
+    by_end: BTreeMap<u64, Mapping>,
+}
+
+impl AddressSpace {
+    /// Maps `memory` at `address`, where nothing may be mapped yet.
+    pub fn map(&mut self, address: GuestAddress, memory: HostMemory) -> Result<(), MapError> {
+        let size = memory.size();
+        let range = pages(address, size)?;
+        if let Some(existing) = self.mappings(range.clone()).next() {
+            return Err(MapError::Overlap { address, size, existing: existing.address });
+        }
+        self.by_end.insert(range.end, Mapping { address, memory });
+        Ok(())
+    }
+
+    /// Maps `size` bytes of zeroes at `address`.
+    pub fn map_zeroed(&mut self, address: GuestAddress, size: u64) -> Result<(), MapError> {
+        pages(address, size)?;
+        self.map(address, HostMemory::zeroed(size)?)
+    }
+
+    /// Unmaps whatever is mapped in a range of pages. A mapping that sticks out keeps its other pages.
+    pub fn unmap(&mut self, address: GuestAddress, size: u64) -> Result<(), MapError> {
+        let range = pages(address, size)?;
+        for mapping in self.mappings(range.clone()).cloned().collect::<Vec<_>>() {
+            self.by_end.remove(&mapping.range().end);
+            let kept =
+                [0..range.start, range.end..u64::MAX].into_iter().filter_map(|side| mapping.clip(side));
+            self.by_end.extend(kept.map(|piece| (piece.range().end, piece)));
+        }
+        Ok(())
+    }
+
+    /// The mappings that overlap `range`, whole and in order of address.
+    pub fn mappings(&self, range: Range<u64>) -> impl Iterator<Item = &Mapping> {
+        let after = self.by_end.range(range.start.saturating_add(1)..).map(|(_, mapping)| mapping);
+        after.take_while(move |mapping| mapping.address.get() < range.end && !range.is_empty())
+    }
+
+    /// How many of the `size` bytes at `address` come before the first unmapped one.
+    pub fn mapped_size(&self, address: GuestAddress, size: u64) -> u64 {
+        let mut end = address.get();
+        for mapping in self.mappings(end..end.saturating_add(size)) {
+            if mapping.address.get() > end {
+                break;
+            }
+            end = mapping.range().end;
+        }
+        size.min(end - address.get())
+    }
+
+    /// Checks that every one of the `size` bytes at `address` is mapped.
+    pub fn check(&self, address: GuestAddress, size: u64) -> Result<(), AccessError> {
+        match self.mapped_size(address, size) {
+            mapped if mapped == size => Ok(()),
+            mapped => Err(AccessError { address, size, unmapped: address + mapped }),
+        }
+    }
+
+    /// Reads the bytes at `address`.
+    pub fn read(&self, address: GuestAddress, bytes: &mut [u8]) -> Result<(), AccessError> {
+        self.access(address, bytes.len(), |memory, offset, part| memory.read(offset, &mut bytes[part]))
+    }
+
+    /// Writes `bytes` at `address`.
+    pub fn write(&self, address: GuestAddress, bytes: &[u8]) -> Result<(), AccessError> {
+        self.access(address, bytes.len(), |memory, offset, part| memory.write(offset, &bytes[part]))
+    }
+
+    /// Repeats the dword `value` over the `size` bytes at `address`.
+    pub fn fill(&self, address: GuestAddress, size: u64, value: u32) -> Result<(), AccessError> {
+        self.check(address, size)?;
+        let pattern = [value.to_le_bytes(); CHUNK / 4];
+        chunks(size).try_for_each(|(at, length)| self.write(address + at, &pattern.as_flattened()[..length]))
+    }
+
+    /// Copies `size` bytes. Where the ranges overlap, the source is read as it was before.
+    pub fn copy(&self, target: GuestAddress, source: GuestAddress, size: u64) -> Result<(), AccessError> {
+        self.check(source, size)?;
+        self.check(target, size)?;
+        let mut buffer = [0; CHUNK];
+        chunks(size).try_for_each(|(at, length)| {
+            let at = if target > source { size - at - length as u64 } else { at };
+            self.read(source + at, &mut buffer[..length])?;
+            self.write(target + at, &buffer[..length])
+        })
+    }
+
+    /// Calls `each` with the memory, the offset in it and the part of the access, for every mapping reached.
+    fn access(
+        &self,
+        address: GuestAddress,
+        size: usize,
+        mut each: impl FnMut(&HostMemory, u64, Range<usize>),
+    ) -> Result<(), AccessError> {
+        let range = address.get()..address.get() + size as u64;
+        let mut checked = false;
+        for mapping in self.mappings(range.clone()) {
+            let own = mapping.range();
+            let (start, end) = (own.start.max(range.start), own.end.min(range.end));
+            if !std::mem::replace(&mut checked, true) && (start..end) != range {
+                self.check(address, size as u64)?;
+            }
+            let part = (start - range.start) as usize..(end - range.start) as usize;
+            each(&mapping.memory, start - own.start, part);
+        }
+        if checked { Ok(()) } else { self.check(address, size as u64) }
+    }
+}
+
+fn pages(address: GuestAddress, size: u64) -> Result<Range<u64>, MapError> {
+    if size == 0 || !(address.get() | size).is_multiple_of(PAGE_SIZE) {
+        Err(MapError::NotPages { address, size })
+    } else if size > GuestAddress::LIMIT - address.get() {
+        Err(MapError::OutOfSpace { address, size })
+    } else {
+        Ok(address.get()..address.get() + size)
+    }
+}
+
+/// The offset and length of each chunk of `size` bytes.
+fn chunks(size: u64) -> impl Iterator<Item = (u64, usize)> {
+    (0..size).step_by(CHUNK).map(move |at| (at, (size - at).min(CHUNK as u64) as usize))
+}
