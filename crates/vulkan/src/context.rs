@@ -1,0 +1,124 @@
+//! The device, guest memory and the command stream, as one thing that images and draws are made with.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ash::vk;
+use puck_hardware::{Guest, GuestAddress};
+
+use crate::cache::Cache;
+use crate::helper::Helpers;
+use crate::memory::{GuestMemory, Use};
+use crate::recorder::Recorder;
+use crate::{Device, DeviceKind, Options, Result, Span, Watch};
+
+/// Everything below images and guest shaders.
+///
+/// Whatever takes a guest range may submit what has been recorded and wait for it, and may move a range
+/// that it placed before. So get spans first, and the command buffer last.
+pub struct Context {
+    /// The host device.
+    pub device: Arc<Device>,
+    /// The GPU that is emulated.
+    pub guest: Guest,
+    /// Whether shortcuts that are proven equal to the general paths may be taken.
+    pub fast_paths: bool,
+    pub(crate) recorder: Recorder,
+    pub(crate) memory: GuestMemory,
+    pub(crate) helpers: Helpers,
+    pub(crate) cache: Cache,
+}
+
+impl Context {
+    /// Opens a device, with an empty address space.
+    pub fn new(guest: Guest, options: &Options) -> Result<Self> {
+        let device = Device::open(options)?;
+        let mut memory = GuestMemory::default();
+        memory.promote = options.promote.unwrap_or(device.info.kind == DeviceKind::Discrete);
+        Ok(Self {
+            guest,
+            fast_paths: options.fast_paths,
+            recorder: Recorder::new(&device),
+            memory,
+            helpers: Helpers::new(&device)?,
+            cache: Cache::open(&device, options.cache.as_deref())?,
+            device,
+        })
+    }
+
+    /// The command buffer, outside a pass, for one step that follows all earlier work and precedes all later.
+    pub fn commands(&mut self) -> Result<vk::CommandBuffer> {
+        self.recorder.ordered()
+    }
+
+    /// Where the next step can read `range`. Unmapped pages read as zero.
+    pub fn readable(&mut self, range: Range<u64>) -> Result<Span> {
+        self.memory.write_held(&mut self.recorder, &range)?;
+        self.memory.place(&mut self.recorder, &range, Use::Once)
+    }
+
+    /// Where the next step can read and write `range`. Bytes that it does not write keep their values.
+    pub fn writable(&mut self, range: Range<u64>) -> Result<Span> {
+        self.memory.write_held(&mut self.recorder, &range)?;
+        self.memory.place_for_write(&mut self.recorder, range)
+    }
+
+    /// Puts `bytes` where the commands of the guest work in hand can read them.
+    pub fn upload(&mut self, bytes: &[u8]) -> Result<Span> {
+        self.recorder.transient.upload(bytes)
+    }
+
+    /// Device memory for the commands of the guest work in hand.
+    pub fn scratch(&mut self, size: u64) -> Result<Span> {
+        self.recorder.transient.scratch(size)
+    }
+
+    /// Drops `value` once the commands of the guest work in hand, and all before, have run.
+    pub fn defer(&mut self, value: impl Any + Send) {
+        self.recorder.transient.defer(value);
+    }
+
+    /// Submits what has been recorded and waits for it.
+    pub fn drain(&mut self) -> Result<()> {
+        self.memory.drain(&mut self.recorder)
+    }
+
+    /// Reads on the CPU what earlier packets and shaders left at `address`. Dirty images do not count.
+    pub fn read(&mut self, address: GuestAddress, out: &mut [u8]) -> Result<()> {
+        self.memory.read(&mut self.recorder, address, out)
+    }
+
+    /// Whether the guest's CPU may look at any of `range` without saying so.
+    pub fn is_cpu_visible(&self, range: Range<u64>) -> bool {
+        self.memory.space.mappings(range).any(|mapping| mapping.memory.is_cpu_visible())
+    }
+
+    /// Starts to watch a range that is about to be read.
+    pub fn watch(&self, range: Range<u64>) -> Watch {
+        self.memory.watch(range, self.recorder.completed())
+    }
+
+    /// Starts to watch a range that the step just recorded writes.
+    pub fn written_back(&mut self, range: Range<u64>) -> Watch {
+        self.memory.watch_own_write(range, self.recorder.latest())
+    }
+
+    /// Whether the CPU, a packet or a shader may have written the range since the watch began.
+    #[inline]
+    pub fn changed(&self, watch: &mut Watch) -> bool {
+        self.memory.changed(watch)
+    }
+
+    /// A number that changes whenever the answer of [`Self::changed`] may have.
+    #[inline]
+    pub fn epoch(&self) -> u64 {
+        self.memory.clock()
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.recorder.quiesce();
+    }
+}

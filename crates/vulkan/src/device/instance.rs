@@ -1,0 +1,109 @@
+//! The Vulkan instance, and the validation layer's messages.
+
+use std::ffi::{CStr, c_void};
+use std::sync::Arc;
+
+use ash::{ext, vk};
+use parking_lot::Mutex;
+
+use crate::{Error, Result};
+
+const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+
+/// A broken stream can make the layer complain for ever.
+const MAX_MESSAGES: usize = 1000;
+
+type Messages = Mutex<Vec<String>>;
+
+/// A Vulkan instance, and the loader that it came from.
+pub struct Instance {
+    raw: ash::Instance,
+    messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
+    messages: Arc<Messages>,
+    _entry: ash::Entry,
+}
+
+impl Instance {
+    pub(super) fn new(validation: bool) -> Result<Self> {
+        // SAFETY: the system's Vulkan loader is trusted, and `_entry` keeps it loaded while it is used.
+        let entry = unsafe { ash::Entry::load() }.map_err(|error| Error::Loader(error.to_string()))?;
+        let application =
+            vk::ApplicationInfo::default().engine_name(c"Puck").api_version(vk::API_VERSION_1_3);
+        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        let layers = [VALIDATION_LAYER.as_ptr()];
+        let extensions = [ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()];
+        let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
+        let mut checks = vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
+        if validation {
+            info =
+                info.enabled_layer_names(&layers).enabled_extension_names(&extensions).push_next(&mut checks);
+        }
+        // SAFETY: `info` and all that it points to outlive the call.
+        let raw = unsafe { entry.create_instance(&info, None) }.map_err(|error| match error {
+            vk::Result::ERROR_LAYER_NOT_PRESENT => Error::NoValidationLayer,
+            vk::Result::ERROR_INCOMPATIBLE_DRIVER => Error::NoDevice,
+            other => other.into(),
+        })?;
+        let debug = validation.then(|| ext::debug_utils::Instance::new(&entry, &raw));
+        let mut instance = Self { raw, messenger: None, messages: Arc::default(), _entry: entry };
+        if let Some(debug) = debug {
+            instance.listen(debug)?;
+        }
+        Ok(instance)
+    }
+
+    fn listen(&mut self, debug: ext::debug_utils::Instance) -> Result<()> {
+        use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
+        let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+            .message_severity(Severity::WARNING | Severity::ERROR)
+            .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
+            .pfn_user_callback(Some(collect))
+            .user_data(Arc::as_ptr(&self.messages).cast_mut().cast());
+        // SAFETY: the extension is enabled, and `messages` outlives the messenger.
+        let messenger = unsafe { debug.create_debug_utils_messenger(&info, None) }?;
+        self.messenger = Some((debug, messenger));
+        Ok(())
+    }
+
+    /// What the validation layer has said so far.
+    pub fn messages(&self) -> Vec<String> {
+        self.messages.lock().clone()
+    }
+}
+
+impl std::ops::Deref for Instance {
+    type Target = ash::Instance;
+
+    fn deref(&self) -> &ash::Instance {
+        &self.raw
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: a device owns its instance and is destroyed first.
+        unsafe {
+            if let Some((debug, messenger)) = &self.messenger {
+                debug.destroy_debug_utils_messenger(*messenger, None);
+            }
+            self.raw.destroy_instance(None);
+        }
+    }
+}
+
+unsafe extern "system" fn collect(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    messages: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: the layer passes valid callback data, and the pointer that `listen` gave it.
+    let (message, messages) = unsafe { ((*data).message_as_c_str(), &*messages.cast::<Messages>()) };
+    let message = message.unwrap_or_default().to_string_lossy();
+    let mut messages = messages.lock();
+    if messages.len() < MAX_MESSAGES {
+        tracing::error!("[gpu] {message}");
+        messages.push(message.into_owned());
+    }
+    vk::FALSE
+}

@@ -1,0 +1,179 @@
+//! The host device: choosing it, enabling features on it, and owning things made from it.
+
+mod buffer;
+mod features;
+mod instance;
+mod owned;
+mod physical;
+
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+use ash::{ext, vk};
+use gpu_allocator::AllocationSizes;
+use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+use parking_lot::Mutex;
+use puck_features::{Enabled, Feature};
+
+pub(crate) use buffer::ALIGNMENT;
+pub use buffer::{Buffer, Location, Memory, Span};
+pub use instance::Instance;
+pub use owned::{Destroy, Owned};
+pub use physical::{DeviceInfo, DeviceKind, devices};
+
+use crate::{Options, Result};
+
+/// Blocks of memory start small, since a driver may zero them, and double up to the larger size.
+const BLOCK_SIZES: (u64, u64) = (4 << 20, 256 << 20);
+
+/// An open device with one queue.
+pub struct Device {
+    /// The logical device.
+    pub raw: ash::Device,
+    /// The physical device.
+    pub physical: vk::PhysicalDevice,
+    /// A queue that can draw and dispatch.
+    pub queue: vk::Queue,
+    /// The family of that queue.
+    pub queue_family: u32,
+    /// The physical device's properties.
+    pub properties: vk::PhysicalDeviceProperties,
+    /// What the device is.
+    pub info: DeviceInfo,
+    /// What the device was created with.
+    pub enabled: Enabled,
+    /// The size of the largest buffer.
+    pub(crate) max_allocation: u64,
+    /// The size of the largest heap of device memory.
+    pub(crate) local_memory: u64,
+    host_import: Option<ext::external_memory_host::Device>,
+    allocator: ManuallyDrop<Mutex<Allocator>>,
+    /// The instance that the device came from.
+    pub instance: Instance,
+}
+
+impl Device {
+    /// Opens the device that `options` names, with every feature that it does not leave out.
+    pub fn open(options: &Options) -> Result<Arc<Self>> {
+        let instance = Instance::new(options.validation)?;
+        let physical = physical::choose(&instance, options.device.as_deref())?;
+        let enabled = physical.info.supported.enable(&options.without)?;
+        let raw = create(&instance, &physical, &enabled)?;
+        let (first, last) = BLOCK_SIZES;
+        let sizes = AllocationSizes::new(first, first);
+        let allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: ash::Instance::clone(&instance),
+            device: raw.clone(),
+            physical_device: physical.raw,
+            debug_settings: Default::default(),
+            buffer_device_address: true,
+            allocation_sizes: sizes.with_max_device_memblock_size(last).with_max_host_memblock_size(last),
+        });
+        // SAFETY: nothing has been made from the device yet.
+        let allocator = allocator.inspect_err(|_| unsafe { raw.destroy_device(None) })?;
+        let imports = enabled.has(Feature::ExternalMemoryHost);
+        Ok(Arc::new(Self {
+            // SAFETY: the device was created with this queue.
+            queue: unsafe { raw.get_device_queue(physical.queue_family, 0) },
+            host_import: imports.then(|| ext::external_memory_host::Device::new(&instance, &raw)),
+            raw,
+            physical: physical.raw,
+            queue_family: physical.queue_family,
+            properties: physical.properties,
+            info: physical.info,
+            enabled,
+            max_allocation: physical.max_allocation,
+            local_memory: physical.local_memory,
+            allocator: ManuallyDrop::new(Mutex::new(allocator)),
+            instance,
+        }))
+    }
+
+    /// What an optimally tiled image of `format` can do.
+    pub fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags2 {
+        let mut features = vk::FormatProperties3::default();
+        let mut chain = vk::FormatProperties2::default().push_next(&mut features);
+        // SAFETY: the physical device belongs to the instance, and both are of Vulkan 1.3.
+        unsafe { self.instance.get_physical_device_format_properties2(self.physical, format, &mut chain) };
+        features.optimal_tiling_features
+    }
+
+    /// Makes a module of SPIR-V that is valid for this device.
+    pub fn shader_module(self: &Arc<Self>, spirv: &[u32]) -> Result<Owned<vk::ShaderModule>> {
+        let info = vk::ShaderModuleCreateInfo::default().code(spirv);
+        // SAFETY: `info` outlives the call, and the new module has no other owner.
+        unsafe { Ok(self.own(self.raw.create_shader_module(&info, None)?)) }
+    }
+
+    pub(crate) fn pipeline_layout(
+        self: &Arc<Self>,
+        sets: &[vk::DescriptorSetLayout],
+        push_constants: &[vk::PushConstantRange],
+    ) -> Result<Owned<vk::PipelineLayout>> {
+        let info =
+            vk::PipelineLayoutCreateInfo::default().set_layouts(sets).push_constant_ranges(push_constants);
+        // SAFETY: `info` outlives the call, and the new layout has no other owner.
+        unsafe { Ok(self.own(self.raw.create_pipeline_layout(&info, None)?)) }
+    }
+
+    pub(crate) fn compute_pipeline(
+        self: &Arc<Self>,
+        cache: vk::PipelineCache,
+        stage: vk::PipelineShaderStageCreateInfo<'_>,
+        layout: vk::PipelineLayout,
+    ) -> Result<Owned<vk::Pipeline>> {
+        let stage = stage.stage(vk::ShaderStageFlags::COMPUTE).name(c"main");
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
+        // SAFETY: `info` outlives the call, and the new pipeline has no other owner.
+        unsafe {
+            Ok(self
+                .own(self.raw.create_compute_pipelines(cache, &[info], None).map_err(|(_, error)| error)?[0]))
+        }
+    }
+
+    pub(crate) fn descriptor_pool(
+        self: &Arc<Self>,
+        sets: u32,
+        sizes: &[vk::DescriptorPoolSize],
+    ) -> Result<Owned<vk::DescriptorPool>> {
+        let info = vk::DescriptorPoolCreateInfo::default().max_sets(sets).pool_sizes(sizes);
+        // SAFETY: `info` outlives the call, and the new pool has no other owner.
+        unsafe { Ok(self.own(self.raw.create_descriptor_pool(&info, None)?)) }
+    }
+
+    /// Allocates one set, without the `Vec` that ash would return it in.
+    pub(crate) fn descriptor_set(
+        &self,
+        pool: vk::DescriptorPool,
+        layout: vk::DescriptorSetLayout,
+    ) -> Result<vk::DescriptorSet, vk::Result> {
+        let layouts = [layout];
+        let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+        let mut set = vk::DescriptorSet::null();
+        // SAFETY: one layout is named, so one set is written.
+        unsafe { (self.raw.fp_v1_0().allocate_descriptor_sets)(self.raw.handle(), &info, &mut set) }
+            .result()?;
+        Ok(set)
+    }
+}
+
+fn create(instance: &Instance, physical: &physical::Physical, enabled: &Enabled) -> Result<ash::Device> {
+    let (mut structures, extensions) = features::Structures::enabling(enabled.features());
+    let mut chain = structures.chain(&extensions);
+    let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
+    let queue = vk::DeviceQueueCreateInfo::default().queue_family_index(physical.queue_family);
+    let queues = [queue.queue_priorities(&[1.0])];
+    let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
+    // SAFETY: only supported features and extensions are asked for.
+    Ok(unsafe { instance.create_device(physical.raw, &info.push_next(&mut chain), None) }?)
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        // SAFETY: whatever was made from the device held a reference to it, so all of that is gone.
+        unsafe {
+            ManuallyDrop::drop(&mut self.allocator);
+            self.raw.destroy_device(None);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! What can go wrong, and whether the stream can go on afterwards.
+
+use std::fmt::Display;
+
+use ash::vk;
+use gpu_allocator::AllocationError;
+
+/// The result of anything that touches the device.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why the back end could not do something.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The Vulkan loader is missing or unusable.
+    #[error("cannot load Vulkan: {0}")]
+    Loader(String),
+    /// The validation layer was asked for and is not installed.
+    #[error("the Khronos validation layer is not installed")]
+    NoValidationLayer,
+    /// No driver offers a device of Vulkan 1.3 or later.
+    #[error("no Vulkan 1.3 device was found")]
+    NoDevice,
+    /// No device has the name asked for.
+    #[error("no Vulkan 1.3 device matches {name:?}; there are: {}", available.join(", "))]
+    NoSuchDevice {
+        /// The name asked for.
+        name: String,
+        /// The names of the usable devices.
+        available: Vec<String>,
+    },
+    /// The device cannot run Puck.
+    #[error(transparent)]
+    BelowFloor(#[from] puck_features::BelowFloor),
+    /// The device was lost. Nothing more will run on it.
+    #[error("the Vulkan device was lost")]
+    DeviceLost,
+    /// The host or the device has no memory left.
+    #[error("out of host or device memory")]
+    OutOfMemory,
+    /// The driver failed in another way.
+    #[error("the Vulkan driver failed: {0:?}")]
+    Driver(vk::Result),
+    /// The guest named memory that it has not mapped.
+    #[error(transparent)]
+    Access(#[from] puck_memory::AccessError),
+    /// A mapping cannot be made or removed.
+    #[error("{0}")]
+    Map(String),
+    /// One piece of guest work cannot be done right. It is skipped and the stream goes on.
+    #[error("{0}")]
+    Unsupported(String),
+}
+
+impl Error {
+    /// Refuses the work in hand. The reason names what is missing, and is the key it is counted under.
+    pub(crate) fn unsupported(reason: impl Display) -> Self {
+        Self::Unsupported(reason.to_string())
+    }
+}
+
+impl From<puck_memory::MapError> for Error {
+    fn from(error: puck_memory::MapError) -> Self {
+        Self::Map(error.to_string())
+    }
+}
+
+impl From<vk::Result> for Error {
+    fn from(result: vk::Result) -> Self {
+        match result {
+            vk::Result::ERROR_DEVICE_LOST => Self::DeviceLost,
+            vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => {
+                Self::OutOfMemory
+            }
+            other => Self::Driver(other),
+        }
+    }
+}
+
+impl From<AllocationError> for Error {
+    fn from(error: AllocationError) -> Self {
+        match error {
+            AllocationError::OutOfMemory => Self::OutOfMemory,
+            other => Self::unsupported(format_args!("device memory cannot be allocated: {other}")),
+        }
+    }
+}

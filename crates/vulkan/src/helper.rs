@@ -1,0 +1,78 @@
+//! Puck's own compute shaders.
+
+use std::io::Cursor;
+use std::sync::Arc;
+
+use ash::vk;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::{Context, Device, Error, Owned, Result};
+
+/// Every device has this many bytes of push constants.
+const PUSH_SIZE: u32 = 128;
+
+/// A compute shader whose only inputs are push constants.
+pub struct Helper {
+    /// Its module.
+    pub spirv: &'static [u8],
+}
+
+/// A helper, by the address of its module, and its specialisation constants.
+type Key = (usize, SmallVec<[u32; 16]>);
+
+/// The pipelines of the helpers that have run.
+pub(crate) struct Helpers {
+    pipelines: FxHashMap<Key, Owned<vk::Pipeline>>,
+    layout: Owned<vk::PipelineLayout>,
+}
+
+impl Helpers {
+    pub fn new(device: &Arc<Device>) -> Result<Self> {
+        let push =
+            vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::COMPUTE, offset: 0, size: PUSH_SIZE };
+        Ok(Self { pipelines: FxHashMap::default(), layout: device.pipeline_layout(&[], &[push])? })
+    }
+}
+
+impl Context {
+    /// Dispatches a helper, in order with all other work. Specialisation constants count from id 0.
+    pub fn run(
+        &mut self,
+        helper: &Helper,
+        specialisation: &[u32],
+        push: &[u8],
+        groups: [u32; 3],
+    ) -> Result<()> {
+        puck_validator::check_dispatch(groups, &self.device.enabled).map_err(Error::unsupported)?;
+        let key = (helper.spirv.as_ptr().addr(), specialisation.into());
+        let pipeline = match self.helpers.pipelines.get(&key) {
+            Some(pipeline) => **pipeline,
+            None => {
+                let pipeline = self.helper_pipeline(helper, specialisation)?;
+                **self.helpers.pipelines.entry(key).or_insert(pipeline)
+            }
+        };
+        let commands = self.commands()?;
+        let (device, [x, y, z]) = (&self.device.raw, groups);
+        // SAFETY: the command buffer is recording outside a pass, and the pipeline has this layout.
+        unsafe {
+            device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
+            device.cmd_push_constants(commands, *self.helpers.layout, vk::ShaderStageFlags::COMPUTE, 0, push);
+            device.cmd_dispatch(commands, x, y, z);
+        }
+        Ok(())
+    }
+
+    fn helper_pipeline(&self, helper: &Helper, specialisation: &[u32]) -> Result<Owned<vk::Pipeline>> {
+        let spirv = ash::util::read_spv(&mut Cursor::new(helper.spirv)).map_err(Error::unsupported)?;
+        let module = self.device.shader_module(&spirv)?;
+        let entry = |id| vk::SpecializationMapEntry { constant_id: id, offset: 4 * id, size: 4 };
+        let entries: Vec<_> = (0..specialisation.len() as u32).map(entry).collect();
+        let constants = vk::SpecializationInfo::default().map_entries(&entries);
+        let constants = constants.data(bytemuck::cast_slice(specialisation));
+        let stage =
+            vk::PipelineShaderStageCreateInfo::default().module(*module).specialization_info(&constants);
+        self.device.compute_pipeline(self.cache.pipelines(), stage, *self.helpers.layout)
+    }
+}

@@ -1,0 +1,61 @@
+//! Guest memory that the device reaches where it lies.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use puck_memory::AddressSpace;
+
+use super::ranges::{overlapping, round_out};
+use crate::{Buffer, Device, Span};
+
+/// Mappings are imported in aligned slices of this size, which every device can allocate.
+const SLICE: u64 = 1 << 30;
+
+struct Import {
+    range: Range<u64>,
+    /// None if the device would not take it.
+    buffer: Option<Buffer>,
+}
+
+/// The mappings that have been offered to the device. Each is offered at its first use, since a driver
+/// may pin every page.
+#[derive(Default)]
+pub(super) struct Imports {
+    sorted: Vec<Import>,
+}
+
+impl Imports {
+    /// The mapped slice that holds `address`, and where that slice starts on the device, if anywhere.
+    pub fn at(
+        &mut self,
+        device: &Arc<Device>,
+        space: &AddressSpace,
+        address: u64,
+    ) -> Option<(Range<u64>, Option<Span>)> {
+        let byte = address..address + 1;
+        let positions = overlapping(&self.sorted, &byte, |import| &import.range);
+        if positions.is_empty() {
+            let slice = round_out(&byte, SLICE);
+            let before = positions.start.checked_sub(1).map_or(0, |index| self.sorted[index].range.end);
+            let after = self.sorted.get(positions.start).map_or(u64::MAX, |import| import.range.start);
+            let free = slice.start.max(before)..slice.end.min(after);
+            let piece = space.mappings(byte).next()?.clip(free)?;
+            let memory = &piece.memory;
+            // SAFETY: a clone of the memory keeps it readable and writable.
+            let buffer = unsafe { Buffer::import(device, memory.pointer(), memory.size(), memory.clone()) };
+            self.sorted.insert(positions.start, Import { range: piece.range(), buffer });
+        }
+        let import = &self.sorted[positions.start];
+        Some((import.range.clone(), import.buffer.as_ref().map(Buffer::span)))
+    }
+
+    pub fn overlaps(&self, range: &Range<u64>) -> bool {
+        !overlapping(&self.sorted, range, |import| &import.range).is_empty()
+    }
+
+    /// Drops the imports that overlap `range`, and yields what they covered. The GPU must be idle.
+    pub fn remove(&mut self, range: &Range<u64>) -> impl Iterator<Item = Range<u64>> + use<'_> {
+        let positions = overlapping(&self.sorted, range, |import| &import.range);
+        self.sorted.drain(positions).map(|import| import.range)
+    }
+}

@@ -1,0 +1,150 @@
+//! Sets and maps of address ranges, kept sorted so that a look-up is a binary search.
+
+use std::ops::Range;
+
+/// The part that two ranges share, which may be empty.
+pub(crate) fn intersection(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
+    a.start.max(b.start)..a.end.min(b.end)
+}
+
+/// The smallest range of whole `unit`s that holds `range`.
+pub(crate) fn round_out(range: &Range<u64>, unit: u64) -> Range<u64> {
+    range.start / unit * unit..range.end.next_multiple_of(unit)
+}
+
+/// The positions in `sorted`, whose ranges are disjoint, of the items that overlap `range`.
+pub(crate) fn overlapping<T>(
+    sorted: &[T],
+    range: &Range<u64>,
+    key: impl Fn(&T) -> &Range<u64>,
+) -> Range<usize> {
+    let first = sorted.partition_point(|item| key(item).end <= range.start);
+    if range.is_empty() {
+        return first..first;
+    }
+    first..first + sorted[first..].partition_point(|item| key(item).start < range.end)
+}
+
+/// A value for each of some addresses. Neighbours of equal value are joined.
+#[derive(Debug, Default)]
+pub(crate) struct RangeMap<V> {
+    entries: Vec<(Range<u64>, V)>,
+}
+
+/// A set of addresses.
+pub(crate) type RangeSet = RangeMap<()>;
+
+impl<V: Copy + PartialEq> RangeMap<V> {
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.entries.clear();
+    }
+
+    /// The entries, cut down to `range`.
+    pub fn within(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, V)> {
+        self.entries[self.positions(range)].iter().map(|(entry, value)| (intersection(entry, range), *value))
+    }
+
+    /// Takes out the entry with the highest addresses.
+    pub fn pop(&mut self) -> Option<(Range<u64>, V)> {
+        self.entries.pop()
+    }
+
+    pub fn overlaps(&self, range: &Range<u64>) -> bool {
+        !self.positions(range).is_empty()
+    }
+
+    /// The first stretch of `range` that has no value.
+    pub fn first_gap(&self, range: &Range<u64>) -> Option<Range<u64>> {
+        let mut start = range.start;
+        for (entry, _) in self.within(range) {
+            if entry.start > start {
+                return Some(start..entry.start);
+            }
+            start = entry.end;
+        }
+        (start < range.end).then_some(start..range.end)
+    }
+
+    pub fn set(&mut self, mut range: Range<u64>, value: V) {
+        let holds = |(entry, old): &(Range<u64>, V)| *old == value && intersection(entry, &range) == range;
+        if range.is_empty() || self.entries[self.positions(&range)].first().is_some_and(holds) {
+            return;
+        }
+        let mut at = self.cut(&range);
+        if self.entries.get(at).is_some_and(|(next, old)| next.start == range.end && *old == value) {
+            range.end = self.entries.remove(at).0.end;
+        }
+        if self.entries[..at].last().is_some_and(|(last, old)| last.end == range.start && *old == value) {
+            at -= 1;
+            self.entries[at].0.end = range.end;
+        } else {
+            self.entries.insert(at, (range, value));
+        }
+    }
+
+    pub fn remove(&mut self, range: &Range<u64>) {
+        self.cut(range);
+    }
+
+    /// Clears `range`, and returns where an entry for it would go.
+    fn cut(&mut self, range: &Range<u64>) -> usize {
+        let positions = self.positions(range);
+        let hit = &self.entries[positions.clone()];
+        let (Some(first), Some(last)) = (hit.first(), hit.last()) else { return positions.start };
+        let before = (first.0.start < range.start).then_some((first.0.start..range.start, first.1));
+        let after = (last.0.end > range.end).then_some((range.end..last.0.end, last.1));
+        let at = positions.start + usize::from(before.is_some());
+        self.entries.splice(positions, before.into_iter().chain(after));
+        at
+    }
+
+    fn positions(&self, range: &Range<u64>) -> Range<usize> {
+        overlapping(&self.entries, range, |(entry, _)| entry)
+    }
+}
+
+impl RangeSet {
+    pub fn insert(&mut self, range: Range<u64>) {
+        self.set(range, ());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn a_map_agrees_with_an_array(
+            steps in prop::collection::vec((0..32u64, 0..8u64, prop::option::of(0..3u8)), 0..24),
+        ) {
+            let mut map = RangeMap::default();
+            let mut array = [None; 40];
+            for (start, length, value) in steps {
+                let range = start..start + length;
+                let cells = start as usize..range.end as usize;
+                let gap = array[cells.clone()].iter().position(Option::is_none);
+                prop_assert_eq!(map.first_gap(&range).map(|gap| (gap.start - start) as usize), gap);
+                prop_assert_eq!(map.overlaps(&range), array[cells.clone()].iter().any(Option::is_some));
+                array[cells].fill(value);
+                match value {
+                    Some(value) => map.set(range, value),
+                    None => map.remove(&range),
+                }
+            }
+            let mut seen = [None; 40];
+            for (range, value) in map.within(&(0..40)) {
+                seen[range.start as usize..range.end as usize].fill(Some(value));
+            }
+            prop_assert_eq!(seen, array);
+            let runs = array.chunk_by(|a, b| a == b).filter(|run| run[0].is_some()).count();
+            prop_assert_eq!(map.entries.len(), runs);
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Noticing that the bytes behind a cached image or shader have changed.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use puck_hardware::GuestAddress;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::ranges::intersection;
+use super::{GuestMemory, PAGE};
+use crate::Ticket;
+
+/// What a watched range held, as the CPU sees it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Contents {
+    Hash(u64),
+    /// The watcher's own write is on its way. The hash is taken when it lands.
+    Landing,
+    /// Another's write was on its way, so that a write by the CPU could not be told from it.
+    Unknown,
+}
+
+pub(super) type Shared = Arc<Mutex<Contents>>;
+
+/// A range of guest memory as it was at one time.
+pub struct Watch {
+    range: Range<u64>,
+    contents: Shared,
+    /// The range is known to be unchanged up to this time.
+    checked: u64,
+    changed: bool,
+}
+
+impl GuestMemory {
+    pub fn watch(&self, range: Range<u64>, completed: Ticket) -> Watch {
+        let is_moving = self.writes.under_way(&range, completed) || self.held.overlaps(&range);
+        let contents = if is_moving { Contents::Unknown } else { Contents::Hash(self.hash(&range)) };
+        self.watch_from(range, contents)
+    }
+
+    /// Watches a range that the caller has just written in `batch`.
+    pub fn watch_own_write(&mut self, range: Range<u64>, batch: Ticket) -> Watch {
+        let watch = self.watch_from(range.clone(), Contents::Landing);
+        self.landings.push_back((batch, range, Arc::clone(&watch.contents)));
+        watch
+    }
+
+    fn watch_from(&self, range: Range<u64>, contents: Contents) -> Watch {
+        Watch {
+            range,
+            contents: Arc::new(Mutex::new(contents)),
+            checked: self.writes.clock(),
+            changed: false,
+        }
+    }
+
+    #[inline]
+    pub fn changed(&self, watch: &mut Watch) -> bool {
+        let now = self.writes.clock();
+        if !watch.changed && watch.checked != now {
+            let by_cpu = || watch.checked < self.cpu_turn && self.differs(watch);
+            watch.changed = self.writes.since(&watch.range, watch.checked) || by_cpu();
+            watch.checked = now;
+        }
+        watch.changed
+    }
+
+    fn differs(&self, watch: &Watch) -> bool {
+        match *watch.contents.lock() {
+            Contents::Hash(hash) => hash != self.hash(&watch.range),
+            Contents::Landing => false,
+            Contents::Unknown => true,
+        }
+    }
+
+    /// Hashes what has landed, before any fence tells the CPU that it may write there.
+    pub(super) fn hash_landings(&mut self, completed: Ticket) {
+        let due = self.landings.partition_point(|(batch, ..)| *batch <= completed);
+        for (_, range, contents) in self.landings.range(..due) {
+            if Arc::strong_count(contents) > 1 {
+                *contents.lock() = Contents::Hash(self.hash(range));
+            }
+        }
+        self.landings.drain(..due);
+    }
+
+    /// Memory that the CPU cannot see is left out: every write to it is announced.
+    fn hash(&self, range: &Range<u64>) -> u64 {
+        let mut page = [0; PAGE as usize];
+        let mut hash = 0;
+        for mapping in self.space.mappings(range.clone()).filter(|mapping| mapping.memory.is_cpu_visible()) {
+            let part = intersection(&mapping.range(), range);
+            for start in part.clone().step_by(page.len()) {
+                let bytes = &mut page[..(part.end - start).min(PAGE) as usize];
+                if self.space.read(GuestAddress::new(start), bytes).is_ok() {
+                    hash = xxh3_64(bytemuck::bytes_of(&[hash, xxh3_64(bytes)]));
+                }
+            }
+        }
+        hash
+    }
+}

@@ -1,0 +1,80 @@
+//! What the GPU has written, and when.
+
+use std::ops::Range;
+
+use super::ranges::{RangeMap, RangeSet};
+use crate::Ticket;
+
+/// The GPU's writes to guest memory.
+#[derive(Default)]
+pub(super) struct Writes {
+    /// Counts the events after which a cached view of guest memory may be stale.
+    clock: u64,
+    /// The time of the last write to each address.
+    times: RangeMap<u64>,
+    /// The last batch that writes each address, until that has run.
+    batches: RangeMap<Ticket>,
+    newest: Ticket,
+    /// What shaders wrote since the guest's last barrier. The guest cannot count on seeing it yet.
+    unordered: RangeSet,
+}
+
+impl Writes {
+    pub fn clock(&self) -> u64 {
+        self.clock
+    }
+
+    pub fn tick(&mut self) -> u64 {
+        self.clock += 1;
+        self.clock
+    }
+
+    /// Makes cached views of `range` stale.
+    pub fn touch(&mut self, range: Range<u64>) {
+        let now = self.tick();
+        self.times.set(range, now);
+    }
+
+    /// Notes a write that all later work must see.
+    pub fn ordered(&mut self, range: Range<u64>, batch: Ticket) {
+        self.in_batch(range.clone(), batch);
+        self.touch(range);
+    }
+
+    /// Notes that `batch` makes a write which cached views already know of.
+    pub fn in_batch(&mut self, range: Range<u64>, batch: Ticket) {
+        self.batches.set(range, batch);
+        self.newest = self.newest.max(batch);
+    }
+
+    /// Notes a write that later work must see only after a barrier.
+    pub fn unordered(&mut self, range: Range<u64>) {
+        self.unordered.insert(range);
+    }
+
+    pub fn barrier(&mut self, batch: Ticket) {
+        while let Some((range, ())) = self.unordered.pop() {
+            self.ordered(range, batch);
+        }
+    }
+
+    pub fn since(&self, range: &Range<u64>, time: u64) -> bool {
+        self.times.within(range).any(|(_, written)| written > time)
+    }
+
+    /// Whether a write that the guest has ordered is still on its way to `range`.
+    pub fn awaited(&self, range: &Range<u64>, completed: Ticket) -> bool {
+        self.batches.within(range).any(|(_, batch)| batch > completed)
+    }
+
+    /// Whether any write is still on its way to `range`.
+    pub fn under_way(&self, range: &Range<u64>, completed: Ticket) -> bool {
+        self.unordered.overlaps(range) || self.awaited(range, completed)
+    }
+
+    pub fn retire(&mut self, completed: Ticket) {
+        if completed >= self.newest {
+            self.batches.clear();
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! How the back end is set up.
+
+use std::path::PathBuf;
+
+use puck_features::Feature;
+
+/// The choices that a frontend has. The defaults are right for any guest.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Part of the name of the device to use, in any case. Without it, the fastest kind of device is taken.
+    pub device: Option<String>,
+    /// Features to leave disabled.
+    pub without: Vec<Feature>,
+    /// Whether shortcuts that are proven equal to the general paths may be taken.
+    pub fast_paths: bool,
+    /// The folder in which translations and pipelines persist.
+    pub cache: Option<PathBuf>,
+    /// Whether the Khronos validation layer runs, with its synchronisation checks.
+    pub validation: bool,
+    /// Whether the GPU time of every dispatch is measured.
+    pub timestamps: bool,
+    /// Whether buffers that shaders use are copied to device memory. By default they are on discrete GPUs.
+    pub promote: Option<bool>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            device: None,
+            without: Vec::new(),
+            fast_paths: true,
+            cache: None,
+            validation: false,
+            timestamps: false,
+            promote: None,
+        }
+    }
+}

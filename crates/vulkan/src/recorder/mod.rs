@@ -1,0 +1,244 @@
+//! Command buffers: recording, barriers, render passes and submission. It knows nothing of the guest.
+
+mod pass;
+mod transient;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ash::vk;
+
+pub(crate) use pass::{Pass, Target};
+pub(crate) use transient::Transient;
+
+use crate::{Device, Owned, Result, Span};
+
+/// Names a batch of submitted work. Later batches compare greater.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ticket(u64);
+
+/// One command buffer, and the fence that tells when it has run.
+struct Batch {
+    ticket: Ticket,
+    commands: vk::CommandBuffer,
+    pool: Owned<vk::CommandPool>,
+    fence: Owned<vk::Fence>,
+}
+
+impl Batch {
+    fn new(device: &Arc<Device>) -> Result<Self> {
+        let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.queue_family);
+        // SAFETY: the create infos are valid, and the recorder waits for the GPU before it drops a batch.
+        unsafe {
+            let pool = device.own(device.raw.create_command_pool(&info, None)?);
+            let fence = device.own(device.raw.create_fence(&Default::default(), None)?);
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(*pool).command_buffer_count(1);
+            let commands = device.raw.allocate_command_buffers(&info)?[0];
+            Ok(Self { ticket: Ticket::default(), commands, pool, fence })
+        }
+    }
+}
+
+/// Records work in order and submits it in batches.
+pub(crate) struct Recorder {
+    pub device: Arc<Device>,
+    pub transient: Transient,
+    open: Option<Batch>,
+    in_flight: VecDeque<Batch>,
+    spare: Vec<Batch>,
+    submitted: Ticket,
+    completed: Ticket,
+    pass: Option<Pass>,
+    /// Whether the next work has to wait for all earlier work.
+    barrier_due: bool,
+    /// How many draws, dispatches and copies the open batch holds.
+    length: u32,
+}
+
+impl Recorder {
+    pub fn new(device: &Arc<Device>) -> Self {
+        Self {
+            device: Arc::clone(device),
+            transient: Transient::new(device),
+            open: None,
+            in_flight: VecDeque::new(),
+            spare: Vec::new(),
+            submitted: Ticket::default(),
+            completed: Ticket::default(),
+            pass: None,
+            barrier_due: false,
+            length: 0,
+        }
+    }
+
+    /// The batch that the next command will go into.
+    pub fn next(&self) -> Ticket {
+        Ticket(self.submitted.0 + 1)
+    }
+
+    /// The last batch that holds any work.
+    pub fn latest(&self) -> Ticket {
+        if self.open.is_some() { self.next() } else { self.submitted }
+    }
+
+    /// The last batch that is known to have run.
+    pub fn completed(&self) -> Ticket {
+        self.completed
+    }
+
+    pub fn length(&self) -> u32 {
+        self.length
+    }
+
+    /// The first batch that is not known to have run, if more than `allowed` are under way.
+    pub fn excess(&self, allowed: usize) -> Option<Ticket> {
+        self.in_flight.front().filter(|_| self.in_flight.len() > allowed).map(|batch| batch.ticket)
+    }
+
+    /// Makes all later work wait for all earlier work, and see its writes.
+    pub fn barrier(&mut self) {
+        self.barrier_due = true;
+    }
+
+    /// The command buffer for a step that follows all earlier work and precedes all later work.
+    pub fn ordered(&mut self) -> Result<vk::CommandBuffer> {
+        self.barrier();
+        let commands = self.outside_pass()?;
+        self.barrier();
+        Ok(commands)
+    }
+
+    /// The command buffer for a step that may overlap whatever no barrier parts it from.
+    pub fn outside_pass(&mut self) -> Result<vk::CommandBuffer> {
+        let commands = self.commands()?;
+        self.end_pass(commands);
+        if std::mem::take(&mut self.barrier_due) {
+            let access = vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE;
+            self.record_barrier(commands, vk::PipelineStageFlags2::ALL_COMMANDS, access);
+        }
+        self.length += 1;
+        Ok(commands)
+    }
+
+    /// The command buffer for a draw, and whether the pass is new, so that no state may be relied on.
+    pub fn inside_pass(&mut self, pass: &Pass) -> Result<(vk::CommandBuffer, bool)> {
+        if !self.barrier_due && self.pass.as_ref() == Some(pass) {
+            self.length += 1;
+            return Ok((self.commands()?, false));
+        }
+        self.barrier();
+        let commands = self.outside_pass()?;
+        pass.begin(&self.device, commands);
+        self.pass = Some(*pass);
+        Ok((commands, true))
+    }
+
+    /// Copies between places that do not overlap, in order with all other work.
+    pub fn copy(&mut self, from: Span, to: Span, size: u64) -> Result<()> {
+        let commands = self.ordered()?;
+        let region = vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };
+        // SAFETY: the command buffer is recording outside a pass, and spans lie within their buffers.
+        unsafe { self.device.raw.cmd_copy_buffer(commands, from.buffer, to.buffer, &[region]) };
+        Ok(())
+    }
+
+    /// Fills whole dwords, in order with all other work.
+    pub fn fill(&mut self, to: Span, size: u64, value: u32) -> Result<()> {
+        let commands = self.ordered()?;
+        // SAFETY: the command buffer is recording outside a pass, and the span lies within its buffer.
+        unsafe { self.device.raw.cmd_fill_buffer(commands, to.buffer, to.offset, size, value) };
+        Ok(())
+    }
+
+    /// Writes bytes of the CPU's, in order with all other work.
+    pub fn write(&mut self, to: Span, bytes: &[u8]) -> Result<()> {
+        let from = self.transient.upload(bytes)?;
+        self.copy(from, to, bytes.len() as u64)
+    }
+
+    /// Sends off what has been recorded.
+    pub fn submit(&mut self) -> Result<Ticket> {
+        let Some(mut batch) = self.open.take() else { return Ok(self.submitted) };
+        self.end_pass(batch.commands);
+        self.record_barrier(batch.commands, vk::PipelineStageFlags2::HOST, vk::AccessFlags2::HOST_READ);
+        let commands = [batch.commands];
+        let info = vk::SubmitInfo::default().command_buffers(&commands);
+        // SAFETY: the command buffer is recording, the fence is unsignalled, and only this uses the queue.
+        unsafe {
+            self.device.raw.end_command_buffer(batch.commands)?;
+            self.device.raw.queue_submit(self.device.queue, &[info], *batch.fence)?;
+        }
+        self.submitted = self.next();
+        self.length = 0;
+        batch.ticket = self.submitted;
+        self.in_flight.push_back(batch);
+        Ok(self.submitted)
+    }
+
+    /// Waits for the oldest batch if it is `until` or earlier, and says whether it has run.
+    pub fn complete_one(&mut self, until: Ticket, timeout: Duration) -> Result<bool> {
+        let Some(batch) = self.in_flight.front().filter(|batch| batch.ticket <= until) else {
+            return Ok(false);
+        };
+        let nanoseconds = u64::try_from(timeout.as_nanos()).unwrap_or(u64::MAX);
+        // SAFETY: the batch was submitted with this fence, and is reset only once it has run.
+        unsafe {
+            match self.device.raw.wait_for_fences(&[*batch.fence], true, nanoseconds) {
+                Err(vk::Result::TIMEOUT) => return Ok(false),
+                result => result?,
+            }
+            self.device.raw.reset_fences(&[*batch.fence])?;
+            self.device.raw.reset_command_pool(*batch.pool, Default::default())?;
+        }
+        self.completed = batch.ticket;
+        self.spare.extend(self.in_flight.pop_front());
+        Ok(true)
+    }
+
+    /// Between two pieces of guest work: what the last one let go of is freed once its commands have run.
+    pub fn tidy(&mut self) {
+        self.transient.tidy(self.latest(), self.completed);
+    }
+
+    /// Waits until the device is idle or lost, after which anything may be dropped.
+    pub fn quiesce(&self) {
+        // SAFETY: only this uses the queue.
+        let _ = unsafe { self.device.raw.queue_wait_idle(self.device.queue) };
+    }
+
+    fn commands(&mut self) -> Result<vk::CommandBuffer> {
+        if let Some(batch) = &self.open {
+            return Ok(batch.commands);
+        }
+        let batch = self.spare.pop().map_or_else(|| Batch::new(&self.device), Ok)?;
+        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the command buffer is new or was reset.
+        unsafe { self.device.raw.begin_command_buffer(batch.commands, &info) }?;
+        Ok(self.open.insert(batch).commands)
+    }
+
+    fn end_pass(&mut self, commands: vk::CommandBuffer) {
+        if self.pass.take().is_some() {
+            // SAFETY: a pass is open in this command buffer.
+            unsafe { self.device.raw.cmd_end_rendering(commands) };
+            self.barrier();
+        }
+    }
+
+    fn record_barrier(
+        &self,
+        commands: vk::CommandBuffer,
+        stage: vk::PipelineStageFlags2,
+        access: vk::AccessFlags2,
+    ) {
+        let barriers = [vk::MemoryBarrier2::default()
+            .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+            .src_access_mask(vk::AccessFlags2::MEMORY_WRITE)
+            .dst_stage_mask(stage)
+            .dst_access_mask(access)];
+        let info = vk::DependencyInfo::default().memory_barriers(&barriers);
+        // SAFETY: the command buffer is recording outside a pass.
+        unsafe { self.device.raw.cmd_pipeline_barrier2(commands, &info) };
+    }
+}

@@ -1,0 +1,135 @@
+//! What lives only as long as the commands that use it: uploads, descriptor sets and discarded objects.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::Ticket;
+use crate::device::ALIGNMENT;
+use crate::{Buffer, Device, Location, Owned, Result, Span};
+
+const CHUNK_SIZE: u64 = 256 << 10;
+const SETS_PER_POOL: u32 = 256;
+const DESCRIPTORS_PER_POOL: u32 = 2048;
+
+enum Used {
+    Chunk(Buffer),
+    Pool(Owned<vk::DescriptorPool>),
+    Other { _value: Box<dyn Any + Send> },
+}
+
+/// Hands out short-lived resources, and takes them back when the GPU is done with them.
+pub(crate) struct Transient {
+    device: Arc<Device>,
+    chunk: Option<Buffer>,
+    cursor: u64,
+    pool: Option<Owned<vk::DescriptorPool>>,
+    spare_chunks: Vec<Buffer>,
+    spare_pools: Vec<Owned<vk::DescriptorPool>>,
+    /// Let go of by the work in hand, which may yet submit, wait and record further uses.
+    recent: Vec<Used>,
+    waiting: VecDeque<(Ticket, Used)>,
+}
+
+impl Transient {
+    /// The longest upload that shares a buffer with others. That buffer lives as long as `self`, and has
+    /// at least this many bytes after the upload.
+    pub const SHARED: u64 = 64 << 10;
+
+    pub(super) fn new(device: &Arc<Device>) -> Self {
+        Self {
+            device: Arc::clone(device),
+            chunk: None,
+            cursor: 0,
+            pool: None,
+            spare_chunks: Vec::new(),
+            spare_pools: Vec::new(),
+            recent: Vec::new(),
+            waiting: VecDeque::new(),
+        }
+    }
+
+    /// Drops `value` once the work in hand has run.
+    pub fn defer(&mut self, value: impl Any + Send) {
+        self.recent.push(Used::Other { _value: Box::new(value) });
+    }
+
+    /// Device memory for the work in hand.
+    pub fn scratch(&mut self, size: u64) -> Result<Span> {
+        let buffer = Buffer::new(&self.device, size, Location::Device)?;
+        let span = buffer.span();
+        self.defer(buffer);
+        Ok(span)
+    }
+
+    /// Puts `bytes` where the work in hand can read them.
+    pub fn upload(&mut self, bytes: &[u8]) -> Result<Span> {
+        self.upload_with(bytes.len(), |space| space.copy_from_slice(bytes))
+    }
+
+    /// Has `fill` write `size` bytes where the work in hand can read them.
+    pub fn upload_with(&mut self, size: usize, fill: impl FnOnce(&mut [u8])) -> Result<Span> {
+        if size as u64 > Self::SHARED {
+            let mut buffer = Buffer::new(&self.device, size as u64, Location::Upload)?;
+            fill(buffer.bytes_mut());
+            let span = buffer.span();
+            self.defer(buffer);
+            return Ok(span);
+        }
+        if self.cursor + size as u64 + Self::SHARED > CHUNK_SIZE {
+            self.recent.extend(self.chunk.take().map(Used::Chunk));
+            self.cursor = 0;
+        }
+        let chunk = match &mut self.chunk {
+            Some(chunk) => chunk,
+            empty => empty.insert(match self.spare_chunks.pop() {
+                Some(chunk) => chunk,
+                None => Buffer::new(&self.device, CHUNK_SIZE, Location::Upload)?,
+            }),
+        };
+        let start = self.cursor;
+        self.cursor += (size as u64).next_multiple_of(ALIGNMENT);
+        fill(&mut chunk.bytes_mut()[start as usize..][..size]);
+        Ok(chunk.span().at(start))
+    }
+
+    /// A set of images and samplers that lasts until the open batch has run.
+    pub fn descriptor_set(&mut self, layout: vk::DescriptorSetLayout) -> Result<vk::DescriptorSet> {
+        if let Some(pool) = &self.pool {
+            match self.device.descriptor_set(**pool, layout) {
+                Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY | vk::Result::ERROR_FRAGMENTED_POOL) => {}
+                set => return Ok(set?),
+            }
+        }
+        let pool = match self.spare_pools.pop() {
+            Some(pool) => pool,
+            None => {
+                use vk::DescriptorType as Type;
+                let types = [Type::SAMPLED_IMAGE, Type::STORAGE_IMAGE, Type::SAMPLER];
+                let sizes =
+                    types.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: DESCRIPTORS_PER_POOL });
+                self.device.descriptor_pool(SETS_PER_POOL, &sizes)?
+            }
+        };
+        let set = self.device.descriptor_set(*pool, layout)?;
+        self.recent.extend(self.pool.replace(pool).map(Used::Pool));
+        Ok(set)
+    }
+
+    pub(super) fn tidy(&mut self, latest: Ticket, completed: Ticket) {
+        self.waiting.extend(self.recent.drain(..).map(|used| (latest, used)));
+        while self.waiting.front().is_some_and(|&(ticket, _)| ticket <= completed) {
+            match self.waiting.pop_front() {
+                Some((_, Used::Chunk(chunk))) => self.spare_chunks.push(chunk),
+                Some((_, Used::Pool(pool))) => {
+                    // SAFETY: every command that used a set of the pool has run. Resetting cannot fail.
+                    let _ = unsafe { self.device.raw.reset_descriptor_pool(*pool, Default::default()) };
+                    self.spare_pools.push(pool);
+                }
+                _ => {}
+            }
+        }
+    }
+}
