@@ -1,0 +1,90 @@
+//! Reading a capture. All checksums are verified at once; blocks are decompressed as their steps come up.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use puck_hardware::Guest;
+
+use super::framing::{Block, Chain};
+use super::records::Fields;
+use crate::{Cause, InputError, Position, Step};
+
+pub(crate) struct Capture {
+    pub file: PathBuf,
+    pub guest: Guest,
+    /// Where the last whole block ends, if the end mark is missing.
+    pub cut: Option<u64>,
+}
+
+struct Reader<'a> {
+    path: &'a Path,
+    file: BufReader<File>,
+    chain: Chain,
+    records: Vec<u8>,
+    consumed: usize,
+    steps: u64,
+}
+
+impl Capture {
+    pub fn open(path: &Path) -> Result<Self, InputError> {
+        let (mut reader, guest) = Reader::open(path)?;
+        let cut = loop {
+            let offset = reader.chain.offset;
+            match reader.block()? {
+                Block::Steps(..) => {}
+                Block::End => break None,
+                Block::Cut => break Some(offset),
+            }
+        };
+        Ok(Self { file: path.to_owned(), guest, cut })
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = Result<(Position, Step), InputError>> {
+        let mut state = Some(Reader::open(&self.file).map(|(reader, _)| reader));
+        std::iter::from_fn(move || {
+            let next = state.take()?.and_then(|mut reader| {
+                let step = reader.step()?;
+                state = Some(Ok(reader));
+                Ok(step)
+            });
+            next.transpose()
+        })
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn open(path: &'a Path) -> Result<(Self, Guest), InputError> {
+        let open = || {
+            if !path.metadata()?.is_file() {
+                return Err(Cause::NotACapture);
+            }
+            let (mut file, mut chain) = (BufReader::new(File::open(path)?), Chain::default());
+            let guest = chain.read_header(&mut file)?;
+            Ok((Self { path, file, chain, records: Vec::new(), consumed: 0, steps: 0 }, guest))
+        };
+        open().map_err(|cause| InputError::new(path, Position::File, cause))
+    }
+
+    fn block(&mut self) -> Result<Block, InputError> {
+        let position = Position::Block(self.chain.offset);
+        self.chain.read_block(&mut self.file).map_err(|cause| InputError::new(self.path, position, cause))
+    }
+
+    fn step(&mut self) -> Result<Option<(Position, Step)>, InputError> {
+        while self.consumed == self.records.len() {
+            let position = Position::Block(self.chain.offset);
+            let Block::Steps(stored, size) = self.block()? else { return Ok(None) };
+            let records = zstd::bulk::decompress(&stored, size).ok().filter(|records| records.len() == size);
+            let malformed = Cause::Malformed("the block does not decompress to the size that it states");
+            self.records = records.ok_or_else(|| InputError::new(self.path, position, malformed))?;
+            self.consumed = 0;
+        }
+        self.steps += 1;
+        let position = Position::Step(self.steps);
+        let mut fields = Fields(&self.records[self.consumed..]);
+        let step = fields.step().map_err(|cause| InputError::new(self.path, position, cause))?;
+        self.consumed = self.records.len() - fields.0.len();
+        Ok(Some((position, step)))
+    }
+}

@@ -1,0 +1,186 @@
+//! Steps as the little-endian records inside a block.
+
+use puck_command_processor::{CommandBuffer, Queue};
+use puck_hardware::GuestAddress;
+
+use crate::step::check_limit;
+use crate::{Cause, Element, Expected, MAX_STEP_BYTES, PixelFormat, Range, Scanout, Step, Tolerance, number};
+
+const MAP: u32 = 0;
+const UNMAP: u32 = 1;
+const WRITE: u32 = 2;
+const SUBMIT: u32 = 3;
+const PRESENT: u32 = 4;
+const PRESENT_EXPECTED: u32 = 5;
+const EXPECT: u32 = 6;
+const STATE: u32 = 7;
+
+const FORMATS: Table<PixelFormat> =
+    Table { what: "pixel format", rows: &[PixelFormat::Rgba8, PixelFormat::Bgra8] };
+const ELEMENTS: Table<Element> = Table { what: "element", rows: &[Element::U8, Element::U32, Element::F32] };
+
+/// The values of an enum in the order of their codes. Released rows never move.
+pub(super) struct Table<T: 'static> {
+    pub what: &'static str,
+    pub rows: &'static [T],
+}
+
+impl<T: Copy + PartialEq> Table<T> {
+    pub fn code(&self, value: T) -> u32 {
+        self.rows.iter().take_while(|&&row| row != value).count() as u32
+    }
+
+    pub fn value(&self, code: u32) -> Result<T, Cause> {
+        self.rows.get(code as usize).copied().ok_or(Cause::UnknownCode { what: self.what, code })
+    }
+}
+
+/// Records being written.
+#[derive(Default)]
+pub(super) struct Records(pub Vec<u8>);
+
+impl Records {
+    pub fn step(&mut self, step: &Step) {
+        match step {
+            Step::Map(range) => self.u32(MAP).address(range.address).u64(range.size),
+            Step::Unmap(range) => self.u32(UNMAP).address(range.address).u64(range.size),
+            Step::Write { address, bytes } => self.u32(WRITE).address(*address).data(bytes),
+            Step::Submit(queue, buffer) => {
+                self.u32(SUBMIT).queue(*queue).address(buffer.address).u32(buffer.dwords)
+            }
+            Step::Present(scanout, None) => self.u32(PRESENT).scanout(scanout),
+            Step::Present(scanout, Some(expected)) => {
+                self.u32(PRESENT_EXPECTED).scanout(scanout).expected(expected)
+            }
+            Step::Expect(address, expected) => self.u32(EXPECT).address(*address).expected(expected),
+            Step::State(queue, values) => {
+                self.u32(STATE).queue(*queue).u32(values.len() as u32);
+                values.iter().fold(self, |records, &(key, value)| records.u32(key).u32(value))
+            }
+        };
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        self.0.extend_from_slice(bytes);
+        self
+    }
+
+    fn u32(&mut self, value: u32) -> &mut Self {
+        self.bytes(&value.to_le_bytes())
+    }
+
+    fn u64(&mut self, value: u64) -> &mut Self {
+        self.bytes(&value.to_le_bytes())
+    }
+
+    fn address(&mut self, address: GuestAddress) -> &mut Self {
+        self.u64(address.get())
+    }
+
+    fn data(&mut self, bytes: &[u8]) -> &mut Self {
+        self.u32(bytes.len() as u32).bytes(bytes)
+    }
+
+    fn queue(&mut self, queue: Queue) -> &mut Self {
+        self.u32(match queue {
+            Queue::Graphics => 0,
+            Queue::Compute(index) => 1 + u32::from(index),
+        })
+    }
+
+    fn scanout(&mut self, scanout: &Scanout) -> &mut Self {
+        self.address(scanout.address).u32(scanout.width).u32(scanout.height);
+        self.u32(FORMATS.code(scanout.format)).u32(scanout.swizzle.into()).u32(scanout.pitch.unwrap_or(0))
+    }
+
+    fn expected(&mut self, Expected { bytes, tolerance }: &Expected) -> &mut Self {
+        self.u32(ELEMENTS.code(tolerance.element));
+        self.u64(tolerance.difference.to_bits()).u64(tolerance.outliers.to_bits()).data(bytes)
+    }
+}
+
+/// The bytes that are left to read.
+pub(super) struct Fields<'a>(pub &'a [u8]);
+
+const OVERRUN: Cause = Cause::Malformed("the size of a step runs past the end of its block");
+
+impl Fields<'_> {
+    pub fn step(&mut self) -> Result<Step, Cause> {
+        let step = match self.u32()? {
+            MAP => Step::Map(self.range()?),
+            UNMAP => Step::Unmap(self.range()?),
+            WRITE => Step::Write { address: self.address()?, bytes: self.data()? },
+            SUBMIT => {
+                Step::Submit(self.queue()?, CommandBuffer { address: self.address()?, dwords: self.u32()? })
+            }
+            PRESENT => Step::Present(self.scanout()?, None),
+            PRESENT_EXPECTED => Step::Present(self.scanout()?, Some(self.expected()?)),
+            EXPECT => Step::Expect(self.address()?, self.expected()?),
+            STATE => Step::State(self.queue()?, self.pairs()?),
+            code => return Err(Cause::UnknownCode { what: "step", code }),
+        };
+        step.check(step.data().map_or(0, |data| data.len() as u64))?;
+        Ok(step)
+    }
+
+    fn array<const N: usize>(&mut self) -> Result<[u8; N], Cause> {
+        let (first, rest) = self.0.split_first_chunk().ok_or(OVERRUN)?;
+        self.0 = rest;
+        Ok(*first)
+    }
+
+    pub fn u32(&mut self) -> Result<u32, Cause> {
+        self.array().map(u32::from_le_bytes)
+    }
+
+    pub fn u64(&mut self) -> Result<u64, Cause> {
+        self.array().map(u64::from_le_bytes)
+    }
+
+    fn address(&mut self) -> Result<GuestAddress, Cause> {
+        Ok(number::address(self.u64()?)?)
+    }
+
+    fn range(&mut self) -> Result<Range, Cause> {
+        Ok(Range { address: self.address()?, size: self.u64()? })
+    }
+
+    fn data(&mut self) -> Result<Vec<u8>, Cause> {
+        let size = self.u32()?;
+        check_limit("a step's data", size.into(), MAX_STEP_BYTES)?;
+        Ok(self.0.split_off(..size as usize).ok_or(OVERRUN)?.to_vec())
+    }
+
+    fn pairs(&mut self) -> Result<Vec<(u32, u32)>, Cause> {
+        (0..self.u32()?).map(|_| Ok((self.u32()?, self.u32()?))).collect()
+    }
+
+    fn queue(&mut self) -> Result<Queue, Cause> {
+        match self.u32()? {
+            0 => Ok(Queue::Graphics),
+            code => u8::try_from(code - 1)
+                .map(Queue::Compute)
+                .map_err(|_| Cause::UnknownCode { what: "queue", code }),
+        }
+    }
+
+    fn scanout(&mut self) -> Result<Scanout, Cause> {
+        let (address, width, height) = (self.address()?, self.u32()?, self.u32()?);
+        let (format, code) = (FORMATS.value(self.u32()?)?, self.u32()?);
+        let swizzle = u8::try_from(code).map_err(|_| Cause::UnknownCode { what: "swizzle mode", code })?;
+        Ok(Scanout {
+            address,
+            width,
+            height,
+            format,
+            swizzle,
+            pitch: Some(self.u32()?).filter(|&pitch| pitch != 0),
+        })
+    }
+
+    fn expected(&mut self) -> Result<Expected, Cause> {
+        let element = ELEMENTS.value(self.u32()?)?;
+        let (difference, outliers) = (f64::from_bits(self.u64()?), f64::from_bits(self.u64()?));
+        Ok(Expected { tolerance: Tolerance { element, difference, outliers }, bytes: self.data()? })
+    }
+}

@@ -1,0 +1,87 @@
+//! A scene or a capture behind one face.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use puck_hardware::Guest;
+
+use crate::file::{Capture, MAGIC};
+use crate::scene::Scene;
+use crate::{InputError, Place, Position, Step};
+
+/// A scene or a capture, opened for reading.
+pub struct Input(Source);
+
+enum Source {
+    Scene(Scene),
+    Capture(Capture),
+}
+
+fn names_a_scene(path: &Path) -> bool {
+    path.is_dir() || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+impl Input {
+    /// Opens a scene (a folder or a `.toml` file) or a capture (any other file).
+    ///
+    /// A scene is checked whole, with its files; a capture has all its checksums verified.
+    pub fn open(path: &Path) -> Result<Self, InputError> {
+        if names_a_scene(path) {
+            Scene::open(path).map(Source::Scene)
+        } else {
+            Capture::open(path).map(Source::Capture)
+        }
+        .map(Self)
+    }
+
+    /// Whether `path` is meant as a scene or a capture, be it valid or not.
+    pub fn recognises(path: &Path) -> bool {
+        let mut start = [0; MAGIC.len()];
+        names_a_scene(path)
+            || (path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok())
+                && start == MAGIC
+    }
+
+    /// Whether this is a capture rather than a scene.
+    pub fn is_capture(&self) -> bool {
+        matches!(self.0, Source::Capture(_))
+    }
+
+    /// The GPU that the steps are for.
+    pub fn guest(&self) -> Guest {
+        match &self.0 {
+            Source::Scene(scene) => scene.guest,
+            Source::Capture(capture) => capture.guest,
+        }
+    }
+
+    /// The scene file or the capture.
+    pub fn file(&self) -> &Path {
+        match &self.0 {
+            Source::Scene(scene) => &scene.file,
+            Source::Capture(capture) => &capture.file,
+        }
+    }
+
+    /// For a capture that was cut short, the byte up to which it replays.
+    pub fn cut(&self) -> Option<u64> {
+        match &self.0 {
+            Source::Scene(_) => None,
+            Source::Capture(capture) => capture.cut,
+        }
+    }
+
+    /// The steps in order, each read when it is asked for.
+    pub fn steps(&self) -> Box<dyn Iterator<Item = Result<(Position, Step), InputError>> + '_> {
+        match &self.0 {
+            Source::Scene(scene) => Box::new(scene.steps()),
+            Source::Capture(capture) => Box::new(capture.steps()),
+        }
+    }
+
+    /// A position in this input, for a message.
+    pub fn place(&self, position: Position) -> Place {
+        Place { file: self.file().to_owned(), position }
+    }
+}
