@@ -83,6 +83,8 @@ pub mod event {
     pub const CACHE_FLUSH_AND_INV_TS: u32 = 20;
     pub const ZPASS_DONE: u32 = 21;
     pub const CACHE_FLUSH_AND_INV: u32 = 22;
+    pub const PIPELINESTAT_START: u32 = 25;
+    pub const PIPELINESTAT_STOP: u32 = 26;
     pub const SAMPLE_PIPELINESTAT: u32 = 30;
     pub const SO_VGTSTREAMOUT_FLUSH: u32 = 31;
     pub const SAMPLE_STREAMOUTSTATS: u32 = 32;

@@ -45,7 +45,7 @@ pub enum Event {
 }
 
 /// A request to display one of the buffers that the title registered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Flip {
     /// The buffer's number.
     pub buffer: u32,
@@ -65,14 +65,13 @@ pub enum Progress {
     Blocked(Stall),
 }
 
-/// The command processor of one queue. It can be saved between any two runs.
-#[derive(Clone, Serialize, Deserialize)]
+/// The command processor of one queue.
+#[derive(Clone)]
 pub struct Processor {
     state: State,
     pending: VecDeque<CommandBuffer>,
     stack: Stack,
     faults: u32,
-    #[serde(skip)]
     window: Window,
 }
 
@@ -92,6 +91,27 @@ impl Processor {
     /// The queue's registers.
     pub fn registers(&self) -> &Registers {
         &self.state.registers
+    }
+
+    /// The registers and other state that differ from reset, as (key, value) pairs whose meaning never changes.
+    /// A register's key is its dword address in the register aperture.
+    pub fn saved_state(&self) -> Vec<(u32, u32)> {
+        self.state.save()
+    }
+
+    /// Resets the queue's state and applies a saved one. Fails with the first key that means nothing.
+    pub fn restore_state(&mut self, pairs: &[(u32, u32)]) -> Result<(), u32> {
+        let mut state = State::new(self.registers().guest(), self.state.queue);
+        state.restore(pairs)?;
+        state.budget = self.state.budget;
+        state.events.append(&mut self.state.events);
+        self.state = state;
+        Ok(())
+    }
+
+    /// The commands that have yet to run. Submitting them in this order continues a blocked queue elsewhere.
+    pub fn remaining(&self) -> Vec<CommandBuffer> {
+        self.stack.remaining().chain(self.pending.iter().copied()).collect()
     }
 
     /// Queues a command buffer behind those that have yet to finish.

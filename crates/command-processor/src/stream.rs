@@ -20,7 +20,7 @@ pub struct CommandBuffer {
 }
 
 /// One level of nesting.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 struct Frame {
     /// What has yet to run.
     rest: CommandBuffer,
@@ -33,7 +33,7 @@ struct Frame {
 }
 
 /// The command buffer being run, and the indirect buffers that are open within it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Stack {
     frames: Vec<Frame>,
     /// How many packets have chosen what runs next by reading memory.
@@ -56,6 +56,11 @@ impl Stack {
             rest.address = rest.address + 4 * u64::from(dwords);
             rest.dwords = rest.dwords.saturating_sub(dwords);
         }
+    }
+
+    /// What is left of each open buffer, innermost first.
+    pub fn remaining(&self) -> impl Iterator<Item = CommandBuffer> {
+        self.frames.iter().rev().map(|frame| frame.rest).filter(|rest| rest.dwords != 0)
     }
 
     pub fn note_branch(&mut self) {

@@ -1,7 +1,6 @@
 //! Packets that choose which packets run.
 
 use puck_hardware::GuestAddress;
-use serde::{Deserialize, Serialize};
 
 use super::{Body, Execution, Flow, Outcome, dword_address, qword, unsupported};
 use crate::counter::{SAMPLES_STRIDE, VALID};
@@ -9,11 +8,11 @@ use crate::fields::{BranchControl, BufferControl, ExecCount, Predication};
 use crate::{Backend, CommandBuffer, Comparison, Condition, Place};
 
 /// Whether packets with the predicate bit run.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct Predicate {
     pub passes: bool,
     /// Whether any query so far had visible samples, or overflowed.
-    any: bool,
+    pub any: bool,
 }
 
 impl Default for Predicate {

@@ -6,19 +6,18 @@ use puck_hardware::registers::{
     VgtStrmoutBufferOffset, VgtStrmoutDrawOpaqueBufferFilledSize, VgtStrmoutDrawOpaqueOffset,
     VgtStrmoutDrawOpaqueVertexStride,
 };
-use serde::{Deserialize, Serialize};
 
 use super::{Execution, Flow, Outcome, Stop, dword_address, unsupported};
 use crate::fields::{InstanceLocation, MultiDraw, SetBase, StrmoutUpdate, VertexLocations};
 use crate::{Backend, Cause, Draw, IndexType, Indices, Opcode, Queue};
 
 /// The addresses that later packets give offsets from.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(super) struct Bases {
-    indices: GuestAddress,
+    pub indices: GuestAddress,
     /// The size of the index buffer, in indices.
-    index_capacity: u32,
-    draw_arguments: GuestAddress,
+    pub index_capacity: u32,
+    pub draw_arguments: GuestAddress,
     pub dispatch_arguments: GuestAddress,
     pub register_tables: GuestAddress,
 }

@@ -1,7 +1,8 @@
 //! Packets that travel down the pipeline: flushes, counter samples, fences, interrupts and flips.
 
 use puck_hardware::registers::{
-    CpStrmoutCntl, Register, SqThreadTraceUserdata, VgtStrmoutBufferFilledSize, VgtStrmoutBufferOffset,
+    ComputePipelinestatEnable, CpStrmoutCntl, Register, SqThreadTraceUserdata, VgtStrmoutBufferFilledSize,
+    VgtStrmoutBufferOffset,
 };
 use puck_hardware::{Guest, GuestAddress};
 
@@ -54,6 +55,12 @@ impl<B: Backend> Execution<'_, B> {
             | event::CACHE_FLUSH_AND_INV
             | event::DB_CACHE_FLUSH_AND_INV..=event::FLUSH_AND_INV_CB_META
             | event::FLUSH_AND_INV_CB_PIXEL_DATA => self.barrier(Barrier::Targets)?,
+            // Compute queues set this register in place of the events, so it serves both.
+            event::PIPELINESTAT_START | event::PIPELINESTAT_STOP => {
+                self.state
+                    .registers
+                    .set(ComputePipelinestatEnable((kind == event::PIPELINESTAT_START).into()));
+            }
             event::SO_VGTSTREAMOUT_FLUSH => self.flush_streamout(),
             _ => {}
         }
@@ -90,7 +97,11 @@ impl<B: Backend> Execution<'_, B> {
         };
         if interrupt {
             let context = rest.first().map_or(0, |&context| InterruptContext(context).id());
-            let flip = self.state.flip.take().map(|flip| Event::Flip(Flip { label: address, ..flip }));
+            let flip = self
+                .state
+                .flip
+                .take()
+                .map(|(buffer, argument)| Event::Flip(Flip { buffer, argument, label: address }));
             self.state.events.push(flip.unwrap_or(Event::Interrupt { context }));
         }
         Ok(Flow::Next)
@@ -121,8 +132,7 @@ impl<B: Backend> Execution<'_, B> {
             && target == Place::Register(SqThreadTraceUserdata::ROW.element(ARGUMENT_REGISTER).absolute())
             && marker.kind() == FLIP_MARKER
         {
-            let label = GuestAddress::default();
-            self.state.flip = Some(Flip { buffer: marker.buffer(), argument: qword(low, high), label });
+            self.state.flip = Some((marker.buffer(), qword(low, high)));
         }
     }
 }

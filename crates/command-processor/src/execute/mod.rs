@@ -6,6 +6,7 @@ mod dispatch;
 mod draw;
 mod event;
 mod registers;
+mod saved;
 mod transfer;
 mod wait;
 
@@ -13,26 +14,24 @@ use bytemuck::Pod;
 use puck_hardware::registers::Registers;
 use puck_hardware::{Guest, GuestAddress};
 use puck_memory::AccessError;
-use serde::{Deserialize, Serialize};
 
-use crate::{Backend, Cause, CommandBuffer, Condition, Counter, Event, Flip, Header, Origin, Queue};
+use crate::{Backend, Cause, CommandBuffer, Condition, Counter, Event, Header, Origin, Queue};
 
 /// What a queue remembers from one packet to the next.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct State {
     pub queue: Queue,
     pub registers: Registers,
     pub predicate: branch::Predicate,
     /// The dwords that the submitted command buffer may still execute.
     pub budget: u32,
-    #[serde(skip)]
     pub events: Vec<Event>,
     loading: registers::Loading,
     bases: draw::Bases,
     /// The value in memory before the last ATOMIC_MEM.
     atomic_result: u64,
-    /// A flip that was announced, and happens with the next interrupt.
-    flip: Option<Flip>,
+    /// The buffer and argument of a flip that was announced, and happens with the next interrupt.
+    flip: Option<(u32, u64)>,
 }
 
 impl State {

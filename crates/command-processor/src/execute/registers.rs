@@ -2,7 +2,6 @@
 
 use puck_hardware::GuestAddress;
 use puck_hardware::registers::{RegisterOffset, Space};
-use serde::{Deserialize, Serialize};
 
 use super::{Execution, Flow, Outcome, dword_address, unsupported};
 use crate::fields::{
@@ -14,22 +13,18 @@ use crate::{Backend, Cause, Opcode};
 const TABLE_CHUNK: usize = 256;
 
 /// How registers move to and from memory. The arrays are indexed by [`Space`].
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(super) struct Loading {
-    loads_disabled: [bool; 3],
-    shadowed: [bool; 3],
+    pub loads_disabled: [bool; 3],
+    pub shadowed: [bool; 3],
     /// The memory that each space was last loaded from, which is where it is shadowed.
-    shadows: [Option<GuestAddress>; 3],
+    pub shadows: [Option<GuestAddress>; 3],
     /// The context registers that CLEAR_STATE pushed.
-    pushed: Vec<u32>,
+    pub pushed: Vec<u32>,
 }
 
 fn offset(space: Space, index: u32) -> Result<RegisterOffset, Cause> {
     RegisterOffset::new(space, index).ok_or(Cause::NoSuchRegister { space, index })
-}
-
-fn context_registers() -> impl Iterator<Item = RegisterOffset> {
-    (0..).map_while(|index| RegisterOffset::new(Space::Context, index))
 }
 
 fn enables(control: ContextControl) -> Option<[bool; 3]> {
@@ -161,11 +156,12 @@ impl<B: Backend> Execution<'_, B> {
         match command {
             CLEAR => {}
             PUSH | PUSH_AND_CLEAR => {
-                *pushed = context_registers().map(|offset| registers.read(offset)).collect()
+                *pushed = Space::Context.offsets().map(|offset| registers.read(offset)).collect()
             }
-            POP => {
-                context_registers().zip(pushed.drain(..)).for_each(|(at, value)| registers.write(at, value))
-            }
+            POP => Space::Context
+                .offsets()
+                .zip(pushed.drain(..))
+                .for_each(|(at, value)| registers.write(at, value)),
             _ => return unsupported("cmd", command),
         }
         if matches!(command, CLEAR | PUSH_AND_CLEAR) {

@@ -1,4 +1,4 @@
-use puck_command_processor::{Flip, Opcode};
+use puck_command_processor::{Comparison, Flip, Opcode};
 use puck_hardware::registers::*;
 
 use super::*;
@@ -105,11 +105,20 @@ fn the_consoles_flip_sequence_is_a_flip_and_a_plain_interrupt_is_not() {
 #[test]
 fn a_blocked_queue_is_saved_and_goes_on_elsewhere() {
     let mut rig = Rig::new();
-    let equal = puck_command_processor::Comparison::Equal;
-    assert!(rig.start(commands().set(DbDepthControl(6)).instances(4).wait(DATA, equal, 1).draw(3)).is_some());
-    rig.processor = postcard::from_bytes(&postcard::to_stdvec(&rig.processor).unwrap()).unwrap();
+    let called =
+        commands().wait(DATA, Comparison::Equal, 1).draw(3).place(&rig.backend.memory, DATA + 0x100).unwrap();
+    let mut stream = commands();
+    stream.set(DbDepthControl(6)).packet(Opcode::IndexBase, &[LOW, HIGH]).call(called);
+    assert!(rig.start(stream.packet(Opcode::DrawIndexOffset2, &[9, 0, 6, 0])).is_some());
+
+    let (state, remaining) = (rig.processor.saved_state(), rig.processor.remaining());
+    assert_eq!(state, [(0xa200, 6), (0x1_0011, LOW), (0x1_0012, 0x8001)]);
+    rig.processor = Processor::new(Guest::Navi21, Queue::Graphics);
+    assert_eq!(rig.processor.restore_state(&[(0x1_0fff, 1)]), Err(0x1_0fff));
+    rig.processor.restore_state(&state).unwrap();
+    remaining.into_iter().for_each(|buffer| rig.processor.submit(buffer));
     rig.put(0, &[1]);
     assert_eq!(rig.resume(), None);
-    let (draw, registers) = &rig.backend.draws[0];
-    assert_eq!((draw.instances, registers.get()), (4, DbDepthControl(6)));
+    let (draw, registers) = &rig.backend.draws[1];
+    assert_eq!((draw.indices.unwrap().address, registers.get()), (DATA, DbDepthControl(6)));
 }

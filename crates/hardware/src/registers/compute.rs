@@ -39,7 +39,7 @@ registers! {
         COMPUTE_START_X = Sh 0x204 {}
         COMPUTE_START_Y = Sh 0x205 {}
         COMPUTE_START_Z = Sh 0x206 {}
-        COMPUTE_PIPELINESTAT_ENABLE = Sh 0x20a { pipelinestat_enable: 0 }
+        COMPUTE_PIPELINESTAT_ENABLE = Sh 0x20a reset 0x0000_0001 { pipelinestat_enable: 0 }
         COMPUTE_RESOURCE_LIMITS = Sh 0x215 {}
     }
 }

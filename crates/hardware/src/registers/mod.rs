@@ -11,7 +11,6 @@ mod geometry;
 mod lanes;
 mod offset;
 mod raster;
-mod saved;
 mod shader;
 mod table;
 #[cfg(test)]
@@ -84,8 +83,7 @@ impl UserData {
 }
 
 /// The registers of one queue, and which groups of them changed.
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
-#[serde(from = "saved::Saved", into = "saved::Saved")]
+#[derive(Clone)]
 pub struct Registers {
     guest: Guest,
     values: Box<[u32; SLOTS]>,

@@ -38,6 +38,11 @@ impl Space {
         }
     }
 
+    /// Every register of the space, in order.
+    pub fn offsets(self) -> impl Iterator<Item = RegisterOffset> {
+        (0..).map_while(move |index| RegisterOffset::new(self, index))
+    }
+
     /// The position of the first register in the flat array.
     pub(super) const fn start(self) -> usize {
         match self {
