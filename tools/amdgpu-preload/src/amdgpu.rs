@@ -70,7 +70,9 @@ pub fn metadata(device: Device, metadata: &mut Metadata) -> Result<()> {
     const SET: u32 = 1;
     const GET: u32 = 2;
     match metadata.operation {
-        SET => device.call(Request::Buffer(BufferRequest::SetMetadata(metadata.handle, metadata.data.into()))).map(drop),
+        SET => device
+            .call(Request::Buffer(BufferRequest::SetMetadata(metadata.handle, metadata.data.into())))
+            .map(drop),
         GET => {
             let stored = device.call_for_bytes(Request::Buffer(BufferRequest::Metadata(metadata.handle)))?;
             metadata.data = std::array::from_fn(|index| stored.get(index).copied().unwrap_or(0));
@@ -101,7 +103,9 @@ pub fn map(device: Device, map: &mut Map) -> Result<()> {
         _ => return Err(Errno::INVAL),
     };
     let source = (map.flags & PARTIALLY_RESIDENT == 0).then_some((map.handle, map.offset));
-    device.call(Request::Map(MapRequest { operation, address: map.address, size: map.size, source })).map(drop)
+    device
+        .call(Request::Map(MapRequest { operation, address: map.address, size: map.size, source }))
+        .map(drop)
 }
 
 pub fn context(device: Device, words: &mut [u32; 4]) -> Result<()> {

@@ -43,7 +43,10 @@ pub fn settings() -> Option<&'static Settings> {
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
-        if settings().is_some_and(|settings| settings.server == std::os::unix::process::parent_id()) {
+        let Some(settings) = settings() else { return };
+        // SAFETY: the program has no threads yet.
+        unsafe { crate::window::avoid_dma_engine() };
+        if settings.server == std::os::unix::process::parent_id() {
             watch_server();
         }
     }
@@ -73,7 +76,7 @@ fn watch_server() {
     if WATCHING_PROCESS.swap(process, Ordering::Relaxed) == process {
         return;
     }
-    let Ok(call) = connect(true).and_then(|device| Call::start(device.as_fd(), &Request::Watch, None)) else {
+    let Ok(call) = connect(true).and_then(|device| Call::start(device.as_fd(), &Request::Watch, &[])) else {
         return;
     };
     // The program owns the descriptor table and may close this entry, so the thread must never do so.
@@ -100,6 +103,11 @@ fn connect(close_on_exec: bool) -> Result<OwnedFd> {
 pub fn open(close_on_exec: bool) -> Result<OwnedFd> {
     watch_server();
     connect(close_on_exec)
+}
+
+/// Makes a request that belongs to no open device, and returns the descriptor that comes back.
+pub fn call_with_files(request: Request, files: &[BorrowedFd]) -> Result<OwnedFd> {
+    Device(connect(true)?.as_fd()).exchange(&request, files)?.1.ok_or(Errno::MFILE)
 }
 
 /// Borrows a descriptor that the program passed to the current call.
@@ -129,12 +137,12 @@ impl Device<'_> {
         socket::is_connection(file, &settings()?.socket).then_some(Self(file))
     }
 
-    fn exchange(self, request: &Request, file: Option<BorrowedFd>) -> Result<(Reply, Option<OwnedFd>)> {
-        unless_gone(Call::start(self.0, request, file).and_then(Call::finish))
+    fn exchange(self, request: &Request, files: &[BorrowedFd]) -> Result<(Reply, Option<OwnedFd>)> {
+        unless_gone(Call::start(self.0, request, files).and_then(Call::finish))
     }
 
     pub fn call(self, request: Request) -> Result<Reply> {
-        Ok(self.exchange(&request, None)?.0)
+        Ok(self.exchange(&request, &[])?.0)
     }
 
     pub fn call_for_number(self, request: Request) -> Result<u64> {
@@ -149,21 +157,21 @@ impl Device<'_> {
     }
 
     pub fn call_for_file(self, request: Request) -> Result<OwnedFd> {
-        self.exchange(&request, None)?.1.ok_or(Errno::MFILE)
+        self.exchange(&request, &[])?.1.ok_or(Errno::MFILE)
     }
 
     pub fn call_with_file(self, request: Request, file: RawFd) -> Result<Reply> {
-        Ok(self.exchange(&request, Some(borrow(file)?))?.0)
+        Ok(self.exchange(&request, &[borrow(file)?])?.0)
     }
 
     /// Returns the index of a target that was reached, or `None` if `deadline` came first.
     pub fn wait(self, targets: Vec<Target>, all: bool, until: Until, deadline: u64) -> Result<Option<u32>> {
         let mut wait = Wait { targets, all, until, block: deadline > now() };
-        let mut call = unless_gone(Call::start(self.0, &Request::Wait(wait.clone()), None))?;
+        let mut call = unless_gone(Call::start(self.0, &Request::Wait(wait.clone()), &[]))?;
         if wait.block && !is_answered_by(&call, deadline)? {
             // Only the server can say that the targets are still busy: it may not have looked yet.
             wait.block = false;
-            call = unless_gone(Call::start(self.0, &Request::Wait(wait), None))?;
+            call = unless_gone(Call::start(self.0, &Request::Wait(wait), &[]))?;
         }
         match unless_gone(call.finish()) {
             Err(Errno::TIME) => Ok(None),
@@ -175,7 +183,10 @@ impl Device<'_> {
 fn is_answered_by(call: &Call, deadline: u64) -> Result<bool> {
     rustix::io::retry_on_intr(|| {
         let left = deadline.saturating_sub(now());
-        call.is_answered_within(&Timespec { tv_sec: (left / NANOSECONDS) as _, tv_nsec: (left % NANOSECONDS) as _ })
+        call.is_answered_within(&Timespec {
+            tv_sec: (left / NANOSECONDS) as _,
+            tv_nsec: (left % NANOSECONDS) as _,
+        })
     })
 }
 

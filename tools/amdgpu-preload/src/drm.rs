@@ -6,7 +6,7 @@ use std::os::fd::{IntoRawFd, OwnedFd};
 use puck_amdgpu_protocol::{BufferRequest, Handle, Point, Reply, Request, SyncRequest, Target, Until};
 use rustix::io::{Errno, Result};
 
-use crate::device::{Device, NANOSECONDS, now, number};
+use crate::device::{Device, NANOSECONDS, borrow, call_with_files, now, number};
 use crate::user::UserPointer;
 use crate::{amdgpu, submit};
 
@@ -62,7 +62,7 @@ pub unsafe fn ioctl(device: Device, request: c_ulong, argument: *mut c_void) -> 
 
 /// Does as the kernel does: the structure is zero-extended or cut to the size that `request` gives,
 /// and goes back to the caller if `request` says so.
-unsafe fn with_argument<T>(
+pub unsafe fn with_argument<T>(
     request: c_ulong,
     argument: *mut c_void,
     handler: impl FnOnce(&mut T) -> Result<()>,
@@ -141,7 +141,8 @@ fn export_buffer(device: Device, shared: &mut Shared) -> Result<()> {
 }
 
 fn import_buffer(device: Device, shared: &mut Shared) -> Result<()> {
-    shared.handle = number(device.call_with_file(Request::Buffer(BufferRequest::Import), shared.file)?)? as Handle;
+    shared.handle =
+        number(device.call_with_file(Request::Buffer(BufferRequest::Import), shared.file)?)? as Handle;
     Ok(())
 }
 
@@ -189,9 +190,28 @@ fn export_sync(device: Device, shared: &mut Shared) -> Result<()> {
 
 fn import_sync(device: Device, shared: &mut Shared) -> Result<()> {
     if shared.flags & SYNC_FILE != 0 {
-        return device.call_with_file(Request::Sync(SyncRequest::ImportFence(shared.handle)), shared.file).map(drop);
+        return device
+            .call_with_file(Request::Sync(SyncRequest::ImportFence(shared.handle)), shared.file)
+            .map(drop);
     }
-    shared.handle = number(device.call_with_file(Request::Sync(SyncRequest::Import), shared.file)?)? as Handle;
+    shared.handle =
+        number(device.call_with_file(Request::Sync(SyncRequest::Import), shared.file)?)? as Handle;
+    Ok(())
+}
+
+/// `SYNC_IOC_MERGE`, an ioctl on a sync file.
+pub const MERGE_SYNC_FILES: u32 = 0xc030_3e03;
+
+#[repr(C)]
+pub struct Merge {
+    _name: [u8; 32],
+    other: i32,
+    merged: i32,
+}
+
+pub fn merge(file: i32, merge: &mut Merge) -> Result<()> {
+    let files = [borrow(file)?, borrow(merge.other)?];
+    merge.merged = call_with_files(Request::Sync(SyncRequest::MergeFences), &files)?.into_raw_fd();
     Ok(())
 }
 
@@ -277,9 +297,12 @@ fn signal_timeline(device: Device, array: &mut TimelineArray) -> Result<()> {
 
 fn query(device: Device, array: &mut TimelineArray) -> Result<()> {
     const LAST_SUBMITTED: u32 = 1;
-    let request = if array.flags & LAST_SUBMITTED != 0 { SyncRequest::Submitted } else { SyncRequest::Signalled };
+    let request =
+        if array.flags & LAST_SUBMITTED != 0 { SyncRequest::Submitted } else { SyncRequest::Signalled };
     let handles = array.points.handles.read(array.count).collect();
-    let Reply::Numbers(values) = device.call(Request::Sync(request(handles)))? else { return Err(Errno::PROTO) };
+    let Reply::Numbers(values) = device.call(Request::Sync(request(handles)))? else {
+        return Err(Errno::PROTO);
+    };
     array.points.values.write(array.count as usize, values);
     Ok(())
 }
@@ -304,6 +327,7 @@ struct Transfer {
 }
 
 fn transfer(device: Device, transfer: &mut Transfer) -> Result<()> {
-    let from = submitted(device, Point { handle: transfer.from, value: transfer.from_value }, transfer.flags)?;
+    let from =
+        submitted(device, Point { handle: transfer.from, value: transfer.from_value }, transfer.flags)?;
     sync(device, SyncRequest::Transfer(from, Point { handle: transfer.to, value: transfer.to_value }))
 }

@@ -95,7 +95,11 @@ unsafe extern "C" fn drmGetDevice2(file: c_int, _flags: u32, device: *mut *mut D
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn drmGetDeviceFromDevId(id: libc::dev_t, _flags: u32, device: *mut *mut Description) -> c_int {
+unsafe extern "C" fn drmGetDeviceFromDevId(
+    id: libc::dev_t,
+    _flags: u32,
+    device: *mut *mut Description,
+) -> c_int {
     if id != RENDER_NODE_NUMBER {
         return -libc::ENODEV;
     }

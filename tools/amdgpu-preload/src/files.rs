@@ -100,21 +100,34 @@ stat_hooks!(stat, fstat; stat64, fstat64);
 unsafe extern "C" fn ioctl(file: c_int, request: c_ulong, argument: *mut c_void) -> c_int {
     // SAFETY: the caller passes the argument that `request` calls for.
     unsafe {
-        if !drm::is_drm_request(request) {
-            return next!("ioctl", unsafe extern "C" fn(c_int, c_ulong, ...) -> c_int)(file, request, argument);
+        if drm::is_drm_request(request) {
+            // A real device's descriptor can be inherited or come from an X server; it stays unusable.
+            let device = Device::from_raw(file).ok_or(Errno::NOTTY);
+            return to_c(device.and_then(|device| drm::ioctl(device, request, argument)).map(|()| 0));
         }
-        // A real device's descriptor can be inherited or come from an X server; it stays unusable.
-        let device = Device::from_raw(file).ok_or(Errno::NOTTY);
-        to_c(device.and_then(|device| drm::ioctl(device, request, argument)).map(|()| 0))
+        let result =
+            next!("ioctl", unsafe extern "C" fn(c_int, c_ulong, ...) -> c_int)(file, request, argument);
+        if result < 0 && request as u32 == drm::MERGE_SYNC_FILES {
+            return to_c(drm::with_argument(request, argument, |merge| drm::merge(file, merge)).map(|()| 0));
+        }
+        result
     }
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn mmap(at: *mut c_void, size: usize, access: c_int, flags: c_int, file: c_int, offset: i64) -> *mut c_void {
+unsafe extern "C" fn mmap(
+    at: *mut c_void,
+    size: usize,
+    access: c_int,
+    flags: c_int,
+    file: c_int,
+    offset: i64,
+) -> *mut c_void {
     // Allocators map memory from inside `dlsym`, so the next `mmap` cannot be looked up.
     // SAFETY: the caller answers for the address range, as it does with libc's function.
     let map = |file: c_int, offset: i64| unsafe {
-        libc::syscall(libc::SYS_mmap, at, size, i64::from(access), i64::from(flags), i64::from(file), offset) as *mut c_void
+        libc::syscall(libc::SYS_mmap, at, size, i64::from(access), i64::from(flags), i64::from(file), offset)
+            as *mut c_void
     };
     let shared_file = flags & libc::MAP_SHARED != 0 && flags & libc::MAP_ANONYMOUS == 0;
     let Some(device) = shared_file.then(|| Device::from_raw(file)).flatten() else {
@@ -128,7 +141,14 @@ unsafe extern "C" fn mmap(at: *mut c_void, size: usize, access: c_int, flags: c_
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn mmap64(at: *mut c_void, size: usize, access: c_int, flags: c_int, file: c_int, offset: i64) -> *mut c_void {
+unsafe extern "C" fn mmap64(
+    at: *mut c_void,
+    size: usize,
+    access: c_int,
+    flags: c_int,
+    file: c_int,
+    offset: i64,
+) -> *mut c_void {
     // SAFETY: the two functions have one contract on a 64-bit system.
     unsafe { mmap(at, size, access, flags, file, offset) }
 }

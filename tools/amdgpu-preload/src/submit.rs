@@ -67,7 +67,8 @@ fn sequence(engine: u32, number: u64) -> Target {
 }
 
 pub fn submit(device: Device, submit: &mut Submit) -> Result<()> {
-    let mut submission = Submission { context: submit.context_then_sequence as Handle, ..Submission::default() };
+    let mut submission =
+        Submission { context: submit.context_then_sequence as Handle, ..Submission::default() };
     for chunk in submit.chunks.read(submit.chunk_count).flat_map(|chunk| chunk.read(1)) {
         add_chunk(device, &mut submission, &chunk)?;
     }
@@ -96,7 +97,9 @@ fn add_chunk(device: Device, submission: &mut Submission, chunk: &Chunk) -> Resu
             submission.buffers.push((buffer.address, buffer.bytes));
         }
         USER_FENCE => submission.user_fence = chunk.items::<[u32; 2]>().next().map(Into::into),
-        DEPENDENCIES => submission.after.extend(chunk.items().map(|on: Dependency| sequence(on.engine, on.sequence))),
+        DEPENDENCIES => {
+            submission.after.extend(chunk.items().map(|on: Dependency| sequence(on.engine, on.sequence)))
+        }
         SYNC_IN => submission.after.extend(chunk.items().map(whole).map(Target::Point)),
         SYNC_OUT => submission.signals.extend(chunk.items().map(whole)),
         TIMELINE_WAIT => {
@@ -104,7 +107,9 @@ fn add_chunk(device: Device, submission: &mut Submission, chunk: &Chunk) -> Resu
                 submission.after.push(submitted(device, wait.point(), wait.flags)?);
             }
         }
-        TIMELINE_SIGNAL => submission.signals.extend(chunk.items().map(|signal: TimelinePoint| signal.point())),
+        TIMELINE_SIGNAL => {
+            submission.signals.extend(chunk.items().map(|signal: TimelinePoint| signal.point()))
+        }
         // Every buffer is resident, and submissions start in the order in which they came.
         BUFFER_LIST | SCHEDULED_DEPENDENCIES => {}
         _ => return Err(Errno::INVAL),

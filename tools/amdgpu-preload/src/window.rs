@@ -20,6 +20,20 @@ pub fn note_device(file: c_int) {
     MAPPING_DEVICE.store(file, Ordering::Relaxed);
 }
 
+/// RADV copies a frame to its buffer on the DMA engine even if the device has none, unless it is told not
+/// to. Each process adds that setting for itself, since a script may have replaced the variable.
+///
+/// No other thread may be using the environment.
+pub unsafe fn avoid_dma_engine() {
+    const VARIABLE: &str = "RADV_DEBUG";
+    const SETTING: &str = "nodma";
+    let settings = std::env::var(VARIABLE).unwrap_or_default();
+    if !settings.contains(SETTING) {
+        // SAFETY: the caller rules out other threads.
+        unsafe { std::env::set_var(VARIABLE, format!("{SETTING},{settings}")) };
+    }
+}
+
 type Connection = *mut c_void;
 
 /// Both `xcb_connect` and `XOpenDisplay` end up here.
@@ -33,9 +47,14 @@ unsafe extern "C" fn xcb_connect_to_display_with_auth_info(
     // SAFETY: the arguments are the caller's. The variable exists, so setting it swaps one pointer and
     // frees nothing that another thread could be reading.
     unsafe {
-        let connection = next!("xcb_connect_to_display_with_auth_info", Connect, in c"libxcb.so.1")(display, authority, screen);
-        let has_error = next!("xcb_connection_has_error", unsafe extern "C" fn(Connection) -> c_int, in c"libxcb.so.1");
-        if has_error(connection) == 0 && std::env::var(GL_DRIVER_VARIABLE).is_ok_and(|driver| driver == WINDOWLESS_GL_DRIVER) {
+        let connection = next!("xcb_connect_to_display_with_auth_info", Connect, in c"libxcb.so.1")(
+            display, authority, screen,
+        );
+        let has_error =
+            next!("xcb_connection_has_error", unsafe extern "C" fn(Connection) -> c_int, in c"libxcb.so.1");
+        if has_error(connection) == 0
+            && std::env::var(GL_DRIVER_VARIABLE).is_ok_and(|driver| driver == WINDOWLESS_GL_DRIVER)
+        {
             std::env::set_var(GL_DRIVER_VARIABLE, "zink");
         }
         connection
@@ -57,7 +76,8 @@ unsafe extern "C" fn xcb_put_image(
     size: u32,
     data: *const u8,
 ) -> c_uint {
-    type PutImage = unsafe extern "C" fn(Connection, u8, u32, u32, u16, u16, i16, i16, u8, u8, u32, *const u8) -> c_uint;
+    type PutImage =
+        unsafe extern "C" fn(Connection, u8, u32, u32, u16, u16, i16, i16, u8, u8, u32, *const u8) -> c_uint;
     let rows = Rows { address: data as u64, pitch: width.into(), first: y as u32, count: height.into() };
     let is_rows_of_dwords = x == 0 && y >= 0 && u64::from(size) == 4 * u64::from(width) * u64::from(height);
     // SAFETY: the arguments are the caller's, and go to the function that it meant.
@@ -65,7 +85,9 @@ unsafe extern "C" fn xcb_put_image(
         if is_rows_of_dwords && settings().is_some_and(|settings| settings.frames) {
             announce(&rows, || window_size(connection, drawable));
         }
-        next!("xcb_put_image", PutImage, in c"libxcb.so.1")(connection, format, drawable, context, width, height, x, y, left_pad, depth, size, data)
+        next!("xcb_put_image", PutImage, in c"libxcb.so.1")(
+            connection, format, drawable, context, width, height, x, y, left_pad, depth, size, data,
+        )
     }
 }
 
@@ -122,7 +144,8 @@ unsafe fn window_size(connection: Connection, drawable: u32) -> Option<(u32, u32
     unsafe {
         let cookie = next!("xcb_get_geometry", Ask, in c"libxcb.so.1")(connection, drawable);
         let mut error = null_mut();
-        let reply = next!("xcb_get_geometry_reply", Collect, in c"libxcb.so.1")(connection, cookie, &mut error);
+        let reply =
+            next!("xcb_get_geometry_reply", Collect, in c"libxcb.so.1")(connection, cookie, &mut error);
         let size = reply.as_ref().map(|geometry| (geometry.width.into(), geometry.height.into()));
         libc::free(reply.cast());
         libc::free(error);

@@ -1,7 +1,7 @@
 //! What the two halves of the stand-in amdgpu device say to each other.
 //!
-//! A [`Request`] goes in, with at most one file descriptor; a [`Reply`] or an error number comes out,
-//! with at most one more. This crate knows neither the kernel's structure layouts, which stay in the
+//! A [`Request`] goes in, with at most two file descriptors; a [`Reply`] or an error number comes out,
+//! with at most one. This crate knows neither the kernel's structure layouts, which stay in the
 //! preloaded library, nor Puck, which stays in the server.
 //!
 //! An open device is a connection to the server's socket, so `dup`, `fork` and `close` act on it as

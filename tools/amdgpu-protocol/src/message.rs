@@ -155,6 +155,8 @@ pub enum SyncRequest {
     ExportFence(Target),
     /// Takes such a descriptor, and gives its fence to the object.
     ImportFence(Handle),
+    /// Takes two such descriptors; the reply comes with one that stands for both fences.
+    MergeFences,
 }
 
 /// Command buffers for one ring, and what they wait for and signal.

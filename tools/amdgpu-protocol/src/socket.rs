@@ -15,8 +15,8 @@ use serde::de::DeserializeOwned;
 
 use crate::{Answer, Reply, Request};
 
-/// A request carries the socket for its answer, and one descriptor of its own at most.
-const CONTROL_BYTES: usize = rustix::cmsg_space!(ScmRights(2));
+/// A request carries the socket for its answer, and two descriptors of its own at most.
+const CONTROL_BYTES: usize = rustix::cmsg_space!(ScmRights(3));
 
 fn new_socket(flags: SocketFlags) -> Result<OwnedFd> {
     rustix::net::socket_with(AddressFamily::UNIX, SocketType::SEQPACKET, flags, None)
@@ -59,7 +59,12 @@ pub fn is_abandoned(socket: BorrowedFd) -> bool {
 }
 
 /// Sends one message, whole or not at all.
-pub fn send(socket: BorrowedFd, message: &impl Serialize, files: &[BorrowedFd], flags: SendFlags) -> Result<()> {
+pub fn send(
+    socket: BorrowedFd,
+    message: &impl Serialize,
+    files: &[BorrowedFd],
+    flags: SendFlags,
+) -> Result<()> {
     let bytes = postcard::to_stdvec(message).map_err(|_| Errno::INVAL)?;
     let mut space = [MaybeUninit::uninit(); CONTROL_BYTES];
     let mut control = SendAncillaryBuffer::new(&mut space);
@@ -82,7 +87,12 @@ pub fn receive<T: DeserializeOwned>(socket: BorrowedFd) -> Result<(T, Vec<OwnedF
     let mut space = [MaybeUninit::uninit(); CONTROL_BYTES];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     retry_on_intr(|| {
-        rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut bytes)], &mut control, RecvFlags::CMSG_CLOEXEC)
+        rustix::net::recvmsg(
+            socket,
+            &mut [IoSliceMut::new(&mut bytes)],
+            &mut control,
+            RecvFlags::CMSG_CLOEXEC,
+        )
     })?;
     let mut files = Vec::new();
     for message in control.drain() {
@@ -98,9 +108,9 @@ pub struct Call(OwnedFd);
 
 impl Call {
     /// Sends `request` to an open device.
-    pub fn start(device: BorrowedFd, request: &Request, file: Option<BorrowedFd>) -> Result<Self> {
+    pub fn start(device: BorrowedFd, request: &Request, files: &[BorrowedFd]) -> Result<Self> {
         let (ours, theirs) = pair()?;
-        let files: Vec<_> = [theirs.as_fd()].into_iter().chain(file).collect();
+        let files: Vec<_> = [theirs.as_fd()].into_iter().chain(files.iter().copied()).collect();
         send(device, request, &files, SendFlags::empty())?;
         Ok(Self(ours))
     }
