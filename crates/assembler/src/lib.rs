@@ -1,15 +1,19 @@
-//! LLVM's AMDGPU tools, as tests use them.
+//! LLVM's AMDGPU tools as tests use them, and inputs for the programs that they make.
 //!
-//! Assembly text goes in and machine code comes out, or the reverse. This crate knows nothing of Puck's own
+//! Assembly text or C goes in and machine code comes out, or the reverse. This crate knows nothing of Puck's own
 //! decoder, so that it can serve as its oracle. It panics when a tool is missing or fails.
 
+mod kernel;
 mod sweep;
+mod values;
 
 use std::io::{Seek, Write};
 use std::process::{Command, Output};
 
+pub use kernel::Kernel;
 use object::{Object, ObjectSection};
 pub use sweep::{Listed, disassemble, instruction_set};
+pub use values::telling_dword;
 
 /// The processors whose instructions Puck supports, the console's first.
 pub const PROCESSORS: [&str; 3] = ["gfx1013", "gfx1030", "gfx1010"];

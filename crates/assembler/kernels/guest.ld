@@ -1,0 +1,1 @@
+SECTIONS { .text 0 : { *(.start) *(.text*) *(.rodata*) } /DISCARD/ : { *(.note*) } }
