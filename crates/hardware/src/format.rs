@@ -181,6 +181,27 @@ impl Format {
         self.bits.iter().filter(|&&bits| bits != 0).count()
     }
 
+    /// The place in an element of a channel's lowest bit.
+    pub fn first_bit(&self, channel: usize) -> u32 {
+        self.bits[..channel].iter().map(|&bits| u32::from(bits)).sum()
+    }
+
+    /// The element whose `chosen` channels are one, or the greatest integer, and whose others are zero.
+    pub fn ones(&self, chosen: impl Fn(usize) -> bool) -> [u32; 4] {
+        let one = |channel: usize| match (self.packing, self.number, self.bits[channel]) {
+            (SharedExponent, ..) => [256, 256, 256, 16][channel],
+            (_, Float, 32) => 1f32.to_bits().into(),
+            // Five bits of exponent with a bias of 15, and a sign only in the 16-bit float.
+            (_, Float, bits) => 15 << bits.min(15).saturating_sub(5),
+            (_, Unorm | Srgb | Uint, bits) => (1 << bits) - 1,
+            (_, Snorm | Sint, bits) => (1 << (bits - 1)) - 1,
+            (_, Uscaled | Sscaled, _) => 1u128,
+        };
+        let channels = (0..self.channels()).filter(|&channel| chosen(channel));
+        let element = channels.fold(0, |element, channel| element | one(channel) << self.first_bit(channel));
+        std::array::from_fn(|word| (element >> (32 * word)) as u32)
+    }
+
     /// The width and height of an element in texels.
     pub const fn block(&self) -> [u32; 2] {
         match self.packing {

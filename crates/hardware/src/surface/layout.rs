@@ -68,13 +68,9 @@ impl Surface {
         layout.checked(self.slices)
     }
 
-    /// Lays out the metadata of a surface whose own layout is `pixels`.
-    pub fn metadata(
-        &self,
-        guest: Guest,
-        pixels: &Layout,
-        keys: Keys,
-    ) -> Result<MetadataLayout, SurfaceError> {
+    /// Lays out the surface's metadata. The levels after the first of the mip tail have none.
+    pub fn metadata(&self, guest: Guest, keys: Keys) -> Result<MetadataLayout, SurfaceError> {
+        let pixels = self.layout(guest)?;
         let (swizzle, element) = self.swizzle(guest)?;
         if !swizzle.is_for_targets() {
             return Err(SurfaceError::Metadata(self.mode));
@@ -83,6 +79,7 @@ impl Surface {
         let block_bytes = 1 << (equation.bits + keys.kind.key_bits() - 3);
         let mut layout = self.chain(equation, block_bytes, pixels.first_in_tail);
         layout.levels.iter_mut().zip(&pixels.levels).for_each(|(level, pixels)| level.origin = pixels.origin);
+        layout.levels.truncate(pixels.first_in_tail as usize + 1);
         layout.split_address(keys.address, block_bytes);
         Ok(MetadataLayout { keys: layout.checked(self.slices)?, tile: keys.kind.tile(element) })
     }

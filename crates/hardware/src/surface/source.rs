@@ -24,7 +24,7 @@ pub struct Keys {
 }
 
 /// A part of a surface, read in some format.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct View {
     /// The whole surface.
     pub surface: Surface,
@@ -107,7 +107,7 @@ impl View {
 }
 
 /// A bound colour target.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ColorTarget {
     /// The level and layers that are drawn to.
     pub view: View,
@@ -174,12 +174,14 @@ impl ColorTarget {
 }
 
 /// The bound depth and stencil surfaces. They are apart in memory, and share their HTILE.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct DepthTarget {
     /// The depth plane.
     pub depth: Option<View>,
     /// The stencil plane.
     pub stencil: Option<View>,
+    /// What a fast clear stands for: the bits of a float depth, and a stencil value.
+    pub clear: [u32; 2],
 }
 
 impl DepthTarget {
@@ -212,6 +214,7 @@ impl DepthTarget {
         let stencil_base = registers.base::<DbStencilWriteBase, DbStencilWriteBaseHi>(0);
         let stencil = Format::plain([8, 0, 0, 0], Number::Uint);
         Self {
+            clear: [registers.get::<DbDepthClear>().0, registers.get::<DbStencilClear>().clear()],
             depth: depth.map(|format| plane(depth_base, z.sw_mode(), format, htile)),
             stencil: s.format().then(|| {
                 plane(stencil_base, s.sw_mode(), stencil, htile.filter(|_| !s.tile_stencil_disable()))

@@ -1,0 +1,215 @@
+//! All cached images, and the rule that keeps them coherent.
+//!
+//! Images never exchange contents directly. Before a range is read or written in any way, every other image
+//! that is dirty there is written back; a clean image notices that write as it notices the guest's.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::entry::Entry;
+use super::image::Shape;
+use super::need::{Need, PlaneNeed};
+use super::passes::Passes;
+use super::tiler::Region;
+use crate::{Context, Result};
+
+/// Names an entry. No two ever have the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Id(u64);
+
+/// The entry that serves a need, and its plane that stands for the need's first.
+#[derive(Clone, Copy, Debug)]
+pub struct Found {
+    pub id: Id,
+    pub plane: usize,
+}
+
+/// A region that only an image has.
+struct Dirty {
+    id: Id,
+    plane: usize,
+    region: Region,
+    range: Range<u64>,
+}
+
+#[derive(Default)]
+pub struct Cache {
+    entries: FxHashMap<Id, Entry>,
+    /// The entries with a plane at each address.
+    by_address: FxHashMap<u64, SmallVec<[Id; 2]>>,
+    dirty: Vec<Dirty>,
+    pub passes: Passes,
+    made: u64,
+    /// The device memory of all entries.
+    pub bytes: u64,
+    /// Counts the times that a part became dirty or clean, or an entry went.
+    pub changes: u64,
+    /// Counts draws and dispatches.
+    pub now: u64,
+}
+
+pub fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
+    a.start < b.end && b.start < a.end
+}
+
+impl Cache {
+    pub fn entry(&mut self, id: Id) -> &mut Entry {
+        self.entries.get_mut(&id).expect("whatever names an entry is dropped with it")
+    }
+
+    pub fn contains(&self, id: Id) -> bool {
+        self.entries.contains_key(&id)
+    }
+
+    /// The entries that have a plane where `need` has one.
+    pub fn neighbours(&self, need: &Need) -> impl Iterator<Item = Id> {
+        let at = |plane: &PlaneNeed| self.by_address.get(&plane.key.surface.address.get());
+        need.planes.iter().filter_map(at).flatten().copied()
+    }
+
+    /// Of the entries that can serve `need`, the one that was written last.
+    pub fn find(&self, need: &Need) -> Option<Found> {
+        let offers =
+            self.neighbours(need).filter_map(|id| Some(Found { id, plane: self.entries[&id].offers(need)? }));
+        offers.max_by_key(|found| (self.entries[&found.id].written, found.id.0))
+    }
+
+    pub fn create(&mut self, ctx: &mut Context, need: &Need) -> Result<Found> {
+        let mut slices = need.shape.slices;
+        // Depth registers do not say how many layers there are, so an array may be found one layer at a time.
+        let shorter = self
+            .neighbours(need)
+            .map(|id| self.entries[&id].image.shape)
+            .any(|have| have.slices > 1 && have.slices < slices && Shape { slices, ..have } == need.shape);
+        if shorter && !need.shape.is_volume() && !need.planes[0].key.surface.volume {
+            slices =
+                slices.next_power_of_two().min(ctx.device.enabled.limits.max_image_array_layers).max(slices);
+        }
+        let entry = Entry::new(ctx, need, slices, self.now)?;
+        self.made += 1;
+        let id = Id(self.made);
+        for plane in &entry.planes {
+            self.by_address.entry(plane.key.surface.address.get()).or_default().push(id);
+        }
+        self.bytes += entry.image.bytes;
+        self.entries.insert(id, entry);
+        Ok(Found { id, plane: 0 })
+    }
+
+    /// Makes the parts that `need` uses show what the guest would see there.
+    pub fn refresh(&mut self, ctx: &mut Context, found: Found, need: &Need) -> Result<()> {
+        for level in need.levels.clone() {
+            let mut keyed = Vec::new();
+            for (plane, wanted) in (found.plane..).zip(&need.planes) {
+                let entry = self.entry(found.id);
+                let region = entry.region(plane, level, &need.slices);
+                let keys = wanted.clears.iter().flatten().filter_map(|clear| clear.range(&region));
+                for range in keys.chain([entry.planes[plane].range(&region)]) {
+                    self.write_back(ctx, |_, dirty| dirty.id != found.id && overlap(&dirty.range, &range))?;
+                }
+                let Some(entry) = self.entries.get_mut(&found.id) else { continue };
+                let runs = entry.refresh(ctx, &mut self.passes, plane, &region, wanted, need.expands)?;
+                keyed.extend(runs.into_iter().map(|run| (plane, run)));
+            }
+            self.settle_keys(ctx, found, need, &keyed)?;
+        }
+        Ok(())
+    }
+
+    /// Depth and stencil share their keys, so these are expanded only when both planes have read them.
+    fn settle_keys(
+        &mut self,
+        ctx: &mut Context,
+        found: Found,
+        need: &Need,
+        keyed: &[(usize, Region)],
+    ) -> Result<()> {
+        let has_stencil = need.planes.get(1).is_some_and(|stencil| stencil.clears[0].is_some());
+        for (plane, run) in keyed.iter().filter(|_| need.expands) {
+            for clear in need.planes[plane - found.plane].clears.iter().flatten() {
+                clear.expand(ctx, run, has_stencil)?;
+            }
+            self.soil_region(found.id, *plane, run);
+        }
+        for (_, run) in keyed {
+            // A plane that had nothing to do must not take the expansion for a change.
+            for (plane, wanted) in (found.plane..).zip(&need.planes) {
+                self.entry(found.id).note_keys(ctx, plane, run, wanted, need.expands);
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes that the parts that `need` uses are being written.
+    pub fn soil(&mut self, found: Found, need: &Need) {
+        for plane in found.plane..found.plane + need.planes.len() {
+            let region = self.entry(found.id).region(plane, need.levels.start, &need.slices);
+            self.soil_region(found.id, plane, &region);
+        }
+    }
+
+    fn soil_region(&mut self, id: Id, plane: usize, region: &Region) {
+        self.entry(id).written = self.now;
+        for region in self.entry(id).soil(plane, region) {
+            let range = self.entry(id).planes[plane].range(&region);
+            self.dirty.push(Dirty { id, plane, region, range });
+            self.changes += 1;
+        }
+    }
+
+    pub fn is_dirty(&self, range: &Range<u64>) -> bool {
+        self.dirty.iter().any(|dirty| overlap(&dirty.range, range))
+    }
+
+    /// Writes back the dirty regions whose addresses are `chosen`.
+    pub fn flush(&mut self, ctx: &mut Context, chosen: impl Fn(&Context, &Range<u64>) -> bool) -> Result<()> {
+        self.write_back(ctx, |ctx, dirty| chosen(ctx, &dirty.range))
+    }
+
+    fn write_back(&mut self, ctx: &mut Context, chosen: impl Fn(&Context, &Dirty) -> bool) -> Result<()> {
+        while let Some(at) = self.dirty.iter().position(|dirty| chosen(ctx, dirty)) {
+            let Dirty { id, plane, region, .. } = self.dirty.remove(at);
+            self.changes += 1;
+            if let Some(entry) = self.entries.get_mut(&id) {
+                entry.write_back(ctx, &mut self.passes, plane, &region)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops the entries that have memory in `range`.
+    pub fn forget(&mut self, ctx: &mut Context, range: &Range<u64>) -> Result<()> {
+        let inside = self.entries.iter().filter(|(_, entry)| entry.ranges().any(|own| overlap(&own, range)));
+        inside.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().try_for_each(|id| self.remove(ctx, id))
+    }
+
+    /// Drops the entries that were used longest ago, but none of the work in hand, until `bytes` are left.
+    pub fn shrink(&mut self, ctx: &mut Context, bytes: u64) -> Result<()> {
+        let idle = self.entries.iter().filter(|(_, entry)| entry.used != self.now);
+        let mut idle: Vec<(u64, Id)> = idle.map(|(&id, entry)| (entry.used, id)).collect();
+        idle.sort_unstable_by_key(|&(used, id)| (used, id.0));
+        for (_, id) in idle {
+            if self.bytes <= bytes {
+                break;
+            }
+            self.remove(ctx, id)?;
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self, ctx: &mut Context, id: Id) -> Result<()> {
+        self.write_back(ctx, |_, dirty| dirty.id == id)?;
+        let Some(entry) = self.entries.remove(&id) else { return Ok(()) };
+        for address in entry.planes.iter().map(|plane| plane.key.surface.address.get()) {
+            let others = self.by_address.remove(&address).into_iter().flatten().filter(|&other| other != id);
+            self.by_address
+                .extend(Some((address, others.collect::<SmallVec<_>>())).filter(|(_, ids)| !ids.is_empty()));
+        }
+        self.bytes -= entry.image.bytes;
+        self.changes += 1;
+        ctx.defer(entry.image);
+        Ok(())
+    }
+}

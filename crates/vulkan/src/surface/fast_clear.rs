@@ -1,0 +1,118 @@
+//! Fast clears: keys in DCC, CMASK or HTILE that stand for whole tiles of pixels.
+//!
+//! Puck never compresses. Tiles whose key says "cleared" are filled in when a surface is used through its
+//! metadata, and before anything is drawn over them their keys are set to "expanded".
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use puck_hardware::format::{Format, Number};
+use puck_hardware::surface::{Keys, MetadataLayout, View};
+use puck_hardware::tiling::Metadata;
+
+use super::rows::{GROUP, Rows};
+use super::tiler::{Blocks, Region};
+use crate::{Context, Error, Helper, Result};
+
+static FAST_CLEAR: Helper = Helper { spirv: spirv!("fast_clear.comp") };
+
+/// The four dwords of a guest element.
+pub type Element = [u32; 4];
+
+/// The block of `fast_clear.comp`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Rules {
+    /// What DCC's keys 0x00, 0x40, 0x80 and 0xc0 stand for.
+    constants: [Element; 4],
+    register: Element,
+    /// Like `register`, for an HTILE key whose depth range is at the far end.
+    far: Element,
+    unused: [Element; 2],
+    shape: [u32; 4],
+}
+
+/// The metadata of one plane, and what its keys stand for.
+#[derive(Clone)]
+pub struct FastClear {
+    pub keys: Keys,
+    layout: MetadataLayout,
+    rules: Rules,
+}
+
+impl FastClear {
+    /// `register` is the target's clear value. A descriptor has none: it reads depth as 0 or 1 by the key.
+    pub fn new(ctx: &Context, view: &View, keys: Keys, register: Option<Element>) -> Result<Self> {
+        let layout = view.surface.metadata(ctx.guest, keys).map_err(Error::unsupported)?;
+        let format = view.format;
+        let alpha = match format.channels() {
+            3 => None,
+            channels => Some(if view.alpha_on_top { channels - 1 } else { 0 }),
+        };
+        let constant =
+            |key: usize| format.ones(|channel| key >> usize::from(Some(channel) != alpha) & 1 != 0);
+        let kind = match keys.kind {
+            Metadata::Dcc { .. } => 0,
+            Metadata::Cmask => 1,
+            Metadata::Htile if format.bytes() > 1 => 2,
+            Metadata::Htile => 3,
+        };
+        // Depth that is read as integers is still a float or fixed point by its size.
+        let far = if format.bits[0] == 32 { 1f32.to_bits() } else { (1 << format.bits[0]) - 1 };
+        let rules = Rules {
+            constants: std::array::from_fn(constant),
+            register: register.unwrap_or_default(),
+            far: register.unwrap_or([far, 0, 0, 0]),
+            unused: Default::default(),
+            shape: [keys.kind.key_bits(), layout.tile[0], layout.tile[1], kind],
+        };
+        Ok(Self { keys, layout, rules })
+    }
+
+    /// Where the keys of a region are, if its level has any.
+    pub fn range(&self, region: &Region) -> Option<Range<u64>> {
+        let keys = &self.layout.keys;
+        ((region.level as usize) < keys.levels.len()).then(|| keys.range(region.level, region.slices.clone()))
+    }
+
+    /// Fills the cleared tiles of `rows`, which hold the region in the guest's format.
+    pub fn apply(&self, ctx: &mut Context, region: &Region, rows: &Rows) -> Result<()> {
+        let layout = &self.layout.keys;
+        let (Some(range), Some(equation)) = (self.range(region), &layout.equation) else { return Ok(()) };
+        let blocks = Blocks { layout, equation, region, span: ctx.readable(range)? };
+        let mut placement = blocks.placement(rows, equation.bits + self.keys.kind.key_bits() - 3)?;
+        placement.extra = ctx.upload(bytemuck::bytes_of(&self.rules))?.address;
+        let [x, y] =
+            [0, 1].map(|axis| rows.size.extent[axis].div_ceil(GROUP << self.layout.tile[axis].min(3)));
+        ctx.run(&FAST_CLEAR, &[], bytemuck::bytes_of(&placement), [x, y, rows.size.slices])
+    }
+
+    /// Sets the keys of a region to "expanded". HTILE's depth range becomes 0 to 1.
+    pub fn expand(&self, ctx: &mut Context, region: &Region, has_stencil: bool) -> Result<()> {
+        let value = match self.keys.kind {
+            Metadata::Htile if has_stencil => 0xffff_f3ff,
+            Metadata::Htile => 0xfffc_000f,
+            Metadata::Dcc { .. } | Metadata::Cmask => u32::MAX,
+        };
+        // The other levels lie between one slice and the next.
+        let step = if self.layout.keys.levels.len() == 1 { region.slices.len() } else { 1 };
+        for first in region.slices.clone().step_by(step) {
+            if let Some(range) =
+                self.range(&Region { level: region.level, slices: first..first + step as u32 })
+            {
+                let span = ctx.writable(range.clone())?;
+                ctx.recorder.fill(span, range.end - range.start, value)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The element of a depth surface that holds `depth`.
+pub fn depth_element(format: Format, depth: f32) -> Element {
+    let bits = match format.number {
+        Number::Float => depth.to_bits(),
+        _ => (f64::from(depth.clamp(0.0, 1.0)) * f64::from((1 << format.bits[0]) - 1)).round() as u32,
+    };
+    [bits, 0, 0, 0]
+}

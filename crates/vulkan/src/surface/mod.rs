@@ -1,0 +1,311 @@
+//! Images as cached views of guest memory.
+//!
+//! Target registers and descriptors go in; Vulkan views and samplers come out, showing what the hardware
+//! would find in those bytes. This module knows nothing of guest shaders, pipelines or packets.
+
+macro_rules! spirv {
+    ($source:literal) => {
+        include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../shaders/spirv/", $source, ".spv"))
+    };
+}
+
+mod cache;
+mod constants;
+mod convert;
+mod entry;
+mod fast_clear;
+mod formats;
+mod image;
+mod need;
+mod passes;
+mod plane;
+mod programs;
+mod rows;
+mod sampler;
+mod special;
+mod tiler;
+
+use std::ops::Range;
+
+use ash::vk;
+use puck_hardware::GuestAddress;
+use puck_hardware::descriptor::{ImageDescriptor, SamplerDescriptor};
+use puck_hardware::format::{Format, Packing};
+use puck_hardware::registers::Registers;
+use puck_hardware::surface::{ColorTarget, DepthTarget, Surface, View};
+use puck_recompiler::{ImageAccess, ImageUse};
+use rustc_hash::FxHashMap;
+
+use self::cache::{Cache, Found, overlap};
+use self::constants::Constants;
+use self::need::Need;
+use self::sampler::Samplers;
+use crate::{Context, Error, Result};
+
+/// The list of bindings starts again at this length, since a guest may never repeat a descriptor.
+const MOST_BINDINGS: usize = 1 << 14;
+
+/// A view to draw to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attachment {
+    pub view: vk::ImageView,
+    pub format: vk::Format,
+    pub samples: u32,
+    pub width: u32,
+    pub height: u32,
+    pub layers: u32,
+    /// The components that the guest's format has, with red as bit 0. Others must not be written.
+    pub channels: u8,
+    pub blendable: bool,
+    pub has_depth: bool,
+    pub has_stencil: bool,
+}
+
+/// What the guest binds.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Request {
+    Color(ColorTarget),
+    Depth(DepthTarget),
+    Image(ImageDescriptor, ImageUse),
+}
+
+/// A request, worked out.
+struct Binding {
+    need: Need,
+    found: Found,
+    attachment: Attachment,
+    /// The guest memory's epoch and the cache's count of changes at which it was last current.
+    current: Option<(u64, u64)>,
+    /// The cache's count of changes at which it was last dirty.
+    soiled: Option<u64>,
+}
+
+/// The images and samplers of a guest.
+#[derive(Default)]
+pub struct Surfaces {
+    cache: Cache,
+    bindings: Vec<Binding>,
+    slots: FxHashMap<Request, usize>,
+    /// The bindings that the work in hand writes.
+    written: Vec<usize>,
+    constants: Constants,
+    samplers: Samplers,
+    budget: Option<u64>,
+}
+
+impl Surfaces {
+    /// Images are dropped to stay within `budget` bytes, or else half of the device's largest heap.
+    pub fn new(budget: Option<u64>) -> Self {
+        Self { budget, ..Self::default() }
+    }
+
+    /// Colour target `index`, which the work in hand writes.
+    pub fn color_target(
+        &mut self,
+        ctx: &mut Context,
+        registers: &Registers,
+        index: usize,
+    ) -> Result<Option<Attachment>> {
+        let Some(target) = ColorTarget::new(registers, index).map_err(Error::unsupported)? else {
+            return Ok(None);
+        };
+        Ok(self.bind(ctx, Request::Color(target), true)?.map(|slot| self.bindings[slot].attachment))
+    }
+
+    /// The depth and stencil target.
+    pub fn depth_target(
+        &mut self,
+        ctx: &mut Context,
+        registers: &Registers,
+        writes: bool,
+    ) -> Result<Option<Attachment>> {
+        Ok(self
+            .bind(ctx, Request::Depth(DepthTarget::new(registers)), writes)?
+            .map(|slot| self.bindings[slot].attachment))
+    }
+
+    /// A view for a shader that uses `descriptor` as `usage` says.
+    pub fn image(
+        &mut self,
+        ctx: &mut Context,
+        descriptor: &ImageDescriptor,
+        usage: &ImageUse,
+    ) -> Result<vk::ImageView> {
+        let writes = !matches!(usage.access, ImageAccess::Sampled { .. });
+        if let Some(slot) = self.bind(ctx, Request::Image(*descriptor, *usage), writes)? {
+            return Ok(self.bindings[slot].attachment.view);
+        }
+        match View::of_descriptor(descriptor, ctx.guest).map_err(Error::unsupported)? {
+            Some(view) => self.constants.fmask(ctx, usage, &view),
+            None => self.constants.null(ctx, usage),
+        }
+    }
+
+    /// A sampler whose border colour table is at `borders`.
+    pub fn sampler(
+        &mut self,
+        ctx: &mut Context,
+        borders: GuestAddress,
+        descriptor: &SamplerDescriptor,
+        compare: bool,
+    ) -> Result<vk::Sampler> {
+        self.samplers.get(ctx, descriptor, compare, borders)
+    }
+
+    /// Ends the work in hand, once it has all of its images and buffers: what it writes becomes dirty.
+    pub fn commit(&mut self) {
+        for slot in self.written.drain(..) {
+            let binding = &mut self.bindings[slot];
+            if binding.soiled != Some(self.cache.changes) {
+                self.cache.soil(binding.found, &binding.need);
+                binding.soiled = Some(self.cache.changes);
+            }
+        }
+        self.cache.now += 1;
+        if self.bindings.len() >= MOST_BINDINGS {
+            self.bindings.clear();
+            self.slots.clear();
+        }
+    }
+
+    /// Ends the work in hand, which was refused and writes nothing.
+    pub fn abandon(&mut self) {
+        self.written.clear();
+        self.commit();
+    }
+
+    /// Whether an image has newer contents than any of `range`.
+    pub fn is_dirty(&self, range: Range<u64>) -> bool {
+        self.cache.is_dirty(&range)
+    }
+
+    /// Brings `range` up to date. It must precede every access that is not through an image.
+    pub fn flush(&mut self, ctx: &mut Context, range: Range<u64>) -> Result<()> {
+        self.cache.flush(ctx, |_, dirty| overlap(dirty, &range))
+    }
+
+    /// Brings whatever the CPU can see up to date.
+    pub fn flush_visible(&mut self, ctx: &mut Context) -> Result<()> {
+        self.cache.flush(ctx, |ctx, dirty| ctx.is_cpu_visible(dirty.clone()))
+    }
+
+    /// Drops the images in a range that is about to be unmapped. Its memory may be mapped elsewhere too.
+    pub fn unmap(&mut self, ctx: &mut Context, range: Range<u64>) -> Result<()> {
+        self.written.clear();
+        self.cache.forget(ctx, &range)
+    }
+
+    /// The rows of a surface of 32-bit pixels.
+    pub fn read_pixels(&mut self, ctx: &mut Context, surface: &Surface) -> Result<Vec<u8>> {
+        let layout = surface.layout(ctx.guest).map_err(Error::unsupported)?;
+        let range = layout.range(0, 0..1);
+        self.flush(ctx, range.clone())?;
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        ctx.read(GuestAddress::new(range.start), &mut bytes)?;
+        Ok(layout.detile(&bytes, surface.width, surface.height))
+    }
+
+    /// Makes the image of a request current, and returns its binding. `None` if it names no guest memory.
+    fn bind(&mut self, ctx: &mut Context, request: Request, writes: bool) -> Result<Option<usize>> {
+        let known = self.slots.get(&request).copied();
+        let slot = match known.filter(|&slot| self.cache.contains(self.bindings[slot].found.id)) {
+            Some(slot) => slot,
+            None => match self.resolve_request(ctx, request)? {
+                Some(slot) => slot,
+                None => return Ok(None),
+            },
+        };
+        let binding = &mut self.bindings[slot];
+        self.cache.entry(binding.found.id).used = self.cache.now;
+        if binding.current != Some((ctx.epoch(), self.cache.changes)) {
+            self.cache.refresh(ctx, binding.found, &binding.need)?;
+            binding.current = Some((ctx.epoch(), self.cache.changes));
+        }
+        self.written.extend(writes.then_some(slot));
+        Ok(Some(slot))
+    }
+
+    fn resolve_request(&mut self, ctx: &mut Context, request: Request) -> Result<Option<usize>> {
+        let Some(mut need) = request.need(ctx)? else { return Ok(None) };
+        let found = self.cache.find(&need).map_or_else(|| self.create(ctx, &need), Ok)?;
+        let entry = self.cache.entry(found.id);
+        let (shape, aspect) = (entry.image.shape, entry.planes[found.plane].key.aspect);
+        if need.sampled_as.is_some_and(|sampled_as| sampled_as.0 == aspect) {
+            (need.view.format, need.view.aspects) = (shape.format, aspect);
+        }
+        let [width, height, _] = shape.level(need.view.levels[0]);
+        let has = |aspect| need.planes.iter().any(|plane| plane.key.aspect == aspect);
+        let attachment = Attachment {
+            view: entry.image.view(&ctx.device, need.view)?,
+            format: need.view.format,
+            samples: shape.samples,
+            width,
+            height,
+            layers: need.view.layers[1],
+            channels: request.channels(),
+            blendable: ctx
+                .device
+                .format_features(need.view.format)
+                .contains(vk::FormatFeatureFlags2::COLOR_ATTACHMENT_BLEND),
+            has_depth: has(vk::ImageAspectFlags::DEPTH),
+            has_stencil: has(vk::ImageAspectFlags::STENCIL),
+        };
+        self.slots.insert(request, self.bindings.len());
+        self.bindings.push(Binding { need, found, attachment, current: None, soiled: None });
+        Ok(Some(self.bindings.len() - 1))
+    }
+
+    fn create(&mut self, ctx: &mut Context, need: &Need) -> Result<Found> {
+        // The new image may serve the requests of its neighbours better than they do.
+        let neighbours: Vec<_> = self.cache.neighbours(need).collect();
+        if !neighbours.is_empty() {
+            self.slots.retain(|_, slot| !neighbours.contains(&self.bindings[*slot].found.id));
+        }
+        let found = match self.cache.create(ctx, need) {
+            Err(Error::OutOfMemory) => {
+                self.cache.shrink(ctx, 0)?;
+                ctx.drain()?;
+                self.cache.create(ctx, need)
+            }
+            made => made,
+        }?;
+        let budget = *self.budget.get_or_insert_with(|| largest_heap(ctx) / 2);
+        if self.cache.bytes > budget {
+            // Making more room than is needed spares the next images the search.
+            self.cache.shrink(ctx, budget / 8 * 7)?;
+        }
+        Ok(found)
+    }
+}
+
+impl Request {
+    fn need(&self, ctx: &Context) -> Result<Option<Need>> {
+        match self {
+            Self::Color(target) => Need::color(ctx, target).map(Some),
+            Self::Depth(target) => Need::depth(ctx, target),
+            Self::Image(descriptor, usage) => {
+                let view = View::of_descriptor(descriptor, ctx.guest).map_err(Error::unsupported)?;
+                let is_fmask = |format: Format| matches!(format.packing, Packing::Fmask { .. });
+                view.filter(|view| !is_fmask(view.format))
+                    .map(|view| Need::image(ctx, view, descriptor, usage))
+                    .transpose()
+            }
+        }
+    }
+
+    fn channels(&self) -> u8 {
+        let Self::Color(ColorTarget { view, outputs, .. }) = self else { return 0 };
+        let stored = if view.format.packing == Packing::SharedExponent { 3 } else { view.format.channels() };
+        outputs[..stored].iter().fold(0, |mask, output| mask | 1 << output)
+    }
+}
+
+fn largest_heap(ctx: &Context) -> u64 {
+    // SAFETY: the physical device belongs to the instance.
+    let memory = unsafe { ctx.device.instance.get_physical_device_memory_properties(ctx.device.physical) };
+    let local = memory
+        .memory_heaps_as_slice()
+        .iter()
+        .filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+    local.map(|heap| heap.size).max().unwrap_or(0)
+}

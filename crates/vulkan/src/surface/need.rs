@@ -1,0 +1,235 @@
+//! What a target or a texture needs: an image, some parts of it kept current, and a view.
+
+use std::ops::Range;
+
+use ash::vk::{self, FormatFeatureFlags2 as Can, ImageAspectFlags as Aspect, ImageUsageFlags as Usage};
+use puck_features::Feature;
+use puck_hardware::descriptor::{ImageDescriptor, ImageKind, select};
+use puck_hardware::format::{Format, Number, Packing};
+use puck_hardware::surface::{ColorTarget, DepthTarget, View};
+use puck_recompiler::{ImageAccess, ImageUse};
+use smallvec::{SmallVec, smallvec};
+
+use super::fast_clear::{FastClear, depth_element};
+use super::formats::{self, HostFormat, Order, RGBA};
+use super::image::{Shape, ViewKey};
+use super::plane::PlaneKey;
+use crate::{Context, Error, Result};
+
+/// One plane of a [`Need`].
+pub struct PlaneNeed {
+    pub key: PlaneKey,
+    /// DCC or HTILE, then CMASK.
+    pub clears: [Option<FastClear>; 2],
+}
+
+pub struct Need {
+    /// The image to create if no cached one will do.
+    pub shape: Shape,
+    pub planes: SmallVec<[PlaneNeed; 1]>,
+    /// The depth or stencil aspect that holds the same texels, so that any image with it will do.
+    pub sampled_as: Option<(Aspect, Option<Format>)>,
+    /// The guest's levels.
+    pub levels: Range<u32>,
+    /// The slices, as far as each level has them.
+    pub slices: Range<u32>,
+    /// Whether metadata keys are set to "expanded", as they must be before a write.
+    pub expands: bool,
+    pub view: ViewKey,
+}
+
+/// The image type and the view type of a shader's image.
+pub fn types(ctx: &Context, kind: ImageKind) -> Result<(vk::ImageType, vk::ImageViewType)> {
+    use vk::{ImageType as I, ImageViewType as V};
+    Ok(match kind {
+        ImageKind::D1 => (I::TYPE_1D, V::TYPE_1D),
+        ImageKind::D1Array => (I::TYPE_1D, V::TYPE_1D_ARRAY),
+        ImageKind::D2 | ImageKind::D2Msaa => (I::TYPE_2D, V::TYPE_2D),
+        ImageKind::D2Array | ImageKind::D2MsaaArray => (I::TYPE_2D, V::TYPE_2D_ARRAY),
+        ImageKind::D3 => (I::TYPE_3D, V::TYPE_3D),
+        ImageKind::Cube if ctx.device.enabled.has(Feature::ImageCubeArray) => (I::TYPE_2D, V::CUBE_ARRAY),
+        ImageKind::Cube => {
+            return Err(Error::unsupported("a cube map needs imageCubeArray, which is not enabled"));
+        }
+    })
+}
+
+/// The layers that a view of this kind shows, out of those that the descriptor names.
+pub fn layers(kind: ImageKind, named: &Range<u32>) -> Range<u32> {
+    let count = match kind {
+        ImageKind::D1 | ImageKind::D2 | ImageKind::D2Msaa | ImageKind::D3 => 1,
+        ImageKind::Cube => (named.end - named.start).next_multiple_of(6),
+        ImageKind::D1Array | ImageKind::D2Array | ImageKind::D2MsaaArray => named.end - named.start,
+    };
+    named.start..named.start + count
+}
+
+fn swizzle(dst_sel: [u32; 4], format: Format, order: Order) -> [vk::ComponentSwizzle; 4] {
+    use vk::ComponentSwizzle as S;
+    let channels = if matches!(format.packing, Packing::Block(_)) { 4 } else { format.channels() };
+    dst_sel.map(|selector| match selector.checked_sub(select::X).map(|channel| channel as usize) {
+        Some(channel) if channel < channels => [S::R, S::G, S::B, S::A][usize::from(order[channel])],
+        _ if selector == select::ONE || selector == select::W => S::ONE,
+        _ => S::ZERO,
+    })
+}
+
+/// The sRGB curve spares the channel that is selected as alpha, which Vulkan wants to be the fourth.
+fn srgb_order(format: Format, dst_sel: [u32; 4]) -> Option<Order> {
+    let alpha = dst_sel[3].checked_sub(select::X).filter(|_| !dst_sel[..3].contains(&dst_sel[3]))?;
+    let mut order = RGBA;
+    order.swap(alpha as usize, 3);
+    ((format.number, format.packing) == (Number::Srgb, Packing::Channels) && alpha != 3).then_some(order)
+}
+
+fn plane(view: &View, aspect: Aspect, host: &HostFormat) -> PlaneKey {
+    let depth = (aspect == Aspect::DEPTH).then_some(view.format);
+    let conversion = host.conversion.filter(|_| aspect != Aspect::STENCIL);
+    PlaneKey { surface: view.surface, aspect, depth, conversion, block: view.format.block(), first_level: 0 }
+}
+
+impl Need {
+    /// The part that `view` shows, in an image of `kind`, through a view of all its layers.
+    fn new(
+        view: &View,
+        kind: vk::ImageType,
+        host: &HostFormat,
+        usage: Usage,
+        planes: SmallVec<[PlaneNeed; 1]>,
+    ) -> Self {
+        let surface = &view.surface;
+        let extent = [view.extent[0], if kind == vk::ImageType::TYPE_1D { 1 } else { view.extent[1] }];
+        let (slices, samples) = (surface.slices, surface.samples);
+        let mut shape = Shape { kind, format: host.image, extent, slices, levels: 1, samples };
+        // The guest may go on halving a single texel. Such a level is an image of its own.
+        let first_level = if view.levels.start < shape.most_levels() { 0 } else { view.levels.start };
+        let [width, height, slices] = shape.level(first_level);
+        shape = Shape { extent: [width, height], slices, ..shape };
+        shape.levels = (surface.levels - first_level).min(shape.most_levels());
+        let levels = view.levels.start..view.levels.end.min(first_level + shape.levels);
+        let key = ViewKey {
+            kind: vk::ImageViewType::TYPE_2D_ARRAY,
+            levels: [levels.start - first_level, levels.end - levels.start],
+            layers: [view.slices.start, view.slices.end - view.slices.start],
+            ..ViewKey::layer(host.view, usage, formats::aspects(host.view), 0)
+        };
+        let slices = view.slices.clone();
+        let mut need = Self {
+            shape,
+            planes,
+            sampled_as: None,
+            levels,
+            slices,
+            expands: usage != Usage::SAMPLED,
+            view: key,
+        };
+        need.planes.iter_mut().for_each(|plane| plane.key.first_level = first_level);
+        need
+    }
+
+    pub fn color(ctx: &Context, target: &ColorTarget) -> Result<Self> {
+        let view = &target.view;
+        let host = HostFormat::color(&ctx.device, view.format, Some(target.outputs), Can::COLOR_ATTACHMENT)?;
+        let clear = |keys: Option<_>| {
+            keys.map(|keys| FastClear::new(ctx, view, keys, Some(target.clear))).transpose()
+        };
+        let clears = [clear(view.keys)?, clear(target.cmask)?];
+        let planes = smallvec![PlaneNeed { key: plane(view, Aspect::COLOR, &host), clears }];
+        let kind = if view.surface.volume { vk::ImageType::TYPE_3D } else { vk::ImageType::TYPE_2D };
+        Ok(Self::new(view, kind, &host, Usage::COLOR_ATTACHMENT, planes))
+    }
+
+    /// `None` if neither plane is bound.
+    pub fn depth(ctx: &Context, target: &DepthTarget) -> Result<Option<Self>> {
+        let Some(first) = target.depth.as_ref().or(target.stencil.as_ref()) else { return Ok(None) };
+        let host = HostFormat::depth(
+            &ctx.device,
+            target.depth.as_ref().map(|view| view.format),
+            target.stencil.is_some(),
+        )?;
+        let depth = target
+            .depth
+            .as_ref()
+            .map(|view| (view, Aspect::DEPTH, depth_element(view.format, f32::from_bits(target.clear[0]))));
+        let stencil = target.stencil.as_ref().map(|view| (view, Aspect::STENCIL, [target.clear[1], 0, 0, 0]));
+        let planes = depth.into_iter().chain(stencil).map(|(view, aspect, value)| {
+            let clear = view.keys.map(|keys| FastClear::new(ctx, view, keys, Some(value))).transpose()?;
+            Ok(PlaneNeed { key: plane(view, aspect, &host), clears: [clear, None] })
+        });
+        let planes = planes.collect::<Result<_>>()?;
+        Ok(Some(Self::new(first, vk::ImageType::TYPE_2D, &host, Usage::DEPTH_STENCIL_ATTACHMENT, planes)))
+    }
+
+    pub fn image(
+        ctx: &Context,
+        mut view: View,
+        descriptor: &ImageDescriptor,
+        usage: &ImageUse,
+    ) -> Result<Self> {
+        if usage.kind.is_multisampled() != (view.surface.samples > 1) {
+            let (kind, samples) = (usage.kind, view.surface.samples);
+            return Err(Error::unsupported(format_args!("a {kind:?} image has {samples} samples")));
+        }
+        if usage.kind == ImageKind::Cube && view.extent[0] != view.extent[1] {
+            return Err(Error::unsupported("the faces of a cube map are not square"));
+        }
+        let (kind, view_kind) = types(ctx, usage.kind)?;
+        view.slices = if usage.kind == ImageKind::D3 { 0..1 } else { layers(usage.kind, &view.slices) };
+        view.surface.slices = view.surface.slices.max(view.slices.end);
+        let sampled = matches!(usage.access, ImageAccess::Sampled { .. });
+        let host = host_format(ctx, view.format, descriptor, usage.access)?;
+        let aspect = formats::aspects(host.view);
+        let clear = view.keys.map(|keys| FastClear::new(ctx, &view, keys, None)).transpose()?;
+        let planes = smallvec![PlaneNeed { key: plane(&view, aspect, &host), clears: [clear, None] }];
+        let mut need =
+            Self::new(&view, kind, &host, if sampled { Usage::SAMPLED } else { Usage::STORAGE }, planes);
+        need.view.kind = view_kind;
+        if usage.kind == ImageKind::D3 {
+            need.slices = 0..need.shape.slices;
+        }
+        if sampled {
+            need.view.swizzle = swizzle(descriptor.dst_sel(), view.format, host.order);
+            let stencil =
+                (view.format == Format::plain([8, 0, 0, 0], Number::Uint)).then_some((Aspect::STENCIL, None));
+            need.sampled_as =
+                formats::is_depth(view.format).then_some((Aspect::DEPTH, Some(view.format))).or(stencil);
+        } else {
+            need.levels.end = need.levels.start + 1;
+            need.view.levels[1] = 1;
+        }
+        Ok(need)
+    }
+}
+
+fn host_format(
+    ctx: &Context,
+    format: Format,
+    descriptor: &ImageDescriptor,
+    access: ImageAccess,
+) -> Result<HostFormat> {
+    let device = &ctx.device;
+    match access {
+        ImageAccess::Sampled { compare } if compare || format.bits[0] == 24 && formats::is_depth(format) => {
+            HostFormat::depth(device, Some(format).filter(|format| format.block() == [1, 1]), false)
+        }
+        ImageAccess::Sampled { .. } => {
+            let order = srgb_order(format, descriptor.dst_sel());
+            let filtered = HostFormat::color(device, format, order, Can::SAMPLED_IMAGE_FILTER_LINEAR);
+            filtered.or_else(|_| HostFormat::color(device, format, order, Can::SAMPLED_IMAGE))
+        }
+        ImageAccess::Storage => {
+            // The hardware does not apply the sRGB curve when it stores.
+            let number = if format.number == Number::Srgb { Number::Unorm } else { format.number };
+            HostFormat::color(device, Format { number, ..format }, Some(RGBA), Can::STORAGE_IMAGE)
+        }
+        ImageAccess::Atomic if format.bytes() == 4 => HostFormat::color(
+            device,
+            Format::plain([32, 0, 0, 0], Number::Uint),
+            None,
+            Can::STORAGE_IMAGE_ATOMIC,
+        ),
+        ImageAccess::Atomic => {
+            Err(Error::unsupported(format_args!("atomics on {}-byte texels", format.bytes())))
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The pipelines of the shaders that read or draw to images.
+
+use std::io::Cursor;
+use std::sync::Arc;
+
+use ash::vk::{self, ImageAspectFlags as Aspect, ShaderStageFlags as Stage};
+use rustc_hash::FxHashMap;
+
+use crate::{Context, Device, Error, Owned, Result};
+
+/// The stages that see the image and the push constants.
+pub const STAGES: Stage = Stage::from_raw(Stage::FRAGMENT.as_raw() | Stage::COMPUTE.as_raw());
+const PUSH_BYTES: u32 = 32;
+const IMAGE: vk::DescriptorType = vk::DescriptorType::SAMPLED_IMAGE;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Program {
+    Read(Aspect),
+    Write { aspect: Aspect, format: vk::Format, samples: u32 },
+    Resolve { format: vk::Format, integer: bool },
+}
+
+impl Program {
+    /// What it reads, if it is a compute program, or else draws to.
+    pub fn aspect(self) -> Aspect {
+        match self {
+            Self::Read(aspect) | Self::Write { aspect, .. } => aspect,
+            Self::Resolve { .. } => Aspect::COLOR,
+        }
+    }
+
+    fn spirv(self) -> &'static [u8] {
+        match self {
+            Self::Read(Aspect::DEPTH) => spirv!("read_depth.comp"),
+            Self::Read(_) => spirv!("read_color.comp"),
+            Self::Write { aspect: Aspect::DEPTH, .. } => spirv!("write_depth.frag"),
+            Self::Write { aspect: Aspect::STENCIL, .. } => spirv!("write_stencil.frag"),
+            Self::Write { .. } => spirv!("write_color.frag"),
+            Self::Resolve { integer: false, .. } => spirv!("resolve.frag"),
+            Self::Resolve { integer: true, .. } => spirv!("resolve_first.frag"),
+        }
+    }
+}
+
+/// Pipelines that take at most one sampled image, and push constants.
+pub struct Programs {
+    pipelines: FxHashMap<Program, Owned<vk::Pipeline>>,
+    pub layout: Owned<vk::PipelineLayout>,
+    set_layout: Owned<vk::DescriptorSetLayout>,
+}
+
+fn module(device: &Arc<Device>, spirv: &[u8]) -> Result<Owned<vk::ShaderModule>> {
+    device.shader_module(&ash::util::read_spv(&mut Cursor::new(spirv)).map_err(Error::unsupported)?)
+}
+
+impl Programs {
+    pub fn new(device: &Arc<Device>) -> Result<Self> {
+        let bindings = [vk::DescriptorSetLayoutBinding::default()
+            .descriptor_type(IMAGE)
+            .descriptor_count(1)
+            .stage_flags(STAGES)];
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        // SAFETY: `info` is valid, and the new layout has no other owner.
+        let set_layout = unsafe { device.own(device.raw.create_descriptor_set_layout(&info, None)?) };
+        let push = vk::PushConstantRange { stage_flags: STAGES, offset: 0, size: PUSH_BYTES };
+        Ok(Self {
+            pipelines: FxHashMap::default(),
+            layout: device.pipeline_layout(&[*set_layout], &[push])?,
+            set_layout,
+        })
+    }
+
+    /// A set that holds `view`, for the guest work in hand.
+    pub fn set(&self, ctx: &mut Context, view: vk::ImageView) -> Result<vk::DescriptorSet> {
+        let pool =
+            ctx.device.descriptor_pool(1, &[vk::DescriptorPoolSize { ty: IMAGE, descriptor_count: 1 }])?;
+        let set = ctx.device.descriptor_set(*pool, *self.set_layout)?;
+        let images =
+            [vk::DescriptorImageInfo::default().image_view(view).image_layout(vk::ImageLayout::GENERAL)];
+        let write = vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(IMAGE).image_info(&images);
+        // SAFETY: the set is new, and has this binding.
+        unsafe { ctx.device.raw.update_descriptor_sets(&[write], &[]) };
+        ctx.defer(pool);
+        Ok(set)
+    }
+
+    pub fn get(&mut self, ctx: &Context, program: Program) -> Result<vk::Pipeline> {
+        if let Some(pipeline) = self.pipelines.get(&program) {
+            return Ok(**pipeline);
+        }
+        let shader = module(&ctx.device, program.spirv())?;
+        let stage = vk::PipelineShaderStageCreateInfo::default().module(*shader).name(c"main");
+        let pipeline = match program {
+            Program::Read(_) => ctx.device.compute_pipeline(ctx.cache.pipelines(), Default::default(), stage, *self.layout),
+            Program::Write { aspect, format, samples } => self.covering(ctx, stage, aspect, format, samples),
+            Program::Resolve { format, .. } => self.covering(ctx, stage, Aspect::COLOR, format, 1),
+        }?;
+        Ok(**self.pipelines.entry(program).or_insert(pipeline))
+    }
+
+    /// A pipeline that replaces one aspect of whatever its triangle covers.
+    fn covering(
+        &self,
+        ctx: &Context,
+        fragment: vk::PipelineShaderStageCreateInfo<'_>,
+        aspect: Aspect,
+        format: vk::Format,
+        samples: u32,
+    ) -> Result<Owned<vk::Pipeline>> {
+        let cover = module(&ctx.device, spirv!("cover.vert"))?;
+        let stages = [fragment.module(*cover).stage(Stage::VERTEX), fragment.stage(Stage::FRAGMENT)];
+        let format_of = |wanted| if aspect == wanted { format } else { vk::Format::UNDEFINED };
+        let colors = usize::from(aspect == Aspect::COLOR);
+        let (formats, blends) = (
+            [format],
+            [vk::PipelineColorBlendAttachmentState::default()
+                .color_write_mask(vk::ColorComponentFlags::RGBA)],
+        );
+        let mut rendering = vk::PipelineRenderingCreateInfo::default()
+            .color_attachment_formats(&formats[..colors])
+            .depth_attachment_format(format_of(Aspect::DEPTH))
+            .stencil_attachment_format(format_of(Aspect::STENCIL));
+        let replace = vk::StencilOpState::default()
+            .compare_op(vk::CompareOp::ALWAYS)
+            .pass_op(vk::StencilOp::REPLACE)
+            .reference(0xff);
+        let depth_stencil = vk::PipelineDepthStencilStateCreateInfo::default()
+            .depth_test_enable(aspect == Aspect::DEPTH)
+            .depth_write_enable(aspect == Aspect::DEPTH)
+            .depth_compare_op(vk::CompareOp::ALWAYS)
+            .stencil_test_enable(aspect == Aspect::STENCIL)
+            .front(replace)
+            .back(replace);
+        let vertices = vk::PipelineVertexInputStateCreateInfo::default();
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
+            .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+        let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+        let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
+        let multisample = vk::PipelineMultisampleStateCreateInfo::default()
+            .rasterization_samples(vk::SampleCountFlags::from_raw(samples));
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends[..colors]);
+        let dynamic =
+            [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR, vk::DynamicState::STENCIL_WRITE_MASK];
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
+        let info = vk::GraphicsPipelineCreateInfo::default()
+            .stages(&stages)
+            .vertex_input_state(&vertices)
+            .input_assembly_state(&assembly)
+            .viewport_state(&viewport)
+            .rasterization_state(&raster)
+            .multisample_state(&multisample)
+            .depth_stencil_state(&depth_stencil)
+            .color_blend_state(&blend)
+            .dynamic_state(&dynamic)
+            .layout(*self.layout)
+            .push_next(&mut rendering);
+        // SAFETY: `info` outlives the call, and the new pipeline has no other owner.
+        unsafe {
+            let made = ctx.device.raw.create_graphics_pipelines(ctx.cache.pipelines(), &[info], None);
+            Ok(ctx.device.own(made.map_err(|(_, error)| error)?[0]))
+        }
+    }
+}
