@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use ash::vk;
 use gpu_allocator::AllocationError;
+use puck_hardware::registers::Registers;
 
 /// The result of anything that touches the device.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -55,6 +56,11 @@ impl Error {
     /// Refuses the work in hand. The reason names what is missing, and is the key it is counted under.
     pub(crate) fn unsupported(reason: impl Display) -> Self {
         Self::Unsupported(reason.to_string())
+    }
+
+    /// Refuses what the validator would not have, with the register that led to it.
+    pub(crate) fn invalid(refusal: &puck_validator::Refusal, registers: &Registers) -> Self {
+        Self::unsupported(refusal.explain(registers))
     }
 }
 

@@ -73,6 +73,6 @@ impl Context {
         let constants = constants.data(bytemuck::cast_slice(specialisation));
         let stage =
             vk::PipelineShaderStageCreateInfo::default().module(*module).specialization_info(&constants);
-        self.device.compute_pipeline(self.cache.pipelines(), stage, *self.helpers.layout)
+        self.device.compute_pipeline(self.cache.pipelines(), Default::default(), stage, *self.helpers.layout)
     }
 }

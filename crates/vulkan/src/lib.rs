@@ -7,18 +7,34 @@
 mod cache;
 mod context;
 mod device;
+mod dispatch;
+mod draw;
 mod error;
+mod executor;
 mod helper;
 mod memory;
+mod native;
 mod options;
+mod pipeline;
 mod recorder;
+mod report;
+mod shader;
+mod state;
+mod surface;
+mod transfer;
+mod vulkan;
 
 pub use context::Context;
 pub use device::{
     Buffer, Destroy, Device, DeviceInfo, DeviceKind, Instance, Location, Memory, Owned, Span, devices,
 };
+pub use draw::primitive as draw_primitive;
 pub use error::{Error, Result};
 pub use helper::Helper;
 pub use memory::Watch;
+pub use native::NativeCompute;
 pub use options::Options;
 pub use recorder::Ticket;
+pub use report::Report;
+pub use state::{remaps_position, runs_pixel_shader};
+pub use vulkan::Vulkan;

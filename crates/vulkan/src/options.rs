@@ -21,6 +21,8 @@ pub struct Options {
     pub timestamps: bool,
     /// Whether buffers that shaders use are copied to device memory. By default they are on discrete GPUs.
     pub promote: Option<bool>,
+    /// The bytes of device memory that images may take. By default, half of the largest heap.
+    pub image_budget: Option<u64>,
 }
 
 impl Default for Options {
@@ -33,6 +35,7 @@ impl Default for Options {
             validation: false,
             timestamps: false,
             promote: None,
+            image_budget: None,
         }
     }
 }

@@ -119,11 +119,12 @@ impl Device {
     pub(crate) fn compute_pipeline(
         self: &Arc<Self>,
         cache: vk::PipelineCache,
+        flags: vk::PipelineCreateFlags,
         stage: vk::PipelineShaderStageCreateInfo<'_>,
         layout: vk::PipelineLayout,
     ) -> Result<Owned<vk::Pipeline>> {
         let stage = stage.stage(vk::ShaderStageFlags::COMPUTE).name(c"main");
-        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
+        let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(stage).layout(layout);
         // SAFETY: `info` outlives the call, and the new pipeline has no other owner.
         unsafe {
             Ok(self

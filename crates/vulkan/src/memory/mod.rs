@@ -94,16 +94,6 @@ impl GuestMemory {
         Ok(())
     }
 
-    /// Writes for the frontend, once the GPU has made its own writes there.
-    pub fn write(&mut self, recorder: &mut Recorder, address: GuestAddress, bytes: &[u8]) -> Result<()> {
-        let range = address.get()..address.get() + bytes.len() as u64;
-        self.await_writes(recorder, &range)?;
-        self.space.write(address, bytes)?;
-        self.mirrors.unchanged.remove(&ranges::round_out(&range, PAGE));
-        self.writes.touch(range);
-        Ok(())
-    }
-
     pub fn held(&self) -> &held::Held {
         &self.held
     }

@@ -78,7 +78,7 @@ impl GuestMemory {
         Ok(())
     }
 
-    pub(super) fn await_writes(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<()> {
+    fn await_writes(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<()> {
         if self.writes.under_way(range, recorder.completed()) { self.drain(recorder) } else { Ok(()) }
     }
 

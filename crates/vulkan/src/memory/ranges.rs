@@ -35,10 +35,6 @@ pub(crate) struct RangeMap<V> {
 pub(crate) type RangeSet = RangeMap<()>;
 
 impl<V: Copy + PartialEq> RangeMap<V> {
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
-    }
-
     pub fn clear(&mut self) {
         self.entries.clear();
     }

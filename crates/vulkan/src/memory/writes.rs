@@ -52,7 +52,9 @@ impl Writes {
         self.unordered.insert(range);
     }
 
+    /// Time passes even if no buffer was written, since a plan may read what was drawn to an image.
     pub fn barrier(&mut self, batch: Ticket) {
+        self.tick();
         while let Some((range, ())) = self.unordered.pop() {
             self.ordered(range, batch);
         }

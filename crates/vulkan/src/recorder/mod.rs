@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use ash::vk;
 
-pub(crate) use pass::{Pass, Target};
+pub(crate) use pass::Pass;
 pub(crate) use transient::Transient;
 
 use crate::{Device, Owned, Result, Span};

@@ -27,7 +27,7 @@ impl Surfaces {
         &mut self,
         ctx: &mut Context,
         registers: &Registers,
-        scissor: impl FnOnce() -> vk::Rect2D,
+        scissor: impl FnOnce() -> Result<vk::Rect2D>,
     ) -> Result<bool> {
         let depth = registers.get::<DbRenderControl>();
         if depth.depth_copy() || depth.stencil_copy() {
@@ -37,7 +37,7 @@ impl Surfaces {
             self.depth_target(ctx, registers, false)?;
         }
         match registers.get::<CbColorControl>().mode() {
-            mode::RESOLVE => self.resolve(ctx, registers, scissor())?,
+            mode::RESOLVE => self.resolve(ctx, registers, scissor()?)?,
             mode::ELIMINATE_FAST_CLEAR | mode::DECOMPRESS | mode::FMASK_DECOMPRESS | mode::DCC_DECOMPRESS => {
                 if let Some(target) = ColorTarget::new(registers, 0).map_err(Error::unsupported)? {
                     self.bind(ctx, Request::Color(target), false)?;

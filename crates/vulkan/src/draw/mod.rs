@@ -1,0 +1,117 @@
+//! Draws: from the registers to targets, state and stages.
+
+mod output;
+mod primitives;
+
+use puck_command_processor::Draw;
+use puck_hardware::registers::{Dirty, Registers};
+use puck_recompiler::{Linkage, Primitive, Shader};
+
+pub(crate) use output::HostDraw;
+pub use primitives::primitive;
+
+use crate::executor::Executor;
+use crate::shader::{Program, Stage};
+use crate::state::{self, Rectangle, Setting, Targets};
+use crate::{Error, Result};
+
+const COMPUTE: Dirty = Dirty::COMPUTE_SHADER.union(Dirty::USER_DATA_COMPUTE);
+const GEOMETRY_DATA: Dirty = Dirty::USER_DATA_VS.union(Dirty::USER_DATA_GS).union(Dirty::USER_DATA_HS);
+
+/// The groups that the state of a pixel shader, and whether there is one, follow from.
+const PIXEL_STATE: Dirty = Dirty::PIXEL_SHADER
+    .union(Dirty::COLOR_TARGETS)
+    .union(Dirty::BLEND)
+    .union(Dirty::RASTER)
+    .union(Dirty::MULTISAMPLE);
+
+/// What is kept from one draw to the next.
+#[derive(Default)]
+pub(crate) struct Graphics {
+    /// Nothing if the last draw was refused, or the registers may be others.
+    last: Option<Last>,
+    pub vertex: Option<Stage>,
+    pub pixel: Option<Stage>,
+    pub output: output::Output,
+}
+
+/// What the stages of the last draw were chosen for.
+#[derive(Clone, Copy, PartialEq)]
+struct Last {
+    primitive: Primitive,
+    pixel: Option<Program>,
+    vertex: Program,
+    /// The pixel module, and whether positions are remapped.
+    linkage: (Option<u64>, bool),
+    epoch: u64,
+}
+
+impl Graphics {
+    /// Forgets what was derived from the registers and from memory.
+    pub fn forget(&mut self) {
+        self.last = None;
+    }
+
+    pub fn draw(&mut self, executor: &mut Executor, registers: &mut Registers, draw: &Draw) -> Result<()> {
+        let scissor = || Ok(state::scissor(registers, 0)?.and(Rectangle::ALL).into());
+        if executor.surfaces.special_draw(&mut executor.context, registers, scissor)? {
+            return Ok(());
+        }
+        let primitive = primitive(registers)?;
+        let targets = Targets::new(&mut executor.context, &mut executor.surfaces, registers)?;
+        let last = self.last.take().filter(|last| last.primitive == primitive);
+        let dirty = registers.take_dirty(!COMPUTE) | if last.is_some() { Dirty::NONE } else { !COMPUTE };
+        self.last = Some(self.prepare(executor, registers, (primitive, targets), last, dirty)?);
+        self.draw_primitives(executor, registers, draw)
+    }
+
+    /// Brings the stages and the state up to date. A plan is evaluated only if what it reads may have changed.
+    #[inline]
+    fn prepare(
+        &mut self,
+        executor: &mut Executor,
+        registers: &Registers,
+        (primitive, targets): (Primitive, Targets),
+        last: Option<Last>,
+        dirty: Dirty,
+    ) -> Result<Last> {
+        let epoch = executor.context.epoch();
+        let is_stale = |others: Dirty| !others.contains(dirty) || last.is_none_or(|last| last.epoch != epoch);
+        let rasterised = primitive.rasterised(registers);
+        let pixel = match last {
+            Some(last) if !dirty.intersects(PIXEL_STATE | Dirty::VERTEX_SHADER) => last.pixel,
+            _ => state::runs_pixel_shader(registers)
+                .then(|| executor.shaders.program(Shader::pixel(registers, rasterised))),
+        };
+        match pixel {
+            Some(program) if is_stale(GEOMETRY_DATA) => {
+                _ = executor.select(registers, program, &mut self.pixel)?
+            }
+            Some(_) => {}
+            None => self.pixel = None,
+        }
+        let translation = self.pixel.as_ref().map(Stage::translation);
+        let outputs = translation.map_or(0, |translation| translation.color_outputs);
+        self.output.update(
+            executor,
+            registers,
+            dirty,
+            &Setting { targets, primitive: rasterised, outputs },
+        )?;
+
+        let linkage = (self.pixel.as_ref().map(|stage| stage.module.id), self.output.remaps_position());
+        let kept = last.filter(|last| last.linkage == linkage && !dirty.contains(Dirty::VERTEX_SHADER));
+        let vertex = match kept {
+            Some(last) => last.vertex,
+            None => {
+                let varyings = translation.map_or(&[][..], |translation| &translation.varyings);
+                let linkage = Linkage { primitive, varyings, remap_position: linkage.1 };
+                executor.shaders.program(Shader::geometry(registers, &linkage).map_err(Error::unsupported)?)
+            }
+        };
+        if kept.is_none() || is_stale(Dirty::USER_DATA_PS) {
+            executor.select(registers, vertex, &mut self.vertex)?;
+        }
+        Ok(Last { primitive, pixel, vertex, linkage, epoch })
+    }
+}

@@ -1,0 +1,164 @@
+//! Recording a host draw, with as little state as will do.
+
+use ash::vk;
+use puck_hardware::registers::{Dirty, Registers};
+use puck_recompiler::Supplied;
+
+use crate::executor::Executor;
+use crate::pipeline::{Key, Pipeline};
+use crate::recorder::Pass;
+use crate::shader::{Sets, Stage};
+use crate::state::{Fixed, Setting};
+use crate::{Result, Span};
+
+/// A draw as Vulkan takes it. Instances count from zero.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct HostDraw {
+    /// Of the same class as the primitives that the state was prepared for.
+    pub topology: vk::PrimitiveTopology,
+    /// Whether an index of all ones starts a new strip.
+    pub restart: bool,
+    pub indices: Option<(Span, vk::IndexType)>,
+    pub count: u32,
+    pub instances: u32,
+    /// The first vertex, or what is added to each index.
+    pub first: u32,
+}
+
+/// The rasteriser and all behind it: the state of the last draw, and what of it is bound.
+#[derive(Default)]
+pub(crate) struct Output {
+    fixed: Fixed,
+    pass: Pass,
+    /// The number of the baked state.
+    state: usize,
+    pipeline: Option<(Key, Pipeline)>,
+    /// What the open pass has bound.
+    bound: Pipeline,
+    assembly: Option<(vk::PrimitiveTopology, bool)>,
+}
+
+impl Output {
+    /// Follows the registers of the `dirty` groups.
+    #[inline]
+    pub(super) fn update(
+        &mut self,
+        executor: &mut Executor,
+        registers: &Registers,
+        dirty: Dirty,
+        setting: &Setting,
+    ) -> Result<()> {
+        if self.fixed.update(registers, dirty, setting, &executor.context.device.enabled)? {
+            self.pass = setting.targets.pass();
+            self.state = executor.pipelines.number(&self.fixed.baked);
+        }
+        Ok(())
+    }
+
+    pub(super) fn remaps_position(&self) -> bool {
+        self.fixed.remap().is_some()
+    }
+
+    /// Gives a stage that makes positions the transform that the viewport cannot do.
+    #[inline]
+    pub fn supply_remap(&self, stage: &mut Stage) {
+        let Some(axes) = self.fixed.remap() else { return };
+        stage.supply(|wanted| match wanted {
+            Supplied::PositionScale(axis) => Some(axes[usize::from(axis)].scale.to_bits().into()),
+            Supplied::PositionOffset(axis) => Some(axes[usize::from(axis)].offset.to_bits().into()),
+            _ => None,
+        });
+    }
+
+    /// Records a draw of stages that have been acquired and supplied.
+    #[inline]
+    pub fn draw(
+        &mut self,
+        executor: &mut Executor,
+        registers: &Registers,
+        vertex: &mut Stage,
+        mut pixel: Option<&mut Stage>,
+        draw: &HostDraw,
+    ) -> Result<()> {
+        self.supply_remap(vertex);
+        let pipeline = self.pipeline(executor, registers, vertex, pixel.as_deref())?;
+        let Executor { context, shaders, .. } = executor;
+        if vertex.writes_images() || pixel.as_deref().is_some_and(Stage::writes_images) {
+            context.recorder.barrier();
+        }
+        let (commands, is_new) = context.recorder.inside_pass(&self.pass)?;
+        let (point, are_bound) =
+            (vk::PipelineBindPoint::GRAPHICS, !is_new && self.bound.layout == pipeline.layout);
+        // SAFETY: the command buffer is recording inside a pass that the state and the pipeline were made for.
+        unsafe { self.bind(&context.device.raw, commands, is_new, pipeline, draw) };
+        let sets = Sets { commands, point, layout: pipeline.layout, are_bound };
+        sets.bind(context, &mut shaders.layouts, vertex, pixel.as_deref_mut())
+            .inspect_err(|_| context.recorder.barrier())?;
+        let device = &context.device.raw;
+        // SAFETY: all that the pipeline uses is bound, and the indices lie within their buffer.
+        unsafe {
+            match draw.indices {
+                Some((span, kind)) => {
+                    device.cmd_bind_index_buffer(commands, span.buffer, span.offset, kind);
+                    device.cmd_draw_indexed(
+                        commands,
+                        draw.count,
+                        draw.instances,
+                        0,
+                        draw.first.cast_signed(),
+                        0,
+                    );
+                }
+                None => device.cmd_draw(commands, draw.count, draw.instances, draw.first, 0),
+            }
+        }
+        executor.commit([&*vertex].into_iter().chain(pixel.as_deref()));
+        Ok(())
+    }
+
+    #[inline]
+    fn pipeline(
+        &mut self,
+        executor: &mut Executor,
+        registers: &Registers,
+        vertex: &Stage,
+        pixel: Option<&Stage>,
+    ) -> Result<Pipeline> {
+        let (vertex, pixel) = (&*vertex.module, pixel.map(|stage| &*stage.module));
+        let key = Key::graphics(vertex, pixel, self.state);
+        if let Some((_, pipeline)) = self.pipeline.filter(|&(last, _)| last == key) {
+            return Ok(pipeline);
+        }
+        let Executor { context, shaders, pipelines, .. } = executor;
+        let state = (self.state, &self.fixed.baked);
+        let pipeline =
+            pipelines.graphics(context, &mut shaders.layouts, registers, (vertex, pixel), state)?;
+        self.pipeline = Some((key, pipeline));
+        Ok(pipeline)
+    }
+
+    /// # Safety
+    /// `commands` is recording, and the last update succeeded.
+    #[inline]
+    unsafe fn bind(
+        &mut self,
+        device: &ash::Device,
+        commands: vk::CommandBuffer,
+        is_new: bool,
+        pipeline: Pipeline,
+        draw: &HostDraw,
+    ) {
+        let assembly = (draw.topology, draw.restart);
+        // SAFETY: the caller vouches for it.
+        unsafe {
+            if std::mem::replace(&mut self.bound, pipeline) != pipeline || is_new {
+                device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline.raw);
+            }
+            if self.assembly.replace(assembly) != Some(assembly) || is_new {
+                device.cmd_set_primitive_topology(commands, draw.topology);
+                device.cmd_set_primitive_restart_enable(commands, draw.restart);
+            }
+            self.fixed.record(device, commands, is_new);
+        }
+    }
+}

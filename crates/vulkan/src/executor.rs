@@ -1,0 +1,147 @@
+//! What draws, dispatches and transfers have in common: keeping images, buffers and fences coherent.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use puck_hardware::Guest;
+use puck_hardware::registers::Registers;
+
+use crate::memory::{EVERYTHING, Use};
+use crate::pipeline::Pipelines;
+use crate::shader::{Program, Shaders, Stage};
+use crate::surface::Surfaces;
+use crate::{Context, Options, Result, Span, Ticket};
+
+/// A batch is sent off at this many commands, so that the GPU works while the CPU records.
+const BATCH_LENGTH: u32 = 4096;
+
+/// The CPU runs ahead of the GPU by at most this many batches, which bounds what they hold on to.
+const BATCHES_IN_FLIGHT: usize = 16;
+
+/// The caches of images, shaders and pipelines, over one context.
+pub(crate) struct Executor {
+    // First, because dropping it waits for the GPU.
+    pub context: Context,
+    pub surfaces: Surfaces,
+    pub shaders: Shaders,
+    pub pipelines: Pipelines,
+    /// Whether a barrier has passed since every dirty image was last written back.
+    images_due: bool,
+}
+
+impl Executor {
+    pub fn new(guest: Guest, options: &Options) -> Result<Self> {
+        let context = Context::new(guest, options)?;
+        let shaders = Shaders::new(&context)?;
+        Ok(Self {
+            context,
+            surfaces: Surfaces::new(options.image_budget),
+            shaders,
+            pipelines: Pipelines::default(),
+            images_due: false,
+        })
+    }
+
+    /// Comes before each piece of guest work. What the last one was given to upload into may be reused.
+    #[inline]
+    pub fn begin_work(&mut self) -> Result<()> {
+        let Context { memory, recorder, .. } = &mut self.context;
+        recorder.tidy();
+        if recorder.length() >= BATCH_LENGTH {
+            memory.submit(recorder)?;
+        }
+        if let Some(oldest) = recorder.excess(BATCHES_IN_FLIGHT) {
+            memory.wait(recorder, oldest, Duration::MAX)?;
+        }
+        Ok(())
+    }
+
+    pub fn barrier(&mut self) {
+        self.context.memory.barrier(&mut self.context.recorder);
+        self.images_due = true;
+    }
+
+    /// Sends off all work, with the write-backs and then the fences behind it.
+    pub fn flush(&mut self) -> Result<Ticket> {
+        self.surfaces.flush_visible(&mut self.context)?;
+        self.images_due = true;
+        self.context.memory.release(&mut self.context.recorder)
+    }
+
+    pub fn wait(&mut self, ticket: Ticket, timeout: Duration) -> Result<bool> {
+        self.context.memory.wait(&mut self.context.recorder, ticket, timeout)
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        let ticket = self.flush()?;
+        self.wait(ticket, Duration::MAX).map(drop)
+    }
+
+    /// Brings into guest memory what images and packets hold for `range`, so that the GPU can use its bytes.
+    #[inline]
+    pub fn settle(&mut self, range: Range<u64>) -> Result<()> {
+        if self.context.memory.held().overlaps(&range) {
+            self.finish()?;
+        }
+        self.surfaces.flush(&mut self.context, range)
+    }
+
+    /// Loads `stage` with the variant of `program` that fits the registers.
+    #[inline]
+    pub fn select<'a>(
+        &mut self,
+        registers: &Registers,
+        program: Program,
+        stage: &'a mut Option<Stage>,
+    ) -> Result<&'a mut Stage> {
+        Stage::load(stage, |bindings| {
+            self.shaders.select(&mut self.context, &mut self.surfaces, registers, program, bindings)
+        })
+    }
+
+    /// Makes current and places all that the stages use, and the range `extra`, whose place is returned.
+    /// After this, record the work with nothing between that takes a guest range.
+    #[inline]
+    pub fn acquire(
+        &mut self,
+        registers: &Registers,
+        stages: &mut [Option<&mut Stage>],
+        extra: Option<Range<u64>>,
+    ) -> Result<Option<Span>> {
+        for stage in stages.iter_mut().flatten() {
+            stage.find_images(&mut self.context, &mut self.surfaces, registers)?;
+        }
+        for stage in stages.iter_mut().flatten() {
+            stage.buffers().try_for_each(|range| self.settle(range))?;
+            if stage.reaches_anywhere()
+                && (self.images_due || self.context.memory.held().overlaps(&EVERYTHING))
+            {
+                self.settle(EVERYTHING)?;
+                self.images_due = false;
+            }
+        }
+        extra.clone().map_or(Ok(()), |range| self.settle(range))?;
+        loop {
+            let moves = self.context.memory.moves;
+            stages.iter_mut().flatten().try_for_each(|stage| stage.place_buffers(&mut self.context))?;
+            let Context { memory, recorder, .. } = &mut self.context;
+            let span = extra.as_ref().map(|range| memory.place(recorder, range, Use::Hot)).transpose()?;
+            if memory.moves == moves {
+                return Ok(span);
+            }
+        }
+    }
+
+    /// Notes what the work just recorded with `stages` writes.
+    #[inline]
+    pub fn commit<'a>(&mut self, stages: impl IntoIterator<Item = &'a Stage>) {
+        self.surfaces.commit();
+        for stage in stages {
+            stage.note_writes(&mut self.context);
+            // The guest orders its own accesses to one image. The host's rules want all of them ordered.
+            if stage.writes_images() {
+                self.context.recorder.barrier();
+            }
+        }
+    }
+}

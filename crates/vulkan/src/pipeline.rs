@@ -1,0 +1,202 @@
+//! Host pipelines for guest shaders.
+
+use ash::vk;
+use puck_features::Feature;
+use puck_hardware::registers::{DbShaderControl, Registers};
+use rustc_hash::FxHashMap;
+
+use crate::shader::{Layouts, Module};
+use crate::state::{self, Baked};
+use crate::{Context, Error, Owned, Result};
+
+/// A pipeline and its layout.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Pipeline {
+    pub raw: vk::Pipeline,
+    pub layout: vk::PipelineLayout,
+}
+
+/// Modules go by their ids.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    Compute { module: u64, has_base: bool },
+    Graphics { vertex: u64, pixel: Option<u64>, state: usize },
+}
+
+impl Key {
+    pub fn graphics(vertex: &Module, pixel: Option<&Module>, state: usize) -> Self {
+        Self::Graphics { vertex: vertex.id, pixel: pixel.map(|pixel| pixel.id), state }
+    }
+}
+
+/// Every pipeline made so far.
+#[derive(Default)]
+pub(crate) struct Pipelines {
+    made: FxHashMap<Key, (Owned<vk::Pipeline>, vk::PipelineLayout)>,
+    /// A number for each distinct state, so that a change of shader alone hashes little.
+    states: FxHashMap<Baked, usize>,
+}
+
+impl Pipelines {
+    pub fn count(&self) -> u64 {
+        self.made.len() as u64
+    }
+
+    fn get(
+        &mut self,
+        key: Key,
+        make: impl FnOnce() -> Result<(Owned<vk::Pipeline>, vk::PipelineLayout)>,
+    ) -> Result<Pipeline> {
+        let (raw, layout) = match self.made.get(&key) {
+            Some(made) => made,
+            None => self.made.entry(key).or_insert(make()?),
+        };
+        Ok(Pipeline { raw: **raw, layout: *layout })
+    }
+
+    /// `has_base` says that workgroup ids need not start at zero.
+    pub fn compute(
+        &mut self,
+        context: &Context,
+        layouts: &mut Layouts,
+        module: &Module,
+        has_base: bool,
+    ) -> Result<Pipeline> {
+        self.get(Key::Compute { module: module.id, has_base }, || {
+            let device = &context.device;
+            let layout = layouts.pipeline(module.layout, None)?;
+            let mut stage = vk::PipelineShaderStageCreateInfo::default().module(*module.handle);
+            let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+            if let Some(width) = module.translation.full_subgroups {
+                if device.enabled.has(Feature::ComputeFullSubgroups) {
+                    stage.flags = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+                }
+                let can_choose =
+                    device.enabled.subgroup.required_size_stages & vk::ShaderStageFlags::COMPUTE.as_raw();
+                if can_choose != 0 && device.enabled.has(Feature::SubgroupSizeControl) {
+                    size.required_subgroup_size = width;
+                    stage = stage.push_next(&mut size);
+                }
+            }
+            let flags = if has_base { vk::PipelineCreateFlags::DISPATCH_BASE } else { Default::default() };
+            Ok((device.compute_pipeline(context.cache.pipelines(), flags, stage, layout)?, layout))
+        })
+    }
+
+    /// The number that [`Self::graphics`] knows `state` by.
+    pub fn number(&mut self, state: &Baked) -> usize {
+        let next = self.states.len();
+        *self.states.entry(*state).or_insert(next)
+    }
+
+    pub fn graphics(
+        &mut self,
+        context: &Context,
+        layouts: &mut Layouts,
+        registers: &Registers,
+        (vertex, pixel): (&Module, Option<&Module>),
+        (number, state): (usize, &Baked),
+    ) -> Result<Pipeline> {
+        self.get(Key::graphics(vertex, pixel, number), || {
+            let tests_first = registers.get::<DbShaderControl>().depth_before_shader();
+            puck_validator::check_stages(&vertex.checked, pixel.map(|pixel| &pixel.checked), tests_first)
+                .map_err(|refusal| Error::invalid(&refusal, registers))?;
+            let layout = layouts.pipeline(vertex.layout, pixel.map(|pixel| pixel.layout))?;
+            let modules =
+                [(vk::ShaderStageFlags::VERTEX, Some(vertex)), (vk::ShaderStageFlags::FRAGMENT, pixel)];
+            let stage = vk::PipelineShaderStageCreateInfo::default().name(c"main");
+            let stages = modules
+                .into_iter()
+                .filter_map(|(kind, module)| Some(stage.stage(kind).module(*module?.handle)));
+            Ok((graphics(context, &stages.collect::<Vec<_>>(), layout, state)?, layout))
+        })
+    }
+}
+
+fn graphics(
+    context: &Context,
+    stages: &[vk::PipelineShaderStageCreateInfo<'_>],
+    layout: vk::PipelineLayout,
+    state: &Baked,
+) -> Result<Owned<vk::Pipeline>> {
+    let Baked { topology, formats, blend, clipping, multisample, .. } = state;
+    let input = vk::PipelineVertexInputStateCreateInfo::default();
+    let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(*topology);
+    let mut clip_space =
+        vk::PipelineViewportDepthClipControlCreateInfoEXT::default().negative_one_to_one(true);
+    let mut viewport = vk::PipelineViewportStateCreateInfo::default();
+    if clipping.negative_one_to_one {
+        viewport = viewport.push_next(&mut clip_space);
+    }
+    let mut extensions = RasterExtensions::default();
+    let raster = extensions.chain(state);
+    let mask = [multisample.mask];
+    let samples = vk::PipelineMultisampleStateCreateInfo::default()
+        .rasterization_samples(vk::SampleCountFlags::from_raw(multisample.samples))
+        .sample_shading_enable(multisample.invocations > 1)
+        .min_sample_shading(multisample.invocations as f32 / multisample.samples as f32)
+        .sample_mask(&mask)
+        .alpha_to_coverage_enable(multisample.alpha_to_coverage);
+    let depth = vk::PipelineDepthStencilStateCreateInfo::default();
+    let attachments = blend.attachments();
+    let color = vk::PipelineColorBlendStateCreateInfo::default()
+        .attachments(&attachments[..formats.color_count])
+        .logic_op_enable(blend.logic.is_some())
+        .logic_op(blend.logic.unwrap_or(vk::LogicOp::COPY));
+    let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(state::DYNAMIC);
+    let mut rendering = vk::PipelineRenderingCreateInfo::default()
+        .color_attachment_formats(&formats.colors[..formats.color_count])
+        .depth_attachment_format(formats.depth)
+        .stencil_attachment_format(formats.stencil);
+    let info = vk::GraphicsPipelineCreateInfo::default()
+        .stages(stages)
+        .vertex_input_state(&input)
+        .input_assembly_state(&assembly)
+        .viewport_state(&viewport)
+        .rasterization_state(&raster)
+        .multisample_state(&samples)
+        .depth_stencil_state(&depth)
+        .color_blend_state(&color)
+        .dynamic_state(&dynamic)
+        .layout(layout)
+        .push_next(&mut rendering);
+    let device = &context.device;
+    // SAFETY: the validator has accepted the modules and the state, and the new pipeline has no other owner.
+    unsafe {
+        let made = device.raw.create_graphics_pipelines(context.cache.pipelines(), &[info], None);
+        Ok(device.own(made.map_err(|(_, error)| error)?[0]))
+    }
+}
+
+/// The structures of extensions, each linked in only where the state differs from Vulkan's own.
+#[derive(Default)]
+struct RasterExtensions {
+    clip: vk::PipelineRasterizationDepthClipStateCreateInfoEXT<'static>,
+    provoking: vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT<'static>,
+    lines: vk::PipelineRasterizationLineStateCreateInfoEXT<'static>,
+}
+
+impl RasterExtensions {
+    fn chain(&mut self, state: &Baked) -> vk::PipelineRasterizationStateCreateInfo<'_> {
+        let Baked { modes, clipping, .. } = state;
+        let mut raster = vk::PipelineRasterizationStateCreateInfo::default()
+            .depth_clamp_enable(clipping.clamp_depth)
+            .polygon_mode(modes.polygon);
+        if clipping.clip_depth == clipping.clamp_depth {
+            self.clip.depth_clip_enable = clipping.clip_depth.into();
+            raster = raster.push_next(&mut self.clip);
+        }
+        if modes.provoking_last {
+            self.provoking.provoking_vertex_mode = vk::ProvokingVertexModeEXT::LAST_VERTEX;
+            raster = raster.push_next(&mut self.provoking);
+        }
+        if modes.lines != vk::LineRasterizationModeEXT::DEFAULT {
+            self.lines.line_rasterization_mode = modes.lines;
+            self.lines.stippled_line_enable = modes.stipple.is_some().into();
+            (self.lines.line_stipple_factor, self.lines.line_stipple_pattern) =
+                modes.stipple.unwrap_or_default();
+            raster = raster.push_next(&mut self.lines);
+        }
+        raster
+    }
+}

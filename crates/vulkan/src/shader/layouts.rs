@@ -1,0 +1,111 @@
+//! Descriptor sets as the recompiler lays them out.
+//!
+//! Set 0 has the parameter blocks. Set 1 has the images and samplers of the vertex or compute shader, and
+//! set 2 those of the pixel shader.
+
+use std::sync::Arc;
+
+use ash::vk;
+use puck_recompiler::{ImageAccess, ImageUse, Translation};
+use rustc_hash::FxHashMap;
+
+use crate::recorder::Transient;
+use crate::{Device, Owned, Result};
+
+const BLOCK: vk::DescriptorType = vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC;
+
+/// The layouts that have been needed, and a set of parameter blocks for each upload buffer.
+pub(crate) struct Layouts {
+    device: Arc<Device>,
+    parameters: Owned<vk::DescriptorSetLayout>,
+    parameter_sets: FxHashMap<vk::Buffer, (vk::DescriptorSet, Owned<vk::DescriptorPool>)>,
+    resources: FxHashMap<(vk::ShaderStageFlags, Vec<vk::DescriptorType>), Owned<vk::DescriptorSetLayout>>,
+    pipelines: FxHashMap<[vk::DescriptorSetLayout; 2], Owned<vk::PipelineLayout>>,
+}
+
+pub(super) fn descriptor_type(image: &ImageUse) -> vk::DescriptorType {
+    match image.access {
+        ImageAccess::Sampled { .. } => vk::DescriptorType::SAMPLED_IMAGE,
+        ImageAccess::Storage | ImageAccess::Atomic => vk::DescriptorType::STORAGE_IMAGE,
+    }
+}
+
+impl Layouts {
+    pub fn new(device: &Arc<Device>) -> Result<Self> {
+        use vk::ShaderStageFlags as Stages;
+        let blocks = [(BLOCK, Stages::VERTEX | Stages::COMPUTE), (BLOCK, Stages::FRAGMENT)];
+        Ok(Self {
+            device: Arc::clone(device),
+            parameters: set_layout(device, blocks.into_iter())?,
+            parameter_sets: FxHashMap::default(),
+            resources: FxHashMap::default(),
+            pipelines: FxHashMap::default(),
+        })
+    }
+
+    /// The layout of a module's images and samplers.
+    pub fn resources(
+        &mut self,
+        stage: vk::ShaderStageFlags,
+        module: &Translation,
+    ) -> Result<vk::DescriptorSetLayout> {
+        let samplers = module.samplers.iter().map(|_| vk::DescriptorType::SAMPLER);
+        self.of_types(stage, module.images.iter().map(descriptor_type).chain(samplers).collect())
+    }
+
+    fn of_types(
+        &mut self,
+        stage: vk::ShaderStageFlags,
+        types: Vec<vk::DescriptorType>,
+    ) -> Result<vk::DescriptorSetLayout> {
+        let key = (stage, types);
+        if let Some(layout) = self.resources.get(&key) {
+            return Ok(**layout);
+        }
+        let layout = set_layout(&self.device, key.1.iter().map(|&kind| (kind, stage)))?;
+        Ok(**self.resources.entry(key).or_insert(layout))
+    }
+
+    pub fn pipeline(
+        &mut self,
+        first: vk::DescriptorSetLayout,
+        pixel: Option<vk::DescriptorSetLayout>,
+    ) -> Result<vk::PipelineLayout> {
+        let pixel = pixel.map_or_else(|| self.of_types(vk::ShaderStageFlags::FRAGMENT, Vec::new()), Ok)?;
+        if let Some(layout) = self.pipelines.get(&[first, pixel]) {
+            return Ok(**layout);
+        }
+        let layout = self.device.pipeline_layout(&[*self.parameters, first, pixel], &[])?;
+        Ok(**self.pipelines.entry([first, pixel]).or_insert(layout))
+    }
+
+    /// The set through which dynamic offsets reach the blocks in a shared upload buffer.
+    #[inline]
+    pub fn parameter_set(&mut self, buffer: vk::Buffer) -> Result<vk::DescriptorSet> {
+        if let Some(&(set, _)) = self.parameter_sets.get(&buffer) {
+            return Ok(set);
+        }
+        let pool =
+            self.device.descriptor_pool(1, &[vk::DescriptorPoolSize { ty: BLOCK, descriptor_count: 2 }])?;
+        let set = self.device.descriptor_set(*pool, *self.parameters)?;
+        let range = Transient::SHARED.min(self.device.enabled.limits.max_uniform_buffer_range.into());
+        let block = [vk::DescriptorBufferInfo { buffer, offset: 0, range }];
+        let write = vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(BLOCK).buffer_info(&block);
+        // SAFETY: the set is new, and the range lies within the buffer.
+        unsafe { self.device.raw.update_descriptor_sets(&[write, write.dst_binding(1)], &[]) };
+        self.parameter_sets.insert(buffer, (set, pool));
+        Ok(set)
+    }
+}
+
+fn set_layout(
+    device: &Arc<Device>,
+    bindings: impl Iterator<Item = (vk::DescriptorType, vk::ShaderStageFlags)>,
+) -> Result<Owned<vk::DescriptorSetLayout>> {
+    let single = vk::DescriptorSetLayoutBinding::default().descriptor_count(1);
+    let binding = |((kind, stages), index)| single.binding(index).descriptor_type(kind).stage_flags(stages);
+    let bindings: Vec<_> = bindings.zip(0..).map(binding).collect();
+    let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+    // SAFETY: `info` outlives the call, and the new layout has no other owner.
+    unsafe { Ok(device.own(device.raw.create_descriptor_set_layout(&info, None)?)) }
+}

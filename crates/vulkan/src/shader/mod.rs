@@ -1,0 +1,114 @@
+//! Guest shaders: found by address, invalidated by writes, and bound with their resources.
+
+mod layouts;
+mod library;
+mod reader;
+mod stage;
+
+use std::sync::Arc;
+
+use puck_hardware::GuestAddress;
+use puck_hardware::registers::Registers;
+use puck_recompiler::{Bindings, Code, Shader};
+use rustc_hash::FxHashMap;
+
+pub(crate) use layouts::Layouts;
+pub(crate) use library::Module;
+pub(crate) use stage::{Sets, Stage};
+
+use crate::surface::Surfaces;
+use crate::{Context, Error, Result, Watch};
+use reader::Reader;
+
+/// Past this many, all are forgotten. They come back from the library without being translated.
+const MAX_PROGRAMS: usize = 1 << 16;
+
+/// A module, and the code at one address that it is known to match.
+struct Resident {
+    module: Arc<Module>,
+    code: Vec<Watch>,
+}
+
+/// Names a shader's address and state until [`Shaders::trim`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Program(usize);
+
+/// The shaders that the guest has used.
+pub(crate) struct Shaders {
+    by_shader: FxHashMap<Shader, Program>,
+    /// Each with its variants, the last one used first.
+    programs: Vec<(Shader, Vec<Resident>)>,
+    library: library::Library,
+    pub layouts: Layouts,
+}
+
+impl Shaders {
+    pub fn new(context: &Context) -> Result<Self> {
+        Ok(Self {
+            by_shader: FxHashMap::default(),
+            programs: Vec::new(),
+            library: library::Library::new(context),
+            layouts: Layouts::new(&context.device)?,
+        })
+    }
+
+    /// How many translations were made, and not found in a cache.
+    pub fn translated(&self) -> u64 {
+        self.library.translated
+    }
+
+    pub fn program(&mut self, shader: Shader) -> Program {
+        *self.by_shader.entry(shader).or_insert_with_key(|shader| {
+            self.programs.push((shader.clone(), Vec::new()));
+            Program(self.programs.len() - 1)
+        })
+    }
+
+    /// Keeps the table bounded. No [`Program`] from before may be used afterwards.
+    pub fn trim(&mut self) {
+        if self.programs.len() > MAX_PROGRAMS {
+            self.by_shader.clear();
+            self.programs.clear();
+        }
+    }
+
+    /// The variant of `program` that fits the descriptors which it has now, with its plan evaluated.
+    #[inline]
+    pub fn select(
+        &mut self,
+        context: &mut Context,
+        surfaces: &mut Surfaces,
+        registers: &Registers,
+        program: Program,
+        bindings: &mut Bindings,
+    ) -> Result<&Arc<Module>> {
+        let (shader, variants) = &mut self.programs[program.0];
+        variants.retain_mut(|variant| !variant.code.iter_mut().any(|code| context.changed(code)));
+        let mut reader = Reader::new(context, surfaces);
+        let mut fits = |module: &Module, reader: &mut Reader<'_>| {
+            module.translation.plan.evaluate(registers, shader.address, reader, bindings)
+        };
+        match variants.iter().position(|variant| fits(&variant.module, &mut reader)) {
+            Some(index) => variants[..=index].rotate_right(1),
+            None => {
+                reader.check()?;
+                let module = self.library.module(shader, registers, &mut reader, &mut self.layouts)?;
+                if !fits(&module, &mut reader) {
+                    return Err(Error::unsupported(
+                        "the CPU changed a descriptor while its shader was translated",
+                    ));
+                }
+                let code =
+                    module.translation.code.iter().map(|code| watch(reader.context, shader.address, code));
+                variants.insert(0, Resident { code: code.collect(), module });
+            }
+        }
+        reader.check()?;
+        Ok(&variants[0].module)
+    }
+}
+
+fn watch(context: &Context, shader: GuestAddress, code: &Code) -> Watch {
+    let start = (shader + code.offset.cast_unsigned()).get();
+    context.watch(start..start + size_of_val(&code.words[..]) as u64)
+}

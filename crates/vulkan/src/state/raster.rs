@@ -1,0 +1,152 @@
+//! Culling, polygon modes, depth bias and lines.
+
+use ash::vk;
+use puck_features::{Enabled, Feature};
+use puck_hardware::registers::*;
+use puck_recompiler::Primitive;
+
+use super::{Targets, convert, refuse};
+use crate::Result;
+
+/// The part of this state that belongs to a pipeline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Modes {
+    pub polygon: vk::PolygonMode,
+    pub provoking_last: bool,
+    pub lines: vk::LineRasterizationModeEXT,
+    /// The repeat factor and the pattern.
+    pub stipple: Option<(u32, u16)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Bias {
+    constant: f32,
+    slope: f32,
+    pub clamp: f32,
+}
+
+/// How primitives become pixels.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Raster {
+    pub modes: Modes,
+    pub bias: Option<Bias>,
+    pub line_width: f32,
+    cull: vk::CullModeFlags,
+    front: vk::FrontFace,
+    discard: bool,
+}
+
+impl Raster {
+    pub fn new(
+        registers: &Registers,
+        primitive: Primitive,
+        targets: &Targets,
+        enabled: &Enabled,
+    ) -> Result<Self> {
+        let conservative = registers.get::<PaScConservativeRasterizationCntl>();
+        if conservative.over_rast_enable() || conservative.under_rast_enable() {
+            return refuse("conservative rasterisation");
+        }
+        let control = registers.get::<PaSuScModeCntl>();
+        let mut raster = Self {
+            modes: Modes { provoking_last: control.provoking_vtx_last(), ..Modes::default() },
+            line_width: 1.0,
+            front: if control.face() { vk::FrontFace::CLOCKWISE } else { vk::FrontFace::COUNTER_CLOCKWISE },
+            discard: registers.get::<PaClClipCntl>().dx_rasterization_kill(),
+            ..Self::default()
+        };
+        match primitive {
+            Primitive::Triangle => raster.polygons(registers, targets)?,
+            Primitive::Line => {}
+            // A point has one vertex, and all corners of a rectangle count alike.
+            _ => raster.modes.provoking_last = false,
+        }
+        if primitive == Primitive::Line || raster.modes.polygon == vk::PolygonMode::LINE {
+            raster.lines(registers, targets, enabled);
+        }
+        Ok(raster)
+    }
+
+    /// The guest has a mode and a bias for each side. Vulkan has one for both.
+    fn polygons(&mut self, registers: &Registers, targets: &Targets) -> Result<()> {
+        let control = registers.get::<PaSuScModeCntl>();
+        let side = |kind, is_biased: bool, slope: f32, offset: f32| {
+            let mode =
+                if control.poly_mode() == 0 { vk::PolygonMode::FILL } else { convert::polygon_mode(kind) };
+            (
+                mode,
+                targets
+                    .depth
+                    .filter(|_| is_biased)
+                    .map(|target| bias(registers, target.format, slope, offset)),
+            )
+        };
+        let front = side(
+            control.polymode_front_ptype(),
+            control.poly_offset_front_enable(),
+            registers.get::<PaSuPolyOffsetFrontScale>().value(),
+            registers.get::<PaSuPolyOffsetFrontOffset>().value(),
+        );
+        let back = side(
+            control.polymode_back_ptype(),
+            control.poly_offset_back_enable(),
+            registers.get::<PaSuPolyOffsetBackScale>().value(),
+            registers.get::<PaSuPolyOffsetBackOffset>().value(),
+        );
+        (self.cull, (self.modes.polygon, self.bias)) = match (control.cull_front(), control.cull_back()) {
+            (true, true) => (vk::CullModeFlags::FRONT_AND_BACK, front),
+            (true, false) => (vk::CullModeFlags::FRONT, back),
+            (false, true) => (vk::CullModeFlags::BACK, front),
+            _ if front.0 != back.0 => return refuse("a different polygon mode for each side"),
+            _ if front.1 != back.1 => return refuse("a different depth bias for each side"),
+            _ => (vk::CullModeFlags::NONE, front),
+        };
+        Ok(())
+    }
+
+    fn lines(&mut self, registers: &Registers, targets: &Targets, enabled: &Enabled) {
+        // The register holds half the width, in sixteenths of a pixel.
+        self.line_width = registers.get::<PaSuLineCntl>().width() as f32 / 8.0;
+        if registers.get::<PaScModeCntl0>().line_stipple_enable() {
+            let stipple = registers.get::<PaScLineStipple>();
+            let pattern = stipple.line_pattern() as u16;
+            let pattern = if stipple.pattern_bit_order() { pattern.reverse_bits() } else { pattern };
+            self.modes.stipple = (pattern != u16::MAX).then_some((stipple.repeat_count() + 1, pattern));
+        }
+        let is_aliased = targets.samples == 1 && !registers.get::<PaScLineCntl>().perpendicular_endcap_ena();
+        if (is_aliased || self.modes.stipple.is_some()) && enabled.has(Feature::BresenhamLines) {
+            self.modes.lines = vk::LineRasterizationModeEXT::BRESENHAM;
+        }
+    }
+
+    /// # Safety
+    /// `commands` is recording, and the validator has accepted this state.
+    pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer) {
+        let bias = self.bias.unwrap_or_default();
+        // SAFETY: the caller vouches for it.
+        unsafe {
+            device.cmd_set_rasterizer_discard_enable(commands, self.discard);
+            device.cmd_set_cull_mode(commands, self.cull);
+            device.cmd_set_front_face(commands, self.front);
+            device.cmd_set_depth_bias_enable(commands, self.bias.is_some());
+            device.cmd_set_depth_bias(commands, bias.constant, bias.clamp, bias.slope);
+            device.cmd_set_line_width(commands, self.line_width);
+        }
+    }
+}
+
+/// The guest's slope counts in sixteenths, and its offset in steps that a register sets. Vulkan's steps follow
+/// from the format: for a float, 2^-23 times the depth's power of two, which is 2^-24 in the far half.
+fn bias(registers: &Registers, format: vk::Format, slope: f32, offset: f32) -> Bias {
+    let steps = registers.get::<PaSuPolyOffsetDbFmtCntl>();
+    let host_bits = match format {
+        vk::Format::D16_UNORM | vk::Format::D16_UNORM_S8_UINT => 16,
+        _ if steps.poly_offset_db_is_float_fmt() => 23,
+        _ => 24,
+    };
+    Bias {
+        constant: offset * 2f32.powi(host_bits + steps.poly_offset_neg_num_db_bits()),
+        slope: slope / 16.0,
+        clamp: registers.get::<PaSuPolyOffsetClamp>().value(),
+    }
+}

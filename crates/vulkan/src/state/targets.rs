@@ -1,0 +1,92 @@
+//! The images that a draw renders to.
+
+use ash::vk;
+use puck_hardware::registers::{PaClVsOutCntl, Registers};
+
+use super::{Rectangle, blend, depth, multisample, refuse};
+use crate::recorder::Pass;
+use crate::surface::{Attachment, Surfaces};
+use crate::{Context, Result};
+
+/// The targets that a draw tests or writes, and the area that they all have.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Targets {
+    pub colors: [Option<Attachment>; 8],
+    pub depth: Option<Attachment>,
+    pub extent: vk::Extent2D,
+    pub layers: u32,
+    pub samples: u32,
+}
+
+/// What a pipeline must know of the targets. An absent one is undefined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Formats {
+    pub colors: [vk::Format; 8],
+    pub color_count: usize,
+    pub depth: vk::Format,
+    pub stencil: vk::Format,
+}
+
+impl Targets {
+    pub fn new(context: &mut Context, surfaces: &mut Surfaces, registers: &Registers) -> Result<Self> {
+        let mut colors = [None; 8];
+        for index in (0..8).filter(|&index| blend::write_mask(registers, index) != 0) {
+            colors[index] = surfaces.color_target(context, registers, index)?;
+        }
+        let depth = match depth::depth_target_use(registers) {
+            Some(writes) => surfaces.depth_target(context, registers, writes)?,
+            None => None,
+        };
+        let mut all = colors.iter().chain([&depth]).flatten();
+        let Some(first) = all.next() else { return Self::none(context, registers) };
+        let (mut width, mut height, mut layers) = (first.width, first.height, first.layers);
+        for other in all {
+            if other.samples != first.samples {
+                return refuse("drawing to targets with different numbers of samples");
+            }
+            (width, height, layers) =
+                (width.min(other.width), height.min(other.height), layers.min(other.layers));
+        }
+        Ok(Self { colors, depth, extent: vk::Extent2D { width, height }, layers, samples: first.samples })
+    }
+
+    /// Without targets, only the scissors bound the area.
+    fn none(context: &Context, registers: &Registers) -> Result<Self> {
+        let limits = &context.device.enabled.limits;
+        let outputs = registers.get::<PaClVsOutCntl>();
+        let area =
+            if outputs.use_vtx_viewport_indx() { Rectangle::ALL } else { super::scissor(registers, 0)? };
+        let [width, height] = area.max.map(|end| end.max(1).cast_unsigned());
+        Ok(Self {
+            colors: [None; 8],
+            depth: None,
+            extent: vk::Extent2D {
+                width: width.min(limits.max_framebuffer_width),
+                height: height.min(limits.max_framebuffer_height),
+            },
+            layers: if outputs.use_vtx_render_target_indx() { limits.max_framebuffer_layers } else { 1 },
+            samples: multisample::coverage_samples(registers),
+        })
+    }
+
+    /// One value of each colour target, of the depth plane and of the stencil plane, and the colour count.
+    fn each<T: Default>(&self, get: impl Fn(Attachment) -> T) -> ([T; 8], T, T, usize) {
+        let value = |target: Option<Attachment>| target.map(&get).unwrap_or_default();
+        (
+            self.colors.map(value),
+            value(self.depth.filter(|target| target.has_depth)),
+            value(self.depth.filter(|target| target.has_stencil)),
+            self.colors.iter().rposition(Option::is_some).map_or(0, |last| last + 1),
+        )
+    }
+
+    pub fn formats(&self) -> Formats {
+        let (colors, depth, stencil, color_count) = self.each(|target| target.format);
+        Formats { colors, color_count, depth, stencil }
+    }
+
+    pub fn pass(&self) -> Pass {
+        let (colors, depth, stencil, color_count) = self.each(|target| target.view);
+        Pass { colors, color_count, depth, stencil, extent: self.extent, layers: self.layers }
+    }
+}

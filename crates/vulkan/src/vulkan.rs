@@ -1,0 +1,240 @@
+//! The back end as the command processor and a frontend see it.
+
+use std::time::Duration;
+
+use puck_command_processor::{Backend, Barrier, Dispatch, Draw, Origin};
+use puck_features::Enabled;
+use puck_hardware::registers::Registers;
+use puck_hardware::surface::Surface;
+use puck_hardware::{Guest, GuestAddress};
+use puck_memory::{AddressSpace, HostMemory};
+
+use crate::dispatch::Compute;
+use crate::draw::Graphics;
+use crate::executor::Executor;
+use crate::report::{self, Tallies};
+use crate::{Context, DeviceInfo, Error, Options, Report, Result, Ticket};
+
+/// One guest GPU on one host device.
+///
+/// Work is recorded as it comes, and the GPU is waited for only when a packet or a plan reads what it is
+/// still writing. Call [`begin_submission`](Self::begin_submission), run the command processor on this,
+/// [`flush`](Self::flush), and [`wait`](Self::wait): results and fences reach guest memory in the last.
+pub struct Vulkan {
+    // First, because dropping it waits for the GPU.
+    executor: Executor,
+    graphics: Graphics,
+    compute: Compute,
+    draws: u64,
+    dispatches: u64,
+    skipped: Tallies,
+    faults: Tallies,
+}
+
+impl Vulkan {
+    /// Opens a device. Only the global data share is mapped.
+    pub fn new(guest: Guest, options: &Options) -> Result<Self> {
+        let mut vulkan = Self {
+            executor: Executor::new(guest, options)?,
+            graphics: Graphics::default(),
+            compute: Compute::default(),
+            draws: 0,
+            dispatches: 0,
+            skipped: Tallies::default(),
+            faults: Tallies::default(),
+        };
+        vulkan.compute.timers = options.timestamps.then(Vec::new);
+        vulkan.map(GuestAddress::GDS, HostMemory::zeroed(GuestAddress::GDS_SIZE)?)?;
+        Ok(vulkan)
+    }
+
+    /// What the host device is.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.executor.context.device.info
+    }
+
+    /// What the host device was created with.
+    pub fn enabled(&self) -> &Enabled {
+        &self.executor.context.device.enabled
+    }
+
+    /// Maps `memory` where nothing is mapped yet. None of it is touched before the GPU uses it.
+    pub fn map(&mut self, address: GuestAddress, memory: HostMemory) -> Result<()> {
+        self.vacate(address, memory.size())?;
+        Ok(self.executor.context.memory.space.map(address, memory)?)
+    }
+
+    /// Unmaps a range of pages, after waiting for the work that may use it.
+    pub fn unmap(&mut self, address: GuestAddress, size: u64) -> Result<()> {
+        self.vacate(address, size)?;
+        Ok(self.executor.context.memory.space.unmap(address, size)?)
+    }
+
+    /// Leaves nothing of a range on the device.
+    fn vacate(&mut self, address: GuestAddress, size: u64) -> Result<()> {
+        let range = address.get()..address.get().saturating_add(size).min(GuestAddress::LIMIT);
+        let executor = &mut self.executor;
+        executor.surfaces.unmap(&mut executor.context, range.clone())?;
+        if executor.context.memory.is_placed(&range) {
+            executor.finish()?;
+        }
+        let Context { memory, recorder, .. } = &mut executor.context;
+        memory.displace(recorder, &range);
+        recorder.tidy();
+        Ok(())
+    }
+
+    /// Makes later work see whatever the CPU has written to guest memory.
+    pub fn begin_submission(&mut self) {
+        self.executor.context.memory.cpu_turn();
+        self.executor.shaders.trim();
+        self.graphics.forget();
+        self.compute.forget();
+    }
+
+    /// Hands all work so far to the GPU.
+    pub fn flush(&mut self) -> Result<Ticket> {
+        let ticket = self.executor.flush()?;
+        let Context { memory, recorder, .. } = &mut self.executor.context;
+        memory.evict(recorder)?;
+        self.executor.begin_work()?;
+        Ok(ticket)
+    }
+
+    /// Waits for flushed work, and returns whether its results and fences are now in guest memory.
+    pub fn wait(&mut self, ticket: Ticket, timeout: Duration) -> Result<bool> {
+        let is_done = self.executor.wait(ticket, timeout)?;
+        self.executor.context.recorder.tidy();
+        for address in self.executor.context.memory.faults.drain(..) {
+            let cause = format_args!("a shader accessed {address}, which is not mapped");
+            self.faults.add(cause, |cause| tracing::warn!("[gpu] guest fault: {cause}"));
+        }
+        Ok(is_done)
+    }
+
+    /// Flushes, and waits for all of it.
+    pub fn finish(&mut self) -> Result<()> {
+        let ticket = self.flush()?;
+        self.wait(ticket, Duration::MAX).map(drop)
+    }
+
+    /// The rows of a surface of 32-bit pixels, as all work so far leaves it.
+    pub fn read_pixels(
+        &mut self,
+        address: GuestAddress,
+        width: u32,
+        height: u32,
+        swizzle: u32,
+    ) -> Result<Vec<u8>> {
+        let executor = &mut self.executor;
+        executor.begin_work()?;
+        executor.barrier();
+        executor
+            .surfaces
+            .read_pixels(&mut executor.context, &Surface::plane(address, swizzle, 4, width, height))
+    }
+
+    /// With [`Options::timestamps`], waits and returns the GPU time of each dispatch since the last call.
+    pub fn take_dispatch_times(&mut self) -> Result<Vec<Duration>> {
+        self.finish()?;
+        self.compute.take_times(&self.executor.context)
+    }
+
+    /// What has been done and refused so far.
+    pub fn report(&self) -> Report {
+        Report {
+            draws: self.draws,
+            dispatches: self.dispatches,
+            shaders_compiled: self.executor.shaders.translated(),
+            pipelines_created: self.executor.pipelines.count(),
+            skipped: self.skipped.counts.clone(),
+            faults: self.faults.counts.clone(),
+            validation_messages: self.executor.context.device.instance.messages(),
+        }
+    }
+
+    /// Counts a refusal and goes on; passes on a failure of the device. Returns whether the work was done.
+    #[inline]
+    fn went_through(
+        &mut self,
+        result: Result<()>,
+        work: &str,
+        place: impl FnOnce() -> String,
+    ) -> Result<bool> {
+        match result {
+            Err(cause @ (Error::Unsupported(_) | Error::Access(_))) => {
+                self.executor.surfaces.abandon();
+                self.skipped
+                    .add(cause, |cause| tracing::warn!("[gpu] skipped {work}: {cause} [{}]", place()));
+                Ok(false)
+            }
+            result => result.map(|()| true),
+        }
+    }
+
+    fn transfer(
+        &mut self,
+        work: &str,
+        target: GuestAddress,
+        run: impl FnOnce(&mut Executor) -> Result<()>,
+    ) -> Result<()> {
+        let result = self.executor.begin_work().and_then(|()| run(&mut self.executor));
+        self.went_through(result, work, || format!("to {target}")).map(drop)
+    }
+}
+
+impl Backend for Vulkan {
+    type Error = Error;
+
+    fn memory(&self) -> &AddressSpace {
+        &self.executor.context.memory.space
+    }
+
+    fn draw(&mut self, registers: &mut Registers, draw: &Draw) -> Result<()> {
+        self.executor.begin_work()?;
+        let result = self.graphics.draw(&mut self.executor, registers, draw);
+        let Origin { packet, .. } = draw.origin;
+        let place = || format!("{packet}, {}", report::draw_place(registers));
+        self.draws += u64::from(self.went_through(result, "draw", place)?);
+        Ok(())
+    }
+
+    fn dispatch(&mut self, registers: &mut Registers, dispatch: &Dispatch) -> Result<()> {
+        self.executor.begin_work()?;
+        let result = self.compute.dispatch(&mut self.executor, registers, dispatch);
+        let Origin { packet, .. } = dispatch.origin;
+        let place = || format!("{packet}, {}", report::dispatch_place(registers));
+        self.dispatches += u64::from(self.went_through(result, "dispatch", place)?);
+        Ok(())
+    }
+
+    fn read(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<()> {
+        self.executor.read(address, bytes)
+    }
+
+    fn poll(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<()> {
+        self.executor.poll(address, bytes)
+    }
+
+    fn write(&mut self, address: GuestAddress, bytes: &[u8]) -> Result<()> {
+        self.transfer("write", address, |executor| executor.write(address, bytes))
+    }
+
+    fn release(&mut self, address: GuestAddress, bytes: &[u8]) -> Result<()> {
+        self.executor.barrier();
+        self.write(address, bytes)
+    }
+
+    fn fill(&mut self, address: GuestAddress, size: u64, value: u32) -> Result<()> {
+        self.transfer("fill", address, |executor| executor.fill(address, size, value))
+    }
+
+    fn copy(&mut self, target: GuestAddress, source: GuestAddress, size: u64) -> Result<()> {
+        self.transfer("copy", target, |executor| executor.copy(target, source, size))
+    }
+
+    fn barrier(&mut self, _: Barrier) -> Result<()> {
+        self.executor.barrier();
+        Ok(())
+    }
+}
