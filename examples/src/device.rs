@@ -1,0 +1,81 @@
+//! The device, and its one command buffer.
+
+use anyhow::{Context, Result};
+use ash::{khr, vk};
+
+/// A device whose command buffer is always recording.
+pub struct Gpu {
+    pub(crate) entry: ash::Entry,
+    pub(crate) instance: ash::Instance,
+    pub(crate) physical: vk::PhysicalDevice,
+    pub(crate) device: ash::Device,
+    pub(crate) queue: vk::Queue,
+    pub(crate) commands: vk::CommandBuffer,
+}
+
+impl Gpu {
+    /// Opens the first device with every feature that it has.
+    pub fn open() -> Result<Self> {
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+        let extensions = [khr::surface::NAME.as_ptr(), khr::xlib_surface::NAME.as_ptr()];
+        let info = vk::InstanceCreateInfo::default().application_info(&application);
+        // SAFETY: this loads the system's Vulkan loader, and each call is given what earlier ones returned.
+        unsafe {
+            let entry = ash::Entry::load()?;
+            let instance = entry.create_instance(&info.enabled_extension_names(&extensions), None)?;
+            let physical =
+                *instance.enumerate_physical_devices()?.first().context("there is no Vulkan device")?;
+            let device = create_device(&instance, physical)?;
+            let reusable = vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
+            let pool =
+                device.create_command_pool(&vk::CommandPoolCreateInfo::default().flags(reusable), None)?;
+            let one = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+            let commands = device.allocate_command_buffers(&one)?[0];
+            device.begin_command_buffer(commands, &Default::default())?;
+            Ok(Self { queue: device.get_device_queue(0, 0), entry, instance, physical, device, commands })
+        }
+    }
+
+    /// Orders all later commands, and the CPU's reads, after all earlier ones.
+    pub(crate) fn barrier(&self) {
+        let barrier = [vk::MemoryBarrier2::default()
+            .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+            .src_access_mask(vk::AccessFlags2::MEMORY_WRITE)
+            .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS | vk::PipelineStageFlags2::HOST)
+            .dst_access_mask(vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE)];
+        let dependency = vk::DependencyInfo::default().memory_barriers(&barrier);
+        // SAFETY: the command buffer is recording, and no pass is open.
+        unsafe { self.device.cmd_pipeline_barrier2(self.commands, &dependency) };
+    }
+
+    /// Runs what was recorded, and waits for it.
+    pub fn finish(&self) -> Result<()> {
+        let commands = [self.commands];
+        // SAFETY: the command buffer is recording, and is begun again only once the queue is idle.
+        unsafe {
+            self.device.end_command_buffer(self.commands)?;
+            let submission = vk::SubmitInfo::default().command_buffers(&commands);
+            self.device.queue_submit(self.queue, &[submission], vk::Fence::null())?;
+            self.device.queue_wait_idle(self.queue)?;
+            Ok(self.device.begin_command_buffer(self.commands, &Default::default())?)
+        }
+    }
+}
+
+fn create_device(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Result<ash::Device> {
+    let mut vulkan11 = vk::PhysicalDeviceVulkan11Features::default();
+    let mut vulkan12 = vk::PhysicalDeviceVulkan12Features::default();
+    let mut vulkan13 = vk::PhysicalDeviceVulkan13Features::default();
+    let features = vk::PhysicalDeviceFeatures2::default();
+    let mut features = features.push_next(&mut vulkan11).push_next(&mut vulkan12).push_next(&mut vulkan13);
+    // Mesa and NVIDIA both make the graphics family the first.
+    let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+    let extensions = [khr::swapchain::NAME.as_ptr()];
+    let info =
+        vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
+    // SAFETY: the device belongs to the instance, and only features that it reported are enabled.
+    unsafe {
+        instance.get_physical_device_features2(physical, &mut features);
+        Ok(instance.create_device(physical, &info.push_next(&mut features), None)?)
+    }
+}

@@ -1,0 +1,16 @@
+//! Just enough Vulkan for the example programs.
+//!
+//! GLSL and passes go in; pixels and buffers come out of whichever driver the loader offers. Nothing here
+//! knows of Puck. The programs are short-lived, so every object lasts until the process ends.
+
+mod device;
+mod pass;
+mod pipeline;
+mod resources;
+mod window;
+
+pub use device::Gpu;
+pub use pass::Pass;
+pub use pipeline::{Pipeline, Raster, Resource};
+pub use resources::{Buffer, Image};
+pub use window::Window;

@@ -1,0 +1,85 @@
+//! Dispatches and render passes.
+
+use ash::vk;
+
+use crate::{Gpu, Image, Pipeline};
+
+/// An open render pass, which ends when it is dropped.
+pub struct Pass<'a> {
+    gpu: &'a Gpu,
+}
+
+impl Gpu {
+    fn use_pipeline(&self, point: vk::PipelineBindPoint, pipeline: Pipeline, constants: [f32; 4]) {
+        let (Self { device, commands, .. }, Pipeline { raw, layout, set }) = (self, pipeline);
+        // SAFETY: the set and the constants are the ones that the layout was made for.
+        unsafe {
+            device.cmd_bind_pipeline(*commands, point, raw);
+            device.cmd_bind_descriptor_sets(*commands, point, layout, 0, &[set], &[]);
+            device.cmd_push_constants(
+                *commands,
+                layout,
+                vk::ShaderStageFlags::ALL,
+                0,
+                bytemuck::bytes_of(&constants),
+            );
+        }
+    }
+
+    /// Runs `groups` workgroups along X.
+    pub fn dispatch(&self, pipeline: Pipeline, constants: [f32; 4], groups: u32) {
+        self.use_pipeline(vk::PipelineBindPoint::COMPUTE, pipeline, constants);
+        // SAFETY: a compute pipeline and its resources are bound.
+        unsafe { self.device.cmd_dispatch(self.commands, groups, 1, 1) };
+        self.barrier();
+    }
+
+    /// Clears `targets` to black and the far plane, and starts drawing to them. At the end, the samples of
+    /// the colour target are averaged into `resolved`.
+    pub fn pass(&self, targets: &[Image], resolved: Option<&Image>) -> Pass<'_> {
+        let attachment = |image: &Image| {
+            let info = vk::RenderingAttachmentInfo::default().load_op(vk::AttachmentLoadOp::CLEAR);
+            info.image_view(image.view).image_layout(vk::ImageLayout::GENERAL)
+        };
+        let color = |image| match resolved {
+            Some(resolved) => attachment(image)
+                .resolve_mode(vk::ResolveModeFlags::AVERAGE)
+                .resolve_image_view(resolved.view)
+                .resolve_image_layout(vk::ImageLayout::GENERAL),
+            None => attachment(image),
+        };
+        let colors: Vec<_> = targets.iter().filter(|image| !image.is_depth()).map(color).collect();
+        let far = vk::ClearValue { depth_stencil: vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 } };
+        let depth = targets
+            .iter()
+            .find(|image| image.is_depth())
+            .map(attachment)
+            .unwrap_or_default()
+            .clear_value(far);
+        let info = vk::RenderingInfo::default().render_area(targets[0].extent.into()).layer_count(1);
+        // SAFETY: the command buffer is recording, and the images were made as targets.
+        unsafe {
+            self.device
+                .cmd_begin_rendering(self.commands, &info.color_attachments(&colors).depth_attachment(&depth))
+        };
+        Pass { gpu: self }
+    }
+}
+
+impl Pass<'_> {
+    /// Draws with a pipeline that was made for this pass's targets.
+    pub fn draw(&self, pipeline: Pipeline, constants: [f32; 4], vertices: u32, instances: u32) -> &Self {
+        self.gpu.use_pipeline(vk::PipelineBindPoint::GRAPHICS, pipeline, constants);
+        // SAFETY: a graphics pipeline and its resources are bound, and it fetches no vertex buffer.
+        unsafe { self.gpu.device.cmd_draw(self.gpu.commands, vertices, instances, 0, 0) };
+        self
+    }
+}
+
+impl Drop for Pass<'_> {
+    fn drop(&mut self) {
+        // SAFETY: this pass is open.
+        unsafe { self.gpu.device.cmd_end_rendering(self.gpu.commands) };
+        self.gpu.barrier();
+    }
+}

@@ -1,0 +1,224 @@
+//! Pipelines from GLSL. One source holds all stages, under `#ifdef VERTEX` and `#ifdef FRAGMENT`.
+
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use ash::vk;
+
+use crate::{Buffer, Gpu, Image};
+
+/// What a binding of set 0 holds.
+#[derive(Clone, Copy)]
+pub enum Resource<'a> {
+    /// A storage buffer.
+    Storage(&'a Buffer),
+    /// A uniform buffer.
+    Uniform(&'a Buffer),
+    /// An image with a trilinear sampler, which compares if the image holds depth.
+    Texture(&'a Image, vk::SamplerAddressMode),
+    /// A storage image.
+    Image(&'a Image),
+}
+
+impl Resource<'_> {
+    fn kind(self) -> vk::DescriptorType {
+        match self {
+            Self::Storage(_) => vk::DescriptorType::STORAGE_BUFFER,
+            Self::Uniform(_) => vk::DescriptorType::UNIFORM_BUFFER,
+            Self::Texture(..) => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
+            Self::Image(_) => vk::DescriptorType::STORAGE_IMAGE,
+        }
+    }
+}
+
+/// The fixed-function state of a graphics pipeline.
+#[derive(Clone, Copy)]
+pub struct Raster {
+    /// How vertices make primitives.
+    pub topology: vk::PrimitiveTopology,
+    /// Which faces are dropped.
+    pub cull: vk::CullModeFlags,
+    /// Whether the colour is laid over the target by its alpha.
+    pub blend: bool,
+}
+
+impl Default for Raster {
+    fn default() -> Self {
+        Self { topology: vk::PrimitiveTopology::TRIANGLE_LIST, cull: vk::CullModeFlags::NONE, blend: false }
+    }
+}
+
+/// A pipeline with its resources. Every stage sees four floats of push constants.
+#[derive(Clone, Copy)]
+pub struct Pipeline {
+    pub(crate) raw: vk::Pipeline,
+    pub(crate) layout: vk::PipelineLayout,
+    pub(crate) set: vk::DescriptorSet,
+}
+
+impl Gpu {
+    /// Makes a compute pipeline.
+    pub fn compute(&self, source: &str, resources: &[Resource<'_>]) -> Result<Pipeline> {
+        let pipeline = self.bind(resources)?;
+        let stage = self.stage(source, vk::ShaderStageFlags::COMPUTE)?;
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(pipeline.layout);
+        // SAFETY: the module and the layout were just made on this device.
+        let made = unsafe { self.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+        Ok(Pipeline { raw: made.map_err(|(_, error)| error)?[0], ..pipeline })
+    }
+
+    /// Makes a graphics pipeline that covers `targets`: a colour image, a depth image, or both.
+    pub fn graphics(
+        &self,
+        source: &str,
+        resources: &[Resource<'_>],
+        targets: &[Image],
+        raster: Raster,
+    ) -> Result<Pipeline> {
+        let pipeline = self.bind(resources)?;
+        let stages = [vk::ShaderStageFlags::VERTEX, vk::ShaderStageFlags::FRAGMENT];
+        let stages = stages.into_iter().map(|stage| self.stage(source, stage)).collect::<Result<Vec<_>>>()?;
+        let Image { extent, samples, .. } = *targets.first().context("there is no target")?;
+        let (width, height) = (extent.width as f32, extent.height as f32);
+        let (viewports, scissors) =
+            ([vk::Viewport { width, height, max_depth: 1.0, ..Default::default() }], [extent.into()]);
+        let colors: Vec<_> =
+            targets.iter().filter(|image| !image.is_depth()).map(|image| image.format).collect();
+        let depth =
+            targets.iter().find(|image| image.is_depth()).map_or(vk::Format::UNDEFINED, |image| image.format);
+        let blends = vec![blend_state(raster.blend); colors.len()];
+
+        let input = vk::PipelineVertexInputStateCreateInfo::default();
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(raster.topology);
+        let viewport =
+            vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
+        let rasterization =
+            vk::PipelineRasterizationStateCreateInfo::default().cull_mode(raster.cull).line_width(1.0);
+        let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(samples);
+        let test = vk::PipelineDepthStencilStateCreateInfo::default().depth_compare_op(vk::CompareOp::LESS);
+        let test = test.depth_test_enable(true).depth_write_enable(true);
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
+        let mut formats = vk::PipelineRenderingCreateInfo::default()
+            .color_attachment_formats(&colors)
+            .depth_attachment_format(depth);
+        let info = vk::GraphicsPipelineCreateInfo::default()
+            .stages(&stages)
+            .vertex_input_state(&input)
+            .input_assembly_state(&assembly)
+            .viewport_state(&viewport)
+            .rasterization_state(&rasterization)
+            .multisample_state(&multisample)
+            .depth_stencil_state(&test)
+            .color_blend_state(&blend)
+            .layout(pipeline.layout)
+            .push_next(&mut formats);
+        // SAFETY: the modules and the layout were just made on this device.
+        let made = unsafe { self.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
+        Ok(Pipeline { raw: made.map_err(|(_, error)| error)?[0], ..pipeline })
+    }
+
+    fn stage(
+        &self,
+        source: &str,
+        stage: vk::ShaderStageFlags,
+    ) -> Result<vk::PipelineShaderStageCreateInfo<'static>> {
+        let words = compile(source, stage)?;
+        // SAFETY: glslang wrote the module.
+        let module = unsafe {
+            self.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None)
+        }?;
+        Ok(vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(c"main"))
+    }
+
+    /// Makes the layout and the descriptor set of a pipeline that is still to come.
+    fn bind(&self, resources: &[Resource<'_>]) -> Result<Pipeline> {
+        let everywhere = vk::ShaderStageFlags::ALL;
+        let binding = vk::DescriptorSetLayoutBinding::default().descriptor_count(1).stage_flags(everywhere);
+        let bindings: Vec<_> = (0..)
+            .zip(resources)
+            .map(|(index, resource)| binding.binding(index).descriptor_type(resource.kind()))
+            .collect();
+        let sizes: Vec<_> = resources
+            .iter()
+            .map(|resource| vk::DescriptorPoolSize { ty: resource.kind(), descriptor_count: 1 })
+            .collect();
+        let constants = [vk::PushConstantRange::default().stage_flags(everywhere).size(16)];
+        // SAFETY: the pool has room for exactly this set.
+        let (layout, set) = unsafe {
+            let set_layout = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            let set_layouts = [self.device.create_descriptor_set_layout(&set_layout, None)?];
+            let layout = vk::PipelineLayoutCreateInfo::default()
+                .set_layouts(&set_layouts)
+                .push_constant_ranges(&constants);
+            let pool = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
+            let set = vk::DescriptorSetAllocateInfo::default()
+                .descriptor_pool(self.device.create_descriptor_pool(&pool, None)?);
+            (
+                self.device.create_pipeline_layout(&layout, None)?,
+                self.device.allocate_descriptor_sets(&set.set_layouts(&set_layouts))?[0],
+            )
+        };
+        (0..).zip(resources).try_for_each(|(index, &resource)| self.describe(set, index, resource))?;
+        Ok(Pipeline { raw: vk::Pipeline::null(), layout, set })
+    }
+
+    fn describe(&self, set: vk::DescriptorSet, binding: u32, resource: Resource<'_>) -> Result<()> {
+        let mut buffers = [vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE)];
+        let mut images = [vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL)];
+        match resource {
+            Resource::Storage(buffer) | Resource::Uniform(buffer) => buffers[0].buffer = buffer.raw,
+            Resource::Image(image) => images[0].image_view = image.view,
+            Resource::Texture(image, mode) => {
+                images[0] = images[0].image_view(image.view).sampler(self.sampler(image, mode)?)
+            }
+        }
+        let write = vk::WriteDescriptorSet::default()
+            .dst_set(set)
+            .dst_binding(binding)
+            .descriptor_type(resource.kind());
+        // SAFETY: the set is not in use, and Vulkan reads only the list that goes with the descriptor's type.
+        unsafe {
+            self.device.update_descriptor_sets(&[write.buffer_info(&buffers).image_info(&images)], &[])
+        };
+        Ok(())
+    }
+
+    fn sampler(&self, image: &Image, mode: vk::SamplerAddressMode) -> Result<vk::Sampler> {
+        let info = vk::SamplerCreateInfo::default()
+            .mag_filter(vk::Filter::LINEAR)
+            .min_filter(vk::Filter::LINEAR)
+            .mipmap_mode(vk::SamplerMipmapMode::LINEAR)
+            .max_lod(vk::LOD_CLAMP_NONE)
+            .address_mode_u(mode)
+            .address_mode_v(mode)
+            .compare_enable(image.is_depth())
+            .compare_op(vk::CompareOp::LESS);
+        // SAFETY: nothing in the sampler needs a feature.
+        Ok(unsafe { self.device.create_sampler(&info, None) }?)
+    }
+}
+
+fn blend_state(by_alpha: bool) -> vk::PipelineColorBlendAttachmentState {
+    vk::PipelineColorBlendAttachmentState::default()
+        .blend_enable(by_alpha)
+        .src_color_blend_factor(vk::BlendFactor::SRC_ALPHA)
+        .dst_color_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA)
+        .src_alpha_blend_factor(vk::BlendFactor::ONE)
+        .dst_alpha_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA)
+        .color_write_mask(vk::ColorComponentFlags::RGBA)
+}
+
+fn compile(source: &str, stage: vk::ShaderStageFlags) -> Result<Vec<u32>> {
+    let (name, definition) = match stage {
+        vk::ShaderStageFlags::VERTEX => ("shader.vert", "-DVERTEX"),
+        vk::ShaderStageFlags::FRAGMENT => ("shader.frag", "-DFRAGMENT"),
+        _ => ("shader.comp", "-DCOMPUTE"),
+    };
+    let folder = tempfile::tempdir()?;
+    std::fs::write(folder.path().join(name), format!("#version 460\n#line 1\n{source}"))?;
+    let arguments = ["--target-env", "vulkan1.2", "-o", "out.spv", definition, name];
+    let output = Command::new("glslangValidator").current_dir(&folder).args(arguments).output();
+    let output = output.context("cannot run glslangValidator, which is in the package glslang-tools")?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    Ok(ash::util::read_spv(&mut std::fs::File::open(folder.path().join("out.spv"))?)?)
+}

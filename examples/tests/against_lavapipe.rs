@@ -1,0 +1,97 @@
+//! The same programs on lavapipe itself, and on RADV on Puck.
+
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const RUNNER: &str = env!("CARGO_BIN_EXE_shader-runner");
+/// The runner's output starts with this many bytes of words; pixels follow.
+const WORD_BYTES: usize = 4 * 4096;
+
+fn example(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
+}
+
+fn puck(subcommand: &str) -> Command {
+    let path = Path::new(RUNNER).with_file_name("puck");
+    assert!(path.exists(), "run `cargo build --workspace` first");
+    let device = std::env::var("PUCK_TEST_DEVICE").unwrap_or_else(|_| "llvmpipe".into());
+    let mut command = Command::new(path);
+    command.args([subcommand, "--validate", "--device", &device]);
+    command
+}
+
+/// The output of a command that must succeed, with no message from the GPU.
+#[track_caller]
+fn output(command: &mut Command) -> Vec<u8> {
+    let output = command.output().unwrap();
+    let messages = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.success() && !messages.contains("[gpu]"),
+        "{command:?}: {}\n{messages}",
+        output.status
+    );
+    output.stdout
+}
+
+/// Allows for the rounding of filters and interpolation, and for a few pixels on edges.
+#[track_caller]
+fn assert_same_pixels(found: &[u8], expected: &[u8], what: &str) {
+    assert_eq!(found.len(), expected.len(), "{what}");
+    let wrong: Vec<_> = (0..found.len()).filter(|&at| found[at].abs_diff(expected[at]) > 3).collect();
+    let first = wrong.first().map(|&at| (at / 4, found[at], expected[at]));
+    assert!(
+        wrong.len() <= found.len() / 500,
+        "{what}: {} bytes differ; first (pixel, found, expected): {first:?}",
+        wrong.len()
+    );
+}
+
+fn compare(name: &str) {
+    let program = example(&format!("tests/programs/{}.glsl", name.replace('_', "-")));
+    let expected = output(Command::new(RUNNER).arg(&program).env("MESA_VK_DEVICE_SELECT", "10005:0"));
+    for (guest, options) in [("navi21", ""), ("navi10", "cswave32,pswave32,gewave32")] {
+        let found = output(
+            puck("run").args(["--guest", guest, "--", RUNNER]).arg(&program).env("RADV_PERFTEST", options),
+        );
+        let words = |bytes: &[u8]| {
+            bytes[..WORD_BYTES].as_chunks().0.iter().copied().map(u32::from_le_bytes).collect::<Vec<_>>()
+        };
+        for (index, (found, expected)) in words(&found).into_iter().zip(words(&expected)).enumerate() {
+            assert!(found == expected, "{guest}: result[{index}] is {found:#x}, not {expected:#x}");
+        }
+        assert_same_pixels(&found[WORD_BYTES..], &expected[WORD_BYTES..], guest);
+    }
+}
+
+macro_rules! programs {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            compare(stringify!($name));
+        }
+    )*};
+}
+
+programs! {
+    atomics blending control_flow culling discard floats images integers interpolation lines local_arrays
+    multisampling narrow_types pixel_waves points sample_shading shared_memory subgroups textures
+    transcendentals wide_types
+}
+
+/// The pixels of a PNG as red, green and blue.
+fn picture(path: &Path) -> Vec<u8> {
+    let mut reader =
+        png::Decoder::new(BufReader::new(std::fs::File::open(path).unwrap())).read_info().unwrap();
+    let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+    let channels = reader.next_frame(&mut bytes).unwrap().color_type.samples();
+    bytes.chunks(channels).flat_map(|pixel| &pixel[..3]).copied().collect()
+}
+
+#[test]
+fn the_gallery_capture_replays_to_the_picture_that_lavapipe_drew() {
+    let folder = tempfile::tempdir().unwrap();
+    output(puck("replay").arg(example("gallery.puck")).arg("--out").arg(folder.path()));
+    let frame = std::fs::read_dir(&folder).unwrap().next().expect("a frame").unwrap();
+    assert_same_pixels(&picture(&frame.path()), &picture(&example("gallery.png")), "gallery");
+}

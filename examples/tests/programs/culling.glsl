@@ -1,0 +1,18 @@
+// --vertices 1500 --cull --depth
+// Enough vertices for the driver to cull in the shader.
+#ifdef VERTEX
+layout(location = 0) out vec4 tint;
+void main() {
+    int n = gl_InstanceIndex * 100 + gl_VertexIndex;
+    vec4 random = unpackUnorm4x8(noise[n]);
+    gl_Position = vec4(random.xy * 2.4 - 1.2, random.z, 1) * (1.0 + random.w);
+    tint = unpackUnorm4x8(noise[n + 2000]);
+    gl_Position.xy = gl_Position.xy * 0.2 + (unpackSnorm2x16(noise[n / 3]) * gl_Position.w);
+}
+#else
+layout(location = 0) in vec4 tint;
+layout(location = 0) out vec4 color;
+void main() {
+    color = tint;
+}
+#endif

@@ -1,0 +1,19 @@
+// --vertices 60 --topology points
+#ifdef VERTEX
+layout(location = 0) out vec4 tint;
+void main() {
+    int n = gl_InstanceIndex * 100 + gl_VertexIndex;
+    vec4 random = unpackUnorm4x8(noise[n]);
+    gl_Position = vec4(random.xy * 2.4 - 1.2, random.z, 1) * (1.0 + random.w);
+    tint = unpackUnorm4x8(noise[n + 2000]);
+    gl_Position.xy *= 0.7;
+    gl_PointSize = float(1 + n % 7);
+    result[n] = noise[n] + 1;
+}
+#else
+layout(location = 0) in vec4 tint;
+layout(location = 0) out vec4 color;
+void main() {
+    color = vec4(gl_PointCoord, tint.ba);
+}
+#endif
