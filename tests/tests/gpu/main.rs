@@ -1,0 +1,10 @@
+//! Command streams in, guest memory out. One file for each part of the GPU.
+
+mod assembly;
+mod compute;
+mod depth_exports;
+mod feature_sets;
+mod output_merger;
+mod pixel_inputs;
+mod queries;
+mod refusals;

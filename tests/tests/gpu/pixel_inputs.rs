@@ -1,0 +1,194 @@
+//! What the hardware gives a pixel shader.
+
+use puck_hardware::registers::*;
+use puck_tests::{Machine, SIZE, Shape, Vertex, rectangle};
+
+pub const ANCILLARY: SpiPsInputEna = SpiPsInputEna(1 << 13);
+pub const FOUR_SAMPLES: Shape = Shape { samples: 4, ..Shape::COLOR };
+
+/// Exports one more than the sample's number.
+pub const SAMPLE_ID: &str = "
+    v_bfe_u32 v2, v2, 8, 4
+    v_cvt_f32_u32 v2, v2
+    v_add_f32 v2, 1.0, v2
+    exp mrt0 v2, v2, v2, v2 done vm";
+
+/// Exports one more than the layer's number.
+pub const LAYER: &str = "
+    v_bfe_u32 v2, v2, 16, 11
+    v_cvt_f32_u32 v2, v2
+    v_add_f32 v2, 1.0, v2
+    exp mrt0 v2, v2, v2, v2 done vm";
+
+pub fn shade_four_samples(machine: &mut Machine) {
+    let samples = DbEqaa(0).with_max_anchor_samples(2).with_mask_export_num_samples(2);
+    machine.set(samples.with_ps_iter_samples(2)).set(PaScModeCntl1(0).with_ps_iter_sample(true));
+}
+
+/// Covers each of `layers` layers with an instance of its own.
+pub fn cover_layers(machine: &mut Machine, layers: u32) {
+    let vertices = rectangle(0..SIZE, 0..SIZE);
+    let descriptor = machine.buffer(&vertices).records(32, puck_tests::TexelFormat::RGBA32_FLOAT);
+    machine
+        .vertex_shader(
+            &descriptor,
+            "buffer_load_dwordx4 v[10:13], v5, s[8:11], 0 idxen
+             s_waitcnt vmcnt(0)
+             exp pos0 v10, v11, v12, v13
+             exp pos1 off, off, v8, off done",
+        )
+        .set(SpiShaderPosFormat(0).with_pos0_export_format(4).with_pos1_export_format(4))
+        .set(PaClVsOutCntl(0).with_use_vtx_render_target_indx(true).with_vs_out_misc_vec_ena(true))
+        .instances(layers)
+        .draw(6);
+}
+
+#[test]
+fn position_is_the_pixel_centre_with_depth_and_w() {
+    for mut machine in Machine::variants() {
+        let target = machine.color_target(Shape::COLOR);
+        let xy = SpiPsInputEna(0).with_pos_x_float_ena(true).with_pos_y_float_ena(true);
+        let position = xy.with_pos_z_float_ena(true).with_pos_w_float_ena(true);
+        machine.pixel_shader(position, &[], "exp mrt0 v2, v3, v4, v5 done vm");
+        // The hardware gives W itself, where Vulkan gives its reciprocal.
+        let far = |vertex: Vertex| Vertex { position: vertex.position.map(|value| value * 4.0), ..vertex };
+        machine.draw_vertices(&rectangle(0..SIZE, 0..SIZE).map(far)).run();
+        machine.expect_near(&target, |at| [at.x as f32 + 0.5, at.y as f32 + 0.5, 0.5, 4.0]);
+    }
+}
+
+#[test]
+fn fixed_point_position_packs_x_and_y() {
+    let mut machine = Machine::new();
+    let target = machine.color_target(Shape { format: puck_tests::TexelFormat::R32_UINT, ..Shape::COLOR });
+    machine.pixel_shader(
+        SpiPsInputEna(0).with_pos_fixed_pt_ena(true),
+        &[],
+        "exp mrt0 v2, v2, v2, v2 done vm",
+    );
+    machine.cover().run();
+    machine.expect(&target, |at| at.y << 16 | at.x);
+}
+
+#[test]
+fn facing_follows_the_winding_and_the_face_bit() {
+    for clockwise_is_front in [false, true] {
+        let mut machine = Machine::new();
+        let target = machine.color_target(Shape::COLOR);
+        machine.set(PaSuScModeCntl(0).with_face(clockwise_is_front));
+        machine.pixel_shader(
+            SpiPsInputEna(0).with_front_face_ena(true),
+            &[],
+            "v_cmp_lt_f32 VCC, 0, v2
+             v_cndmask_b32 v2, 2.0, 1.0, VCC
+             exp mrt0 v2, v2, v2, v2 done vm",
+        );
+        let mut anticlockwise = rectangle(4..8, 0..SIZE);
+        anticlockwise.reverse();
+        machine.draw_vertices(&[rectangle(0..4, 0..SIZE), anticlockwise].concat()).run();
+        machine.expect(&target, |at| if (at.x < 4) == clockwise_is_front { 1.0f32 } else { 2.0 });
+    }
+}
+
+#[test]
+fn helper_pixels_start_outside_exec() {
+    for mut machine in Machine::variants() {
+        let target = machine.color_target(Shape::COLOR);
+        // Exports one more than the number of helpers in the quad.
+        machine.pixel_shader(
+            SpiPsInputEna(0),
+            &[],
+            "s_mov_MASK VCC, EXEC
+             s_wqm_MASK EXEC, EXEC
+             v_cndmask_b32 v2, 1.0, 0, VCC
+             v_add_f32_dpp v3, v2, v2 quad_perm:[1,0,3,2] row_mask:0xf bank_mask:0xf
+             v_add_f32_dpp v2, v3, v3 quad_perm:[2,3,0,1] row_mask:0xf bank_mask:0xf
+             s_mov_MASK EXEC, VCC
+             v_add_f32 v2, 1.0, v2
+             exp mrt0 v2, v2, v2, v2 done vm",
+        );
+        machine.draw_vertices(&[Vertex::at(0.0, 0.0), Vertex::at(5.25, 0.0), Vertex::at(0.0, 5.25)]).run();
+        assert_eq!(
+            machine.picture(&target),
+            "11114... 1111.... 114..... 11...... 4....... ........ ........ ........"
+        );
+    }
+}
+
+#[test]
+fn attributes_are_interpolated_with_perspective() {
+    for mut machine in Machine::variants() {
+        let target = machine.color_target(Shape::COLOR);
+        machine.pixel_shader(
+            SpiPsInputEna(0),
+            &[],
+            "v_interp_p1_f32 v2, v0, attr0.y
+             v_interp_p2_f32 v2, v1, attr0.y
+             exp mrt0 v2, v2, v2, v2 done vm",
+        );
+        // The value is 0 on the left, and 1 on the right, where W is 3.
+        let vertices = rectangle(0..SIZE, 0..SIZE).map(|vertex| match vertex.position[0] > 0.0 {
+            true => Vertex { position: vertex.position.map(|value| value * 3.0), ..vertex },
+            false => vertex.value(0.0),
+        });
+        machine.draw_vertices(&vertices).run();
+        machine.expect_near(&target, |at| {
+            let across = (at.x as f32 + 0.5) / SIZE as f32;
+            [across / 3.0 / (1.0 - across + across / 3.0)]
+        });
+    }
+}
+
+#[test]
+fn an_attribute_that_nobody_exports_has_its_default() {
+    let mut machine = Machine::new();
+    let target = machine.color_target(Shape::COLOR);
+    machine.flat_pixel_shader();
+    for default in 0..4 {
+        machine.set(SpiPsInputCntl(0).with_offset(0x20).with_default_val(default));
+        machine.draw_vertices(&rectangle(2 * default..2 * default + 2, 0..SIZE));
+    }
+    machine.run();
+    let defaults = [[0.0f32; 4], [0.0, 0.0, 0.0, 1.0], [1.0, 1.0, 1.0, 0.0], [1.0; 4]];
+    machine.expect(&target, |at| defaults[at.x as usize / 2]);
+}
+
+#[test]
+fn the_ancillary_register_holds_the_sample_id() {
+    for mut machine in Machine::variants() {
+        let target = machine.color_target(FOUR_SAMPLES);
+        shade_four_samples(&mut machine);
+        machine.pixel_shader(ANCILLARY, &[], SAMPLE_ID).cover().run();
+        machine.expect(&target, |at| at.sample as f32 + 1.0);
+    }
+}
+
+#[test]
+fn the_ancillary_register_holds_the_layer() {
+    for mut machine in Machine::variants() {
+        let target = machine.color_target(Shape { layers: 3, ..Shape::COLOR });
+        machine.pixel_shader(ANCILLARY, &[], LAYER);
+        cover_layers(&mut machine, 3);
+        machine.run();
+        machine.expect(&target, |at| at.layer as f32 + 1.0);
+    }
+}
+
+#[test]
+fn coverage_has_a_bit_for_each_covered_sample() {
+    let mut machine = Machine::new();
+    let target = machine.color_target(FOUR_SAMPLES);
+    machine.pixel_shader(
+        SpiPsInputEna(0).with_sample_coverage_ena(true),
+        &[],
+        "v_cvt_f32_u32 v2, v2
+         exp mrt0 v2, v2, v2, v2 done vm",
+    );
+    // The edge halves column 3, in which samples 0 and 2 lie left of the centre.
+    machine.draw_vertices(&[Vertex::at(3.5, -20.0), Vertex::at(3.5, 20.0), Vertex::at(-20.0, 0.0)]).run();
+    machine.expect(&target, |at| match (at.x, at.sample) {
+        (0..3, _) => 15.0f32,
+        (3, 0 | 2) => 5.0,
+        _ => 0.0,
+    });
+}
