@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ash::vk;
-use puck_command_processor::Dispatch;
+use puck_command_processor::{Dispatch, Statistic};
 use puck_hardware::registers::{Dirty, Registers};
 use puck_recompiler::{Shader, Supplied};
 
@@ -42,6 +42,12 @@ impl Compute {
         let Dispatch { start, groups, partial, .. } = *dispatch;
         let ends = [0, 1, 2].map(|axis| start[axis].saturating_add(groups[axis]));
         puck_validator::check_dispatch(ends, &executor.context.device.enabled).map_err(Error::unsupported)?;
+        if executor.queries.counts_statistics(registers) {
+            let last = partial.unwrap_or(threads);
+            let along =
+                |axis: usize| u64::from(groups[axis] - 1) * u64::from(threads[axis]) + u64::from(last[axis]);
+            executor.queries.add(Statistic::ComputeInvocations, (0..3).map(along).fold(1, u64::wrapping_mul));
+        }
         let stage = executor.select(registers, program, &mut self.stage)?;
         stage.supply(|wanted| {
             let Supplied::ThreadEnd(axis) = wanted else { return None };

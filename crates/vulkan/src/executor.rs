@@ -8,6 +8,7 @@ use puck_hardware::registers::Registers;
 
 use crate::memory::{EVERYTHING, Use};
 use crate::pipeline::Pipelines;
+use crate::query::Queries;
 use crate::shader::{Program, Shaders, Stage};
 use crate::surface::Surfaces;
 use crate::{Context, Options, Result, Span, Ticket};
@@ -25,6 +26,7 @@ pub(crate) struct Executor {
     pub surfaces: Surfaces,
     pub shaders: Shaders,
     pub pipelines: Pipelines,
+    pub queries: Queries,
     /// Whether a barrier has passed since every dirty image was last written back.
     images_due: bool,
 }
@@ -38,6 +40,7 @@ impl Executor {
             surfaces: Surfaces::new(options.image_budget),
             shaders,
             pipelines: Pipelines::default(),
+            queries: Queries::default(),
             images_due: false,
         })
     }

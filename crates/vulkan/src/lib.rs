@@ -4,6 +4,7 @@
 //! Out: their effects on guest memory, and a count of what had to be refused. This is the only crate that
 //! knows Vulkan. It must not know packet encodings, queues, threads or files of commands.
 
+mod assembly;
 mod cache;
 mod context;
 mod device;
@@ -16,6 +17,7 @@ mod memory;
 mod native;
 mod options;
 mod pipeline;
+mod query;
 mod recorder;
 mod report;
 mod shader;
@@ -24,11 +26,11 @@ mod surface;
 mod transfer;
 mod vulkan;
 
+pub use assembly::primitive as draw_primitive;
 pub use context::Context;
 pub use device::{
     Buffer, Destroy, Device, DeviceInfo, DeviceKind, Instance, Location, Memory, Owned, Span, devices,
 };
-pub use draw::primitive as draw_primitive;
 pub use error::{Error, Result};
 pub use helper::Helper;
 pub use memory::Watch;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use puck_command_processor::{Backend, Barrier, Dispatch, Draw, Origin};
+use puck_command_processor::{Backend, Barrier, Counter, Dispatch, Draw, Origin};
 use puck_features::Enabled;
 use puck_hardware::registers::Registers;
 use puck_hardware::surface::Surface;
@@ -231,6 +231,13 @@ impl Backend for Vulkan {
 
     fn copy(&mut self, target: GuestAddress, source: GuestAddress, size: u64) -> Result<()> {
         self.transfer("copy", target, |executor| executor.copy(target, source, size))
+    }
+
+    fn sample(&mut self, guest: Guest, counter: Counter, address: GuestAddress) -> Result<()> {
+        self.transfer("query", address, |Executor { context, surfaces, queries, .. }| {
+            surfaces.flush(context, address.get()..address.get() + counter.size(guest))?;
+            queries.sample(context, counter, address)
+        })
     }
 
     fn barrier(&mut self, _: Barrier) -> Result<()> {

@@ -6,5 +6,6 @@ mod depth_exports;
 mod feature_sets;
 mod output_merger;
 mod pixel_inputs;
+mod primitive_shaders;
 mod queries;
 mod refusals;

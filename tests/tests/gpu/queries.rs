@@ -3,7 +3,6 @@
 use std::time::Instant;
 
 use puck_command_processor::{Opcode, Statistic};
-use puck_hardware::GuestAddress;
 use puck_hardware::registers::*;
 use puck_tests::{Buffer, Machine, Shape, rectangle};
 
@@ -11,10 +10,6 @@ const VALID: u64 = 1 << 63;
 const PIPELINESTAT_STOP: u32 = 26;
 const SAMPLE_PIPELINESTAT: u32 = 0x21e;
 const BOTTOM_OF_PIPE_TS: u32 = 0x528;
-
-fn halves(address: GuestAddress) -> [u32; 2] {
-    [address.get() as u32, (address.get() >> 32) as u32]
-}
 
 /// Wraps what `draws` adds to the stream in an occlusion query.
 fn occlusion_query(machine: &mut Machine, draws: impl FnOnce(&mut Machine)) -> Buffer {
@@ -72,7 +67,7 @@ fn a_draw_is_predicated_on_an_earlier_query() {
     let visible = occlusion_query(&mut machine, |machine| _ = machine.draw_vertices(&rectangle(0..1, 0..1)));
     let hidden = occlusion_query(&mut machine, |machine| _ = machine.draw_vertices(&rectangle(9..10, 0..1)));
     for (query, column) in [(hidden, 2), (visible, 4)] {
-        let [low, high] = halves(query.address);
+        let [low, high] = query.pointer();
         machine.vertices(&rectangle(column..column + 1, 0..1));
         machine.packet(Opcode::SetPredication, &[DRAW_IF_VISIBLE, low, high]).raw(&[0xc001_2d01, 6, 2]);
     }
@@ -85,8 +80,8 @@ fn pipeline_statistics_count_each_stage_until_they_are_stopped() {
     let mut machine = Machine::new();
     let query = machine.buffer(&[0u64; 22]);
     let sample = |machine: &mut Machine, offset| {
-        let [low, high] = halves(query.address + offset);
-        machine.packet(Opcode::EventWrite, &[SAMPLE_PIPELINESTAT, low, high]);
+        let [low, high] = query.pointer();
+        machine.packet(Opcode::EventWrite, &[SAMPLE_PIPELINESTAT, low + offset, high]);
     };
     machine.color_target(Shape::COLOR);
     sample(&mut machine, 0);
@@ -108,8 +103,8 @@ fn timestamps_tick_at_the_guests_rate() {
     let mut machine = Machine::new();
     let stamps = machine.buffer(&[0u64; 2]);
     let times = [0, 8].map(|offset| {
-        let [low, high] = halves(stamps.address + offset);
-        machine.packet(Opcode::ReleaseMem, &[BOTTOM_OF_PIPE_TS, 3 << 29, low, high, 0, 0, 0]);
+        let [low, high] = stamps.pointer();
+        machine.packet(Opcode::ReleaseMem, &[BOTTOM_OF_PIPE_TS, 3 << 29, low + offset, high, 0, 0, 0]);
         let before = Instant::now();
         machine.run();
         let after = Instant::now();

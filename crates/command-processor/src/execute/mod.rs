@@ -186,7 +186,8 @@ impl<B: Backend> Execution<'_, B> {
     }
 
     fn sample(&mut self, counter: Counter, address: GuestAddress) -> Outcome<B, ()> {
-        let guest = self.state.registers.guest();
+        // The packets have no room for the low three bits.
+        let (guest, address) = (self.state.registers.guest(), GuestAddress::new(address.get() & !7));
         self.checked(address, counter.size(guest), |backend| backend.sample(guest, counter, address))
     }
 }

@@ -169,8 +169,15 @@ mod tests {
     fn triangles_cover_their_shape_with_one_winding() {
         let around = [(0, 0), (1, 0), (1, 1), (0, 1)];
         let zigzag = [(0, 0), (1, 0), (0, 1), (1, 1)];
-        let shapes = [(Quads, around), (Polygon, around), (TriangleFan, around), (QuadStrip, zigzag), (TriangleStrip, zigzag)];
-        for ((topology, points), last) in shapes.into_iter().flat_map(|shape| [(shape, false), (shape, true)]) {
+        let shapes = [
+            (Quads, around),
+            (Polygon, around),
+            (TriangleFan, around),
+            (QuadStrip, zigzag),
+            (TriangleStrip, zigzag),
+        ];
+        for ((topology, points), last) in shapes.into_iter().flat_map(|shape| [(shape, false), (shape, true)])
+        {
             let mut sum = (0, 0);
             for corners in primitives(topology, 4, last) {
                 let [a, b, c] = [0, 1, 2].map(|corner| points[corners[corner] as usize]);

@@ -2,14 +2,15 @@
 
 mod output;
 mod primitives;
+mod workgroups;
 
 use puck_command_processor::Draw;
 use puck_hardware::registers::{Dirty, Registers};
 use puck_recompiler::{Linkage, Primitive, Shader};
 
 pub(crate) use output::HostDraw;
-pub use primitives::primitive;
 
+use crate::assembly::{Assembler, primitive};
 use crate::executor::Executor;
 use crate::shader::{Program, Stage};
 use crate::state::{self, Rectangle, Setting, Targets};
@@ -33,6 +34,8 @@ pub(crate) struct Graphics {
     pub vertex: Option<Stage>,
     pub pixel: Option<Stage>,
     pub output: output::Output,
+    assembler: Assembler,
+    workgroups: workgroups::Workgroups,
 }
 
 /// What the stages of the last draw were chosen for.

@@ -82,11 +82,13 @@ impl Output {
     ) -> Result<()> {
         self.supply_remap(vertex);
         let pipeline = self.pipeline(executor, registers, vertex, pixel.as_deref())?;
-        let Executor { context, shaders, .. } = executor;
+        let Executor { context, shaders, queries, .. } = executor;
+        queries.make_room(context)?;
         if vertex.writes_images() || pixel.as_deref().is_some_and(Stage::writes_images) {
             context.recorder.barrier();
         }
         let (commands, is_new) = context.recorder.inside_pass(&self.pass)?;
+        queries.measure(context, commands, registers);
         let (point, are_bound) =
             (vk::PipelineBindPoint::GRAPHICS, !is_new && self.bound.layout == pipeline.layout);
         // SAFETY: the command buffer is recording inside a pass that the state and the pipeline were made for.

@@ -1,84 +1,119 @@
-//! Getting a draw's vertices to the vertex module.
+//! Getting a draw's vertices to the stage that runs them.
 
 use ash::vk;
-use puck_command_processor::{Draw, IndexType, Indices};
-use puck_hardware::registers::*;
+use puck_command_processor::{Draw, IndexType, Statistic};
+use puck_hardware::registers::{Registers, VgtGsInstanceCnt, VgtShaderStagesEn};
 use puck_recompiler::{Kind, Primitive, Supplied};
 
 use super::{Graphics, HostDraw};
+use crate::assembly::{self, Reader, Vertices};
 use crate::executor::Executor;
-use crate::{Error, Result};
+use crate::query::Queries;
+use crate::shader::Stage;
+use crate::{Result, Span};
 
-/// What a draw supplies to its geometry stage.
-pub fn primitive(registers: &Registers) -> Result<Primitive> {
-    Ok(topology(registers)?.0)
+/// A list of primitives, for a module that fetches its own indices.
+#[derive(Clone, Copy)]
+pub(super) struct List {
+    pub indices: Option<(Span, IndexType)>,
+    pub count: u32,
+    /// What is added to each index.
+    pub offset: u32,
 }
 
-fn topology(registers: &Registers) -> Result<(Primitive, vk::PrimitiveTopology)> {
-    use vk::PrimitiveTopology as Topology;
-    Ok(match registers.get::<VgtPrimitiveType>().prim_type() {
-        1 => (Primitive::Point, Topology::POINT_LIST),
-        2 => (Primitive::Line, Topology::LINE_LIST),
-        3 => (Primitive::Line, Topology::LINE_STRIP),
-        4 => (Primitive::Triangle, Topology::TRIANGLE_LIST),
-        5 => (Primitive::Triangle, Topology::TRIANGLE_FAN),
-        6 => (Primitive::Triangle, Topology::TRIANGLE_STRIP),
-        17 => (Primitive::Rectangle, Topology::TRIANGLE_LIST),
-        other => return Err(Error::unsupported(format_args!("topology {other} is not supported"))),
-    })
+impl List {
+    /// The `count` indices from `first` on.
+    pub fn part(self, first: u32, count: u32) -> Self {
+        match self.indices {
+            Some((span, kind)) => {
+                Self { indices: Some((span.at(u64::from(first) * kind.bytes()), kind)), count, ..self }
+            }
+            None => Self { indices: None, count, offset: self.offset.wrapping_add(first) },
+        }
+    }
+
+    pub fn supply(self, stage: &mut Stage) {
+        stage.supply(|wanted| match wanted {
+            Supplied::Indices => Some(self.indices.map_or(0, |(span, _)| span.address)),
+            Supplied::IndexBytes => Some(self.indices.map_or(0, |(_, kind)| kind.bytes())),
+            Supplied::IndexLimit => Some(self.count.into()),
+            Supplied::IndexOffset => Some(self.offset.into()),
+            _ => None,
+        });
+    }
+
+    /// The host draw that takes these indices to the vertex module `stage`.
+    #[inline]
+    pub fn host_draw(self, stage: &mut Stage, primitive: Primitive, instances: u32) -> HostDraw {
+        let topology = assembly::list_topology(primitive);
+        let draw =
+            HostDraw { topology, restart: false, indices: None, count: self.count, instances, first: 0 };
+        if primitive == Primitive::Rectangle {
+            self.supply(stage);
+            return HostDraw { count: (self.count / 3).saturating_mul(6), ..draw };
+        }
+        let kind = |kind| if kind == IndexType::U16 { vk::IndexType::UINT16 } else { vk::IndexType::UINT32 };
+        HostDraw {
+            indices: self.indices.map(|(span, width)| (span, kind(width))),
+            first: self.offset,
+            ..draw
+        }
+    }
 }
 
 impl Graphics {
     /// Draws with the state and the stages that have been prepared.
+    #[inline]
     pub(super) fn draw_primitives(
         &mut self,
         executor: &mut Executor,
         registers: &Registers,
         draw: &Draw,
     ) -> Result<()> {
-        let (primitive, topology) = topology(registers)?;
-        let Some(vertex) = self.vertex.as_mut().filter(|stage| stage.translation().kind == Kind::Vertex)
-        else {
-            return Err(Error::unsupported("a primitive shader that is not pass-through is not supported"));
+        let Self { vertex: Some(vertex), pixel, output, assembler, workgroups, .. } = self else {
+            return Ok(());
         };
-        let range = draw.indices.map(|indices| index_range(registers, draw, indices)).transpose()?;
-        let span = executor.acquire(registers, &mut [Some(vertex), self.pixel.as_mut()], range)?;
-        let first = registers.get::<GeIndxOffset>().0;
-        let kind = draw.indices.map(|indices| indices.kind);
-        let mut host = HostDraw {
-            topology,
-            restart: false,
-            indices: None,
-            count: draw.count,
-            instances: draw.instances,
-            first,
-        };
-        if primitive == Primitive::Rectangle {
-            vertex.supply(|wanted| match wanted {
-                Supplied::Indices => Some(span.map_or(0, |span| span.address)),
-                Supplied::IndexBytes => Some(kind.map_or(0, IndexType::bytes)),
-                Supplied::IndexLimit => Some(draw.count.into()),
-                Supplied::IndexOffset => Some(first.into()),
-                _ => None,
-            });
-            (host.count, host.first) = ((draw.count / 3).saturating_mul(6), 0);
-        } else {
-            let wide = kind == Some(IndexType::U32);
-            host.indices =
-                span.map(|span| (span, if wide { vk::IndexType::UINT32 } else { vk::IndexType::UINT16 }));
+        let is_plain = matches!(vertex.translation().kind, Kind::Vertex);
+        let host_assembles = is_plain && assembly::primitive(registers)? != Primitive::Rectangle;
+        let reader = if host_assembles { Reader::Host } else { Reader::Module };
+        let vertices = assembler.assemble(executor, registers, draw, reader)?;
+        if executor.queries.counts_statistics(registers) {
+            count_statistics(&mut executor.queries, registers, draw, &vertices);
         }
-        self.output.draw(executor, registers, vertex, self.pixel.as_mut(), &host)
+        if vertices.primitives == 0 {
+            executor.surfaces.abandon();
+            return Ok(());
+        }
+        let placed = executor.acquire(registers, &mut [Some(vertex), pixel.as_mut()], vertices.range())?;
+        let list = List { indices: vertices.indices(placed), count: vertices.count, offset: vertices.offset };
+        if !is_plain {
+            let input = (list, vertices.primitive, draw.instances);
+            output.supply_remap(vertex);
+            return workgroups.run(executor, registers, vertex, input, |executor, pull, draw| {
+                output.draw(executor, registers, pull, pixel.as_mut(), draw)
+            });
+        }
+        let (topology, restart) = vertices.host;
+        let host =
+            HostDraw { topology, restart, ..list.host_draw(vertex, vertices.primitive, draw.instances) };
+        output.draw(executor, registers, vertex, pixel.as_mut(), &host)
     }
 }
 
-fn index_range(registers: &Registers, draw: &Draw, indices: Indices) -> Result<std::ops::Range<u64>> {
-    let start = indices.address.get();
-    let is_plain = indices.kind != IndexType::U8
-        && indices.available == draw.count
-        && start.is_multiple_of(indices.kind.bytes())
-        && !registers.get::<GeMultiPrimIbResetEn>().reset_en();
-    if !is_plain {
-        return Err(Error::unsupported("8-bit, short, unaligned or restarting indices are not supported"));
+/// The hardware may shade a shared vertex once or many times, so any count between those is right.
+fn count_statistics(queries: &mut Queries, registers: &Registers, draw: &Draw, vertices: &Vertices) {
+    let instancing = registers.get::<VgtGsInstanceCnt>();
+    let invocations = match registers.get::<VgtShaderStagesEn>().gs_en() {
+        true if instancing.enable() => instancing.cnt().max(1),
+        enabled => enabled.into(),
+    };
+    let counts = [
+        (Statistic::InputVertices, draw.count),
+        (Statistic::VertexInvocations, draw.count),
+        (Statistic::InputPrimitives, vertices.primitives),
+        (Statistic::GeometryInvocations, vertices.primitives.saturating_mul(invocations)),
+    ];
+    for (statistic, each_instance) in counts {
+        queries.add(statistic, u64::from(each_instance) * u64::from(draw.instances));
     }
-    Ok(start..start + u64::from(draw.count) * indices.kind.bytes())
 }

@@ -1,6 +1,7 @@
 //! Command buffers: recording, barriers, render passes and submission. It knows nothing of the guest.
 
 mod pass;
+mod query;
 mod transient;
 
 use std::collections::VecDeque;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use ash::vk;
 
 pub(crate) use pass::Pass;
+pub(crate) use query::Query;
 pub(crate) use transient::Transient;
 
 use crate::{Device, Owned, Result, Span};
@@ -50,6 +52,8 @@ pub(crate) struct Recorder {
     submitted: Ticket,
     completed: Ticket,
     pass: Option<Pass>,
+    /// The queries that are active in the pass, one of each type.
+    queries: [Option<Query>; 2],
     /// Whether the next work has to wait for all earlier work.
     barrier_due: bool,
     /// How many draws, dispatches and copies the open batch holds.
@@ -67,6 +71,7 @@ impl Recorder {
             submitted: Ticket::default(),
             completed: Ticket::default(),
             pass: None,
+            queries: [None; 2],
             barrier_due: false,
             length: 0,
         }
@@ -220,6 +225,7 @@ impl Recorder {
 
     fn end_pass(&mut self, commands: vk::CommandBuffer) {
         if self.pass.take().is_some() {
+            (0..self.queries.len()).for_each(|slot| self.close_query(slot, commands));
             // SAFETY: a pass is open in this command buffer.
             unsafe { self.device.raw.cmd_end_rendering(commands) };
             self.barrier();

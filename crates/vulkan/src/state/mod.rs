@@ -143,11 +143,7 @@ impl Fixed {
             self.baked.multisample = multisample::Multisample::new(registers, primitive, targets)?;
         }
         self.blend_constants = blend::constants(registers);
-        self.baked.topology = match primitive {
-            Primitive::Point => vk::PrimitiveTopology::POINT_LIST,
-            Primitive::Line => vk::PrimitiveTopology::LINE_LIST,
-            _ => vk::PrimitiveTopology::TRIANGLE_LIST,
-        };
+        self.baked.topology = crate::assembly::list_topology(primitive);
         Ok(())
     }
 

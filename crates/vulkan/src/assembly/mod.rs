@@ -1,0 +1,245 @@
+//! Primitive assembly: a draw's topology and indices, in a form that the host or a module can take.
+//!
+//! The general way is to list each primitive's vertices on the CPU. Where the guest's indices already mean
+//! the same to their reader, they are passed on untouched.
+
+mod topology;
+
+use std::ops::{Range, RangeInclusive};
+
+use ash::vk;
+use puck_command_processor::{Draw, IndexType, Indices};
+use puck_hardware::registers::*;
+use puck_recompiler::Primitive;
+
+use crate::executor::Executor;
+use crate::{Error, Result, Span};
+use topology::Topology;
+
+/// The most indices of a draw whose primitives are listed on the CPU.
+const MOST_LISTED: u32 = 1 << 24;
+
+/// What a draw supplies to its geometry stage.
+#[inline]
+pub fn primitive(registers: &Registers) -> Result<Primitive> {
+    topology(registers).map(|topology| supplied_primitive(topology, registers))
+}
+
+#[inline]
+fn topology(registers: &Registers) -> Result<Topology> {
+    const PATCHES: u32 = 9;
+    let code = registers.get::<VgtPrimitiveType>().prim_type();
+    Topology::from_code(code).ok_or_else(|| match code {
+        PATCHES => Error::unsupported("tessellation is not supported"),
+        _ => Error::unsupported(format_args!("topology {code} is not supported")),
+    })
+}
+
+/// Only a geometry shader is given the neighbours.
+#[inline]
+fn supplied_primitive(topology: Topology, registers: &Registers) -> Primitive {
+    let primitive = topology.primitive();
+    if registers.get::<VgtShaderStagesEn>().gs_en() { primitive } else { primitive.rasterised(registers) }
+}
+
+/// The list topology that the host draws `primitive` with.
+pub(crate) fn list_topology(primitive: Primitive) -> vk::PrimitiveTopology {
+    match primitive {
+        Primitive::Point => vk::PrimitiveTopology::POINT_LIST,
+        Primitive::Line | Primitive::LineAdjacency => vk::PrimitiveTopology::LINE_LIST,
+        _ => vk::PrimitiveTopology::TRIANGLE_LIST,
+    }
+}
+
+/// Who reads a draw's indices.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reader {
+    /// The host's input assembler.
+    Host,
+    /// A module, which takes a plain list of primitives with indices of any width.
+    Module,
+}
+
+/// Where the indices are.
+#[derive(Clone, Copy)]
+pub(crate) enum Source {
+    /// Nowhere: they count up from zero.
+    Counting,
+    /// In guest memory.
+    Guest(Indices),
+    /// In a list of 32-bit indices that was made for the draw.
+    Listed(Span),
+}
+
+/// A draw's vertices, ready for their [`Reader`].
+#[derive(Clone, Copy)]
+pub(crate) struct Vertices {
+    pub primitive: Primitive,
+    /// For the host: the topology, and whether an index of all ones starts a new strip.
+    pub host: (vk::PrimitiveTopology, bool),
+    pub source: Source,
+    /// The number of indices.
+    pub count: u32,
+    /// The primitives that they make, unless the host restarts strips.
+    pub primitives: u32,
+    /// What the reader adds to each index.
+    pub offset: u32,
+}
+
+impl Vertices {
+    /// The guest memory that must be placed for the reader.
+    #[inline]
+    pub fn range(&self) -> Option<Range<u64>> {
+        let Source::Guest(Indices { address, kind, available }) = self.source else { return None };
+        // Modules load whole dwords.
+        Some(address.get() & !3..(address.get() + u64::from(available) * kind.bytes()).next_multiple_of(4))
+    }
+
+    /// The first index and its width, given where [`Self::range`] was placed.
+    #[inline]
+    pub fn indices(&self, placed: Option<Span>) -> Option<(Span, IndexType)> {
+        match self.source {
+            Source::Counting => None,
+            Source::Guest(Indices { address, kind, .. }) => Some((placed?.at(address.get() % 4), kind)),
+            Source::Listed(span) => Some((span, IndexType::U32)),
+        }
+    }
+}
+
+/// How one draw's indices become primitives.
+struct Rules {
+    topology: Topology,
+    primitive: Primitive,
+    provoking_last: bool,
+    /// The index that starts a new run.
+    restart: Option<u32>,
+    offset: u32,
+    /// What each index is clamped to, once it is offset.
+    bounds: RangeInclusive<u32>,
+}
+
+fn all_ones(kind: IndexType) -> u32 {
+    u32::MAX >> (32 - 8 * kind.bytes())
+}
+
+impl Rules {
+    #[inline]
+    fn new(registers: &Registers, draw: &Draw) -> Result<Self> {
+        let topology = topology(registers)?;
+        let control = registers.get::<GeMultiPrimIbResetEn>();
+        let restart = draw.indices.filter(|_| control.reset_en()).and_then(|indices| {
+            let (index, mask) = (registers.get::<VgtMultiPrimIbResetIndx>().0, all_ones(indices.kind));
+            (index <= mask || !control.match_all_bits()).then_some(index & mask)
+        });
+        Ok(Self {
+            topology,
+            primitive: supplied_primitive(topology, registers),
+            provoking_last: registers.get::<PaSuScModeCntl>().provoking_vtx_last(),
+            restart,
+            offset: registers.get::<GeIndxOffset>().0,
+            bounds: registers.get::<GeMinVtxIndx>().0..=registers.get::<GeMaxVtxIndx>().0,
+        })
+    }
+
+    /// Whether `reader` makes the same primitives of the guest's own indices.
+    #[inline]
+    fn suit(&self, reader: Reader, draw: &Draw) -> bool {
+        let topology = match reader {
+            Reader::Host => self.topology.host().is_some(),
+            Reader::Module => self.topology.is_list() && self.primitive == self.topology.primitive(),
+        };
+        let indices = |Indices { address, kind, available }| {
+            let restart = |index| index == all_ones(kind) && !self.topology.is_list();
+            address.get().is_multiple_of(kind.bytes())
+                && available == draw.count
+                && self.restart.is_none_or(restart)
+                && (reader == Reader::Module || kind != IndexType::U8)
+        };
+        topology && self.bounds == (0..=u32::MAX) && draw.indices.is_none_or(indices)
+    }
+
+    /// Appends the final index of each vertex of each primitive.
+    fn list(&self, indices: &[u32], list: &mut Vec<u32>) {
+        let (first, step) = match (self.topology.primitive(), self.primitive) {
+            (Primitive::LineAdjacency, Primitive::Line) => (1, 1),
+            (Primitive::TriangleAdjacency, Primitive::Triangle) => (0, 2),
+            _ => (0, 1),
+        };
+        let finish =
+            |index: u32| index.wrapping_add(self.offset).max(*self.bounds.start()).min(*self.bounds.end());
+        for run in indices.split(|&index| Some(index) == self.restart) {
+            for primitive in 0..self.topology.count(run.len() as u32) {
+                let corners = self.topology.corners(primitive, run.len() as u32, self.provoking_last);
+                let kept = corners[first..].iter().step_by(step).take(self.primitive.vertices() as usize);
+                list.extend(kept.map(|&corner| finish(run[corner as usize])));
+            }
+        }
+    }
+}
+
+/// Lists primitives. Its vectors are reused from draw to draw.
+#[derive(Default)]
+pub(crate) struct Assembler {
+    indices: Vec<u32>,
+    list: Vec<u32>,
+}
+
+impl Assembler {
+    /// This may take guest ranges, so it comes before the draw's resources are acquired.
+    #[inline]
+    pub fn assemble(
+        &mut self,
+        executor: &mut Executor,
+        registers: &Registers,
+        draw: &Draw,
+        reader: Reader,
+    ) -> Result<Vertices> {
+        let rules = Rules::new(registers, draw)?;
+        let Rules { topology, primitive, restart, offset, .. } = rules;
+        let needs_count = restart.is_some() && executor.queries.counts_statistics(registers);
+        if rules.suit(reader, draw) && !needs_count {
+            return Ok(Vertices {
+                primitive,
+                host: (topology.host().unwrap_or(list_topology(primitive)), restart.is_some()),
+                source: draw.indices.map_or(Source::Counting, Source::Guest),
+                count: draw.count,
+                primitives: topology.count(draw.count),
+                offset,
+            });
+        }
+        self.read_indices(executor, draw)?;
+        self.list.clear();
+        rules.list(&self.indices, &mut self.list);
+        let count = self.list.len() as u32;
+        Ok(Vertices {
+            primitive,
+            host: (list_topology(primitive), false),
+            source: Source::Listed(executor.context.upload(bytemuck::cast_slice(&self.list))?),
+            count,
+            primitives: count / primitive.vertices(),
+            offset: 0,
+        })
+    }
+
+    fn read_indices(&mut self, executor: &mut Executor, draw: &Draw) -> Result<()> {
+        if draw.count > MOST_LISTED {
+            return Err(Error::unsupported(format_args!(
+                "a draw that the host cannot assemble has more than {MOST_LISTED} indices"
+            )));
+        }
+        self.indices.clear();
+        let Some(Indices { address, kind, available }) = draw.indices else {
+            self.indices.extend(0..draw.count);
+            return Ok(());
+        };
+        // The list is not made yet, so its room can hold the raw bytes.
+        self.list.resize(available as usize, 0);
+        let size = kind.bytes() as usize;
+        let bytes = &mut bytemuck::cast_slice_mut(&mut self.list)[..available as usize * size];
+        executor.read(address, bytes)?;
+        let widen = |index: &[u8]| index.iter().rfold(0, |value, &byte| value << 8 | u32::from(byte));
+        self.indices.extend(bytes.chunks_exact(size).map(widen));
+        self.indices.resize(draw.count as usize, 0);
+        Ok(())
+    }
+}

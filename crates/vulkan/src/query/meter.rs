@@ -1,0 +1,116 @@
+//! A pool of host queries, and their running totals in device memory.
+
+use ash::vk;
+use bytemuck::{Pod, Zeroable};
+
+use crate::{Buffer, Context, Helper, Location, Owned, Result};
+
+static SUM_COUNTERS: Helper =
+    Helper { spirv: include_bytes!("../../../../shaders/spirv/sum_counters.comp.spv") };
+
+const QUERIES: u32 = 256;
+
+/// Stores `constant + factor * (the sum of some qwords)`. The addresses are the device's.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Sum {
+    pub target: u64,
+    pub constant: u64,
+    pub first_term: u64,
+    pub terms: u32,
+    pub stride: u32,
+    /// With 32 bits after the point.
+    pub factor: u64,
+}
+
+impl Sum {
+    pub const ONE: u64 = 1 << 32;
+
+    /// Evaluates the sums in order, after all earlier work.
+    pub fn run(context: &mut Context, sums: &[Self]) -> Result<()> {
+        let push = [context.upload(bytemuck::cast_slice(sums))?.address, sums.len() as u64];
+        context.run(&SUM_COUNTERS, &[], bytemuck::bytes_of(&push), [1; 3])
+    }
+}
+
+/// Queries of one type. Each yields a row of qwords.
+pub(super) struct Meter {
+    pool: Owned<vk::QueryPool>,
+    /// A row of totals, then room for the row of each query.
+    rows: Buffer,
+    columns: u32,
+    /// The queries that have been used since the pool was reset.
+    used: u32,
+}
+
+impl Meter {
+    pub fn new(
+        context: &mut Context,
+        kind: vk::QueryType,
+        statistics: vk::QueryPipelineStatisticFlags,
+    ) -> Result<Self> {
+        let columns = statistics.as_raw().count_ones().max(1);
+        let size = u64::from(8 * columns * (1 + QUERIES));
+        let rows = Buffer::new(&context.device, size, Location::Device)?;
+        let info = vk::QueryPoolCreateInfo::default().query_type(kind).query_count(QUERIES);
+        let device = &context.device;
+        // SAFETY: the create info is valid, and the context waits for the GPU before a meter is dropped.
+        let pool =
+            unsafe { device.own(device.raw.create_query_pool(&info.pipeline_statistics(statistics), None)?) };
+        context.recorder.fill(rows.span(), size, 0)?;
+        let commands = context.commands()?;
+        // SAFETY: the command buffer is recording outside a pass.
+        unsafe { context.device.raw.cmd_reset_query_pool(commands, *pool, 0, QUERIES) };
+        Ok(Self { pool, rows, columns, used: 0 })
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.used == QUERIES
+    }
+
+    /// A query that is ready for use. The meter must not be full.
+    pub fn take(&mut self) -> (vk::QueryPool, u32) {
+        self.used += 1;
+        (*self.pool, self.used - 1)
+    }
+
+    /// The device address of a qword. Row 0 has the totals.
+    pub fn cell(&self, row: u32, column: u32) -> u64 {
+        self.rows.span().address + u64::from(8 * (row * self.columns + column))
+    }
+
+    /// Copies the used queries to the rows from 1 on, and frees them. Returns how many there were.
+    pub fn collect(&mut self, context: &mut Context) -> Result<u32> {
+        let (commands, device) = (context.commands()?, &context.device.raw);
+        let (used, stride) = (std::mem::take(&mut self.used), u64::from(8 * self.columns));
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        // SAFETY: the command buffer is recording outside a pass, so every used query has ended.
+        unsafe {
+            device.cmd_copy_query_pool_results(
+                commands,
+                *self.pool,
+                0,
+                used,
+                self.rows.raw,
+                stride,
+                stride,
+                flags,
+            );
+            device.cmd_reset_query_pool(commands, *self.pool, 0, used);
+        }
+        Ok(used)
+    }
+
+    /// Adds the used queries to the totals, and frees them.
+    pub fn total_up(&mut self, context: &mut Context) -> Result<()> {
+        if self.used == 0 {
+            return Ok(());
+        }
+        let terms = 1 + self.collect(context)?;
+        let total = |column| {
+            let target = self.cell(0, column);
+            Sum { target, constant: 0, first_term: target, terms, stride: 8 * self.columns, factor: Sum::ONE }
+        };
+        Sum::run(context, &(0..self.columns).map(total).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,149 @@
+//! The guest's counters: occlusion, pipeline statistics and timestamps.
+//!
+//! The guest's counters run for ever, and a guest query is the difference of two samples. Host queries have a
+//! beginning and an end, within one pass. So their results are added to totals on the device, which a sample
+//! stores in guest memory; the CPU never waits. Nothing is measured before a counter's first sample.
+
+mod meter;
+
+use ash::vk;
+use puck_command_processor::{Counter, Counts, Statistic};
+use puck_features::Feature;
+use puck_hardware::GuestAddress;
+use puck_hardware::registers::{ComputePipelinestatEnable, DbCountControl, Registers};
+
+use crate::recorder::Query;
+use crate::{Context, Error, Result};
+use meter::{Meter, Sum};
+
+/// What only the host can count, in the order of its results. The front end's counts are known on the CPU.
+const HOST_STATISTICS: [(vk::QueryPipelineStatisticFlags, Statistic); 3] = [
+    (vk::QueryPipelineStatisticFlags::CLIPPING_INVOCATIONS, Statistic::ClipperInvocations),
+    (vk::QueryPipelineStatisticFlags::CLIPPING_PRIMITIVES, Statistic::ClipperPrimitives),
+    (vk::QueryPipelineStatisticFlags::FRAGMENT_SHADER_INVOCATIONS, Statistic::PixelInvocations),
+];
+
+/// The state of the guest's counters.
+#[derive(Default)]
+pub(crate) struct Queries {
+    counts: Counts,
+    samples: Option<Meter>,
+    statistics: Option<Meter>,
+    clock: Option<Meter>,
+}
+
+fn counts_samples(registers: &Registers) -> bool {
+    let control = registers.get::<DbCountControl>();
+    control.zpass_enable() != 0 && !control.zpass_increment_disable()
+}
+
+impl Queries {
+    /// Whether work with these registers adds to the pipeline statistics.
+    #[inline]
+    pub fn counts_statistics(&self, registers: &Registers) -> bool {
+        self.statistics.is_some() && registers.get::<ComputePipelinestatEnable>().pipelinestat_enable()
+    }
+
+    /// Adds to a statistic that the CPU counts.
+    pub fn add(&mut self, statistic: Statistic, amount: u64) {
+        let count = &mut self.counts.pipeline[statistic as usize];
+        *count = count.wrapping_add(amount);
+    }
+
+    /// Makes sure that [`Self::measure`] finds a free query. This may end the pass.
+    #[inline]
+    pub fn make_room(&mut self, context: &mut Context) -> Result<()> {
+        let meters = [&mut self.samples, &mut self.statistics].into_iter().flatten();
+        meters.filter(|meter| meter.is_full()).try_for_each(|meter| meter.total_up(context))
+    }
+
+    /// Inside a pass, opens or closes host queries so that the next draw counts as the registers say.
+    #[inline]
+    pub fn measure(&mut self, context: &mut Context, commands: vk::CommandBuffer, registers: &Registers) {
+        let wanted = [counts_samples(registers), self.counts_statistics(registers)];
+        let flags = [vk::QueryControlFlags::PRECISE, vk::QueryControlFlags::empty()];
+        for (slot, meter) in [&mut self.samples, &mut self.statistics].into_iter().enumerate() {
+            match meter {
+                Some(meter) if wanted[slot] => context.recorder.open_query(slot, commands, || {
+                    let (pool, index) = meter.take();
+                    Query { pool, index, flags: flags[slot] }
+                }),
+                _ => context.recorder.close_query(slot, commands),
+            }
+        }
+    }
+
+    /// Stores a counter at `address`, after all earlier work. No image may be dirty there.
+    pub fn sample(&mut self, context: &mut Context, counter: Counter, address: GuestAddress) -> Result<()> {
+        let layout = counter.layout(context.guest, &self.counts);
+        let mut sums: Vec<_> =
+            layout.map(|(target, constant)| Sum { target, constant, ..Sum::default() }).collect();
+        let mut add = |qword: usize, first_term, factor| {
+            sums[qword] = Sum { first_term, terms: 1, factor, ..sums[qword] }
+        };
+        let none = vk::QueryPipelineStatisticFlags::empty();
+        match counter {
+            Counter::Samples => {
+                require(context, Feature::OcclusionQueryPrecise)?;
+                let meter = started(&mut self.samples, context, vk::QueryType::OCCLUSION, none)?;
+                meter.total_up(context)?;
+                add(0, meter.cell(0, 0), Sum::ONE);
+            }
+            Counter::Pipeline => {
+                require(context, Feature::PipelineStatisticsQuery)?;
+                let flags = HOST_STATISTICS.iter().fold(none, |all, &(flag, _)| all | flag);
+                let meter =
+                    started(&mut self.statistics, context, vk::QueryType::PIPELINE_STATISTICS, flags)?;
+                meter.total_up(context)?;
+                for (column, (_, statistic)) in (0..).zip(HOST_STATISTICS) {
+                    add(statistic as usize, meter.cell(0, column), Sum::ONE);
+                }
+            }
+            Counter::Clock => {
+                let factor = ticks_per_host_tick(context)?;
+                let meter = started(&mut self.clock, context, vk::QueryType::TIMESTAMP, none)?;
+                let (commands, (pool, index)) = (context.commands()?, meter.take());
+                let stage = vk::PipelineStageFlags2::ALL_COMMANDS;
+                // SAFETY: the command buffer is recording, and the query was reset and is unused.
+                unsafe { context.device.raw.cmd_write_timestamp2(commands, stage, pool, index) };
+                meter.collect(context)?;
+                add(0, meter.cell(1, 0), factor);
+            }
+            Counter::Streamout(_) => {}
+        }
+        let span = context.writable(address.get()..address.get() + counter.size(context.guest))?;
+        sums.iter_mut().for_each(|sum| sum.target += span.address);
+        Sum::run(context, &sums)
+    }
+}
+
+fn started<'a>(
+    meter: &'a mut Option<Meter>,
+    context: &mut Context,
+    kind: vk::QueryType,
+    statistics: vk::QueryPipelineStatisticFlags,
+) -> Result<&'a mut Meter> {
+    match meter {
+        Some(meter) => Ok(meter),
+        None => Ok(meter.insert(Meter::new(context, kind, statistics)?)),
+    }
+}
+
+fn require(context: &Context, feature: Feature) -> Result<()> {
+    if context.device.enabled.has(feature) {
+        return Ok(());
+    }
+    Err(Error::unsupported(format_args!("the query needs {feature}, which is not enabled")))
+}
+
+/// The guest clock's ticks in one of the host's, with 32 bits after the point.
+fn ticks_per_host_tick(context: &Context) -> Result<u64> {
+    let limits = &context.device.properties.limits;
+    if limits.timestamp_compute_and_graphics == vk::FALSE {
+        return Err(Error::unsupported(
+            "a timestamp needs timestampComputeAndGraphics, which the device lacks",
+        ));
+    }
+    let ticks = f64::from(limits.timestamp_period) * 1e-9 * context.guest.profile().timestamp_hz as f64;
+    Ok((ticks * Sum::ONE as f64).round() as u64)
+}
