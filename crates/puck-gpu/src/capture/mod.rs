@@ -1,0 +1,143 @@
+//! Turning a run into capture steps.
+
+mod observed;
+mod shadow;
+
+use std::io;
+use std::ops::Range;
+
+use puck_capture::{CaptureWriter, Expected, MAX_MAPPING_BYTES, MAX_STEP_BYTES, Scanout, Step, Tolerance};
+use puck_command_processor::{CommandBuffer, Queue};
+use puck_hardware::GuestAddress;
+
+pub(crate) use self::observed::Observed;
+use self::observed::PacketLog;
+use self::shadow::{Shadow, changed_blocks};
+use crate::{Error, Frame};
+
+/// Results this close together are one expectation, so that outliers are a share of the whole picture.
+const RESULT_GAP: u64 = 64 << 10;
+
+/// The capture file, or its first error. That is kept for the end, so that the guest is not disturbed.
+struct File(io::Result<CaptureWriter>);
+
+impl File {
+    fn with(&mut self, work: impl FnOnce(&mut CaptureWriter) -> io::Result<()>) {
+        if let Ok(Err(error)) = self.0.as_mut().map(work) {
+            self.0 = Err(error);
+        }
+    }
+
+    fn step(&mut self, step: &Step) {
+        self.with(|writer| writer.write(step));
+    }
+}
+
+/// The capture being recorded.
+pub(crate) struct Recorder {
+    file: File,
+    results: bool,
+    pub shadow: Shadow,
+    pub log: PacketLog,
+}
+
+impl Recorder {
+    pub fn new(writer: CaptureWriter, results: bool) -> Self {
+        Self { file: File(Ok(writer)), results, shadow: Shadow::default(), log: PacketLog::default() }
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.file.0?.finish()
+    }
+
+    pub fn step(&mut self, step: &Step) {
+        self.file.step(step);
+    }
+
+    pub fn map(&mut self, address: GuestAddress, size: u64) {
+        for start in (0..size).step_by(MAX_MAPPING_BYTES as usize) {
+            let size = MAX_MAPPING_BYTES.min(size - start);
+            self.step(&Step::Map(puck_capture::Range { address: address + start, size }));
+        }
+    }
+
+    pub fn unmap(&mut self, address: GuestAddress, size: u64) -> Result<(), Error> {
+        self.step(&Step::Unmap(puck_capture::Range { address, size }));
+        self.log.forget(address.get()..address.get() + size);
+        self.shadow.remove(address, size)
+    }
+
+    /// Records what a new mapping holds, where that is not zero.
+    pub fn contents(&mut self, address: GuestAddress, bytes: &[u8]) {
+        for run in changed_blocks(bytes, &vec![0; bytes.len()]) {
+            self.step(&Step::Write { address: address + run.start as u64, bytes: bytes[run].to_vec() });
+        }
+    }
+
+    /// Records a write that the frontend made through the API, to the memory that the back end has.
+    pub fn write(&mut self, address: GuestAddress, bytes: &[u8]) -> Result<(), Error> {
+        for (start, part) in (0..).step_by(MAX_STEP_BYTES as usize).zip(bytes.chunks(MAX_STEP_BYTES as usize))
+        {
+            self.step(&Step::Write { address: address + start, bytes: part.to_vec() });
+        }
+        self.shadow.publish(address.get()..address.get() + bytes.len() as u64)
+    }
+
+    /// The submissions reach the file before they run, so that a crash in them can be replayed.
+    pub fn submit(&mut self, queue: Queue, buffers: &[CommandBuffer]) {
+        buffers.iter().for_each(|&buffer| self.step(&Step::Submit(queue, buffer)));
+        self.file.with(CaptureWriter::flush);
+    }
+
+    pub fn frame(&mut self, scanout: &Scanout, frame: &Frame) {
+        let pixels =
+            self.results.then(|| Expected { bytes: frame.rgba.clone(), tolerance: Tolerance::ACROSS_GPUS });
+        self.step(&Step::Present(*scanout, pixels));
+        self.file.with(CaptureWriter::flush);
+    }
+
+    /// Records bytes that the frontend read, unless they hold a counter: those differ from run to run.
+    pub fn result(&mut self, address: GuestAddress, bytes: &[u8], tolerance: Tolerance) -> Result<(), Error> {
+        if self.results && !self.log.has_counter(address.get()..address.get() + bytes.len() as u64) {
+            for (start, part) in
+                (0..).step_by(MAX_STEP_BYTES as usize).zip(bytes.chunks(MAX_STEP_BYTES as usize))
+            {
+                self.step(&Step::Expect(address + start, Expected { bytes: part.to_vec(), tolerance }));
+            }
+        }
+        Ok(())
+    }
+
+    /// Records what the CPU has changed in shared memory, and lets the GPU see it. Returns whether there was any.
+    pub fn pull(&mut self, range: Range<u64>) -> Result<bool, Error> {
+        let mut changed = false;
+        self.shadow.pull(range, |address, bytes| {
+            changed = true;
+            self.file.step(&Step::Write { address, bytes: bytes.to_vec() });
+        })?;
+        Ok(changed)
+    }
+
+    /// Lets the CPU see what the GPU has changed in shared memory, and records that as its results.
+    pub fn push(&mut self) -> Result<(), Error> {
+        let mut results: Vec<Range<u64>> = Vec::new();
+        let labels = self.log.take_labels();
+        self.shadow.push(&labels, |run| match results.last_mut() {
+            Some(last) if self.joins(last, &run) => last.end = run.end,
+            _ => results.push(run),
+        })?;
+        for range in results.into_iter().filter(|_| self.results).collect::<Vec<_>>() {
+            let bytes = self.shadow.read(range.clone())?;
+            self.result(GuestAddress::new(range.start), &bytes, Tolerance::ACROSS_GPUS)?;
+        }
+        Ok(())
+    }
+
+    fn joins(&self, result: &Range<u64>, next: &Range<u64>) -> bool {
+        let gap = result.end..next.start;
+        next.start - result.end <= RESULT_GAP
+            && next.end - result.start <= MAX_STEP_BYTES
+            && !self.log.has_counter(gap.clone())
+            && self.shadow.is_one_mapping(result.end - 1..next.start + 1)
+    }
+}

@@ -1,0 +1,85 @@
+//! The frontend's choices.
+
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use puck_features::Feature;
+use puck_hardware::Guest;
+
+/// How a [`Gpu`](crate::Gpu) is set up. Start from [`Config::new`], whose settings are right for any guest.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The GPU to stand in for.
+    pub guest: Guest,
+    /// Part of the name of the host GPU, in any case. Without it, the fastest kind of device is taken.
+    pub device: Option<String>,
+    /// Host features to leave disabled.
+    pub without: Vec<Feature>,
+    /// Whether shortcuts that are proven equal to the general paths may be taken.
+    pub fast_paths: bool,
+    /// The folder in which translations and pipelines persist between runs.
+    pub cache: Option<PathBuf>,
+    /// Whether the Khronos validation layer runs, with its synchronisation checks.
+    pub validation: bool,
+    /// Whether buffers that shaders use are copied to device memory. By default they are on discrete GPUs.
+    pub promote: Option<bool>,
+    /// The bytes of device memory that cached images may take. By default, half of the largest heap.
+    pub image_budget: Option<u64>,
+    /// Whether each dispatch's GPU time is measured, for [`Gpu::take_dispatch_times`](crate::Gpu::take_dispatch_times).
+    pub time_dispatches: bool,
+    /// How long a queue may wait on memory before its submission is dropped with a fault.
+    ///
+    /// By default it waits for ever, since the guest's CPU may only be paused; the frontend hears of it
+    /// through [`Event::Stalled`](crate::Event::Stalled).
+    pub stall_limit: Option<Duration>,
+}
+
+impl Config {
+    /// The default settings for `guest`.
+    pub fn new(guest: Guest) -> Self {
+        Self {
+            guest,
+            device: None,
+            without: Vec::new(),
+            fast_paths: true,
+            cache: None,
+            validation: false,
+            promote: None,
+            image_budget: None,
+            time_dispatches: false,
+            stall_limit: None,
+        }
+    }
+
+    /// The part of these settings that the Vulkan back end takes.
+    pub fn vulkan_options(&self) -> puck_vulkan::Options {
+        puck_vulkan::Options {
+            device: self.device.clone(),
+            without: self.without.clone(),
+            fast_paths: self.fast_paths,
+            cache: self.cache.clone(),
+            validation: self.validation,
+            promote: self.promote,
+            image_budget: self.image_budget,
+            timestamps: self.time_dispatches,
+        }
+    }
+}
+
+/// What a capture holds.
+#[derive(Clone, Copy, Debug)]
+pub struct CaptureOptions {
+    /// Whether frames and read-back results are kept, so that a replay checks itself. On by default.
+    pub results: bool,
+    /// How many frames are presented before recording begins.
+    pub skip_frames: u64,
+    /// After how many recorded frames the capture ends by itself.
+    pub frames: Option<NonZeroU64>,
+}
+
+impl Default for CaptureOptions {
+    fn default() -> Self {
+        Self { results: true, skip_frames: 0, frames: None }
+    }
+}

@@ -1,0 +1,249 @@
+//! Everything behind the lock: the queues, the back end and the work in flight.
+
+mod capturing;
+mod display;
+mod memory;
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender};
+use puck_command_processor::{CommandBuffer, Event as PacketEvent, Queue, Stall};
+use puck_hardware::Guest;
+use puck_memory::AddressSpace;
+use puck_vulkan::{Ticket, Vulkan};
+
+use self::capturing::Capture;
+use crate::capture::Observed;
+use crate::fence::Signal;
+use crate::queues::Queues;
+use crate::{Config, Error, Event, Report, Tally};
+
+/// A wait this long is announced: no frame takes so long, so the guest has probably hung.
+const LONG_STALL: Duration = Duration::from_secs(5);
+
+pub(crate) struct Engine {
+    guest: Guest,
+    vulkan: Vulkan,
+    queues: Queues<Signal>,
+    /// The frontend's mappings that its CPU uses directly.
+    shared: AddressSpace,
+    mapped_bytes: u64,
+    in_flight: VecDeque<Batch>,
+    due: Vec<(Signal, Result<(), Error>)>,
+    /// Events whose work is done. While capturing, its results have yet to reach the frontend's memory.
+    due_events: Vec<Event>,
+    subscribers: Vec<Sender<Event>>,
+    stall_limit: Option<Duration>,
+    /// Stalls that began before this have been announced.
+    announced: Instant,
+    /// What is counted here; the back end counts the rest.
+    report: Report,
+    capture: Option<Capture>,
+    failure: Option<Error>,
+}
+
+/// Work on the host GPU, and what follows once it is done.
+struct Batch {
+    ticket: Ticket,
+    signals: Vec<Signal>,
+    events: Vec<Event>,
+}
+
+/// What the engine needs next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Activity {
+    /// Another turn.
+    Working,
+    /// A write from the CPU.
+    Stalled,
+    /// A submission.
+    Idle,
+}
+
+impl Engine {
+    pub fn new(config: &Config) -> Result<Self, Error> {
+        Ok(Self {
+            guest: config.guest,
+            vulkan: Vulkan::new(config.guest, &config.vulkan_options())?,
+            queues: Queues::new(config.guest),
+            shared: AddressSpace::default(),
+            mapped_bytes: 0,
+            in_flight: VecDeque::new(),
+            due: Vec::new(),
+            due_events: Vec::new(),
+            subscribers: Vec::new(),
+            stall_limit: config.stall_limit,
+            announced: Instant::now(),
+            report: Report::default(),
+            capture: None,
+            failure: None,
+        })
+    }
+
+    pub fn device_name(&self) -> String {
+        self.vulkan.info().name.clone()
+    }
+
+    pub fn health(&self) -> Result<(), Error> {
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// Fails all unfinished submissions, and every later call.
+    pub fn fail(&mut self, error: Error) {
+        let error = self.failure.get_or_insert(error);
+        let signals = self.in_flight.drain(..).flat_map(|batch| batch.signals).chain(self.queues.clear());
+        self.due.extend(signals.map(|signal| (signal, Err(error.clone()))));
+    }
+
+    /// Runs `work` unless the engine has failed, and fails it if `work` does.
+    fn guarded<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R, Error>) -> Option<R> {
+        self.health().and_then(|()| work(self)).map_err(|error| self.fail(error)).ok()
+    }
+
+    pub fn accept(&mut self, queue: Queue, buffers: Vec<CommandBuffer>, signal: Signal) {
+        self.report.submissions += buffers.len() as u64;
+        self.guarded(|engine| engine.record_submission(queue, &buffers));
+        self.queues.submit(queue, buffers, signal);
+        if self.recorder().is_some() {
+            self.guarded(Self::run_recorded);
+        }
+    }
+
+    /// Gets the work a little further. If no packet can run, waits on the host GPU for up to `patience`.
+    pub fn turn(&mut self, patience: Duration) -> Activity {
+        self.watch_stalls();
+        let working = self.guarded(|engine| {
+            if engine.recorder().is_some() {
+                return engine.retry_recorded().map(|()| false);
+            }
+            let advanced = engine.run_queues()?;
+            let in_flight = !engine.in_flight.is_empty();
+            engine.retire(if advanced { Duration::ZERO } else { patience })?;
+            Ok(advanced || in_flight)
+        });
+        match working {
+            Some(true) => Activity::Working,
+            _ if self.queues.has_work() => Activity::Stalled,
+            _ => Activity::Idle,
+        }
+    }
+
+    /// Runs all that can finish, without letting go of the engine.
+    fn drain(&mut self) -> Result<(), Error> {
+        while self.run_queues()? || !self.in_flight.is_empty() {
+            self.vulkan.finish()?;
+            self.retire(Duration::ZERO)?;
+        }
+        Ok(())
+    }
+
+    /// Gives each queue a turn and hands what they recorded to the host GPU. Returns whether any advanced.
+    fn run_queues(&mut self) -> Result<bool, Error> {
+        if !self.queues.has_work() {
+            return Ok(false);
+        }
+        self.vulkan.begin_submission();
+        let round = match self.capture.as_mut().and_then(Capture::recorder) {
+            Some(recorder) => {
+                self.queues.run(&mut Observed { backend: &mut self.vulkan, log: &mut recorder.log })
+            }
+            None => self.queues.run(&mut self.vulkan),
+        }?;
+        if round.advanced {
+            let events =
+                round.events.into_iter().filter_map(|(queue, event)| self.sort(queue, event)).collect();
+            match self.vulkan.flush() {
+                Ok(ticket) => self.in_flight.push_back(Batch { ticket, signals: round.finished, events }),
+                Err(error) => {
+                    self.fail(error.into());
+                    let failure = self.health();
+                    self.due.extend(round.finished.into_iter().map(|signal| (signal, failure.clone())));
+                    failure?;
+                }
+            }
+        }
+        Ok(round.advanced)
+    }
+
+    /// Counts a fault now; the other events wait for the work before them.
+    fn sort(&mut self, queue: Queue, event: PacketEvent) -> Option<Event> {
+        match event {
+            PacketEvent::Interrupt { context } => Some(Event::Interrupt { queue, context }),
+            PacketEvent::Flip(flip) => Some(Event::Flip(flip)),
+            PacketEvent::Fault(fault) => {
+                self.report.add_fault(&fault);
+                None
+            }
+        }
+    }
+
+    fn retire(&mut self, mut patience: Duration) -> Result<(), Error> {
+        while let Some(batch) = self.in_flight.front_mut() {
+            if !self.vulkan.wait(batch.ticket, std::mem::take(&mut patience))? {
+                break;
+            }
+            self.due.extend(batch.signals.drain(..).map(|signal| (signal, Ok(()))));
+            self.due_events.append(&mut batch.events);
+            self.in_flight.pop_front();
+        }
+        Ok(())
+    }
+
+    /// Sends the events that are due, and returns the fences that are.
+    pub fn take_due(&mut self) -> Vec<(Signal, Result<(), Error>)> {
+        for event in self.due_events.drain(..) {
+            self.subscribers.retain(|subscriber| subscriber.send(event).is_ok());
+        }
+        std::mem::take(&mut self.due)
+    }
+
+    fn watch_stalls(&mut self) {
+        if let Some(limit) = self.stall_limit {
+            self.abandon(limit);
+        }
+        let Some(long_ago) = Instant::now().checked_sub(LONG_STALL) else { return };
+        for (stall, _) in self.queues.stalls().filter(|(_, since)| (self.announced..long_ago).contains(since))
+        {
+            tracing::warn!("[gpu] for {} s now, {stall}", LONG_STALL.as_secs());
+            self.due_events.push(Event::Stalled(stall));
+        }
+        self.announced = self.announced.max(long_ago);
+    }
+
+    pub fn stalls(&self) -> Vec<Stall> {
+        self.queues.stalls().map(|(stall, _)| stall).collect()
+    }
+
+    pub fn abandon(&mut self, limit: Duration) {
+        self.queues.abandon(limit);
+    }
+
+    pub fn subscribe(&mut self) -> Receiver<Event> {
+        let (sender, receiver) = crossbeam_channel::unbounded();
+        self.subscribers.push(sender);
+        receiver
+    }
+
+    pub fn take_dispatch_times(&mut self) -> Result<Vec<Duration>, Error> {
+        Ok(self.vulkan.take_dispatch_times()?)
+    }
+
+    pub fn report(&self) -> Report {
+        let counted = self.vulkan.report();
+        let tallies =
+            |causes: Vec<_>| causes.into_iter().map(|(reason, count)| Tally { reason, count }).collect();
+        let mut report = self.report.clone();
+        report += Report {
+            draws: counted.draws,
+            dispatches: counted.dispatches,
+            shaders_compiled: counted.shaders_compiled,
+            pipelines_created: counted.pipelines_created,
+            skipped: tallies(counted.skipped),
+            faults: tallies(counted.faults),
+            validation_messages: counted.validation_messages,
+            ..Report::default()
+        };
+        report
+    }
+}

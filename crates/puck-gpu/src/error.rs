@@ -1,0 +1,61 @@
+//! Why a call failed.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use puck_capture::StepError;
+use puck_command_processor::Queue;
+use puck_memory::{AccessError, MapError};
+
+/// Why a call failed. What the guest's commands do wrong is no error: it goes to the [`Report`](crate::Report).
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The host GPU cannot be opened, or failed. After a lost device, drop the `Gpu` and make another.
+    #[error(transparent)]
+    Device(#[from] puck_vulkan::Error),
+    /// A range cannot be mapped or unmapped.
+    #[error(transparent)]
+    Map(Arc<MapError>),
+    /// Mapping more would pass [`MAX_MAPPED_BYTES`](crate::MAX_MAPPED_BYTES).
+    #[error("mapping {0:#x} more bytes passes the limit of {limit} GiB mapped at once", limit = crate::MAX_MAPPED_BYTES >> 30)]
+    TooMuchMapped(u64),
+    /// The CPU's access reaches an unmapped address. Nothing of it was done.
+    #[error(transparent)]
+    Unmapped(#[from] AccessError),
+    /// No display could show the surface.
+    #[error(transparent)]
+    Scanout(#[from] StepError),
+    /// Saved state has a key that names nothing.
+    #[error("the state of the {queue} queue has the unknown key {key:#x}")]
+    UnknownState {
+        /// The queue.
+        queue: Queue,
+        /// The key.
+        key: u32,
+    },
+    /// The capture could not be written. What reached the file still replays.
+    #[error("cannot write the capture {}: {cause}", path.display())]
+    Capture {
+        /// The capture file.
+        path: PathBuf,
+        /// What the operating system said.
+        cause: Arc<io::Error>,
+    },
+    /// A capture was started while another had not been stopped.
+    #[error("a capture is already running")]
+    AlreadyCapturing,
+    /// A fence's callback waited for the GPU, which cannot go on until the callback returns.
+    #[error("a completion callback cannot wait for the GPU")]
+    WaitInCallback,
+    /// The GPU's thread could not start, panicked, or was shut down with the work unfinished.
+    #[error("the GPU has stopped")]
+    Stopped,
+}
+
+impl From<MapError> for Error {
+    fn from(error: MapError) -> Self {
+        Self::Map(Arc::new(error))
+    }
+}
