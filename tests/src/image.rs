@@ -194,10 +194,10 @@ impl Machine {
             .set(PaScModeCntl0(0).with_msaa_enable(log2 > 0))
             .set(PaScAaConfig(0).with_msaa_num_samples(log2).with_msaa_exposed_samples(log2))
             .set(DbEqaa(0).with_max_anchor_samples(log2).with_mask_export_num_samples(log2))
-            .set(PaScAaSampleLocsPixelX0y0(positions))
-            .set(PaScAaSampleLocsPixelX1y0(positions))
-            .set(PaScAaSampleLocsPixelX0y1(positions))
-            .set(PaScAaSampleLocsPixelX1y1(positions));
+            .set(PaScAaSampleLocsPixelX0Y0(positions))
+            .set(PaScAaSampleLocsPixelX1Y0(positions))
+            .set(PaScAaSampleLocsPixelX0Y1(positions))
+            .set(PaScAaSampleLocsPixelX1Y1(positions));
         self
     }
 
