@@ -23,6 +23,8 @@ mod programs;
 mod rows;
 mod sampler;
 mod special;
+#[cfg(test)]
+mod tests;
 mod tiler;
 
 use std::ops::Range;

@@ -91,7 +91,9 @@ impl Programs {
         let shader = module(&ctx.device, program.spirv())?;
         let stage = vk::PipelineShaderStageCreateInfo::default().module(*shader).name(c"main");
         let pipeline = match program {
-            Program::Read(_) => ctx.device.compute_pipeline(ctx.cache.pipelines(), Default::default(), stage, *self.layout),
+            Program::Read(_) => {
+                ctx.device.compute_pipeline(ctx.cache.pipelines(), Default::default(), stage, *self.layout)
+            }
             Program::Write { aspect, format, samples } => self.covering(ctx, stage, aspect, format, samples),
             Program::Resolve { format, .. } => self.covering(ctx, stage, Aspect::COLOR, format, 1),
         }?;
