@@ -1,6 +1,7 @@
 //! What can go wrong, and whether the stream can go on afterwards.
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 use ash::vk;
 use gpu_allocator::AllocationError;
@@ -10,7 +11,7 @@ use puck_hardware::registers::Registers;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why the back end could not do something.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// The Vulkan loader is missing or unusable.
     #[error("cannot load Vulkan: {0}")]
@@ -45,8 +46,8 @@ pub enum Error {
     #[error(transparent)]
     Access(#[from] puck_memory::AccessError),
     /// A mapping cannot be made or removed.
-    #[error("{0}")]
-    Map(String),
+    #[error(transparent)]
+    Map(Arc<puck_memory::MapError>),
     /// One piece of guest work cannot be done right. It is skipped and the stream goes on.
     #[error("{0}")]
     Unsupported(String),
@@ -66,7 +67,7 @@ impl Error {
 
 impl From<puck_memory::MapError> for Error {
     fn from(error: puck_memory::MapError) -> Self {
-        Self::Map(error.to_string())
+        Self::Map(Arc::new(error))
     }
 }
 

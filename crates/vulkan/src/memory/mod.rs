@@ -10,6 +10,8 @@ mod mirrors;
 mod page_table;
 mod placement;
 pub(crate) mod ranges;
+#[cfg(test)]
+mod tests;
 mod watch;
 mod writes;
 
