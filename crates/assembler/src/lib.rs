@@ -12,7 +12,7 @@ use std::process::{Command, Output};
 
 pub use kernel::Kernel;
 use object::{Object, ObjectSection};
-pub use sweep::{Listed, disassemble, instruction_set};
+pub use sweep::{Listed, assemble_each, disassemble, instruction_set};
 pub use values::telling_dword;
 
 /// The processors whose instructions Puck supports, the console's first.
@@ -35,7 +35,7 @@ pub fn assemble(source: &str, wave64: bool) -> Vec<u32> {
 }
 
 /// Runs `llvm-mc-19` on `input`, whether or not it then succeeds.
-pub fn llvm_mc(processor: &str, wave64: bool, arguments: &[&str], input: &str) -> Output {
+fn llvm_mc(processor: &str, wave64: bool, arguments: &[&str], input: &str) -> Output {
     let mut file = tempfile::tempfile().expect("a temporary file");
     file.write_all(input.as_bytes()).and_then(|()| file.rewind()).expect("room for the input");
     Command::new("llvm-mc-19")

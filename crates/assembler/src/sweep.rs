@@ -22,10 +22,24 @@ impl Listed {
     }
 }
 
+/// Goes between two instructions, so that LLVM's output shows which it refused.
+const MARKER: &str = "s_sleep 0x7777";
+
+/// The machine code of each line, if LLVM accepts it.
+pub fn assemble_each<'a>(
+    processor: &str,
+    wave64: bool,
+    lines: impl Iterator<Item = &'a str>,
+) -> Vec<Option<Vec<u32>>> {
+    let source: String = lines.flat_map(|line| [line, "\n", MARKER, "\n"]).collect();
+    let output = llvm_mc(processor, wave64, &["-show-encoding"], &source);
+    let words = |part: &str| Some(part.lines().skip(1).find_map(parse)?.words);
+    String::from_utf8_lossy(&output.stdout).split(MARKER).map(words).collect()
+}
+
 /// The instructions that the candidates start with. Those that LLVM refuses are left out.
 pub fn disassemble(processor: &str, wave64: bool, candidates: &[Vec<u32>]) -> Vec<Listed> {
-    // The brackets keep a refused candidate from running into the next; the marker parts them.
-    const MARKER: &str = "s_sleep 0x7777";
+    // The brackets keep a refused candidate from running into the next.
     let mut input = String::new();
     for words in candidates {
         input.push('[');
