@@ -4,21 +4,40 @@ use serde::{Deserialize, Serialize};
 
 use crate::GuestAddress;
 
-/// Declares accessors from rows of `name: dword[low bit, width]` or `name: dword[bit]`.
+/// Where a field is, for code that reads it from a descriptor that only a shader will see.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    /// The dword that holds it.
+    pub word: usize,
+    /// Its lowest bit.
+    pub low: u32,
+    /// Its width in bits.
+    pub width: u32,
+}
+
+/// Declares accessors and [`Field`]s from rows of `name: dword[low bit, width]` or `name: dword[bit]`.
 macro_rules! fields {
     ($($(#[$doc:meta])* $name:ident: $word:literal[$($at:literal),+];)*) => {
         $(fields!(@one $(#[$doc])* $name $word $($at)+);)*
     };
     (@one $(#[$doc:meta])* $name:ident $word:literal $bit:literal) => {
+        fields!(@place $name $word $bit 1);
         $(#[$doc])*
         pub const fn $name(&self) -> bool {
             self.0[$word] >> $bit & 1 != 0
         }
     };
     (@one $(#[$doc:meta])* $name:ident $word:literal $low:literal $width:literal) => {
+        fields!(@place $name $word $low $width);
         $(#[$doc])*
         pub const fn $name(&self) -> u32 {
             self.0[$word] >> $low & (u32::MAX >> (32 - $width))
+        }
+    };
+    (@place $name:ident $word:literal $low:literal $width:literal) => {
+        crate::bits::paste! {
+            #[doc = concat!("Where [`Self::", stringify!($name), "`] is.")]
+            pub const [<$name:upper>]: Field = Field { word: $word, low: $low, width: $width };
         }
     };
 }
@@ -60,6 +79,8 @@ impl BufferDescriptor {
         num_records: 2[0, 32];
         /// The code for [`Format::from_code`](crate::format::Format::from_code).
         format: 3[12, 7];
+        /// The four selectors of [`Self::dst_sel`], three bits each.
+        selectors: 3[0, 12];
         /// A swizzled buffer interleaves `8 << index_stride` records.
         index_stride: 3[21, 2];
         /// Whether the lane's number is added to the index.
@@ -129,6 +150,8 @@ impl ImageDescriptor {
         last_row: 2[14, 14];
         /// The first mip level of the view.
         base_level: 3[12, 4];
+        /// The four selectors of [`Self::dst_sel`], three bits each.
+        selectors: 3[0, 12];
         /// The last mip level of the view, or log2 of the samples.
         last_level: 3[16, 4];
         /// The swizzle mode.
