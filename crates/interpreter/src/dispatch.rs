@@ -1,5 +1,6 @@
 //! Starts the waves of each workgroup, and runs them in turn from barrier to barrier.
 
+use puck_hardware::Guest;
 use puck_isa::{Class, Detail, Instruction, LONGEST, Op, Operand, decode};
 
 use crate::wave::{State, Wave};
@@ -11,6 +12,8 @@ use crate::{Cause, Error, Memory, Result};
 /// follow, then its scratch offset if it has scratch. The thread's ids are in `v0` to `v2`.
 #[derive(Clone, Debug)]
 pub struct Dispatch {
+    /// The GPU, which decides what two opcodes mean.
+    pub guest: Guest,
     /// The address of the first instruction.
     pub code: u64,
     /// Waves have 64 lanes rather than 32.
@@ -38,6 +41,7 @@ impl Default for Dispatch {
     /// One full wave64, in the float mode that graphics drivers use.
     fn default() -> Self {
         Self {
+            guest: Guest::Ps5,
             code: 0,
             wave64: true,
             user_data: Vec::new(),
@@ -72,8 +76,10 @@ impl Dispatch {
                     wave.state = State::Running;
                     while wave.state == State::Running {
                         let address = wave.pc;
-                        let stepped =
-                            steps.next().ok_or(Cause::StepLimit).and_then(|_| wave.step(&mut shared));
+                        let stepped = steps
+                            .next()
+                            .ok_or(Cause::StepLimit)
+                            .and_then(|_| wave.step(self.guest, &mut shared));
                         stepped.map_err(|cause| Error { address, cause })?;
                     }
                 }
@@ -109,8 +115,11 @@ fn grid([width, height, depth]: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
 }
 
 impl Wave {
-    fn step(&mut self, shared: &mut Shared) -> Result {
-        let instruction = self.fetch(shared.memory)?;
+    fn step(&mut self, guest: Guest, shared: &mut Shared) -> Result {
+        let mut instruction = self.fetch(shared.memory)?;
+        if guest == Guest::Navi21 {
+            instruction.op = instruction.op.on_gfx1030();
+        }
         let target = instruction.branch_target(self.pc);
         self.pc = self.pc.wrapping_add(4 * u64::from(instruction.dwords));
         match instruction.detail {

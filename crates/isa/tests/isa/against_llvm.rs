@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use puck_assembler::{Listed, PROCESSORS, disassemble, instruction_set, llvm_mc};
+use puck_assembler::{Listed, PROCESSORS, assemble_each, disassemble, instruction_set};
 use puck_isa::{LONGEST, Op, decode};
 
 fn our_text(processor: &str, wave64: bool, words: &[u32]) -> String {
@@ -19,26 +19,15 @@ fn our_text(processor: &str, wave64: bool, words: &[u32]) -> String {
     }
 }
 
-/// The encoding of each line that LLVM's assembler accepts.
-fn encodings<'a>(processor: &str, wave64: bool, lines: impl Iterator<Item = &'a str>) -> Vec<Option<String>> {
-    let source: String = lines.flat_map(|line| [line, "\ns_sleep 0x7777\n"]).collect();
-    let output = String::from_utf8(llvm_mc(processor, wave64, &["-show-encoding"], &source).stdout).unwrap();
-    let encoding =
-        |part: &str| Some(part.lines().skip(1).find_map(|line| line.split_once("; encoding: "))?.1.into());
-    output.split("s_sleep 0x7777").map(encoding).collect()
-}
-
 /// Texts may differ only where both assemble alike, or where LLVM's own does not assemble back.
 fn assert_same(processor: &str, wave64: bool, listed: &[Listed]) {
     let texts = listed.iter().map(|it| (it, our_text(processor, wave64, &it.words)));
     let differing: Vec<_> = texts.filter(|(theirs, ours)| theirs.text != *ours).collect();
-    let theirs = encodings(processor, wave64, differing.iter().map(|(theirs, _)| theirs.text.as_str()));
-    let ours = encodings(processor, wave64, differing.iter().map(|(_, ours)| ours.as_str()));
+    let theirs = assemble_each(processor, wave64, differing.iter().map(|(theirs, _)| theirs.text.as_str()));
+    let ours = assemble_each(processor, wave64, differing.iter().map(|(_, ours)| ours.as_str()));
     let (mut wrong, mut respelled) = (BTreeMap::new(), 0);
     for ((listed, text), (theirs, ours)) in differing.iter().zip(theirs.iter().zip(&ours)) {
-        let bytes =
-            listed.words.iter().flat_map(|word| word.to_le_bytes()).map(|byte| format!("{byte:#04x}"));
-        if *theirs != Some(format!("[{}]", bytes.collect::<Vec<_>>().join(","))) {
+        if theirs.as_ref() != Some(&listed.words) {
             continue;
         }
         respelled += 1;
