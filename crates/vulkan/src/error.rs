@@ -1,7 +1,6 @@
 //! What can go wrong, and whether the stream can go on afterwards.
 
 use std::fmt::Display;
-use std::sync::Arc;
 
 use ash::vk;
 use gpu_allocator::AllocationError;
@@ -47,7 +46,7 @@ pub enum Error {
     Access(#[from] puck_memory::AccessError),
     /// A mapping cannot be made or removed.
     #[error(transparent)]
-    Map(Arc<puck_memory::MapError>),
+    Map(#[from] puck_memory::MapError),
     /// One piece of guest work cannot be done right. It is skipped and the stream goes on.
     #[error("{0}")]
     Unsupported(String),
@@ -62,12 +61,6 @@ impl Error {
     /// Refuses what the validator would not have, with the register that led to it.
     pub(crate) fn invalid(refusal: &puck_validator::Refusal, registers: &Registers) -> Self {
         Self::unsupported(refusal.explain(registers))
-    }
-}
-
-impl From<puck_memory::MapError> for Error {
-    fn from(error: puck_memory::MapError) -> Self {
-        Self::Map(Arc::new(error))
     }
 }
 

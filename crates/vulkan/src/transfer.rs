@@ -1,21 +1,16 @@
 //! The reads, writes, fills and copies of packets.
 
-use std::ops::Range;
-
 use puck_hardware::GuestAddress;
 
 use crate::Result;
 use crate::executor::Executor;
+use crate::memory::range;
 
 /// A fill or a copy of at most this many bytes may be a fence, and is held back like one.
 const LABEL_SIZE: usize = 8;
 
 /// Past this many bytes of held writes, the stream waits for them to be made.
 const MAX_HELD: usize = 16 << 20;
-
-fn range(address: GuestAddress, size: u64) -> Range<u64> {
-    address.get()..address.get().saturating_add(size)
-}
 
 impl Executor {
     #[inline]

@@ -1,5 +1,6 @@
 //! The back end as the command processor and a frontend see it.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use puck_command_processor::{Backend, Barrier, Counter, Dispatch, Draw, Origin};
@@ -12,6 +13,7 @@ use puck_memory::{AddressSpace, HostMemory};
 use crate::dispatch::Compute;
 use crate::draw::Graphics;
 use crate::executor::Executor;
+use crate::memory::range;
 use crate::report::{self, Tallies};
 use crate::{Context, DeviceInfo, Error, Options, Report, Result, Ticket};
 
@@ -60,19 +62,25 @@ impl Vulkan {
 
     /// Maps `memory` where nothing is mapped yet. None of it is touched before the GPU uses it.
     pub fn map(&mut self, address: GuestAddress, memory: HostMemory) -> Result<()> {
-        self.vacate(address, memory.size())?;
-        Ok(self.executor.context.memory.space.map(address, memory)?)
+        let range = range(address, memory.size());
+        let mut aliases = self.executor.context.memory.aliases(&memory);
+        aliases.iter().chain([&range]).try_for_each(|range| self.vacate(range.clone()))?;
+        let guest = &mut self.executor.context.memory;
+        guest.space.map(address, memory)?;
+        aliases.extend((!aliases.is_empty()).then_some(range));
+        aliases.into_iter().for_each(|range| guest.aliased.insert(range));
+        Ok(())
     }
 
     /// Unmaps a range of pages, after waiting for the work that may use it.
     pub fn unmap(&mut self, address: GuestAddress, size: u64) -> Result<()> {
-        self.vacate(address, size)?;
+        self.vacate(range(address, size))?;
+        self.executor.context.memory.forget_hosts(&range(address, size));
         Ok(self.executor.context.memory.space.unmap(address, size)?)
     }
 
     /// Leaves nothing of a range on the device.
-    fn vacate(&mut self, address: GuestAddress, size: u64) -> Result<()> {
-        let range = address.get()..address.get().saturating_add(size).min(GuestAddress::LIMIT);
+    fn vacate(&mut self, range: Range<u64>) -> Result<()> {
         let executor = &mut self.executor;
         executor.surfaces.unmap(&mut executor.context, range.clone())?;
         if executor.context.memory.is_placed(&range) {

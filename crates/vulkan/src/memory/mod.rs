@@ -4,6 +4,7 @@
 //! through a mirror elsewhere. When a batch has run, its writes to mirrors are merged into guest memory,
 //! and only then are the fences behind it written.
 
+mod aliases;
 mod held;
 mod imports;
 mod mirrors;
@@ -31,6 +32,12 @@ use crate::{Result, Span, Ticket};
 /// Every guest address.
 pub(crate) const EVERYTHING: Range<u64> = 0..GuestAddress::LIMIT;
 
+/// The `size` bytes at `address`, as far as the address space goes.
+#[inline]
+pub(crate) fn range(address: GuestAddress, size: u64) -> Range<u64> {
+    address.get()..address.get().saturating_add(size).min(GuestAddress::LIMIT)
+}
+
 /// The parts of `range` that lie in one mapping each.
 fn mapped(space: &AddressSpace, range: &Range<u64>) -> impl Iterator<Item = Range<u64>> {
     space.mappings(range.clone()).map(|mapping| ranges::intersection(&mapping.range(), range))
@@ -46,6 +53,10 @@ pub(crate) struct GuestMemory {
     pub faults: Vec<GuestAddress>,
     /// Counts the times that a placed range may have moved.
     pub moves: u64,
+    /// The host addresses that are mapped, and perhaps some more.
+    hosts: ranges::RangeSet,
+    /// The ranges whose bytes have a second guest address. Copies of them would drift apart.
+    pub aliased: ranges::RangeSet,
     imports: imports::Imports,
     mirrors: mirrors::Mirrors,
     page_table: Option<page_table::PageTable>,
@@ -80,7 +91,7 @@ impl GuestMemory {
     /// Reads on the CPU what the stream has put at `address` so far, and waits if the GPU is still writing it.
     #[inline]
     pub fn read(&mut self, recorder: &mut Recorder, address: GuestAddress, out: &mut [u8]) -> Result<()> {
-        if self.writes.awaited(&(address.get()..address.get() + out.len() as u64), recorder.completed()) {
+        if self.writes.awaited(&range(address, out.len() as u64), recorder.completed()) {
             self.drain(recorder)?;
         }
         self.space.read(address, out)?;
@@ -92,7 +103,7 @@ impl GuestMemory {
     pub fn hold(&mut self, address: GuestAddress, bytes: &[u8]) -> Result<()> {
         self.space.check(address, bytes.len() as u64)?;
         self.held.push(address.get(), bytes);
-        self.writes.touch(address.get()..address.get() + bytes.len() as u64);
+        self.writes.touch(range(address, bytes.len() as u64));
         Ok(())
     }
 

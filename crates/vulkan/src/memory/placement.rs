@@ -34,8 +34,10 @@ impl GuestMemory {
             Some((mirror, span)) if intersection(&mirror, range) == *range => (mirror, span),
             Some(_) => self.mirror(recorder, range)?,
             None => {
-                let promote =
-                    self.promote && usage == Use::Hot && range.end - range.start <= LONGEST_PROMOTION;
+                let promote = self.promote
+                    && usage == Use::Hot
+                    && range.end - range.start <= LONGEST_PROMOTION
+                    && !self.aliased.overlaps(range);
                 if !promote
                     && let Some((slice, Some(span))) =
                         self.imports.at(&recorder.device, &self.space, range.start)

@@ -16,6 +16,7 @@ pub(crate) use layouts::Layouts;
 pub(crate) use library::Module;
 pub(crate) use stage::{Sets, Stage};
 
+use crate::memory::range;
 use crate::surface::Surfaces;
 use crate::{Context, Error, Result, Watch};
 use reader::Reader;
@@ -109,6 +110,5 @@ impl Shaders {
 }
 
 fn watch(context: &Context, shader: GuestAddress, code: &Code) -> Watch {
-    let start = (shader + code.offset.cast_unsigned()).get();
-    context.watch(start..start + size_of_val(&code.words[..]) as u64)
+    context.watch(range(shader + code.offset.cast_unsigned(), size_of_val(&code.words[..]) as u64))
 }

@@ -2,6 +2,7 @@
 
 use puck_hardware::GuestAddress;
 
+use crate::memory::range;
 use crate::surface::Surfaces;
 use crate::{Context, Error, Result};
 
@@ -27,7 +28,7 @@ impl<'a> Reader<'a> {
 
     #[inline]
     fn read_all(&mut self, address: GuestAddress, words: &mut [u32]) -> Result<()> {
-        self.surfaces.flush(self.context, address.get()..address.get() + size_of_val(words) as u64)?;
+        self.surfaces.flush(self.context, range(address, size_of_val(words) as u64))?;
         self.context.read(address, bytemuck::cast_slice_mut(words))
     }
 }

@@ -11,7 +11,7 @@ use puck_recompiler::{Bindings, DirectBuffer, ImageAccess, Kind, Supplied, Trans
 use super::layouts::descriptor_type;
 use super::{Layouts, Module};
 use crate::device::ALIGNMENT;
-use crate::memory::{EVERYTHING, Use};
+use crate::memory::{self, EVERYTHING, Use};
 use crate::recorder::Transient;
 use crate::surface::Surfaces;
 use crate::{Context, Error, Result};
@@ -27,7 +27,7 @@ pub(crate) struct Stage {
 }
 
 fn range(buffer: &DirectBuffer) -> Range<u64> {
-    buffer.address.get()..buffer.address.get() + buffer.size
+    memory::range(buffer.address, buffer.size)
 }
 
 impl Stage {
