@@ -30,7 +30,7 @@ impl HostMemory {
     pub fn zeroed(size: u64) -> Result<Self, MapError> {
         let length = usize::try_from(size).unwrap_or(usize::MAX);
         let pages = MmapOptions::new().len(length).no_reserve_swap().map_anon();
-        let mut pages = pages.map_err(|cause| MapError::Allocation { size, cause })?;
+        let mut pages = pages.map_err(|error| MapError::Allocation { size, cause: error.kind() })?;
         let pointer = NonNull::from(&mut pages[..]).cast();
         Ok(Self { pointer, size, cpu_visible: true, owner: Arc::new(MmapRaw::from(pages)) })
     }

@@ -17,7 +17,7 @@ pub use space::{AddressSpace, Mapping};
 pub const PAGE_SIZE: u64 = 4096;
 
 /// Why a range cannot be mapped or unmapped.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum MapError {
     /// The range is empty, or is not whole pages.
     #[error("the range of {size:#x} bytes at {address} is not one or more whole 4 KiB pages")]
@@ -51,7 +51,7 @@ pub enum MapError {
         /// The size in bytes.
         size: u64,
         /// What the operating system said.
-        cause: std::io::Error,
+        cause: std::io::ErrorKind,
     },
 }
 

@@ -14,10 +14,10 @@ use puck_memory::{AccessError, MapError};
 pub enum Error {
     /// The host GPU cannot be opened, or failed. After a lost device, drop the `Gpu` and make another.
     #[error(transparent)]
-    Device(#[from] puck_vulkan::Error),
+    Device(puck_vulkan::Error),
     /// A range cannot be mapped or unmapped.
     #[error(transparent)]
-    Map(Arc<MapError>),
+    Map(#[from] MapError),
     /// Mapping more would pass [`MAX_MAPPED_BYTES`](crate::MAX_MAPPED_BYTES).
     #[error("mapping {0:#x} more bytes passes the limit of {limit} GiB mapped at once", limit = crate::MAX_MAPPED_BYTES >> 30)]
     TooMuchMapped(u64),
@@ -54,8 +54,12 @@ pub enum Error {
     Stopped,
 }
 
-impl From<MapError> for Error {
-    fn from(error: MapError) -> Self {
-        Self::Map(Arc::new(error))
+impl From<puck_vulkan::Error> for Error {
+    fn from(error: puck_vulkan::Error) -> Self {
+        match error {
+            puck_vulkan::Error::Map(error) => Self::Map(error),
+            puck_vulkan::Error::Access(error) => Self::Unmapped(error),
+            error => Self::Device(error),
+        }
     }
 }

@@ -12,6 +12,7 @@ use crate::Error;
 pub(crate) struct Queues<T> {
     guest: Guest,
     lanes: BTreeMap<Queue, Lane<T>>,
+    finished: Vec<T>,
 }
 
 struct Lane<T> {
@@ -23,16 +24,15 @@ struct Lane<T> {
 }
 
 /// What came of giving each queue a turn.
-pub(crate) struct Round<T> {
+pub(crate) struct Round {
     /// Whether any packet ran or submission ended; if so, another round may get further.
     pub advanced: bool,
-    pub finished: Vec<T>,
     pub events: Vec<(Queue, Event)>,
 }
 
 impl<T> Queues<T> {
     pub fn new(guest: Guest) -> Self {
-        Self { guest, lanes: BTreeMap::new() }
+        Self { guest, lanes: BTreeMap::new(), finished: Vec::new() }
     }
 
     fn lane(&mut self, queue: Queue) -> &mut Lane<T> {
@@ -53,12 +53,12 @@ impl<T> Queues<T> {
     }
 
     /// Runs the first submission of each queue until it ends or has to wait.
-    pub fn run<B: Backend>(&mut self, backend: &mut B) -> Result<Round<T>, B::Error> {
-        let mut round = Round { advanced: false, finished: Vec::new(), events: Vec::new() };
+    pub fn run<B: Backend>(&mut self, backend: &mut B) -> Result<Round, B::Error> {
+        let mut round = Round { advanced: false, events: Vec::new() };
         for (&queue, lane) in &mut self.lanes {
             round.advanced |= lane.run(backend)?;
             if lane.stall.is_none() {
-                round.finished.extend(lane.running.take());
+                self.finished.extend(lane.running.take());
             }
             round.events.extend(lane.processor.take_events().map(|event| (queue, event)));
         }
@@ -79,11 +79,19 @@ impl<T> Queues<T> {
         }
     }
 
+    /// Removes the submissions whose last packet has run.
+    pub fn take_finished(&mut self) -> Vec<T> {
+        std::mem::take(&mut self.finished)
+    }
+
     /// Removes every submission.
-    pub fn clear(&mut self) -> impl Iterator<Item = T> {
-        let lanes = std::mem::take(&mut self.lanes).into_values();
-        lanes
-            .flat_map(|lane| lane.running.into_iter().chain(lane.waiting.into_iter().map(|(_, token)| token)))
+    pub fn clear(&mut self) -> Vec<T> {
+        let mut tokens = self.take_finished();
+        for lane in std::mem::take(&mut self.lanes).into_values() {
+            tokens.extend(lane.running);
+            tokens.extend(lane.waiting.into_iter().map(|(_, token)| token));
+        }
+        tokens
     }
 
     /// Each queue's state, and the commands that it has yet to run.

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use puck_hardware::GuestAddress;
-use puck_memory::{AddressSpace, HostMemory, Mapping};
+use puck_memory::{AddressSpace, HostMemory, Mapping, PAGE_SIZE};
 
 use crate::Error;
 
@@ -56,7 +56,8 @@ impl Shadow {
     }
 
     pub fn is_one_mapping(&self, range: Range<u64>) -> bool {
-        self.gpu.mappings(range.clone()).next().is_some_and(|mapping| mapping.range().end >= range.end)
+        range.start / PAGE_SIZE == (range.end - 1) / PAGE_SIZE
+            || self.gpu.mappings(range.clone()).next().is_some_and(|mapping| mapping.range().end >= range.end)
     }
 
     /// The GPU's bytes.
@@ -91,12 +92,10 @@ impl Shadow {
             for block in changed_blocks(new, old) {
                 let address = address + block.start as u64;
                 let (new, old) = (&new[block.clone()], &old[block]);
-                runs(new, old, 1)
-                    .try_for_each(|run| self.cpu.write(address + run.start as u64, &new[run]))?;
-                let differs = |(new, old): (&u8, &u8)| new != old;
-                let first = new.iter().zip(old).position(differs).unwrap_or(0) as u64;
-                let last = new.iter().zip(old).rposition(differs).unwrap_or(0) as u64;
-                changed(address.get() + first..address.get() + last + 1);
+                for run in runs(new, old, 1) {
+                    self.cpu.write(address + run.start as u64, &new[run.clone()])?;
+                    changed(address.get() + run.start as u64..address.get() + run.end as u64);
+                }
             }
             Ok(())
         })?;

@@ -153,15 +153,8 @@ impl Engine {
         if round.advanced {
             let events =
                 round.events.into_iter().filter_map(|(queue, event)| self.sort(queue, event)).collect();
-            match self.vulkan.flush() {
-                Ok(ticket) => self.in_flight.push_back(Batch { ticket, signals: round.finished, events }),
-                Err(error) => {
-                    self.fail(error.into());
-                    let failure = self.health();
-                    self.due.extend(round.finished.into_iter().map(|signal| (signal, failure.clone())));
-                    failure?;
-                }
-            }
+            let ticket = self.vulkan.flush()?;
+            self.in_flight.push_back(Batch { ticket, signals: self.queues.take_finished(), events });
         }
         Ok(round.advanced)
     }
