@@ -1,0 +1,106 @@
+//! `puck bench`: what translation costs, and how recompiled shaders compare with native ones.
+
+mod compute;
+mod glsl;
+mod table;
+mod translation;
+
+use std::io::{self, Write};
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use puck_gpu::Guest;
+use puck_recompiler::Options;
+use puck_vulkan::Device;
+use serde::Serialize;
+
+use crate::options::DeviceOptions;
+use crate::output::{note, write_report};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Every shader of every input is translated and timed. A scene with a source.comp beside it also has its
+dispatch timed against that GLSL, with binding 0 as the input and binding 1 as the expected result. The
+GLSL goes through glslangValidator and `spirv-opt -O`, unless a source.comp.spv lies beside it.
+The source runs unchecked on the GPU, so bench only scenes that you trust.
+
+Examples:
+  puck bench scenes/compute scenes/compute-sort
+  puck bench scenes/* --device nvidia --json bench.json
+
+Exit status: 0, or 1 if something could not be measured or gave a wrong result, or 2 if an input cannot be read.")]
+pub struct Args {
+    /// Scenes or captures
+    #[arg(required = true)]
+    inputs: Vec<PathBuf>,
+    /// Write the results as JSON too
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// How many measurements each median is taken of
+    #[arg(long, value_name = "N", default_value = "21")]
+    samples: NonZeroU32,
+    #[command(flatten)]
+    device: DeviceOptions,
+}
+
+#[derive(Default, Serialize)]
+struct Results {
+    device: String,
+    driver: String,
+    samples: u32,
+    translation: Vec<translation::Row>,
+    gpu: Vec<compute::Row>,
+    /// Of the ratios of the dispatches that fill the GPU.
+    geometric_mean: Option<f64>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    if cfg!(debug_assertions) {
+        note("this is a debug build, so its translation times mean little");
+    }
+    let inputs = args.inputs.iter().map(|path| crate::input::open(path)).collect::<Result<Vec<_>>>()?;
+    let host = args.device.config(Guest::default()).vulkan_options();
+    let device = Device::open(&host)?;
+    let options = Options { enabled: device.enabled, fast_paths: host.fast_paths };
+    let samples = args.samples.get();
+    let (device, driver) = (device.info.name.clone(), device.info.driver.clone());
+    let mut results = Results { device, driver, samples, ..Results::default() };
+    let mut clean = true;
+    for (path, input) in args.inputs.iter().zip(&inputs) {
+        let name = name(path);
+        let found = translation::measure(&name, input, options, samples)?;
+        clean &= found.clean;
+        results.translation.extend(found.rows);
+        let source = input.file().with_file_name("source.comp");
+        if input.is_capture() || !glsl::exists(&source) {
+            continue;
+        }
+        let case = compute::Case { name: &name, input, source: &source, dispatches: &found.dispatches };
+        match case.measure(args.device.config(input.guest()), samples).context(name.clone()) {
+            Ok(rows) => results.gpu.extend(rows),
+            Err(error) => {
+                note(format_args!("{error:#}"));
+                clean = false;
+            }
+        }
+    }
+    let logs: Vec<f64> = results.gpu.iter().filter(|row| row.fills_gpu).map(|row| row.ratio.ln()).collect();
+    results.geometric_mean = (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp());
+    args.json.iter().try_for_each(|path| write_report(path, &results))?;
+    io::stdout().write_all(table::render(&results).as_bytes())?;
+    Ok(crate::status(clean))
+}
+
+fn name(path: &Path) -> String {
+    let path = if path.ends_with("scene.toml") { path.parent().unwrap_or(path) } else { path };
+    path.file_name().unwrap_or(path.as_os_str()).display().to_string()
+}
+
+/// The median of some times, in microseconds.
+fn median(mut times: Vec<Duration>) -> f64 {
+    times.sort();
+    times.get(times.len() / 2).map_or(0.0, |time| time.as_nanos() as f64 / 1e3)
+}

@@ -1,0 +1,81 @@
+//! Options that several commands share.
+
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use puck_gpu::{CaptureOptions, Config, Feature, Gpu, Guest};
+
+/// Which host features and paths shaders and draws may use.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Host options")]
+pub struct PathOptions {
+    /// Leave features disabled, by their Vulkan names (geometryShader), or `subgroups`
+    #[arg(long, value_name = "FEATURE,...", value_delimiter = ',')]
+    pub without: Vec<Feature>,
+    /// Take only the general paths
+    #[arg(long)]
+    pub no_fast_paths: bool,
+}
+
+/// Which host GPU runs the work, and how.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Host options")]
+pub struct DeviceOptions {
+    /// The host GPU, by a part of its name in `puck devices`
+    #[arg(long, value_name = "NAME")]
+    device: Option<String>,
+    /// Keep translations and pipelines in this folder between runs
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// Run under the Khronos validation layer, and count its messages as failures
+    #[arg(long)]
+    validate: bool,
+    #[command(flatten)]
+    paths: PathOptions,
+}
+
+impl DeviceOptions {
+    /// The library's settings for these options.
+    pub fn config(&self, guest: Guest) -> Config {
+        Config {
+            device: self.device.clone(),
+            without: self.paths.without.clone(),
+            fast_paths: !self.paths.no_fast_paths,
+            cache: self.cache.clone(),
+            validation: self.validate,
+            ..Config::new(guest)
+        }
+    }
+}
+
+/// Whether and what to capture.
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Capture options")]
+pub struct CaptureArgs {
+    /// Record the GPU's work in this file, for `puck replay`
+    #[arg(long, value_name = "FILE")]
+    pub capture: Option<PathBuf>,
+    /// Start the capture at this frame; the first is 0
+    #[arg(long, value_name = "FRAME", default_value_t = 0, requires = "capture")]
+    capture_from: u64,
+    /// End the capture after this many frames
+    #[arg(long, value_name = "COUNT", requires = "capture")]
+    capture_frames: Option<NonZeroU64>,
+    /// Leave out the frames and read-back results that a replay checks itself against
+    #[arg(long, requires = "capture")]
+    capture_no_results: bool,
+}
+
+impl CaptureArgs {
+    /// Starts the capture, if one was asked for. [`Gpu::stop_capture`] ends it.
+    pub fn start(&self, gpu: &Gpu) -> Result<()> {
+        let Some(path) = &self.capture else { return Ok(()) };
+        let options = CaptureOptions {
+            results: !self.capture_no_results,
+            skip_frames: self.capture_from,
+            frames: self.capture_frames,
+        };
+        gpu.start_capture(path, options).context("cannot start the capture")
+    }
+}

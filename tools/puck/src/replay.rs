@@ -1,0 +1,135 @@
+//! `puck replay`: runs a scene or a capture on the host GPU.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail};
+use puck_capture::{parse_address, parse_number};
+use puck_gpu::{Gpu, GuestAddress, Outcome, Replay, Report};
+
+use crate::options::{CaptureArgs, DeviceOptions};
+use crate::output::{FrameFolder, counted, note, write_report};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  puck replay my-scene --out frames
+  puck replay game.puck --without geometryShader --report report.json
+  puck replay my-scene --dump 0x110000:0x10000:color.bin
+
+Exit status:
+  0  everything ran and every expectation held
+  1  work was skipped, the guest faulted or an expectation failed
+  2  the input cannot be read, or the replay cannot be set up")]
+pub struct Args {
+    /// A scene (its folder or its .toml file) or a capture
+    input: PathBuf,
+    /// Write each presented frame to this folder as a PNG
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Write guest memory as the CPU would see it at the end; repeatable; decimal or 0x numbers
+    #[arg(long, value_name = "ADDRESS:SIZE:FILE")]
+    dump: Vec<Dump>,
+    /// Write the counters, refusals, faults and failed expectations as JSON
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    device: DeviceOptions,
+    #[command(flatten)]
+    capture: CaptureArgs,
+}
+
+#[derive(Clone)]
+struct Dump {
+    address: GuestAddress,
+    size: u64,
+    file: PathBuf,
+}
+
+impl FromStr for Dump {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.splitn(3, ':').collect::<Vec<_>>()[..] {
+            [address, size, file] if !file.is_empty() => {
+                Ok(Self { address: parse_address(address)?, size: parse_number(size)?, file: file.into() })
+            }
+            _ => bail!("expected ADDRESS:SIZE:FILE, such as 0x110000:4096:out.bin"),
+        }
+    }
+}
+
+impl Dump {
+    fn write(&self, gpu: &Gpu) -> Result<()> {
+        const CHUNK: u64 = 16 << 20;
+        gpu.check_mapped(self.address, self.size)?;
+        let mut file = File::create(&self.file)?;
+        for start in (0..self.size).step_by(CHUNK as usize) {
+            let mut bytes = vec![0; CHUNK.min(self.size - start) as usize];
+            gpu.read(self.address + start, &mut bytes)?;
+            file.write_all(&bytes)?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(serde::Serialize)]
+struct Summary {
+    device: String,
+    #[serde(flatten)]
+    report: Report,
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+impl Summary {
+    fn print(&self) {
+        let Self { device, report, outcome } = self;
+        outcome.failures.iter().for_each(note);
+        let total = |tallies: &[puck_gpu::Tally]| tallies.iter().map(|tally| tally.count).sum();
+        let counts = [
+            counted(report.draws, "draw", "draws"),
+            counted(report.dispatches, "dispatch", "dispatches"),
+            counted(report.frames, "frame", "frames"),
+            format!("{} skipped", total(&report.skipped)),
+            counted(total(&report.faults), "fault", "faults"),
+            format!("{} of {} expectations held", outcome.expectations_held, outcome.expectations),
+        ];
+        note(format_args!("{} on {device}", counts.join(", ")));
+        if !report.validation_messages.is_empty() {
+            note(counted(
+                report.validation_messages.len() as u64,
+                "validation message",
+                "validation messages",
+            ));
+        }
+    }
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let input = crate::input::open(&args.input)?;
+    if let Some(capture) = &args.capture.capture {
+        crate::input::refuse_overwriting(&input, capture)?;
+    }
+    let mut frames = args.out.as_deref().map(FrameFolder::create).transpose()?;
+    let gpu = Gpu::new(args.device.config(input.guest()))?;
+    args.capture.start(&gpu)?;
+
+    let mut replay = Replay::new(&gpu, &input);
+    while let Some(frame) = replay.next_frame()? {
+        frames.iter_mut().try_for_each(|folder| folder.write(&frame))?;
+    }
+    let outcome = replay.finish()?;
+    gpu.stop_capture()?;
+
+    let summary = Summary { device: gpu.device_name().to_owned(), report: gpu.report(), outcome };
+    summary.print();
+    args.report.iter().try_for_each(|path| write_report(path, &summary))?;
+    for dump in &args.dump {
+        dump.write(&gpu).with_context(|| format!("cannot dump to {}", dump.file.display()))?;
+    }
+    Ok(crate::status(summary.report.is_clean() && summary.outcome.failures.is_empty()))
+}

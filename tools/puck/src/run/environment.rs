@@ -1,0 +1,86 @@
+//! The environment that leads a program to Mesa's AMD drivers, and those to the stand-in device.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use puck_amdgpu::{Chip, Server};
+use puck_amdgpu_protocol::{
+    DEVICE_VARIABLE, FRAMES_VARIABLE, GL_DRIVER_VARIABLE, SERVER_VARIABLE, SOCKET_VARIABLE,
+    WINDOWLESS_GL_DRIVER,
+};
+
+use crate::output::note;
+
+const LIBRARY: &str = "libpuck_amdgpu_preload.so";
+
+/// Settings that would lead the program to another driver. They are taken to be meant for Puck's host.
+const REMOVED: [&str; 8] = [
+    "DRI_PRIME",
+    "GALLIUM_DRIVER",
+    "LIBGL_ALWAYS_SOFTWARE",
+    "MESA_VK_DEVICE_SELECT",
+    "VK_ADD_DRIVER_FILES",
+    "VK_LOADER_DRIVERS_DISABLE",
+    "VK_LOADER_DRIVERS_SELECT",
+    // Frames can only be sent to an X server.
+    "WAYLAND_DISPLAY",
+];
+
+const FIXED: [(&str, &str); 3] = [
+    // Frames go to the window as pixels, from a buffer of the device.
+    ("MESA_VK_WSI_DEBUG", "sw,noshm"),
+    // Mesa's device-select layer would ask the X server for the real GPU.
+    ("NODEVICE_SELECT", "1"),
+    ("__GLX_VENDOR_LIBRARY_NAME", "mesa"),
+];
+
+pub fn prepare(command: &mut Command, server: &Server, chip: Chip, frames: bool) -> Result<()> {
+    for name in REMOVED.into_iter().chain([FRAMES_VARIABLE]) {
+        command.env_remove(name);
+    }
+    command.envs(FIXED).envs(frames.then_some((FRAMES_VARIABLE, "1")));
+    command.env("LD_PRELOAD", preloaded_libraries()?);
+    command.env(SOCKET_VARIABLE, server.name());
+    command.env(SERVER_VARIABLE, std::process::id().to_string());
+    command.env(DEVICE_VARIABLE, chip.pci_device.to_string());
+    if env::var_os(GL_DRIVER_VARIABLE).is_none_or(|driver| driver != "zink") {
+        command.env(GL_DRIVER_VARIABLE, WINDOWLESS_GL_DRIVER);
+    }
+    command
+        .envs(manifests("glvnd/egl_vendor.d", "mesa").map(|files| ("__EGL_VENDOR_LIBRARY_FILENAMES", files)));
+    let radv = manifests("vulkan/icd.d", "radeon_icd").unwrap_or_else(|| {
+        note("Mesa's RADV driver is not installed, so the program will find no Vulkan device");
+        "/dev/null".into()
+    });
+    command.env("VK_DRIVER_FILES", &radv).env("VK_ICD_FILENAMES", &radv);
+    Ok(())
+}
+
+/// The stand-in library, after any that the user preloads: some of those have to come first.
+fn preloaded_libraries() -> Result<OsString> {
+    let program = env::current_exe().context("cannot find the puck command's own folder")?;
+    // Cargo always writes the library to `deps`, and copies it up only when it is asked for by name.
+    let places = ["deps", ""].map(|folder| program.with_file_name(folder).join(LIBRARY));
+    let library = places.into_iter().find(|place| place.is_file());
+    let library = library.with_context(|| format!("{LIBRARY} is not beside {}", program.display()))?;
+    let has_separator = library.as_os_str().as_encoded_bytes().iter().any(|byte| b" :".contains(byte));
+    ensure!(!has_separator, "cannot preload {}: the path has a space or a colon", library.display());
+    let mut libraries = env::var_os("LD_PRELOAD").unwrap_or_default();
+    libraries.extend([" ".as_ref(), library.as_os_str()]);
+    Ok(libraries)
+}
+
+/// The driver manifests in the system's `folder` whose names hold `driver`, as a search path.
+fn manifests(folder: &str, driver: &str) -> Option<OsString> {
+    let data = env::var_os("XDG_DATA_DIRS").unwrap_or_default();
+    let roots = env::split_paths(&data).chain(["/etc", "/usr/local/share", "/usr/share"].map(PathBuf::from));
+    let in_root = |root: PathBuf| {
+        let files = root.join(folder).read_dir().ok()?.flatten();
+        let files = files.filter(|file| file.file_name().to_string_lossy().contains(driver));
+        env::join_paths(files.map(|file| file.path())).ok().filter(|files| !files.is_empty())
+    };
+    roots.filter(|root| root.is_absolute()).find_map(in_root)
+}

@@ -1,0 +1,156 @@
+//! Finding and translating the shaders of an input, with no GPU.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use anyhow::Result;
+use puck_capture::Input;
+use puck_features::Enabled;
+use puck_gpu::{GuestAddress, Report, Work, survey};
+use puck_hardware::registers::Registers;
+use puck_memory::AddressSpace;
+use puck_recompiler::{Bindings, Guest, Linkage, Options, Refusal, Shader, Stage, Translation, translate};
+use puck_vulkan::{draw_primitive, remaps_position, runs_pixel_shader};
+
+/// Guest memory as the recompiler reads it.
+pub struct Memory<'a>(pub &'a AddressSpace);
+
+impl Guest for Memory<'_> {
+    fn read(&mut self, address: GuestAddress, words: &mut [u32]) -> usize {
+        let mapped = self.0.mapped_size(address, size_of_val(words) as u64) as usize / 4;
+        self.0.read(address, bytemuck::cast_slice_mut(&mut words[..mapped])).map_or(0, |()| mapped)
+    }
+
+    fn contiguous(&mut self, address: GuestAddress, size: u64) -> bool {
+        let end = address.get().saturating_add(size);
+        let first = self.0.mappings(address.get()..end).next().map(puck_memory::Mapping::range);
+        first.is_some_and(|mapping| mapping.start <= address.get() && end <= mapping.end)
+    }
+}
+
+/// A shader, and the state in which a draw or a dispatch runs it.
+pub struct Use<'a> {
+    pub shader: Shader,
+    pub work: Work,
+    pub registers: &'a Registers,
+    pub memory: &'a AddressSpace,
+}
+
+impl Use<'_> {
+    pub fn stage(&self) -> &'static str {
+        match self.shader.state.stage {
+            Stage::Compute(_) => "compute",
+            Stage::Geometry(_) => "vertex",
+            Stage::Pixel(_) => "pixel",
+        }
+    }
+
+    /// Translates the shader from scratch.
+    pub fn translate(&self, options: &Options) -> Result<Translation, Refusal> {
+        translate(&self.shader, self.registers, &mut Memory(self.memory), options)
+    }
+
+    /// What `translation` would be given here, if it fits.
+    pub fn bindings(&self, translation: &Translation) -> Option<Bindings> {
+        let (address, memory, mut bindings) =
+            (self.shader.address, &mut Memory(self.memory), Bindings::default());
+        let fits = translation.matches_code(address, memory)
+            && translation.plan.evaluate(self.registers, address, memory, &mut bindings);
+        fits.then_some(bindings)
+    }
+}
+
+/// What stood in the way of looking at every shader.
+#[derive(Default)]
+pub struct Troubles {
+    said: HashSet<String>,
+    packets: Report,
+}
+
+impl Troubles {
+    /// Prints a trouble, unless it has been printed.
+    pub fn add(&mut self, trouble: impl ToString) {
+        let trouble = trouble.to_string();
+        if !self.said.contains(&trouble) {
+            crate::output::note(&trouble);
+            self.said.insert(trouble);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.said.is_empty() && self.packets.is_clean()
+    }
+}
+
+/// Shows `visit` every use of a shader. It returns the translation, if it has one: a vertex shader's
+/// outputs are laid out for the pixel shader that it is drawn with.
+pub fn each_use(
+    input: &Input,
+    enabled: &Enabled,
+    mut visit: impl FnMut(&Use<'_>, &mut Troubles) -> Option<Rc<Translation>>,
+) -> Result<Troubles> {
+    let mut troubles = Troubles::default();
+    let packets = survey(input, |work, registers, memory| {
+        let mut visit = |shader| visit(&Use { shader, work, registers, memory }, &mut troubles);
+        if let Err(error) = shaders_of(work, registers, enabled, &mut visit) {
+            troubles.add(error);
+        }
+    })?;
+    Ok(Troubles { packets, ..troubles })
+}
+
+fn shaders_of(
+    work: Work,
+    registers: &Registers,
+    enabled: &Enabled,
+    visit: &mut impl FnMut(Shader) -> Option<Rc<Translation>>,
+) -> Result<()> {
+    if let Work::Dispatch(_) = work {
+        visit(Shader::compute(registers)?);
+        return Ok(());
+    }
+    let primitive = draw_primitive(registers)?;
+    let pixel =
+        runs_pixel_shader(registers).then(|| Shader::pixel(registers, primitive.rasterised(registers)));
+    let pixel = pixel.and_then(&mut *visit);
+    let remap_position = remaps_position(registers, enabled);
+    let varyings = pixel.as_ref().map_or(&[][..], |pixel| &pixel.varyings);
+    visit(Shader::geometry(registers, &Linkage { primitive, varyings, remap_position })?);
+    Ok(())
+}
+
+/// The translations so far. A shader has one for each set of descriptors that it is specialised on.
+pub struct Translator {
+    pub options: Options,
+    known: HashMap<Shader, Vec<Rc<Translation>>>,
+}
+
+impl Translator {
+    pub fn new(options: Options) -> Self {
+        Self { options, known: HashMap::new() }
+    }
+
+    /// Finds the translation for a use, or makes it and shows it to `new`.
+    pub fn get(
+        &mut self,
+        usage: &Use<'_>,
+        troubles: &mut Troubles,
+        new: impl FnOnce(&Translation),
+    ) -> Option<Rc<Translation>> {
+        let variants = self.known.entry(usage.shader.clone()).or_default();
+        if let Some(known) = variants.iter().rev().find(|variant| usage.bindings(variant).is_some()) {
+            return Some(known.clone());
+        }
+        let translation = usage.translate(&self.options).map_err(|refusal| {
+            troubles.add(format_args!(
+                "the {} shader at {} is refused: {refusal}",
+                usage.stage(),
+                usage.shader.address
+            ));
+        });
+        let translation = Rc::new(translation.ok()?);
+        new(&translation);
+        variants.push(translation.clone());
+        Some(translation)
+    }
+}

@@ -1,0 +1,36 @@
+use super::*;
+
+fn with_source(factor: u32) -> Scene {
+    let mut scene = Scene::new();
+    let source = format!(
+        "#version 450
+        layout(local_size_x = 64) in;
+        layout(binding = 1) buffer Result {{ uint result[]; }};
+        void main() {{ result[gl_LocalInvocationID.x] = {factor} * gl_LocalInvocationID.x; }}"
+    );
+    fs::write(scene.triple().path("scene/source.comp"), source).unwrap();
+    scene
+}
+
+#[test]
+fn bench_needs_no_compiler_for_a_precompiled_source() {
+    let scene = with_source(3);
+    let mut compiler = Command::new("glslangValidator");
+    Run::of(compiler.current_dir(scene.path("scene")).args(["-V", "source.comp", "-o", "source.comp.spv"]))
+        .gives(0, &[]);
+    let run = Run::of(scene.command("bench scene --samples 1 --validate --json b.json").env("PATH", ""))
+        .gives(0, &[]);
+    assert!(run.out.contains("1x1x1") && run.out.contains("Geometric mean"), "{}", run.out);
+    let results = scene.json("b.json");
+    assert_eq!(results["translation"][0]["guest_instructions"], 4);
+    assert_eq!(results["gpu"][0]["native_words"], scene.read("scene/source.comp.spv").len() / 4);
+}
+
+#[test]
+fn a_native_shader_with_another_result_is_not_timed() {
+    let scene = with_source(4);
+    scene
+        .puck("bench scene --samples 1 --json b.json")
+        .gives(1, &["the native shader's result is not the scene's"]);
+    assert_eq!(scene.json("b.json")["gpu"], serde_json::json!([]));
+}
