@@ -48,7 +48,8 @@ impl GuestMemory {
                 self.mirror(recorder, range)?
             }
         };
-        self.refresh(recorder, &round_out(range, PAGE))?;
+        // One upload serves the draws that stream through the rest of the unit.
+        self.refresh(recorder, &intersection(&round_out(range, MIRROR_UNIT), &mirror))?;
         Ok(span.at(range.start - mirror.start))
     }
 

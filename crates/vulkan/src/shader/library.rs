@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use ash::vk;
+use puck_hardware::GuestAddress;
 use puck_hardware::registers::Registers;
-use puck_recompiler::{Guest, Kind, Options, Shader, Translation};
+use puck_recompiler::{Cause, Guest, Kind, Options, Refusal, Shader, Translation};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -36,6 +37,8 @@ pub(super) struct Library {
     options: Options,
     /// The variants of one code and one state, by a hash of both.
     families: FxHashMap<u128, Vec<Variant>>,
+    /// The refusals that no other descriptors would lift.
+    refused: FxHashMap<(u128, GuestAddress), Refusal>,
     modules: u64,
     /// How many translations were made, and not found.
     pub translated: u64,
@@ -44,7 +47,13 @@ pub(super) struct Library {
 impl Library {
     pub fn new(context: &Context) -> Self {
         let options = Options { enabled: context.device.enabled, fast_paths: context.fast_paths };
-        Self { options, families: FxHashMap::default(), modules: 0, translated: 0 }
+        Self {
+            options,
+            families: FxHashMap::default(),
+            refused: FxHashMap::default(),
+            modules: 0,
+            translated: 0,
+        }
     }
 
     /// A module of `shader` that fits the descriptors which it has now.
@@ -58,6 +67,9 @@ impl Library {
         let key = self.key(shader, reader);
         reader.check()?;
         let key = key?;
+        if let Some(refusal) = self.refused.get(&(key, shader.address)) {
+            return Err(Error::unsupported(refusal));
+        }
         let file = format!("{key:032x}.translations");
         let family = self.families.entry(key).or_insert_with(|| load(reader.context, &file));
         let mut bindings = Default::default();
@@ -69,6 +81,11 @@ impl Library {
         if known.is_none() {
             let translation = puck_recompiler::translate(shader, registers, reader, &self.options);
             reader.check()?;
+            if let Err(refusal @ Refusal { cause: Cause::Instruction(_) | Cause::WrongStage(_), .. }) =
+                &translation
+            {
+                self.refused.insert((key, shader.address), refusal.clone());
+            }
             family.push(Variant { translation: translation.map_err(Error::unsupported)?, module: None });
             self.translated += 1;
             store(reader.context, &file, family);
