@@ -25,7 +25,7 @@ fn names_a_scene(path: &Path) -> bool {
 impl Input {
     /// Opens a scene (a folder or a `.toml` file) or a capture (any other file).
     ///
-    /// A scene is checked whole, with its files; a capture has all its checksums verified.
+    /// Either is checked whole: a scene with its files, a capture with its checksums.
     pub fn open(path: &Path) -> Result<Self, InputError> {
         if names_a_scene(path) {
             Scene::open(path).map(Source::Scene)

@@ -1,4 +1,4 @@
-//! Reading a capture. All checksums are verified at once; blocks are decompressed as their steps come up.
+//! Reading a capture, one block at a time. Opening it verifies all checksums, which is quick, and then all steps.
 
 use std::fs::File;
 use std::io::BufReader;
@@ -37,7 +37,9 @@ impl Capture {
                 Block::Cut => break Some(offset),
             }
         };
-        Ok(Self { file: path.to_owned(), guest, cut })
+        let capture = Self { file: path.to_owned(), guest, cut };
+        capture.steps().try_for_each(|step| step.map(drop))?;
+        Ok(capture)
     }
 
     pub fn steps(&self) -> impl Iterator<Item = Result<(Position, Step), InputError>> {

@@ -15,7 +15,7 @@ fn file(bytes: &[u8]) -> NamedTempFile {
 }
 
 fn refusal(bytes: &[u8]) -> String {
-    read(file(bytes).path()).expect_err("the capture should be refused").to_string()
+    Input::open(file(bytes).path()).err().expect("the capture should be refused").to_string()
 }
 
 /// Every step in a block of its own, and the file's length after each.
