@@ -97,7 +97,7 @@ impl Recorder {
     }
 
     /// Records bytes that the frontend read, unless they hold a counter: those differ from run to run.
-    pub fn result(&mut self, address: GuestAddress, bytes: &[u8], tolerance: Tolerance) -> Result<(), Error> {
+    pub fn result(&mut self, address: GuestAddress, bytes: &[u8], tolerance: Tolerance) {
         if self.results && !self.log.has_counter(address.get()..address.get() + bytes.len() as u64) {
             for (start, part) in
                 (0..).step_by(MAX_STEP_BYTES as usize).zip(bytes.chunks(MAX_STEP_BYTES as usize))
@@ -105,7 +105,6 @@ impl Recorder {
                 self.step(&Step::Expect(address + start, Expected { bytes: part.to_vec(), tolerance }));
             }
         }
-        Ok(())
     }
 
     /// Records what the CPU has changed in shared memory, and lets the GPU see it. Returns whether there was any.
@@ -123,12 +122,13 @@ impl Recorder {
         let mut results: Vec<Range<u64>> = Vec::new();
         let labels = self.log.take_labels();
         self.shadow.push(&labels, |run| match results.last_mut() {
+            _ if !self.results => {}
             Some(last) if self.joins(last, &run) => last.end = run.end,
             _ => results.push(run),
         })?;
-        for range in results.into_iter().filter(|_| self.results).collect::<Vec<_>>() {
+        for range in results {
             let bytes = self.shadow.read(range.clone())?;
-            self.result(GuestAddress::new(range.start), &bytes, Tolerance::ACROSS_GPUS)?;
+            self.result(GuestAddress::new(range.start), &bytes, Tolerance::ACROSS_GPUS);
         }
         Ok(())
     }

@@ -83,8 +83,8 @@ impl Engine {
         self.record(|recorder| {
             queues.iter().for_each(|(queue, state, _)| recorder.step(&Step::State(*queue, state.clone())));
             queues.iter().for_each(|(queue, _, commands)| recorder.submit(*queue, commands));
-            Ok(())
-        })
+        });
+        Ok(())
     }
 
     /// Gives the back end the frontend's memory again, and closes the file.
@@ -109,7 +109,13 @@ impl Engine {
         self.capture.as_mut()?.recorder()
     }
 
-    pub(super) fn record(
+    pub(super) fn record(&mut self, what: impl FnOnce(&mut Recorder)) {
+        if let Some(recorder) = self.recorder() {
+            what(recorder);
+        }
+    }
+
+    pub(super) fn try_record(
         &mut self,
         what: impl FnOnce(&mut Recorder) -> Result<(), Error>,
     ) -> Result<(), Error> {
@@ -134,7 +140,7 @@ impl Engine {
         for start in (0..size).step_by(SNAPSHOT_CHUNK as usize) {
             let bytes = &mut chunk[..SNAPSHOT_CHUNK.min(size - start) as usize];
             self.read(address + start, bytes)?;
-            self.recorder().into_iter().for_each(|recorder| recorder.contents(address + start, bytes));
+            self.record(|recorder| recorder.contents(address + start, bytes));
         }
         Ok(())
     }
@@ -151,19 +157,19 @@ impl Engine {
     }
 
     pub(super) fn record_cpu_writes_in(&mut self, range: Range<u64>) -> Result<(), Error> {
-        self.record(|recorder| recorder.pull(range).map(drop))
+        self.try_record(|recorder| recorder.pull(range).map(drop))
     }
 
     pub(super) fn record_submission(&mut self, queue: Queue, buffers: &[CommandBuffer]) -> Result<(), Error> {
         self.record_cpu_writes()?;
-        self.recorder().into_iter().for_each(|recorder| recorder.submit(queue, buffers));
+        self.record(|recorder| recorder.submit(queue, buffers));
         Ok(())
     }
 
     /// Runs what was just recorded to its end, as a replay does before its next step.
     pub(super) fn run_recorded(&mut self) -> Result<(), Error> {
         self.drain()?;
-        self.record(Recorder::push)
+        self.try_record(Recorder::push)
     }
 
     /// Lets stalled queues see what the CPU has written since.
@@ -194,7 +200,7 @@ impl Engine {
 
     pub fn restore(&mut self, queue: Queue, state: Vec<(u32, u32)>) -> Result<(), Error> {
         self.queues.restore(queue, &state)?;
-        self.recorder().into_iter().for_each(|recorder| recorder.step(&Step::State(queue, state.clone())));
+        self.record(|recorder| recorder.step(&Step::State(queue, state)));
         Ok(())
     }
 }

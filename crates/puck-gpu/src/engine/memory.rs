@@ -17,26 +17,29 @@ fn span(address: GuestAddress, size: u64) -> Range<u64> {
 impl Engine {
     pub fn map_zeroed(&mut self, address: GuestAddress, size: u64) -> Result<(), Error> {
         self.check_room(size)?;
-        self.map(address, HostMemory::zeroed(size)?, false)
+        self.map(address, HostMemory::zeroed(size)?)?;
+        self.record(|recorder| recorder.map(address, size));
+        Ok(())
     }
 
     pub fn map_host(&mut self, address: GuestAddress, memory: HostMemory) -> Result<(), Error> {
         self.check_room(memory.size())?;
-        let shared = memory.is_cpu_visible();
-        self.map(address, memory, shared)
+        self.map(address, memory.clone())?;
+        if memory.is_cpu_visible() {
+            self.shared.map(address, memory.clone())?;
+        }
+        self.record_mapping(&Mapping { address, memory })
     }
 
     fn check_room(&self, size: u64) -> Result<(), Error> {
         if size > MAX_MAPPED_BYTES - self.mapped_bytes { Err(Error::TooMuchMapped(size)) } else { Ok(()) }
     }
 
-    fn map(&mut self, address: GuestAddress, memory: HostMemory, shared: bool) -> Result<(), Error> {
-        self.vulkan.map(address, memory.clone())?;
-        self.mapped_bytes += memory.size();
-        if shared {
-            self.shared.map(address, memory.clone())?;
-        }
-        self.record_mapping(&Mapping { address, memory })
+    fn map(&mut self, address: GuestAddress, memory: HostMemory) -> Result<(), Error> {
+        let size = memory.size();
+        self.vulkan.map(address, memory)?;
+        self.mapped_bytes += size;
+        Ok(())
     }
 
     pub fn unmap(&mut self, address: GuestAddress, size: u64) -> Result<(), Error> {
@@ -47,7 +50,7 @@ impl Engine {
         self.vulkan.unmap(address, size)?;
         self.mapped_bytes = self.mapped_bytes.saturating_sub(freed);
         self.shared.unmap(address, size)?;
-        self.record(|recorder| recorder.unmap(address, size))
+        self.try_record(|recorder| recorder.unmap(address, size))
     }
 
     pub fn check_mapped(&self, address: GuestAddress, size: u64) -> Result<(), Error> {
@@ -79,7 +82,8 @@ impl Engine {
     ) -> Result<(), Error> {
         self.record_cpu_writes_in(span(address, bytes.len() as u64))?;
         self.read(address, bytes)?;
-        self.record(|recorder| recorder.result(address, bytes, within))
+        self.record(|recorder| recorder.result(address, bytes, within));
+        Ok(())
     }
 
     pub fn write(&mut self, address: GuestAddress, bytes: &[u8]) -> Result<(), Error> {
@@ -90,6 +94,6 @@ impl Engine {
             Backend::write(&mut self.vulkan, address, bytes)?;
             self.vulkan.finish()?;
         }
-        self.record(|recorder| recorder.write(address, bytes))
+        self.try_record(|recorder| recorder.write(address, bytes))
     }
 }
