@@ -107,6 +107,11 @@ impl Image {
         ]
     }
 
+    /// Where a texel of the first layer is.
+    pub fn address_of(&self, x: u32, y: u32) -> GuestAddress {
+        GuestAddress::new(self.layout.address(0, [x, y, 0, 0]))
+    }
+
     /// Each texel, row by row, with the offset of its bytes.
     fn texels(&self) -> impl Iterator<Item = (Texel, usize)> {
         let Shape { width, height, layers, samples, .. } = self.shape;
@@ -122,15 +127,20 @@ impl Image {
 impl Machine {
     /// Maps an image of zeros.
     pub fn image(&mut self, shape: Shape) -> Image {
-        let bytes = Format::from_code(shape.format.unified).unwrap().bytes();
-        let guest = self.guest;
-        let layout = |address| {
-            let plane = Surface::plane(address, shape.swizzle, bytes, shape.width, shape.height);
-            Surface { slices: shape.layers, samples: shape.samples, ..plane }.layout(guest).unwrap()
-        };
-        let size = layout(GuestAddress::new(0)).whole(shape.layers).end;
-        let address = self.allocate(size);
-        Image { shape, memory: Buffer { address, size: size as u32 }, layout: layout(address) }
+        let size = self.image_at(GuestAddress::new(0), shape).memory.size;
+        let address = self.allocate(size.into());
+        self.image_at(address, shape)
+    }
+
+    /// An image in memory that is mapped already.
+    pub fn image_at(&self, address: GuestAddress, shape: Shape) -> Image {
+        let format = Format::from_code(shape.format.unified).unwrap();
+        let [width, height] = [shape.width / format.block()[0], shape.height / format.block()[1]];
+        let plane = Surface::plane(address, shape.swizzle, format.bytes(), width, height);
+        let layout =
+            Surface { slices: shape.layers, samples: shape.samples, ..plane }.layout(self.guest).unwrap();
+        let size = layout.whole(shape.layers).end - address.get();
+        Image { shape, memory: Buffer { address, size: size as u32 }, layout }
     }
 
     /// Maps an image, and draws to it as the only colour target, with 32-bit exports.

@@ -82,7 +82,7 @@ impl View {
             && (surface.mode, image.base_array()) == (LINEAR, 0);
         surface.pitch = Some(image.pitch() + 1).filter(|&pitch| has_pitch && pitch > width);
         let kind = match surface.mode {
-            DEPTH_MODE => Metadata::Htile,
+            DEPTH_MODE if format.channels() == 1 || format.bits[0] == 24 => Metadata::Htile,
             _ => Metadata::Dcc { pipe_aligned: image.meta_pipe_aligned() },
         };
         let compressed = image.compression_en() && !matches!(format.packing, Packing::Fmask { .. });

@@ -13,6 +13,7 @@ use super::image::Shape;
 use super::need::{Need, PlaneNeed};
 use super::passes::Passes;
 use super::tiler::Region;
+use crate::memory::ranges::intersection;
 use crate::{Context, Result};
 
 /// Names an entry. No two ever have the same.
@@ -51,7 +52,7 @@ pub struct Cache {
 }
 
 pub fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
-    a.start < b.end && b.start < a.end
+    !intersection(a, b).is_empty()
 }
 
 impl Cache {
@@ -157,10 +158,6 @@ impl Cache {
             self.dirty.push(Dirty { id, plane, region, range });
             self.changes += 1;
         }
-    }
-
-    pub fn is_dirty(&self, range: &Range<u64>) -> bool {
-        self.dirty.iter().any(|dirty| overlap(&dirty.range, range))
     }
 
     /// Writes back the dirty regions whose addresses are `chosen`.

@@ -176,11 +176,6 @@ impl Surfaces {
         self.commit();
     }
 
-    /// Whether an image has newer contents than any of `range`.
-    pub fn is_dirty(&self, range: Range<u64>) -> bool {
-        self.cache.is_dirty(&range)
-    }
-
     /// Brings `range` up to date. It must precede every access that is not through an image.
     pub fn flush(&mut self, ctx: &mut Context, range: Range<u64>) -> Result<()> {
         self.cache.flush(ctx, |_, dirty| overlap(dirty, &range))
@@ -271,7 +266,7 @@ impl Surfaces {
             }
             made => made,
         }?;
-        let budget = *self.budget.get_or_insert_with(|| largest_heap(ctx) / 2);
+        let budget = self.budget.unwrap_or(ctx.device.local_memory / 2);
         if self.cache.bytes > budget {
             // Making more room than is needed spares the next images the search.
             self.cache.shrink(ctx, budget / 8 * 7)?;
@@ -300,14 +295,4 @@ impl Request {
         let stored = if view.format.packing == Packing::SharedExponent { 3 } else { view.format.channels() };
         outputs[..stored].iter().fold(0, |mask, output| mask | 1 << output)
     }
-}
-
-fn largest_heap(ctx: &Context) -> u64 {
-    // SAFETY: the physical device belongs to the instance.
-    let memory = unsafe { ctx.device.instance.get_physical_device_memory_properties(ctx.device.physical) };
-    let local = memory
-        .memory_heaps_as_slice()
-        .iter()
-        .filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
-    local.map(|heap| heap.size).max().unwrap_or(0)
 }
