@@ -2,10 +2,12 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::fs::File;
+use std::os::fd::IntoRawFd;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use puck_amdgpu::{Chip, Server};
 use puck_amdgpu_protocol::{
     DEVICE_VARIABLE, FRAMES_VARIABLE, GL_DRIVER_VARIABLE, SERVER_VARIABLE, SOCKET_VARIABLE,
@@ -65,9 +67,11 @@ fn preloaded_libraries() -> Result<OsString> {
     // Cargo always writes the library to `deps`, and copies it up only when it is asked for by name.
     let places = ["deps", ""].map(|folder| program.with_file_name(folder).join(LIBRARY));
     let library = places.into_iter().find(|place| place.is_file());
-    let library = library.with_context(|| format!("{LIBRARY} is not beside {}", program.display()))?;
-    let has_separator = library.as_os_str().as_encoded_bytes().iter().any(|byte| b" :".contains(byte));
-    ensure!(!has_separator, "cannot preload {}: the path has a space or a colon", library.display());
+    let mut library = library.with_context(|| format!("{LIBRARY} is not beside {}", program.display()))?;
+    // `LD_PRELOAD` has no way to quote its separators. The descriptor stays open until `puck` exits.
+    if library.as_os_str().as_encoded_bytes().iter().any(|byte| b" :".contains(byte)) {
+        library = format!("/proc/{}/fd/{}", std::process::id(), File::open(library)?.into_raw_fd()).into();
+    }
     let mut libraries = env::var_os("LD_PRELOAD").unwrap_or_default();
     libraries.extend([" ".as_ref(), library.as_os_str()]);
     Ok(libraries)

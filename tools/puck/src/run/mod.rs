@@ -58,6 +58,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]);
 
+    // A report that cannot be written should not cost a whole run.
+    args.report.iter().try_for_each(|path| write_report(path, &Report::default()))?;
+
     let (failed, failures) = crossbeam_channel::unbounded();
     let host = Arc::new(RunHost::new(&args, failed)?);
     let server = Server::start(chip, host.clone()).context("cannot start the stand-in device")?;

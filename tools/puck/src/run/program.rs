@@ -10,7 +10,8 @@ use crossbeam_channel::{Receiver, select, unbounded};
 use puck_amdgpu::Server;
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::Signals;
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use crate::output::note;
 
@@ -20,7 +21,8 @@ const CLOSE_CHECK: Duration = Duration::from_millis(20);
 pub struct Program {
     id: Pid,
     exit: Receiver<io::Result<ExitStatus>>,
-    signals: Receiver<Signal>,
+    /// Each signal's number, and the code of its origin.
+    signals: Receiver<(i32, i32)>,
 }
 
 pub struct End {
@@ -34,7 +36,7 @@ impl Program {
         let mut child = command.spawn()?;
         let id = Pid::from_child(&child);
         // Only now, so that the program inherits neither. Every buffer takes a descriptor.
-        let mut caught = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+        let mut caught = SignalsInfo::<WithRawSiginfo>::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
         let files = getrlimit(Resource::Nofile);
         setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
 
@@ -43,7 +45,7 @@ impl Program {
             let _ = exited.send(child.wait());
         });
         std::thread::spawn(move || {
-            caught.forever().filter_map(Signal::from_named_raw).try_for_each(|signal| signalled.send(signal))
+            caught.forever().try_for_each(|signal| signalled.send((signal.si_signo, signal.si_code)))
         });
         Ok(Self { id, exit, signals })
     }
@@ -53,7 +55,7 @@ impl Program {
         let status = loop {
             select! {
                 recv(self.exit) -> status => break status??,
-                recv(self.signals) -> signal => { let _ = kill_process(self.id, signal?); }
+                recv(self.signals) -> signal => self.pass_on(signal?),
                 recv(failures) -> error => {
                     let _ = kill_process(self.id, Signal::KILL);
                     return Err(error?.context("ended the program, since its GPU cannot go on"));
@@ -69,6 +71,14 @@ impl Program {
         }
         let status = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
         Ok(End { status: status as u8, was_killed })
+    }
+
+    /// A terminal signals the whole process group, so the program has had those signals already.
+    fn pass_on(&self, (number, origin): (i32, i32)) {
+        const FROM_KERNEL: i32 = 0x80;
+        if let Some(signal) = Signal::from_named_raw(number).filter(|_| origin != FROM_KERNEL) {
+            let _ = kill_process(self.id, signal);
+        }
     }
 }
 
