@@ -155,7 +155,7 @@ impl Buffer {
     pub fn word_at(&self, offset: u64) -> Result<&AtomicU64> {
         let word = self.bytes_at(offset, 8)?.cast::<AtomicU64>();
         // SAFETY: the word is aligned, and inside a mapping that lives as long as `self`.
-        word.is_aligned().then(|| unsafe { word.as_ref() }).ok_or(Errno::INVAL)
+        if word.is_aligned() { Ok(unsafe { word.as_ref() }) } else { Err(Errno::INVAL) }
     }
 
     pub fn metadata(&self) -> Vec<u8> {
