@@ -77,9 +77,8 @@ fn piglit_test(test: roxmltree::Node, root: &Path, profile: Profile) -> Option<T
         "gl_builtin" => *arguments.first_mut()? = in_root(&format!("tests/{}", arguments.first()?)),
         _ => {}
     }
-    arguments.push("-auto".into());
-    // piglit gives the other tests a window-system framebuffer.
-    arguments.extend((option(test, "run_concurrent") == Some("True")).then(|| "-fbo".into()));
+    // With no window system, a test can only draw into a framebuffer object.
+    arguments.extend(["-auto".into(), "-fbo".into()]);
     let variable =
         |node: roxmltree::Node| Some((node.attribute("name")?.into(), node.attribute("value")?.into()));
     let environment =
@@ -111,8 +110,7 @@ mod tests {
     fn a_profile_gives_the_commands_that_piglit_runs() {
         let text = r#"<PiglitTestList>
             <Test type="shader" name="spec@glsl-1.10@execution@a">
-              <option name="command" value="['shader_runner', 'tests/a.shader_test']"/>
-              <option name="run_concurrent" value="True"/></Test>
+              <option name="command" value="['shader_runner', 'tests/a.shader_test']"/></Test>
             <Test type="gl" name="glx@b"><option name="require_platforms" value="['glx']"/></Test>
             <Test type="gl" name="fast_color_clear@c d">
               <option name="command" value="['c', 'two words']"/>
@@ -125,7 +123,7 @@ mod tests {
         assert_eq!(first.program, "/p/bin/shader_runner");
         assert_eq!(first.arguments, ["/p/tests/a.shader_test", "-auto", "-fbo"]);
         assert_eq!(group(&second.name), "shader/fast_color_clear");
-        assert_eq!(second.arguments, ["two words", "-auto"]);
+        assert_eq!(second.arguments, ["two words", "-auto", "-fbo"]);
         assert_eq!(second.environment, [("vblank_mode".into(), "0".into())]);
     }
 }

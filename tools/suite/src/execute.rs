@@ -91,7 +91,11 @@ impl Runner {
         let Some((last, before)) = tests.split_last() else { return Ok(Vec::new()) };
         let mut words = self.words(last, before);
         words.extend((!before.is_empty()).then(|| "-report-subtests".into()));
-        let mut process = self.start(last, &words)?;
+        // A profile can list a test whose program was not built.
+        let mut process = match self.start(last, &words) {
+            Ok(process) => process,
+            Err(error) => return Ok(vec![Verdict::Fail(format!("{error:#}"))]),
+        };
         let (mut verdicts, mut judge) = (Vec::new(), Judge::default());
         let mut deadline = Instant::now() + self.timeout;
         let bad_end = loop {
