@@ -209,7 +209,7 @@ pub enum D16 {
 /// The new value that an atomic makes of the old value `m` and its data `a` and `b`.
 ///
 /// LDS has `a` in `src[1]` and `b` in `src[2]`. The others have `b` after `a` in `src[3]`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Atomic {
     /// `a`.
     Swap,
