@@ -3,16 +3,22 @@
 //! Guest code, the register state around it and the host's enabled features go in. A SPIR-V module
 //! comes out, with a [`Plan`] that finds its resources for each draw. This crate knows nothing of
 //! Vulkan objects, packets or caches.
-#![allow(dead_code, unused_imports)]
 
+mod flow;
 mod interface;
 mod ir;
+mod lift;
+mod passes;
 mod plan;
 mod refusal;
+mod spirv;
 mod state;
+mod translate;
 
 use puck_features::Enabled;
+use puck_hardware::GuestAddress;
 use puck_hardware::registers::Registers;
+use puck_isa::Instruction;
 use serde::{Deserialize, Serialize};
 
 pub use interface::*;
@@ -32,17 +38,33 @@ pub struct Options {
 /// Translates `shader` for the descriptors that `registers` and `guest` give it now.
 pub fn translate(
     shader: &Shader,
-    _registers: &Registers,
-    _guest: &mut dyn Guest,
-    _options: &Options,
+    registers: &Registers,
+    guest: &mut dyn Guest,
+    options: &Options,
 ) -> Result<Translation, Refusal> {
-    Err(Cause::Unsupported("translation").at(shader.address))
+    translate::Translator { shader, registers, options, listings: None }.run(guest)
+}
+
+/// Translates like [`translate`], and appends the text form of the IR after each pass to `listings`.
+pub fn translate_listing(
+    shader: &Shader,
+    registers: &Registers,
+    guest: &mut dyn Guest,
+    options: &Options,
+    listings: &mut String,
+) -> Result<Translation, Refusal> {
+    translate::Translator { shader, registers, options, listings: Some(listings) }.run(guest)
 }
 
 /// Every instruction that control can reach by direct branches from `address`, in address order.
 pub fn reachable(
-    address: puck_hardware::GuestAddress,
-    _guest: &mut dyn Guest,
-) -> Result<Vec<(puck_hardware::GuestAddress, puck_isa::Instruction)>, Refusal> {
-    Err(Cause::Unsupported("translation").at(address))
+    address: GuestAddress,
+    guest: &mut dyn Guest,
+) -> Result<Vec<(GuestAddress, Instruction)>, Refusal> {
+    let graph = flow::Graph::read(address, guest, &mut flow::Jumps::default())?;
+    let mut found: Vec<_> =
+        graph.instructions.iter().map(|at| (address + at.site.offset as u64, at.instruction)).collect();
+    found.sort_by_key(|&(address, _)| address);
+    found.dedup_by_key(|&mut (address, _)| address);
+    Ok(found)
 }

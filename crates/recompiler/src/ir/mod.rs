@@ -4,10 +4,23 @@
 //! bracket the rest. Nothing here knows which guest the code came from.
 
 mod alu;
+mod builder;
+mod function;
+mod known;
+mod logic;
+mod node;
+mod op;
+mod print;
+mod simplify;
 
 use serde::{Deserialize, Serialize};
 
 pub use alu::Alu;
+pub use builder::Builder;
+pub use function::{Function, Inst, Value};
+pub use known::Known;
+pub use node::Node;
+pub use op::*;
 
 /// The type of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -8,12 +8,16 @@ mod planner;
 
 use puck_hardware::GuestAddress;
 use puck_hardware::descriptor::{ImageDescriptor, SamplerDescriptor};
+use puck_hardware::format::{Format, Number};
 use puck_hardware::registers::{RegisterOffset, Registers};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use planner::Planner;
 
 use crate::ir::{Alu, Type};
+
+/// The largest direct buffer, which keeps every offset into one well within 32 bits.
+const MAX_DIRECT_SIZE: u64 = 1 << 30;
 
 /// Guest memory as it is when the shader starts.
 pub trait Guest {
@@ -65,10 +69,23 @@ enum Step {
     Alu(Alu, Type, [Slot; 3]),
     /// Yields that many dwords from an address, of which only a number of bytes count, and then
     /// whether those were mapped.
-    Fetch { address: Slot, bytes: Slot, dwords: u8 },
-    Contiguous { address: Slot, size: Slot },
+    Fetch {
+        address: Slot,
+        bytes: Slot,
+        dwords: u8,
+    },
+    Contiguous {
+        address: Slot,
+        size: Slot,
+    },
+    /// What channels of the format with this number are read as.
+    Number(Slot),
     /// Yields nothing, and ends the evaluation unless the masked value is as given.
-    Expect { slot: Slot, mask: u64, value: u64 },
+    Expect {
+        slot: Slot,
+        mask: u64,
+        value: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -161,8 +178,14 @@ impl Step {
                 (found == wanted).into()
             }
             Self::Contiguous { address, size } => {
-                sources.guest.contiguous(GuestAddress::new(get(address)), get(size)).into()
+                let (address, size) = (GuestAddress::new(get(address)), get(size));
+                (size <= MAX_DIRECT_SIZE && sources.guest.contiguous(address, size)).into()
             }
+            Self::Number(code) => match Format::from_code(get(code) as u32).map(|format| format.number) {
+                Some(number) if number.is_integer() => number as u64,
+                Some(_) => Number::Float as u64,
+                None => u64::MAX,
+            },
             Self::Expect { slot, mask, value } => return get(slot) & mask == value,
         };
         values.push(value);

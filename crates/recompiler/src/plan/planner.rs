@@ -1,1 +1,188 @@
-pub(crate) struct Planner;
+//! Builds a plan while a shader is translated, evaluating each step as it is added.
+
+use rustc_hash::FxHashMap;
+
+use super::{Plan, PlannedBuffer, Slot, Sources, Step};
+use crate::ir::{Alu, Function, Node, Op, Type, Value};
+
+/// The most dwords of constants that a plan reads for the shader's own use.
+const MAX_FETCHED: u32 = 2048;
+
+pub(crate) struct Planner<'a> {
+    sources: Sources<'a>,
+    plan: Plan,
+    /// What each slot holds for the draw that is being translated.
+    values: Vec<u64>,
+    steps: FxHashMap<Step, Slot>,
+    slots: FxHashMap<Value, Slot>,
+    /// The word of the parameter block that holds a slot.
+    words: FxHashMap<Slot, u32>,
+    fetched: u32,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(sources: Sources<'a>) -> Self {
+        let (steps, slots, words) = Default::default();
+        let mut planner =
+            Self { sources, plan: Plan::default(), values: Vec::new(), steps, slots, words, fetched: 0 };
+        let absent = planner.step(Step::Constant(0));
+        planner.slots.insert(Value::NONE, absent);
+        planner
+    }
+
+    pub fn finish(self) -> Plan {
+        self.plan
+    }
+
+    /// Whether more constants may be read ahead of the shader.
+    pub fn has_room(&self) -> bool {
+        self.fetched < MAX_FETCHED
+    }
+
+    /// What a planned value is now. The translation must not depend on the answer.
+    pub fn peek(&mut self, node: Node<'_>) -> u64 {
+        let slot = self.slot(node);
+        self.values[slot as usize]
+    }
+
+    /// The bits of `mask` in a planned value. The translation then fits only while they stay so.
+    pub fn fix(&mut self, node: Node<'_>, mask: u64) -> u64 {
+        if let Some(bits) = node.constant() {
+            return bits & mask;
+        }
+        let slot = self.slot(node);
+        self.expect(slot, mask)
+    }
+
+    /// Fixes whether a planned format number is valid, and if so whether its channels are read as
+    /// floats, as signed or as unsigned integers.
+    pub fn fix_number(&mut self, code: Node<'_>) {
+        let code = self.slot(code);
+        let number = self.step(Step::Number(code));
+        self.expect(number, u64::MAX);
+    }
+
+    /// Whether the bytes that an [`Op::Fetch`] reads are mapped. That is then fixed.
+    pub fn is_mapped(&mut self, fetch: Node<'_>, dwords: u8) -> bool {
+        let slot = self.slot(fetch) + u32::from(dwords);
+        self.expect(slot, 1) != 0
+    }
+
+    /// The index of a direct buffer that covers `size` bytes at `address`, if they are contiguous.
+    /// Both are planned `U64` multiples of four.
+    pub fn buffer(&mut self, address: Node<'_>, size: Node<'_>, written: bool) -> Option<u32> {
+        let (address, size) = (self.slot(address), self.slot(size));
+        let contiguous = self.step(Step::Contiguous { address, size });
+        if self.expect(contiguous, 1) == 0 {
+            return None;
+        }
+        let Some(index) = self.plan.buffers.iter().position(|buffer| buffer.address == address) else {
+            let word = self.reserve(2);
+            self.plan.buffers.push(PlannedBuffer { address, size, written, word });
+            return Some(self.plan.buffers.len() as u32 - 1);
+        };
+        let so_far = self.plan.buffers[index].size;
+        if so_far != size {
+            self.plan.buffers[index].size = self.step(Step::Alu(Alu::Max, Type::U64, [so_far, size, 0]));
+        }
+        self.plan.buffers[index].written |= written;
+        Some(index as u32)
+    }
+
+    /// The first of the parameter words that hold each direct buffer's device address.
+    pub fn buffer_words(&self) -> Vec<u32> {
+        self.plan.buffers.iter().map(|buffer| buffer.word).collect()
+    }
+
+    /// The binding of an image, or of a sampler: a new one unless `same_use` accepts one that has
+    /// the same descriptor.
+    pub fn image(&mut self, descriptor: [Node<'_>; 8], same_use: impl Fn(usize) -> bool) -> usize {
+        let slots = descriptor.map(|word| self.slot(word));
+        binding(&mut self.plan.images, slots, same_use)
+    }
+
+    pub fn sampler(&mut self, descriptor: [Node<'_>; 4], same_use: impl Fn(usize) -> bool) -> usize {
+        let slots = descriptor.map(|word| self.slot(word));
+        binding(&mut self.plan.samplers, slots, same_use)
+    }
+
+    /// The parameter word that holds a planned value's low half, or its high half.
+    pub fn parameter(&mut self, function: &Function, value: Value, high: bool) -> u32 {
+        let mut slot = self.slot_of(function, value);
+        if high {
+            slot = self.step(Step::Alu(Alu::High, Type::U64, [slot, 0, 0]));
+        }
+        if let Some(&word) = self.words.get(&slot) {
+            return word;
+        }
+        let word = self.reserve(1);
+        self.words.insert(slot, word);
+        self.plan.parameters.push((word, slot));
+        word
+    }
+
+    /// Sets aside parameter words, and returns the first.
+    pub fn reserve(&mut self, words: u32) -> u32 {
+        self.plan.parameter_words += words;
+        self.plan.parameter_words - words
+    }
+
+    fn expect(&mut self, slot: Slot, mask: u64) -> u64 {
+        let value = self.values[slot as usize] & mask;
+        self.step(Step::Expect { slot, mask, value });
+        value
+    }
+
+    fn step(&mut self, step: Step) -> Slot {
+        *self.steps.entry(step).or_insert_with(|| {
+            let slot = self.values.len() as Slot;
+            step.run(&mut self.sources, &mut self.values);
+            self.plan.steps.push(step);
+            if let Step::Fetch { dwords, .. } = step {
+                self.fetched += u32::from(dwords);
+            }
+            slot
+        })
+    }
+
+    fn slot(&mut self, node: Node<'_>) -> Slot {
+        self.slot_of(&node.builder.function(), node.value)
+    }
+
+    fn slot_of(&mut self, function: &Function, root: Value) -> Slot {
+        let mut pending = smallvec::SmallVec::<[Value; 16]>::from_slice(&[root]);
+        while let Some(&value) = pending.last() {
+            if self.slots.contains_key(&value) {
+                pending.pop();
+                continue;
+            }
+            let inst = &function[value];
+            let operands = if inst.op == Op::Twin { &inst.args[1..] } else { &inst.args[..3] };
+            if let Some(&missing) = operands.iter().find(|operand| !self.slots.contains_key(operand)) {
+                pending.push(missing);
+                continue;
+            }
+            let slots = [0, 1, 2].map(|at| self.slots[&operands[at]]);
+            let slot = match inst.op {
+                Op::Constant(bits) => self.step(Step::Constant(bits)),
+                Op::Register(address) => self.step(Step::Register(address)),
+                Op::ProgramAddress => self.step(Step::ProgramAddress),
+                Op::Fetch(dwords) => self.step(Step::Fetch { address: slots[0], bytes: slots[1], dwords }),
+                Op::Alu(op) => self.step(Step::Alu(op, function[operands[0]].kind, slots)),
+                Op::Phi => self.step(Step::Alu(Alu::Select, Type::Bool, slots)),
+                Op::Component(at) => slots[0] + u32::from(at),
+                Op::Twin => slots[0],
+                op => unreachable!("{op:?} is never planned"),
+            };
+            self.slots.insert(value, slot);
+        }
+        self.slots[&root]
+    }
+}
+
+fn binding<T: PartialEq>(bound: &mut Vec<T>, slots: T, same_use: impl Fn(usize) -> bool) -> usize {
+    (0..bound.len()).find(|&at| bound[at] == slots && same_use(at)).unwrap_or_else(|| {
+        bound.push(slots);
+        bound.len() - 1
+    })
+}

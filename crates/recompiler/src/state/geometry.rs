@@ -130,6 +130,7 @@ impl Shader {
                 State {
                     wave64: !$wave32,
                     user_sgprs: user_sgprs(second.user_sgpr(), second.user_sgpr_msb()),
+                    vgpr_blocks: first.vgprs() as u8,
                     float_mode: first.float_mode() as u8,
                     dx10_clamp: first.dx10_clamp(),
                     scratch: scratch(second.scratch_en(), scratch_size),

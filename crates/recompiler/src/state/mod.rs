@@ -30,6 +30,8 @@ pub struct State {
     /// A wave has 64 lanes rather than 32.
     pub wave64: bool,
     pub(crate) user_sgprs: u8,
+    /// One less than the blocks of vector registers that a wave is given.
+    pub(crate) vgpr_blocks: u8,
     /// The rounding and denormal modes, as the MODE register holds them.
     pub(crate) float_mode: u8,
     /// The clamp modifier turns NaN into 0.
@@ -54,6 +56,10 @@ pub enum Stage {
 impl State {
     pub(crate) fn wave_size(&self) -> u32 {
         if self.wave64 { 64 } else { 32 }
+    }
+
+    pub(crate) fn vgprs(&self) -> usize {
+        ((usize::from(self.vgpr_blocks) + 1) * if self.wave64 { 4 } else { 8 }).min(256)
     }
 
     pub(crate) fn scratch_bytes_per_lane(&self) -> u32 {

@@ -73,6 +73,7 @@ impl Shader {
         let state = State {
             wave64: !registers.get::<SpiPsInControl>().ps_w32_en(),
             user_sgprs: user_sgprs(second.user_sgpr(), second.user_sgpr_msb()),
+            vgpr_blocks: first.vgprs() as u8,
             float_mode: first.float_mode() as u8,
             dx10_clamp: first.dx10_clamp(),
             scratch: scratch(second.scratch_en(), registers.get::<SpiTmpringSize>().wavesize()),

@@ -1,0 +1,10 @@
+//! The guest's control flow: which instructions can run, and how they nest.
+
+mod components;
+mod graph;
+mod structure;
+mod votes;
+
+pub(crate) use graph::{Exit, Graph, Jumps};
+pub(crate) use structure::{Statement, structure};
+pub(crate) use votes::votes_only_skip;

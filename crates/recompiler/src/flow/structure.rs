@@ -1,0 +1,225 @@
+//! Turns any control-flow graph into nested branches and loops, without copying a block.
+//!
+//! Each cycle becomes a loop, and what remains at each level has no cycles. There, a block with one
+//! predecessor goes inside the arm that leads to it. Any other edge sets its target's flag and falls
+//! out of the arms around it; the target comes later, under its immediate dominator, and is guarded
+//! by that flag. A loop goes round again while the flag of one of its entries is set, so a cycle
+//! with several entries needs nothing special.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use puck_isa::When;
+use rustc_hash::FxHashMap;
+
+use super::components::components;
+use super::{Exit, Graph};
+use crate::Cause;
+
+/// The deepest that loops nest.
+const MAX_LOOP_DEPTH: u32 = 32;
+
+/// Below this depth, blocks follow each other under guards instead of nesting further.
+const MAX_DEPTH: usize = 64;
+
+#[derive(Debug, PartialEq)]
+pub enum Statement {
+    /// Clears the block's flag and runs its instructions.
+    Block(usize),
+    /// Sets a block's flag.
+    Goto(usize),
+    Branch {
+        when: When,
+        taken: Vec<Statement>,
+        otherwise: Vec<Statement>,
+    },
+    /// Runs the body if the flag of one of the entries is set.
+    Guard {
+        entries: Vec<usize>,
+        body: Vec<Statement>,
+    },
+    /// Runs the body, which holds `blocks`, and again while the flag of one of the entries is set.
+    Loop {
+        entries: Vec<usize>,
+        blocks: Vec<usize>,
+        body: Vec<Statement>,
+    },
+}
+
+pub fn structure(graph: &Graph) -> Result<Vec<Statement>, Cause> {
+    let blocks: Vec<usize> = (0..graph.blocks.len()).collect();
+    let mut statements = vec![Statement::Goto(0)];
+    statements.append(&mut Level::new(graph, &blocks, &[0], 0).emit(0)?.0);
+    Ok(statements)
+}
+
+/// A block, or a whole loop, within one level.
+#[derive(Default)]
+struct Part {
+    blocks: Vec<usize>,
+    /// The blocks that are entered from outside it.
+    entries: Vec<usize>,
+    is_loop: bool,
+    /// How many edges lead to it.
+    edges: usize,
+    /// The parts that it immediately dominates, but for those that were nested in its arms.
+    dominated: Vec<usize>,
+}
+
+/// The whole shader or the body of one loop, with the loops inside it as single parts.
+struct Level<'g> {
+    graph: &'g Graph,
+    /// In an order that every edge follows.
+    parts: Vec<Part>,
+    /// The part of each block that an edge can lead to without starting the next turn.
+    part_of: FxHashMap<usize, usize>,
+    /// The parts that nothing dominates.
+    roots: Vec<usize>,
+    entries: &'g [usize],
+    /// How many loops are around the level.
+    loops: u32,
+    /// The edges so far whose target is still to come. An end counts as one that never does.
+    open: usize,
+}
+
+type Pending = BinaryHeap<Reverse<usize>>;
+
+impl<'g> Level<'g> {
+    fn new(graph: &'g Graph, blocks: &[usize], entries: &'g [usize], loops: u32) -> Self {
+        let mut local: FxHashMap<usize, usize> =
+            blocks.iter().enumerate().map(|(at, &block)| (block, at)).collect();
+        let starts: Vec<usize> = entries.iter().map(|entry| local[entry]).collect();
+        if loops > 0 {
+            entries.iter().for_each(|entry| _ = local.remove(entry));
+        }
+        let successors =
+            |at: usize| graph.blocks[blocks[at]].exit.targets().filter_map(|to| local.get(&to).copied());
+        let found = components(blocks.len(), starts.iter().copied(), successors);
+        let mut part_at = vec![0; blocks.len()];
+        let mut parts = Vec::with_capacity(found.len());
+        for (index, members) in found.iter().enumerate() {
+            members.iter().for_each(|&member| part_at[member] = index);
+            parts.push(Part { blocks: members.iter().map(|&at| blocks[at]).collect(), ..Part::default() });
+        }
+        // `None` stands for the level's start, which comes before every part.
+        let mut dominators: Vec<Option<usize>> = vec![None; parts.len()];
+        let inner = found.iter().flatten().flat_map(|&from| successors(from).map(move |to| (Some(from), to)));
+        for (from, to) in starts.iter().map(|&to| (None, to)).chain(inner) {
+            let (mut from, index) = (from.map(|from| part_at[from]), part_at[to]);
+            let part = &mut parts[index];
+            if from == Some(index) {
+                part.is_loop = true;
+                continue;
+            }
+            let mut so_far = if part.edges == 0 { from } else { dominators[index] };
+            while from != so_far {
+                let later = if from > so_far { &mut from } else { &mut so_far };
+                *later = later.and_then(|part| dominators[part]);
+            }
+            dominators[index] = from;
+            part.edges += 1;
+            part.entries.push(blocks[to]);
+        }
+        let mut roots = Vec::new();
+        for (index, dominator) in dominators.into_iter().enumerate() {
+            parts[index].entries.sort_unstable();
+            parts[index].entries.dedup();
+            dominator.map_or(&mut roots, |dominator| &mut parts[dominator].dominated).push(index);
+        }
+        let part_of = local.iter().map(|(&block, &at)| (block, part_at[at])).collect();
+        Self { graph, parts, part_of, roots, entries, loops, open: entries.len() }
+    }
+
+    /// The level's statements, and how many edges leave it.
+    fn emit(mut self, depth: usize) -> Result<(Vec<Statement>, usize), Cause> {
+        let mut pending: Pending = self.roots.iter().copied().map(Reverse).collect();
+        let mut statements = Vec::new();
+        self.drain(0, depth, &mut statements, &mut pending)?;
+        let targets = self
+            .parts
+            .iter()
+            .flat_map(|part| &part.blocks)
+            .flat_map(|&block| self.graph.blocks[block].exit.targets());
+        let back =
+            targets.filter(|target| self.loops > 0 && self.entries.binary_search(target).is_ok()).count();
+        Ok((statements, self.open - back))
+    }
+
+    /// A part and everything that it dominates.
+    fn region(&mut self, part: usize, depth: usize) -> Result<Vec<Statement>, Cause> {
+        let (base, mut statements, mut pending) = (self.open, Vec::new(), Pending::new());
+        self.part(part, depth, &mut statements, &mut pending)?;
+        self.drain(base, depth, &mut statements, &mut pending)?;
+        Ok(statements)
+    }
+
+    fn drain(
+        &mut self,
+        base: usize,
+        depth: usize,
+        out: &mut Vec<Statement>,
+        pending: &mut Pending,
+    ) -> Result<(), Cause> {
+        while let Some(Reverse(part)) = pending.pop() {
+            self.open -= self.parts[part].edges;
+            if self.open == base {
+                // Every path through the region so far leads here.
+                self.part(part, depth, out, pending)?;
+                continue;
+            }
+            let mut body = Vec::new();
+            if depth < MAX_DEPTH {
+                body = self.region(part, depth + 1)?;
+            } else {
+                self.part(part, depth + 1, &mut body, pending)?;
+            }
+            out.push(Statement::Guard { entries: self.parts[part].entries.clone(), body });
+        }
+        Ok(())
+    }
+
+    fn part(
+        &mut self,
+        index: usize,
+        depth: usize,
+        out: &mut Vec<Statement>,
+        pending: &mut Pending,
+    ) -> Result<(), Cause> {
+        let Part { blocks, entries, is_loop, .. } = &self.parts[index];
+        if *is_loop {
+            Cause::limit("nested loops", self.loops as usize + 1, MAX_LOOP_DEPTH)?;
+            let (body, leaving) = Level::new(self.graph, blocks, entries, self.loops + 1).emit(depth + 1)?;
+            self.open += leaving;
+            out.push(Statement::Loop { entries: entries.clone(), blocks: blocks.clone(), body });
+        } else {
+            let block = blocks[0];
+            out.push(Statement::Block(block));
+            match self.graph.blocks[block].exit {
+                Exit::End => self.open += 1,
+                Exit::To(target) => out.push(self.goto(target)),
+                Exit::Branch { when, taken, otherwise } => {
+                    let otherwise = self.arm(index, otherwise, depth)?;
+                    let taken = self.arm(index, taken, depth)?;
+                    out.push(Statement::Branch { when, taken, otherwise });
+                }
+            }
+        }
+        pending.extend(self.parts[index].dominated.iter().copied().map(Reverse));
+        Ok(())
+    }
+
+    fn arm(&mut self, from: usize, target: usize, depth: usize) -> Result<Vec<Statement>, Cause> {
+        match self.part_of.get(&target) {
+            Some(&part) if self.parts[part].edges == 1 && depth < MAX_DEPTH => {
+                self.parts[from].dominated.retain(|&other| other != part);
+                self.region(part, depth + 1)
+            }
+            _ => Ok(vec![self.goto(target)]),
+        }
+    }
+
+    fn goto(&mut self, target: usize) -> Statement {
+        self.open += 1;
+        Statement::Goto(target)
+    }
+}

@@ -1,0 +1,309 @@
+//! A value together with its builder, so that IR is written as expressions.
+
+use std::ops;
+
+use super::{Alu, Builder, Known, Op, Type, Value};
+
+#[derive(Clone, Copy)]
+pub struct Node<'b> {
+    pub builder: &'b Builder,
+    pub value: Value,
+}
+
+impl PartialEq for Node<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
+    }
+}
+
+/// A node, or a number that takes the type of the other operand.
+pub trait Operand<'b>: Copy {
+    fn to_node(self, builder: &'b Builder, kind: Type) -> Node<'b>;
+}
+
+impl<'b> Operand<'b> for Node<'b> {
+    fn to_node(self, _: &'b Builder, _: Type) -> Node<'b> {
+        self
+    }
+}
+
+impl<'b> Operand<'b> for u32 {
+    fn to_node(self, builder: &'b Builder, kind: Type) -> Node<'b> {
+        debug_assert!(!kind.is_float());
+        builder.constant(kind, self.into())
+    }
+}
+
+impl<'b> Operand<'b> for f64 {
+    fn to_node(self, builder: &'b Builder, kind: Type) -> Node<'b> {
+        if kind == Type::F64 { builder.constant(kind, self.to_bits()) } else { builder.float(self as f32) }
+    }
+}
+
+macro_rules! operators {
+    ($($trait:ident $method:ident: $integer:ident $float:ident;)*) => {$(
+        impl<'b, T: Operand<'b>> ops::$trait<T> for Node<'b> {
+            type Output = Self;
+
+            fn $method(self, other: T) -> Self {
+                self.binary(if self.kind().is_float() { Alu::$float } else { Alu::$integer }, other)
+            }
+        }
+    )*};
+}
+
+operators! {
+    Add add: Add FloatAdd;
+    Sub sub: Sub FloatSub;
+    Mul mul: Mul FloatMul;
+    Div div: Div FloatDiv;
+    BitAnd bitand: And And;
+    BitOr bitor: Or Or;
+    BitXor bitxor: Xor Xor;
+}
+
+/// Only the low bits of the amount count, as on the guest.
+impl<'b, T: Operand<'b>> ops::Shl<T> for Node<'b> {
+    type Output = Self;
+
+    fn shl(self, amount: T) -> Self {
+        self.shift(Alu::Shl, amount)
+    }
+}
+
+impl<'b, T: Operand<'b>> ops::Shr<T> for Node<'b> {
+    type Output = Self;
+
+    fn shr(self, amount: T) -> Self {
+        self.shift(Alu::Shr, amount)
+    }
+}
+
+impl ops::Not for Node<'_> {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        self.unary(Alu::Not)
+    }
+}
+
+impl ops::Neg for Node<'_> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        if self.kind().is_float() { self.unary(Alu::Negate) } else { self.like(0) - self }
+    }
+}
+
+impl<'b> Node<'b> {
+    pub(super) fn new(builder: &'b Builder, value: Value) -> Self {
+        Self { builder, value }
+    }
+
+    pub fn kind(self) -> Type {
+        self.builder.function()[self.value].kind
+    }
+
+    pub fn op(self) -> Op {
+        self.builder.function()[self.value].op
+    }
+
+    pub fn argument(self, at: usize) -> Self {
+        let value = self.builder.function()[self.value].args[at];
+        Self { value, ..self }
+    }
+
+    pub fn constant(self) -> Option<u64> {
+        self.builder.function().constant(self.value)
+    }
+
+    /// What a condition is known to be here.
+    pub fn truth(self) -> Option<bool> {
+        self.builder.function().truth(self.value)
+    }
+
+    pub fn known(self) -> Known {
+        self.builder.function().info(self.value).known
+    }
+
+    pub fn is_uniform(self) -> bool {
+        self.builder.function().info(self.value).uniform
+    }
+
+    pub fn is_planned(self) -> bool {
+        self.builder.function().info(self.value).planned
+    }
+
+    pub fn is_from_lanes(self) -> bool {
+        self.builder.function().info(self.value).from_lanes
+    }
+
+    /// Records something that holds of the value wherever it is used.
+    pub fn knowing(self, known: Known) -> Self {
+        self.builder.assume_bits(self.value, known);
+        self
+    }
+
+    /// The value as it is wherever `premise` is `holds`.
+    pub fn given(self, premise: Self, holds: bool) -> Self {
+        Self { value: self.builder.given(self.value, premise.value, holds), ..self }
+    }
+
+    /// `other` as a node of this one's type.
+    pub fn like(self, other: impl Operand<'b>) -> Self {
+        other.to_node(self.builder, self.kind())
+    }
+
+    /// Any instruction with this as its only operand.
+    pub fn apply(self, op: Op, kind: Type) -> Self {
+        self.builder.add(op, kind, &[self.value])
+    }
+
+    /// Any instruction with this and `other` as its operands.
+    pub fn apply_with(self, op: Op, kind: Type, other: Self) -> Self {
+        self.builder.add(op, kind, &[self.value, other.value])
+    }
+
+    pub fn unary(self, op: Alu) -> Self {
+        self.convert(op, self.kind())
+    }
+
+    pub fn convert(self, op: Alu, kind: Type) -> Self {
+        self.apply(Op::Alu(op), kind)
+    }
+
+    pub fn binary(self, op: Alu, other: impl Operand<'b>) -> Self {
+        let kind = self.kind();
+        self.apply_with(Op::Alu(op), kind, other.to_node(self.builder, kind))
+    }
+
+    pub fn compare(self, op: Alu, other: impl Operand<'b>) -> Self {
+        self.apply_with(Op::Alu(op), Type::Bool, self.like(other))
+    }
+
+    fn shift(self, op: Alu, amount: impl Operand<'b>) -> Self {
+        let kind = self.kind();
+        self.apply_with(Op::Alu(op), kind, amount.to_node(self.builder, Type::U32) & (kind.bits() - 1))
+    }
+
+    pub fn signed_shr(self, amount: impl Operand<'b>) -> Self {
+        self.shift(Alu::SignedShr, amount)
+    }
+
+    /// Unsigned for integers.
+    pub fn min(self, other: impl Operand<'b>) -> Self {
+        self.binary(if self.kind().is_float() { Alu::FloatMin } else { Alu::Min }, other)
+    }
+
+    pub fn max(self, other: impl Operand<'b>) -> Self {
+        self.binary(if self.kind().is_float() { Alu::FloatMax } else { Alu::Max }, other)
+    }
+
+    pub fn equals(self, other: impl Operand<'b>) -> Self {
+        self.compare(if self.kind().is_float() { Alu::FloatEqual } else { Alu::Equal }, other)
+    }
+
+    /// Unsigned for integers.
+    pub fn less(self, other: impl Operand<'b>) -> Self {
+        self.compare(if self.kind().is_float() { Alu::FloatLess } else { Alu::Less }, other)
+    }
+
+    pub fn greater(self, other: impl Operand<'b>) -> Self {
+        self.like(other).less(self)
+    }
+
+    pub fn signed_less(self, other: impl Operand<'b>) -> Self {
+        self.compare(Alu::SignedLess, other)
+    }
+
+    pub fn is_nonzero(self) -> Self {
+        !self.equals(0)
+    }
+
+    pub fn fma(self, factor: impl Operand<'b>, addend: impl Operand<'b>) -> Self {
+        let args = [self.value, self.like(factor).value, self.like(addend).value];
+        self.builder.add(Op::Alu(Alu::Fma), self.kind(), &args)
+    }
+
+    /// Chooses by this condition.
+    pub fn select(self, yes: Self, no: impl Operand<'b>) -> Self {
+        self.builder.add(Op::Alu(Alu::Select), yes.kind(), &[self.value, yes.value, yes.like(no).value])
+    }
+
+    /// This condition as 1 or 0.
+    pub fn as_bit(self) -> Self {
+        self.select(self.builder.word(1), 0)
+    }
+
+    /// The same bits as a value of `kind`, which has the same width.
+    pub fn cast(self, kind: Type) -> Self {
+        if self.kind() == kind { self } else { self.convert(Alu::Bitcast, kind) }
+    }
+
+    /// The same bits as an integer.
+    pub fn bits(self) -> Self {
+        self.cast(if self.kind().bits() == 64 { Type::U64 } else { Type::U32 })
+    }
+
+    /// The same bits as a float.
+    pub fn float(self) -> Self {
+        self.cast(if self.kind().bits() == 64 { Type::F64 } else { Type::F32 })
+    }
+
+    /// The `U64` with this as its low half.
+    pub fn pair(self, high: impl Operand<'b>) -> Self {
+        self.apply_with(Op::Alu(Alu::Pair), Type::U64, self.like(high))
+    }
+
+    pub fn low(self) -> Self {
+        self.convert(Alu::Low, Type::U32)
+    }
+
+    pub fn high(self) -> Self {
+        self.convert(Alu::High, Type::U32)
+    }
+
+    /// `width` bits from `offset`. The width is below that of the type.
+    pub fn field(self, offset: impl Operand<'b>, width: impl Operand<'b>) -> Self {
+        (self >> offset) & ((self.like(1) << width) - 1)
+    }
+
+    /// `width` bits from `offset`, with their sign extended. The width is not zero.
+    pub fn signed_field(self, offset: impl Operand<'b>, width: impl Operand<'b>) -> Self {
+        let unused = self.builder.word(self.kind().bits()) - width;
+        match self.builder.word(0).like(offset).constant().zip(unused.constant()) {
+            Some((offset, unused)) if offset <= unused => {
+                (self << (unused - offset) as u32).signed_shr(unused as u32)
+            }
+            _ => (self.signed_shr(offset) << unused).signed_shr(unused),
+        }
+    }
+
+    pub fn bit(self, at: impl Operand<'b>) -> Self {
+        (self & (self.like(1) << at)).is_nonzero()
+    }
+
+    /// The `U32` that starts `amount` bits into the 64 of which this is the low half.
+    pub fn funnel(self, high: Self, amount: impl Operand<'b>) -> Self {
+        let amount = self.like(amount) & 31;
+        match amount.constant() {
+            Some(0) => self,
+            Some(amount) => self >> amount as u32 | high << (32 - amount as u32),
+            None => self >> amount | (high << 1) << !amount,
+        }
+    }
+
+    /// One part of a vector. A scalar is its own only part.
+    pub fn component(self, at: usize) -> Self {
+        match self.kind() {
+            Type::Words(_) => self.apply(Op::Component(at as u8), Type::U32),
+            Type::Floats(_) => self.apply(Op::Component(at as u8), Type::F32),
+            _ => self,
+        }
+    }
+
+    /// Whether this condition holds in any lane.
+    pub fn any(self) -> Self {
+        self.apply(Op::Any, Type::Bool)
+    }
+}

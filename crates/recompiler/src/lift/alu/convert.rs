@@ -1,0 +1,89 @@
+//! Conversions between number formats.
+
+use puck_isa::Op;
+
+use crate::ir::{Alu, Node, Type};
+
+/// The largest finite half.
+const HALF_MAX: f64 = 65504.0;
+
+/// An `F32` as a half in the low bits of a `U32`.
+pub(in crate::lift) fn pack_half(value: Node<'_>) -> Node<'_> {
+    value.apply_with(crate::ir::Op::Alu(Alu::PackHalves), Type::U32, value.like(0.0))
+}
+
+/// The half in the low bits of a `U32` as an `F32`.
+pub(in crate::lift) fn unpack_half(bits: Node<'_>) -> Node<'_> {
+    bits.convert(Alu::UnpackHalf, Type::F32)
+}
+
+/// The nearest half toward zero, as an `F32`. Any host packs that exactly.
+fn truncate_to_half(value: Node<'_>) -> Node<'_> {
+    let size = value.unary(Alu::Abs);
+    let normal = (value.bits() & 0xffff_e000).float().max(-HALF_MAX).min(HALF_MAX);
+    let denormal = (value * 2f64.powi(24)).unary(Alu::Trunc) * 2f64.powi(-24);
+    size.less(f64::INFINITY).select(size.less(2f64.powi(-14)).select(denormal, normal), value)
+}
+
+/// Truncates a float to a 32-bit integer. What is out of range saturates, and NaN is zero.
+pub(in crate::lift) fn to_integer(value: Node<'_>, signed: bool) -> Node<'_> {
+    let (op, lowest, end, largest) = match signed {
+        true => (Alu::ToSigned, -(2f64.powi(31)), 2f64.powi(31), 0x7fff_ffff),
+        false => (Alu::ToUnsigned, 0.0, 2f64.powi(32), u32::MAX),
+    };
+    let result = value.max(lowest).convert(op, Type::U32);
+    let result = value.like(end).compare(Alu::FloatLessEqual, value).select(result.like(largest), result);
+    if signed { value.convert(Alu::IsNan, Type::Bool).select(result.like(0), result) } else { result }
+}
+
+/// Rounds a float in 0..1, or in -1..1, to an integer up to `largest`, which is an `F32`.
+pub(in crate::lift) fn to_normalized<'b>(value: Node<'b>, largest: Node<'b>, signed: bool) -> Node<'b> {
+    let clamped = value.max(if signed { -1.0 } else { 0.0 }).min(1.0);
+    let clamped =
+        if signed { value.convert(Alu::IsNan, Type::Bool).select(value.like(0.0), clamped) } else { clamped };
+    (clamped * largest).unary(Alu::RoundEven).convert(Alu::ToSigned, Type::U32)
+}
+
+pub(super) fn evaluate<'b>(op: Op, [a, b, c]: [Node<'b>; 3]) -> Option<Node<'b>> {
+    use Op::*;
+    let pack = |convert: &dyn Fn(Node<'b>) -> Node<'b>| convert(a) & 0xffff | convert(b) << 16;
+    let signed_short =
+        |value: Node<'b>| value.binary(Alu::SignedMax, 0xffff_8000).binary(Alu::SignedMin, 0x7fff);
+    let unorm = |value: Node<'b>| to_normalized(value, value.like(65535.0), false);
+    let snorm = |value: Node<'b>| to_normalized(value, value.like(32767.0), true);
+    let byte = |at: u32| a.field(8 * at, 8).convert(Alu::FromUnsigned, Type::F32);
+    Some(match op {
+        v_cvt_f32_u32 | v_cvt_f16_u16 => a.convert(Alu::FromUnsigned, Type::F32),
+        v_cvt_f32_i32 | v_cvt_f16_i16 => a.convert(Alu::FromSigned, Type::F32),
+        v_cvt_f64_u32 => a.convert(Alu::FromUnsigned, Type::F64),
+        v_cvt_f64_i32 => a.convert(Alu::FromSigned, Type::F64),
+        v_cvt_f32_f64 => a.convert(Alu::Resize, Type::F32),
+        v_cvt_f64_f32 => a.convert(Alu::Resize, Type::F64),
+        v_cvt_f16_f32 | v_cvt_f32_f16 => a,
+        v_cvt_u32_f32 | v_cvt_u32_f64 => to_integer(a, false),
+        v_cvt_i32_f32 | v_cvt_i32_f64 => to_integer(a, true),
+        v_cvt_u16_f16 => to_integer(a, false).min(0xffff),
+        v_cvt_i16_f16 => signed_short(to_integer(a, true)),
+        v_cvt_flr_i32_f32 => to_integer(a.unary(Alu::Floor), true),
+        v_cvt_rpi_i32_f32 => to_integer((a + 0.5).unary(Alu::Floor), true),
+        v_cvt_off_f32_i4 => a.signed_field(0, 4).convert(Alu::FromSigned, Type::F32) * 0.0625,
+        v_cvt_f32_ubyte0 => byte(0),
+        v_cvt_f32_ubyte1 => byte(1),
+        v_cvt_f32_ubyte2 => byte(2),
+        v_cvt_f32_ubyte3 => byte(3),
+        v_cvt_pk_u8_f32 => c & !(c.like(0xff) << (b << 3)) | to_integer(a, false).min(0xff) << (b << 3),
+        v_cvt_norm_u16_f16 => unorm(a),
+        v_cvt_norm_i16_f16 => snorm(a),
+        v_cvt_pknorm_u16_f32 | v_cvt_pknorm_u16_f16 => pack(&unorm),
+        v_cvt_pknorm_i16_f32 | v_cvt_pknorm_i16_f16 => pack(&snorm),
+        v_cvt_pk_u16_u32 => pack(&|value| value.min(0xffff)),
+        v_cvt_pk_i16_i32 => pack(&signed_short),
+        v_cvt_pkrtz_f16_f32 => truncate_to_half(a).apply_with(
+            crate::ir::Op::Alu(Alu::PackHalves),
+            Type::U32,
+            truncate_to_half(b),
+        ),
+        v_pack_b32_f16 => pack(&pack_half),
+        _ => return None,
+    })
+}

@@ -1,0 +1,131 @@
+//! What the floating-point instructions compute. Halves arrive widened to `F32`.
+
+use std::f64::consts::TAU;
+
+use puck_isa::Op;
+
+use crate::ir::{self, Alu, Node, Type};
+
+/// The inline constant that compilers scale an angle by before `v_sin` and `v_cos`.
+const INVERSE_TAU: f32 = 0.159_154_94;
+
+/// The widths of a float's fraction and exponent.
+fn shape(kind: Type) -> (u32, u32) {
+    if kind == Type::F64 { (52, 11) } else { (23, 8) }
+}
+
+/// Zero times anything is zero, as in Direct3D 9.
+fn legacy_factors<'b>(a: Node<'b>, b: Node<'b>) -> [Node<'b>; 2] {
+    let zero = a.equals(0.0) | b.equals(0.0);
+    [a, b].map(|factor| zero.select(factor.like(0.0), factor))
+}
+
+/// The guest's angles are in turns.
+fn radians(turns: Node<'_>) -> Node<'_> {
+    let scaled =
+        turns.op() == ir::Op::Alu(Alu::FloatMul) && turns.argument(1) == turns.builder.float(INVERSE_TAU);
+    if scaled { turns.argument(0) } else { turns * TAU }
+}
+
+fn fract(value: Node<'_>) -> Node<'_> {
+    let below_one = value.builder.constant(value.kind(), value.like(1.0).constant().unwrap_or(1) - 1);
+    let fraction = value - value.unary(Alu::Floor);
+    // Written so that NaN passes through.
+    below_one.less(fraction).select(below_one, fraction)
+}
+
+/// Multiplies by a power of two, in steps that no exponent overflows.
+fn scale<'b>(value: Node<'b>, exponent: Node<'b>) -> Node<'b> {
+    let (fraction, width) = shape(value.kind());
+    let bias = (1 << (width - 1)) - 1;
+    let (mut result, mut left) = (value, exponent);
+    for _ in 0..3 {
+        let step = left.binary(Alu::SignedMax, 1u32.wrapping_sub(bias)).binary(Alu::SignedMin, bias);
+        let biased = if width == 8 { step + bias } else { (step + bias).pair(0) };
+        if step.constant() != Some(0) {
+            result = result * (biased << fraction).float();
+        }
+        left = left - step;
+    }
+    result
+}
+
+/// The fraction in 0.5..1 and the exponent. Zero, infinity and NaN are their own fraction.
+fn split(value: Node<'_>) -> (Node<'_>, Node<'_>) {
+    let (fraction, width) = shape(value.kind());
+    let (all, half) = ((1 << width) - 1, (1 << (width - 1)) - 2);
+    let exponent_of = |value: Node<'_>| {
+        if width == 8 { value.bits() } else { value.bits().high() }.field(fraction % 32, width).value
+    };
+    let exponent_of = |of| value.builder.node(exponent_of(of));
+    let tiny = exponent_of(value).equals(0);
+    let normal = tiny.select(value * 2f64.powi(64), value);
+    let exponent = exponent_of(normal);
+    let special = exponent.equals(0) | exponent.equals(all);
+    let bits = normal.bits();
+    let mantissa = bits & !(bits.like(all) << fraction) | bits.like(half) << fraction;
+    let power = exponent - tiny.select(exponent.like(half + 64), half);
+    (special.select(value, mantissa.float()), special.select(power.like(0), power))
+}
+
+/// The face, its two coordinates and twice the major axis of a direction.
+fn cube([x, y, z]: [Node<'_>; 3]) -> [Node<'_>; 4] {
+    let [ax, ay, az] = [x, y, z].map(|axis| axis.unary(Alu::Abs));
+    let is_z = ax.compare(Alu::FloatLessEqual, az) & ay.compare(Alu::FloatLessEqual, az);
+    let is_y = ax.compare(Alu::FloatLessEqual, ay);
+    let by_axis = |on_x, on_y, on_z| is_z.select(on_z, is_y.select(on_y, on_x));
+    let major = by_axis(x, y, z);
+    let negative = major.less(0.0);
+    let face = by_axis(x.like(0.0), x.like(2.0), x.like(4.0)) + negative.select(x.like(1.0), 0.0);
+    let s = by_axis(negative.select(z, -z), x, negative.select(-x, x));
+    let t = by_axis(-y, negative.select(-z, z), -y);
+    [face, s, t, major * 2.0]
+}
+
+pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
+    use Op::*;
+    let [a, b, c] = sources;
+    Some(match op {
+        v_add_f32 | v_add_f16 | v_add_f64 | v_pk_add_f16 => a + b,
+        v_sub_f32 | v_sub_f16 => a - b,
+        v_subrev_f32 | v_subrev_f16 => b - a,
+        v_mul_f32 | v_mul_f16 | v_mul_f64 | v_pk_mul_f16 => a * b,
+        v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => a * b + c,
+        v_fma_f32 | v_fmac_f32 | v_fmamk_f32 | v_fmaak_f32 | v_fma_f64 => a.fma(b, c),
+        v_fma_f16 | v_fmac_f16 | v_fmamk_f16 | v_fmaak_f16 | v_pk_fma_f16 | v_pk_fmac_f16 => a.fma(b, c),
+        v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 => a.fma(b, c),
+        v_mul_legacy_f32 | v_mad_legacy_f32 | v_mac_legacy_f32 | v_fma_legacy_f32 | v_fmac_legacy_f32 => {
+            let [a, b] = legacy_factors(a, b);
+            match op {
+                v_mul_legacy_f32 => a * b,
+                v_mad_legacy_f32 | v_mac_legacy_f32 => a * b + c,
+                _ => a.fma(b, c),
+            }
+        }
+        v_min_f32 | v_min_f16 | v_min_f64 | v_pk_min_f16 => a.min(b),
+        v_max_f32 | v_max_f16 | v_max_f64 | v_pk_max_f16 => a.max(b),
+        v_min3_f32 | v_min3_f16 => a.min(b).min(c),
+        v_max3_f32 | v_max3_f16 => a.max(b).max(c),
+        v_med3_f32 | v_med3_f16 => a.min(b).max(a.max(b).min(c)),
+        v_floor_f32 | v_floor_f16 | v_floor_f64 => a.unary(Alu::Floor),
+        v_ceil_f32 | v_ceil_f16 | v_ceil_f64 => a.unary(Alu::Ceil),
+        v_trunc_f32 | v_trunc_f16 | v_trunc_f64 => a.unary(Alu::Trunc),
+        v_rndne_f32 | v_rndne_f16 | v_rndne_f64 => a.unary(Alu::RoundEven),
+        v_fract_f32 | v_fract_f16 | v_fract_f64 => fract(a),
+        v_rcp_f32 | v_rcp_iflag_f32 | v_rcp_f16 | v_rcp_f64 => a.like(1.0) / a,
+        v_rsq_f32 | v_rsq_f16 | v_rsq_f64 => a.unary(Alu::InverseSqrt),
+        v_sqrt_f32 | v_sqrt_f16 | v_sqrt_f64 => a.unary(Alu::Sqrt),
+        v_exp_f32 | v_exp_f16 => a.unary(Alu::Exp2),
+        v_log_f32 | v_log_f16 => a.unary(Alu::Log2),
+        v_sin_f32 | v_sin_f16 => radians(a).unary(Alu::Sin),
+        v_cos_f32 | v_cos_f16 => radians(a).unary(Alu::Cos),
+        v_ldexp_f32 | v_ldexp_f16 | v_ldexp_f64 => scale(a, b),
+        v_frexp_mant_f32 | v_frexp_mant_f16 | v_frexp_mant_f64 => split(a).0,
+        v_frexp_exp_i32_f32 | v_frexp_exp_i16_f16 | v_frexp_exp_i32_f64 => split(a).1,
+        v_cubeid_f32 => cube(sources)[0],
+        v_cubesc_f32 => cube(sources)[1],
+        v_cubetc_f32 => cube(sources)[2],
+        v_cubema_f32 => cube(sources)[3],
+        _ => return None,
+    })
+}

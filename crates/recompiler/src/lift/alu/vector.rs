@@ -1,0 +1,241 @@
+//! What all vector ALU instructions share: source and result modifiers, and 16-bit halves.
+
+use puck_isa::Type as GuestType;
+use puck_isa::{
+    Class, Condition, Encoding, Extension, Instruction, Op, Operand, Select, Special, Unused, Vector,
+};
+
+use super::{compare, convert, float, integer, pack_half, unpack_half};
+use crate::Cause;
+use crate::ir::{Alu, Node};
+use crate::lift::{Lifter, Result, unsupported};
+
+/// One vector instruction on its way to the IR.
+#[derive(Clone, Copy)]
+struct Work<'i, 'b> {
+    instruction: &'i Instruction,
+    modifiers: &'i Vector,
+    /// The bits of each source, or this lane's bit of a mask.
+    raw: [Node<'b>; 3],
+    /// The lanes that are written.
+    lanes: Node<'b>,
+}
+
+/// The type of one half of a packed operand.
+fn element(kind: GuestType) -> GuestType {
+    match kind {
+        GuestType::PackedF16 => GuestType::F16,
+        GuestType::PackedI16 => GuestType::I16,
+        GuestType::PackedU16 => GuestType::U16,
+        other => other,
+    }
+}
+
+impl<'b> Work<'_, 'b> {
+    fn is_mixed(&self) -> bool {
+        matches!(self.instruction.op, Op::v_fma_mix_f32 | Op::v_fma_mixlo_f16 | Op::v_fma_mixhi_f16)
+    }
+
+    /// The type that source `at` is read as.
+    fn source_type(&self, at: usize) -> GuestType {
+        let half = self.is_mixed() && self.modifiers.op_sel_hi >> at & 1 != 0;
+        if half { GuestType::F16 } else { element(self.instruction.op.types().src[at]) }
+    }
+
+    /// The part of source `at` that the instruction reads for the low or the high result.
+    fn part(&self, at: usize, high: bool) -> Node<'b> {
+        let (mut value, kind) = (self.raw[at], self.source_type(at));
+        if let (Extension::Sdwa(sdwa), 0 | 1) = (self.modifiers.extension, at) {
+            let Select { offset, bits } = sdwa.src[at];
+            let (offset, bits) = (u32::from(offset), u32::from(bits));
+            value = match sdwa.sign_extend >> at & 1 {
+                _ if bits == 32 => value,
+                0 => value.bits().field(offset, bits),
+                _ => value.bits().signed_field(offset, bits),
+            };
+        }
+        if kind.bits() != 16 {
+            return value;
+        }
+        let short = self.instruction.op.encoding() == Encoding::Vop2;
+        let upper =
+            if high { if short { 7 } else { self.modifiers.op_sel_hi } } else { self.modifiers.op_sel };
+        let offset = 16 * u32::from(upper >> at & 1);
+        if kind.is_signed() { value.bits().signed_field(offset, 16) } else { value.bits().field(offset, 16) }
+    }
+
+    /// Whether source `at` has its sign cleared, and then whether it is flipped.
+    fn signs(&self, at: usize, high: bool) -> (bool, bool) {
+        let neg = if high { self.modifiers.neg_hi } else { self.modifiers.neg };
+        (self.modifiers.abs >> at & 1 != 0, neg >> at & 1 != 0)
+    }
+
+    /// Source `at` as the number that the operation takes.
+    fn source(&self, at: usize, high: bool) -> Node<'b> {
+        let (value, kind) = (self.part(at, high), self.source_type(at));
+        let (abs, neg) = self.signs(at, high);
+        let moves = matches!(self.instruction.op, Op::v_mov_b32 | Op::v_cndmask_b32);
+        let value = match kind {
+            GuestType::None | GuestType::Mask => return value,
+            GuestType::F16 => unpack_half(value),
+            GuestType::F32 | GuestType::F64 => value.float(),
+            _ if moves && (abs || neg) => value.float(),
+            _ if moves => return value,
+            _ => return value.bits(),
+        };
+        let value = if abs { value.unary(Alu::Abs) } else { value };
+        if neg { -value } else { value }
+    }
+
+    fn sources(&self, high: bool) -> [Node<'b>; 3] {
+        [0, 1, 2].map(|at| self.source(at, high))
+    }
+
+    fn compare(&self, condition: Condition, kind: GuestType) -> Node<'b> {
+        let [a, b, _] = self.sources(false);
+        if condition != Condition::Class {
+            return compare::compare(condition, kind, a, b);
+        }
+        let (bits, (abs, neg)) = (self.part(0, false).bits(), self.signs(0, false));
+        let sign = bits.like(1) << (kind.bits() - 1);
+        let bits = if abs { bits & !sign } else { bits };
+        compare::is_in_class(if neg { bits ^ sign } else { bits }, kind, b)
+    }
+}
+
+impl<'b> Lifter<'b, '_> {
+    pub(in crate::lift) fn vector_alu(
+        &mut self,
+        instruction: &Instruction,
+        modifiers: &Vector,
+    ) -> Result<()> {
+        if instruction.src.contains(&Operand::Special(Special::LdsDirect)) {
+            return Err(Cause::Unsupported("the operand lds_direct"));
+        }
+        if let Some(outcome) = self.across_lanes(instruction, modifiers) {
+            return outcome;
+        }
+        let work = self.prepare(instruction, modifiers);
+        let (op, types) = (instruction.op, instruction.op.types());
+        if let Class::Compare { condition, kind, .. } = op.class() {
+            let result = work.compare(condition, kind);
+            self.note_if_lane_free(result);
+            self.write_mask(instruction.dst, self.ballot(work.lanes & result));
+            return Ok(());
+        }
+        let result = if element(types.src[0]) != types.src[0] && element(types.dst) != types.dst {
+            self.compute(&work, false)? & 0xffff | self.compute(&work, true)? << 16
+        } else {
+            self.compute(&work, false)?
+        };
+        if op == Op::v_cvt_pkrtz_f16_f32 {
+            self.halves.insert(result.value, [work.source(0, false), work.source(1, false)]);
+        }
+        let result = self.place(&work, result);
+        self.write_where(work.lanes, instruction.dst, result);
+        Ok(())
+    }
+
+    pub(super) fn note_if_lane_free(&mut self, result: Node<'b>) {
+        if result.is_uniform() {
+            self.findings.lane_free.push(self.current);
+        }
+    }
+
+    fn prepare<'i>(&self, instruction: &'i Instruction, modifiers: &'i Vector) -> Work<'i, 'b> {
+        let mut work = Work { instruction, modifiers, raw: [self.b.none(); 3], lanes: self.exec() };
+        for (at, &operand) in instruction.src[..3].iter().enumerate() {
+            work.raw[at] = match instruction.op.types().src[at] {
+                GuestType::None => continue,
+                GuestType::Mask => self.mask(operand).lane,
+                _ if work.is_mixed() => self.read(operand, work.source_type(at)),
+                kind => self.read(operand, kind),
+            };
+        }
+        if let Some((value, lanes)) = self.data_parallel(instruction.src[0], modifiers.extension) {
+            (work.raw[0], work.lanes) = (value, lanes);
+        }
+        work
+    }
+
+    /// The result, or one half of a packed one, after the output modifiers.
+    fn compute(&mut self, work: &Work<'_, 'b>, high: bool) -> Result<Node<'b>> {
+        let (instruction, sources) = (work.instruction, work.sources(high));
+        let (op, [a, b, c]) = (instruction.op, sources);
+        let result = match op {
+            Op::v_mov_b32 => Some(a),
+            Op::v_cndmask_b32 => {
+                let kind = if b.constant().is_some() { a.kind() } else { b.kind() };
+                Some(c.select(b.cast(kind), a.cast(kind)))
+            }
+            Op::v_mbcnt_lo_u32_b32 | Op::v_mbcnt_hi_u32_b32 => Some(self.count_below(op, a, b)),
+            _ if instruction.sdst != Operand::None => {
+                integer::evaluate_with_carry(op, sources).map(|(result, carry)| {
+                    self.write_mask(instruction.sdst, self.ballot(work.lanes & carry));
+                    result
+                })
+            }
+            _ => (float::evaluate(op, sources))
+                .or_else(|| integer::evaluate(op, sources))
+                .or_else(|| convert::evaluate(op, sources)),
+        };
+        let result = result.ok_or_else(|| unsupported(instruction))?;
+        let Vector { clamp, omod, .. } = *work.modifiers;
+        match element(op.types().dst) {
+            kind if kind.is_float() && result.kind().is_float() => {
+                let result = self.modify_float(result, omod, clamp);
+                Ok(if kind == GuestType::F16 { pack_half(result) } else { result })
+            }
+            _ if !clamp || a.kind().is_float() => Ok(result),
+            GuestType::I16 => Ok(result.binary(Alu::SignedMax, 0xffff_8000).binary(Alu::SignedMin, 0x7fff)),
+            GuestType::U16 if matches!(op, Op::v_sub_nc_u16 | Op::v_pk_sub_u16) => Ok(a.max(b) - b),
+            GuestType::U16 => Ok(result.min(0xffff)),
+            _ => integer::saturate(op, sources, result)
+                .ok_or(Cause::Unsupported("this clamped integer result")),
+        }
+    }
+
+    pub(in crate::lift) fn modify_float(&self, value: Node<'b>, omod: u8, clamp: bool) -> Node<'b> {
+        let value = if omod == 0 { value } else { value * [1.0, 2.0, 4.0, 0.5][usize::from(omod) & 3] };
+        match (clamp, self.program.state.dx10_clamp) {
+            (false, _) => value,
+            (true, true) => value.max(0.0).min(1.0),
+            (true, false) => value.equals(value).select(value.max(0.0).min(1.0), value),
+        }
+    }
+
+    /// The whole register, of which `result` may be only a part.
+    fn place(&self, work: &Work<'_, 'b>, result: Node<'b>) -> Node<'b> {
+        let instruction = work.instruction;
+        let short = instruction.op.types().dst.bits() == 16;
+        let (Select { offset, bits }, unused) = match work.modifiers.extension {
+            Extension::Sdwa(sdwa) if short || sdwa.dst.bits < 32 => {
+                (Select { bits: sdwa.dst.bits.min(16), ..sdwa.dst }, sdwa.unused)
+            }
+            _ if short => {
+                let high = instruction.op == Op::v_fma_mixhi_f16
+                    || !work.is_mixed() && work.modifiers.op_sel & 8 != 0;
+                (Select { offset: 16 * u8::from(high), bits: 16 }, Unused::Preserve)
+            }
+            _ => return result,
+        };
+        let (offset, bits) = (u32::from(offset), u32::from(bits));
+        match unused {
+            Unused::Pad => result.bits().field(0, bits) << offset,
+            Unused::SignExtend => result.bits().signed_field(0, bits) << offset,
+            Unused::Preserve => self.insert(instruction.dst, result.bits(), offset, bits),
+        }
+    }
+
+    /// What a register holds with a field of it replaced.
+    pub(in crate::lift) fn insert(
+        &self,
+        register: Operand,
+        value: Node<'b>,
+        offset: u32,
+        bits: u32,
+    ) -> Node<'b> {
+        let field = ((1 << bits) - 1) << offset;
+        self.word(register, 0) & !field | value << offset & field
+    }
+}

@@ -1,0 +1,158 @@
+//! Walks the structured program, and joins the variables where paths meet.
+
+use puck_isa::{Detail, Instruction, Operand, RegisterSet, Type as GuestType, When};
+
+use super::variables::Variable;
+use super::{Lifter, Result};
+use crate::Cause;
+use crate::flow::Statement;
+use crate::ir::{Node, Op, Type};
+use crate::passes::MAX_VALUES;
+
+impl<'b> Lifter<'b, '_> {
+    pub(super) fn statements(&mut self, statements: &[Statement]) -> Result<()> {
+        for statement in statements {
+            match statement {
+                Statement::Block(block) => self.block(*block)?,
+                Statement::Goto(block) => self.variables.set(Variable::flag(*block), self.b.truth(true)),
+                Statement::Branch { when, taken, otherwise } => match self.condition(*when)? {
+                    (condition, true) => self.branch(condition, taken, otherwise)?,
+                    (condition, false) => self.branch(condition, otherwise, taken)?,
+                },
+                Statement::Guard { entries, body } => self.branch(self.any_flag(entries), body, &[])?,
+                Statement::Loop { entries, blocks, body } => self.repeat(entries, blocks, body)?,
+            }
+            Cause::limit("operations", self.b.function().len(), MAX_VALUES)?;
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, block: usize) -> Result<()> {
+        let graph = self.program.graph;
+        self.variables.set(Variable::flag(block), self.b.truth(false));
+        for index in graph.blocks[block].instructions.clone() {
+            self.current = index;
+            self.instruction(&graph.instructions[index].instruction)?;
+            Cause::limit("operations", self.b.function().len(), MAX_VALUES)?;
+        }
+        Ok(())
+    }
+
+    /// A condition, and whether the branch is taken when it holds or when it does not.
+    fn condition(&self, when: When) -> Result<(Node<'b>, bool)> {
+        Ok(match when {
+            When::Scc0 | When::Scc1 => (self.scc(), when == When::Scc1),
+            When::Vccz | When::Vccnz => (self.is_any_set(self.mask(Operand::VCC)), when == When::Vccnz),
+            When::Execz | When::Execnz => (self.exec().any(), when == When::Execnz),
+            _ => return Err(Cause::Unsupported("a subvector loop")),
+        })
+    }
+
+    fn any_flag(&self, blocks: &[usize]) -> Node<'b> {
+        blocks.iter().fold(self.b.truth(false), |any, &block| any | self.variables.get(Variable::flag(block)))
+    }
+
+    fn branch(&mut self, condition: Node<'b>, yes: &[Statement], no: &[Statement]) -> Result<()> {
+        if let Some(truth) = condition.truth() {
+            return self.statements(if truth { yes } else { no });
+        }
+        let mark = self.variables.mark();
+        self.b.begin_if(condition);
+        self.statements(yes)?;
+        let first = self.variables.rewind(mark);
+        self.b.begin_else();
+        self.statements(no)?;
+        let second = self.variables.rewind(mark);
+        let outcome = |arm: &[(Variable, Node<'b>)], variable| {
+            let found = arm.binary_search_by_key(&variable, |&(variable, _)| variable);
+            found.map_or_else(|_| self.variables.get(variable), |at| arm[at].1)
+        };
+        let mut changed: Vec<Variable> = first.iter().chain(&second).map(|&(variable, _)| variable).collect();
+        changed.sort_unstable();
+        changed.dedup();
+        // Only the second arm is still open, so it is the one that changes type, unless the first
+        // holds a constant.
+        let joined = changed.into_iter().map(|variable| {
+            let (yes, no) = (outcome(&first, variable), outcome(&second, variable));
+            let kind = if yes.constant().is_some() { no.kind() } else { yes.kind() };
+            (variable, yes.cast(kind), no.cast(kind))
+        });
+        let joined: Vec<_> = joined.collect();
+        let branch = self.b.end_if();
+        for (variable, yes, no) in joined {
+            self.variables.set(variable, self.b.phi(branch, yes, no));
+        }
+        Ok(())
+    }
+
+    fn repeat(&mut self, entries: &[usize], blocks: &[usize], body: &[Statement]) -> Result<()> {
+        let mark = self.variables.mark();
+        let mut carried = self.assigned_by(blocks);
+        if entries.len() > 1 {
+            carried.extend(entries.iter().map(|&entry| Variable::flag(entry)));
+        }
+        self.b.begin_loop();
+        let carried: Vec<_> = (carried.into_iter())
+            .map(|variable| (variable, self.b.loop_phi(self.variables.get(variable), variable.is_uniform())))
+            .collect();
+        carried.iter().for_each(|&(variable, phi)| self.variables.set(variable, phi));
+        self.statements(body)?;
+        let again = self.any_flag(entries);
+        for (variable, phi) in carried {
+            self.b.carry(phi, self.variables.get(variable).given(again, true).cast(phi.kind()));
+        }
+        self.b.end_loop(again);
+        for (variable, last) in self.variables.rewind(mark) {
+            self.variables.set(variable, last.given(again, false));
+        }
+        entries.iter().for_each(|&entry| self.variables.set(Variable::flag(entry), self.b.truth(false)));
+        Ok(())
+    }
+
+    /// The variables that the instructions of a loop may assign to.
+    fn assigned_by(&mut self, blocks: &[usize]) -> Vec<Variable> {
+        let (mut registers, mut variables) = (RegisterSet::default(), Vec::new());
+        for located in blocks.iter().flat_map(|&block| self.program.graph.instructions_of(block)) {
+            let instruction = &located.instruction;
+            registers |= instruction.writes(self.wave64());
+            self.shares_memory |= super::memory::is_shared_access(instruction);
+            if let Detail::Export(export) = instruction.detail {
+                variables.extend((0..4).map(|channel| Variable::export(export.target, channel)));
+                variables.push(Variable::VALID);
+            }
+        }
+        variables.extend(registers.sgprs().map(Variable::scalar));
+        variables.extend(registers.sgprs().map(|register| Variable::lane_view(self.mask_start(register))));
+        variables.extend(registers.vgprs().map(Variable::vector));
+        variables.extend(registers.scc.then_some(Variable::SCC));
+        variables.sort_unstable();
+        variables.dedup();
+        variables
+    }
+
+    /// The address of the instruction after this one.
+    pub(super) fn next_address(&self) -> Node<'b> {
+        let offset = self.program.graph.instructions[self.current].end();
+        self.b.leaf(Op::ProgramAddress, Type::U64) + self.b.constant(Type::U64, offset as u64)
+    }
+
+    /// Holds the target of a call or a jump against the one that the graph was read with.
+    pub(super) fn jump(&mut self, instruction: &Instruction) -> Result<()> {
+        let located = &self.program.graph.instructions[self.current];
+        if instruction.branch_target(0).is_none() {
+            let target = self.read(instruction.src[0], GuestType::B64);
+            if !target.is_planned() {
+                return Err(Cause::RunTime("the target of a jump"));
+            }
+            let distance = target - self.b.leaf(Op::ProgramAddress, Type::U64);
+            // Addresses have 48 bits, and instructions are aligned.
+            let offset = (self.planner.fix(distance, 0xffff_ffff_fffc) << 16) as i64 >> 16;
+            if self.jumps.target(located) != Some(offset) {
+                self.jumps.learn(located.site, offset);
+                self.findings.new_code = true;
+            }
+        }
+        self.write(instruction.dst, self.next_address());
+        Ok(())
+    }
+}

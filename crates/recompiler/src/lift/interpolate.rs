@@ -1,0 +1,90 @@
+//! Parameter interpolation.
+//!
+//! The guest computes `P0 + i * P10 + j * P20` in two instructions. Where `i` and `j` are a pair
+//! that the hardware supplied, that is what the host's own interpolation gives.
+
+use puck_hardware::registers::SpiInterpControl0;
+use puck_isa::{Instruction, Interpolate, Op, Operand};
+
+use super::{Lifter, Result, Role, unsupported, wrong_stage};
+use crate::ir::{self, Input, Interpolation, Node, Type};
+use crate::state::{Attribute, Pixel};
+
+/// What one channel of an input is.
+enum Source<'b> {
+    /// The same over the whole primitive, or at least not a function of the barycentrics.
+    Given(Node<'b>),
+    Parameter(u8),
+}
+
+impl<'b> Lifter<'b, '_> {
+    pub(super) fn interpolate(&mut self, instruction: &Instruction, fields: &Interpolate) -> Result<()> {
+        let Role::Pixel(pixel) = self.program.role else { return Err(wrong_stage(instruction)) };
+        if fields.modifiers.abs | fields.modifiers.neg != 0 {
+            return Err(unsupported(instruction));
+        }
+        let (channel, [first, _, partial, _]) = (fields.channel, instruction.src);
+        let source = self.source(pixel, pixel.attributes[usize::from(fields.attribute) % 32], channel);
+        let varying = |parameter, interpolation| {
+            self.b.input(Input::Varying { parameter, channel, interpolation }, Type::F32)
+        };
+        let at = |parameter, vertex| varying(parameter, Interpolation::Vertex(vertex));
+        let slope = |parameter, vertex| at(parameter, vertex) - at(parameter, 0);
+        let first_step = |parameter, i| slope(parameter, 1).fma(i, at(parameter, 0));
+        let value = match (instruction.op, source, first) {
+            (Op::v_interp_mov_f32, Source::Given(value), Operand::Integer(2)) => value,
+            (Op::v_interp_mov_f32, Source::Given(_), _) => self.b.float(0.0),
+            (Op::v_interp_mov_f32, Source::Parameter(parameter), Operand::Integer(2)) => at(parameter, 0),
+            (Op::v_interp_mov_f32, Source::Parameter(parameter), _) => {
+                slope(parameter, 1 + u8::from(first == Operand::Integer(1)))
+            }
+            (Op::v_interp_p1_f32 | Op::v_interp_p2_f32, Source::Given(value), _) => value,
+            (Op::v_interp_p1_f32, Source::Parameter(parameter), _) => {
+                first_step(parameter, self.dword(first).float())
+            }
+            (Op::v_interp_p2_f32, Source::Parameter(parameter), _) => {
+                let (j, partial) = (self.dword(first).float(), self.dword(partial).float());
+                let own_i = |weights| self.b.input(Input::Barycentric(weights, 0), Type::F32);
+                match j.op() {
+                    ir::Op::Input(Input::Barycentric(weights, 1))
+                        if partial == first_step(parameter, own_i(weights)) =>
+                    {
+                        varying(parameter, Interpolation::Weighted(weights))
+                    }
+                    _ => slope(parameter, 2).fma(j, partial),
+                }
+            }
+            _ => return Err(unsupported(instruction)),
+        };
+        self.write(instruction.dst, self.modify_float(value, fields.modifiers.omod, fields.modifiers.clamp));
+        Ok(())
+    }
+
+    fn source(&self, pixel: &Pixel, attribute: Attribute, channel: u8) -> Source<'b> {
+        if attribute.sprite {
+            let control = SpiInterpControl0(pixel.sprite);
+            let overrides = [
+                control.pnt_sprite_ovrd_x(),
+                control.pnt_sprite_ovrd_y(),
+                control.pnt_sprite_ovrd_z(),
+                control.pnt_sprite_ovrd_w(),
+            ];
+            let along = |axis| self.b.input(Input::PointCoord(axis), Type::F32);
+            match overrides[usize::from(channel) % 4] {
+                constant @ (0 | 1) => return Source::Given(self.b.float(constant as f32)),
+                2 => return Source::Given(along(0)),
+                3 if control.pnt_sprite_top_1() => return Source::Given(self.b.float(1.0) - along(1)),
+                3 => return Source::Given(along(1)),
+                _ => {}
+            }
+        }
+        match attribute.parameter {
+            None => Source::Given(self.b.float(f32::from(attribute.default >> u8::from(channel < 3) & 1))),
+            Some(parameter) if attribute.flat => {
+                let interpolation = Interpolation::Flat;
+                Source::Given(self.b.input(Input::Varying { parameter, channel, interpolation }, Type::F32))
+            }
+            Some(parameter) => Source::Parameter(parameter),
+        }
+    }
+}

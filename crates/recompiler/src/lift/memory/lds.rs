@@ -1,0 +1,105 @@
+//! Instructions of the local data share.
+
+use puck_isa::{Class, D16, Instruction, Lds, Op, Operand, Type as GuestType};
+
+use super::{Piece, size};
+use crate::Cause;
+use crate::ir::{self, Atomic, Node, Space, Type};
+use crate::lift::operands::after;
+use crate::lift::{Lifter, Result, Role, wrong_stage};
+
+impl<'b> Lifter<'b, '_> {
+    pub(in crate::lift) fn lds(&mut self, instruction: &Instruction, fields: Lds) -> Result<()> {
+        if self.crossbar(instruction, fields.offset()).is_some() {
+            return Ok(());
+        }
+        if fields.gds {
+            return Err(Cause::Unsupported("the global data share"));
+        }
+        self.require_lds(instruction)?;
+        let [address, first, second, _] = instruction.src;
+        let (address, offset) = (self.word(address, 0), u32::from(fields.offset()));
+        let by_m0 = (self.word(Operand::M0, 0) & 0xffff) + offset;
+        match (instruction.op, instruction.op.class()) {
+            (_, Class::Pair { bytes, stride }) => {
+                let offsets =
+                    [fields.offset0, fields.offset1].map(|offset| u32::from(offset) * u32::from(stride));
+                self.pair(instruction, offsets.map(|offset| self.shared(address + offset, bytes)));
+            }
+            (Op::ds_read_addtid_b32, _) => {
+                let piece = self.shared(by_m0 + (self.lane_index() << 2), 4);
+                self.write(instruction.dst, self.load(&[piece], false)[0]);
+            }
+            (Op::ds_write_addtid_b32, _) => {
+                self.store(
+                    &[self.shared(by_m0 + (self.lane_index() << 2), 4)],
+                    &[self.word(first, 0)],
+                    false,
+                );
+            }
+            (Op::ds_append, _) => self.count_lanes(instruction.dst, by_m0, Atomic::Add),
+            (Op::ds_consume, _) => self.count_lanes(instruction.dst, by_m0, Atomic::Sub),
+            _ => {
+                let piece = self.shared(address + offset, size(instruction)?);
+                self.transfer(instruction, &[piece], first, Some(second), false);
+            }
+        }
+        Ok(())
+    }
+
+    fn require_lds(&self, instruction: &Instruction) -> Result<()> {
+        let has_lds = matches!(self.program.role, Role::Compute(_) | Role::Workgroup(..));
+        if has_lds { Ok(()) } else { Err(wrong_stage(instruction)) }
+    }
+
+    fn shared(&self, address: Node<'b>, bytes: u8) -> Piece<'b> {
+        self.bounded(Space::Shared, self.program.role.lds_bytes(), address, bytes, self.exec())
+    }
+
+    fn pair(&mut self, instruction: &Instruction, pieces: [Piece<'b>; 2]) {
+        let (dwords, [_, first, second, _]) = (pieces[0].dwords(), instruction.src);
+        let kind = if dwords == 1 { GuestType::B32 } else { GuestType::B64 };
+        let mut results = Vec::new();
+        for (piece, data) in pieces.into_iter().zip([first, second]) {
+            match (instruction.dst, data) {
+                (_, Operand::None) => results.extend(&self.load(&[piece], false)[..dwords]),
+                (Operand::None, _) => self.store(&[piece], &self.read_data(data, dwords, D16::No), false),
+                _ => results.push(self.atomic(
+                    &[piece],
+                    Atomic::Swap,
+                    [self.read(data, kind).bits(), self.b.none()],
+                )),
+            }
+        }
+        for (at, &result) in results.iter().enumerate() {
+            self.write(after(instruction.dst, at * result.kind().bits() as usize / 32), result);
+        }
+    }
+
+    /// Changes a counter by the number of active lanes, all of which get its old value.
+    fn count_lanes(&mut self, result: Operand, address: Node<'b>, operation: Atomic) {
+        let halves = self.mask(Operand::EXEC).halves.into_iter().filter(|half| half.value.is_some());
+        let count = halves.fold(self.b.word(0), |sum, half| sum + half.unary(ir::Alu::CountOnes));
+        let first = self.lane_index().equals(0);
+        let piece = self.bounded(Space::Shared, self.program.role.lds_bytes(), address, 4, first);
+        let old = self.atomic(&[piece], operation, [count, self.b.none()]);
+        self.write(result, old.apply_with(ir::Op::ReadFirst, Type::U32, first));
+    }
+
+    /// Finishes a load whose destination is LDS.
+    pub(super) fn load_into_lds(
+        &mut self,
+        instruction: &Instruction,
+        pieces: &[Piece<'b>],
+        offset: u32,
+    ) -> Result<()> {
+        self.require_lds(instruction)?;
+        let mut dword = self.load(pieces, false)[0];
+        if let Class::Load { bytes, signed: true, .. } = instruction.op.class() {
+            dword = dword.signed_field(0, 8 * u32::from(bytes));
+        }
+        let address = (self.word(Operand::M0, 0) & 0xffff) + offset + (self.lane_index() << 2);
+        self.store(&[self.shared(address, 4)], &[dword], false);
+        Ok(())
+    }
+}

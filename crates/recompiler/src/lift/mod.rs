@@ -1,0 +1,152 @@
+//! Lifts guest instructions to the IR, as the program of one wave.
+//!
+//! A scalar register is tracked in two views: as bits, and as this lane's bit of a mask. Both are
+//! always right, and whichever the shader does not need is dead code. A vector write is a choice,
+//! by EXEC, between the new value and the old.
+
+mod alu;
+mod control;
+mod export;
+mod image;
+mod interpolate;
+mod memory;
+mod operands;
+mod stages;
+mod variables;
+
+use puck_hardware::GuestAddress;
+use puck_isa::{Class, Detail, Instruction};
+use rustc_hash::FxHashMap;
+
+pub(crate) use stages::{Role, pull_through, record_targets};
+use variables::Variables;
+
+use crate::flow::{Graph, Jumps, Statement};
+use crate::ir::{Builder, Node, Value};
+use crate::plan::Planner;
+use crate::{Cause, ImageUse, Options, Refusal, State};
+
+type Result<T, E = Cause> = std::result::Result<T, E>;
+
+/// The code to lift, and the state that it runs under.
+#[derive(Clone, Copy)]
+pub(crate) struct Program<'a> {
+    pub address: GuestAddress,
+    pub state: &'a State,
+    pub role: Role<'a>,
+    pub graph: &'a Graph,
+    pub statements: &'a [Statement],
+    pub options: &'a Options,
+}
+
+/// What lifting finds out besides the IR.
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub images: Vec<ImageUse>,
+    pub samplers: Vec<bool>,
+    /// An indirect jump goes to code that the graph lacks, so the IR is of no use.
+    pub new_code: bool,
+    /// By index, the instructions whose scalar result is the same whichever lanes are active: a
+    /// comparison of uniform values, or a read of one.
+    pub lane_free: Vec<usize>,
+}
+
+pub(crate) fn lift(
+    program: Program<'_>,
+    builder: &Builder,
+    planner: &mut Planner<'_>,
+    jumps: &mut Jumps,
+) -> Result<Findings, Refusal> {
+    let mut lifter = Lifter {
+        b: builder,
+        program,
+        planner,
+        jumps,
+        variables: Variables::new(builder, program.graph.blocks.len()),
+        findings: Findings::default(),
+        current: 0,
+        exported: [0; 64],
+        halves: FxHashMap::default(),
+        shares_memory: false,
+    };
+    match lifter.stage() {
+        Ok(()) => Ok(lifter.findings),
+        Err(cause) => {
+            let offset = program.graph.instructions.get(lifter.current).map_or(0, |at| at.site.offset);
+            Err(cause.at(program.address + offset as u64))
+        }
+    }
+}
+
+struct Lifter<'b, 'p> {
+    b: &'b Builder,
+    program: Program<'b>,
+    planner: &'b mut Planner<'p>,
+    jumps: &'b mut Jumps,
+    variables: Variables<'b>,
+    findings: Findings,
+    /// The index of the instruction that is being lifted.
+    current: usize,
+    /// The channels of each target that some export writes.
+    exported: [u8; 64],
+    /// The floats that a pair of halves was rounded from.
+    halves: FxHashMap<Value, [Node<'b>; 2]>,
+    /// The wave may have written memory or read it coherently, so fences matter.
+    shares_memory: bool,
+}
+
+impl Lifter<'_, '_> {
+    fn instruction(&mut self, instruction: &Instruction) -> Result<()> {
+        match (instruction.op.class(), &instruction.detail) {
+            (Class::Hint, _) => {
+                self.hint(instruction);
+                Ok(())
+            }
+            (Class::Debug, _) => Err(unsupported(instruction)),
+            (Class::Call | Class::Jump, _) => self.jump(instruction),
+            (_, &Detail::Scalar { immediate }) => self.scalar_alu(instruction, immediate),
+            (_, Detail::Vector(modifiers)) => self.vector_alu(instruction, modifiers),
+            (_, Detail::ScalarMemory(fields)) => self.scalar_memory(instruction, fields),
+            (_, Detail::Buffer(fields)) => self.buffer(instruction, fields),
+            (_, Detail::Flat(fields)) => self.flat(instruction, fields),
+            (_, Detail::Lds(fields)) => self.lds(instruction, *fields),
+            (_, Detail::Image(fields)) => self.image(instruction, fields),
+            (_, Detail::Interpolate(fields)) => self.interpolate(instruction, fields),
+            (_, Detail::Export(fields)) => self.export(instruction, *fields),
+        }
+    }
+
+    fn wave64(&self) -> bool {
+        self.program.state.wave64
+    }
+}
+
+fn unsupported(instruction: &Instruction) -> Cause {
+    Cause::Instruction(instruction.op.name())
+}
+
+fn wrong_stage(instruction: &Instruction) -> Cause {
+    Cause::WrongStage(instruction.op.name())
+}
+
+/// Chooses like [`Node::select`], but builds only the side that a known condition takes.
+fn either<'b>(
+    condition: Node<'b>,
+    yes: impl FnOnce() -> Node<'b>,
+    no: impl FnOnce() -> Node<'b>,
+) -> Node<'b> {
+    match condition.truth() {
+        Some(true) => yes(),
+        Some(false) => no(),
+        None => condition.select(yes(), no()),
+    }
+}
+
+/// The entry of `choices` at `index`, or the last if there is none.
+fn pick<'b>(index: Node<'b>, choices: &[Node<'b>]) -> Node<'b> {
+    let last = choices.len() - 1;
+    if let Some(index) = index.constant() {
+        return choices[last.min(index as usize)];
+    }
+    (0..last).rev().fold(choices[last], |rest, at| index.equals(at as u32).select(choices[at], rest))
+}

@@ -1,0 +1,203 @@
+//! Reads and writes of guest registers.
+
+use puck_isa::{Operand, Special, Type as GuestType};
+
+use super::Lifter;
+use super::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
+use super::variables::Variable;
+use crate::ir::{Known, Node, Op, Type};
+
+/// The operand that follows `operand` by `count` registers.
+pub(super) fn after(operand: Operand, count: usize) -> Operand {
+    match operand {
+        Operand::NULL => operand,
+        Operand::Sgpr(first) => Operand::Sgpr(first.wrapping_add(count as u8) % 128),
+        Operand::Vgpr(first) => Operand::Vgpr(first.wrapping_add(count as u8)),
+        _ => operand,
+    }
+}
+
+/// A lane mask in both views. In wave32 there is no high half.
+#[derive(Clone, Copy)]
+pub(super) struct Mask<'b> {
+    pub halves: [Node<'b>; 2],
+    pub lane: Node<'b>,
+}
+
+impl<'b> Mask<'b> {
+    /// Applies a bitwise operation to both views.
+    pub fn combine(self, other: Self, operation: impl Fn(Node<'b>, Node<'b>) -> Node<'b>) -> Self {
+        let half = |a: Node<'b>, b| if a.value.is_some() { operation(a, b) } else { a };
+        let halves = [0, 1].map(|at| half(self.halves[at], other.halves[at]));
+        Self { halves, lane: operation(self.lane, other.lane) }
+    }
+}
+
+impl<'b> Lifter<'b, '_> {
+    pub(super) fn scc(&self) -> Node<'b> {
+        self.variables.get(Variable::SCC)
+    }
+
+    pub(super) fn set_scc(&mut self, value: Node<'b>) {
+        self.variables.set(Variable::SCC, value);
+    }
+
+    /// Whether this lane is active.
+    pub(super) fn exec(&self) -> Node<'b> {
+        self.mask(Operand::EXEC).lane
+    }
+
+    pub(super) fn lane_index(&self) -> Node<'b> {
+        self.b.leaf(Op::LaneIndex, Type::U32).knowing(Known::at_most(self.program.state.wave_size() - 1))
+    }
+
+    /// One dword as the active lanes see it: a `U32` or an `F32`.
+    pub(super) fn dword(&self, operand: Operand) -> Node<'b> {
+        match operand {
+            Operand::Vgpr(_) => self.dword_of_any_lane(operand).given(self.exec(), true),
+            _ => self.dword_of_any_lane(operand),
+        }
+    }
+
+    /// One dword that is right in inactive lanes too.
+    pub(super) fn dword_of_any_lane(&self, operand: Operand) -> Node<'b> {
+        match operand {
+            Operand::Sgpr(register) => self.variables.get(Variable::scalar(register)),
+            Operand::Vgpr(register) => self.variables.get(Variable::vector(register)),
+            Operand::Special(special) => self.special(special).low(),
+            _ => self.b.constant(Type::U32, operand.constant(GuestType::B32).unwrap_or(0)),
+        }
+    }
+
+    /// Dword `at` of a run of registers, as a `U32`.
+    pub(super) fn word(&self, first: Operand, at: usize) -> Node<'b> {
+        self.dword(after(first, at)).bits()
+    }
+
+    pub(super) fn words<const COUNT: usize>(&self, first: Operand) -> [Node<'b>; COUNT] {
+        std::array::from_fn(|at| self.word(first, at))
+    }
+
+    /// The bits of an operand of type `kind`: a `U64`, or else a `U32` or an `F32`.
+    pub(super) fn read(&self, operand: Operand, kind: GuestType) -> Node<'b> {
+        let wide = kind.bits() == 64;
+        match (operand.constant(kind), operand) {
+            (Some(bits), _) => self.b.constant(if wide { Type::U64 } else { Type::U32 }, bits),
+            (_, Operand::Special(special)) if wide => self.special(special),
+            _ if wide => self.word(operand, 0).pair(self.word(operand, 1)),
+            _ => self.dword(operand),
+        }
+    }
+
+    fn special(&self, special: Special) -> Node<'b> {
+        let address = |high: u32, low: u32| self.b.word(low).pair(high);
+        let flag = match special {
+            Special::SharedBase => return address(SHARED_APERTURE, 0),
+            Special::SharedLimit => return address(SHARED_APERTURE, u32::MAX),
+            Special::PrivateBase => return address(PRIVATE_APERTURE, 0),
+            Special::PrivateLimit => return address(PRIVATE_APERTURE, u32::MAX),
+            Special::PopsExitingWaveId | Special::LdsDirect => return address(0, 0),
+            Special::Vccz => !self.is_any_set(self.mask(Operand::VCC)),
+            Special::Execz => !self.exec().any(),
+            Special::Scc => self.scc(),
+        };
+        flag.as_bit().pair(0)
+    }
+
+    /// Writes a value of 32 or 64 bits. Of a vector register, only the active lanes.
+    pub(super) fn write(&mut self, operand: Operand, value: Node<'b>) {
+        self.write_where(self.exec(), operand, value);
+    }
+
+    pub(super) fn write_where(&mut self, lanes: Node<'b>, operand: Operand, value: Node<'b>) {
+        match operand {
+            _ if value.kind().bits() == 64 => {
+                self.write_where(lanes, operand, value.bits().low());
+                self.write_where(lanes, after(operand, 1), value.bits().high());
+            }
+            Operand::NULL => {}
+            Operand::Sgpr(register) => {
+                self.variables.set(Variable::scalar(register), value.bits());
+                let start = self.mask_start(register);
+                let view = self.mask_from_bits(Operand::Sgpr(start)).lane;
+                self.variables.set(Variable::lane_view(start), view);
+            }
+            Operand::Vgpr(register) => self.assign_where(lanes, Variable::vector(register), value),
+            _ => {}
+        }
+    }
+
+    pub(super) fn assign_where(&mut self, lanes: Node<'b>, variable: Variable, value: Node<'b>) {
+        let old = || self.variables.get(variable).given(lanes, false).cast(value.kind());
+        let merged = if lanes.truth() == Some(true) { value } else { lanes.select(value, old()) };
+        self.variables.set(variable, merged);
+    }
+
+    /// The register that starts the mask which `register` is a part of.
+    pub(super) fn mask_start(&self, register: u8) -> u8 {
+        if self.wave64() { register & !1 } else { register }
+    }
+
+    /// Whether an operand of type `kind` is as wide as a mask.
+    pub(super) fn is_mask(&self, kind: GuestType) -> bool {
+        kind.bits() == self.program.state.wave_size()
+    }
+
+    pub(super) fn mask(&self, operand: Operand) -> Mask<'b> {
+        match operand {
+            Operand::Sgpr(register) if operand != Operand::NULL && self.mask_start(register) == register => {
+                Mask {
+                    halves: self.mask_halves(operand),
+                    lane: self.variables.get(Variable::lane_view(register)),
+                }
+            }
+            _ => self.mask_from_bits(operand),
+        }
+    }
+
+    fn mask_halves(&self, operand: Operand) -> [Node<'b>; 2] {
+        match operand {
+            _ if !self.wave64() => [self.word(operand, 0), self.b.none()],
+            Operand::Sgpr(_) => self.words(operand),
+            _ => {
+                let whole = self.read(operand, GuestType::B64);
+                [whole.low(), whole.high()]
+            }
+        }
+    }
+
+    fn mask_from_bits(&self, operand: Operand) -> Mask<'b> {
+        let halves = self.mask_halves(operand);
+        Mask { halves, lane: halves[0].apply_with(Op::LaneBit, Type::Bool, halves[1]) }
+    }
+
+    /// The mask of the lanes where `lane` holds.
+    pub(super) fn ballot(&self, lane: Node<'b>) -> Mask<'b> {
+        let high = if self.wave64() { lane.apply(Op::Ballot(1), Type::U32) } else { self.b.none() };
+        Mask { halves: [lane.apply(Op::Ballot(0), Type::U32), high], lane }
+    }
+
+    pub(super) fn write_mask(&mut self, operand: Operand, mask: Mask<'b>) {
+        let halves = mask.halves.into_iter().filter(|half| half.value.is_some()).enumerate();
+        match operand {
+            Operand::NULL | Operand::M0 => self.write(operand, mask.halves[0]),
+            Operand::Sgpr(register) if self.mask_start(register) == register => {
+                halves.for_each(|(at, half)| self.variables.set(Variable::scalar(register + at as u8), half));
+                self.variables.set(Variable::lane_view(register), mask.lane);
+            }
+            _ => halves.for_each(|(at, half)| self.write(after(operand, at), half)),
+        }
+    }
+
+    /// Whether a mask is not zero: a vote if lanes made it, and else plain arithmetic.
+    pub(super) fn is_any_set(&self, mask: Mask<'b>) -> Node<'b> {
+        let [low, high] = mask.halves;
+        if low.is_from_lanes() || high.is_from_lanes() || mask.lane.is_uniform() {
+            mask.lane.any()
+        } else if self.wave64() {
+            (low | high).is_nonzero()
+        } else {
+            low.is_nonzero()
+        }
+    }
+}

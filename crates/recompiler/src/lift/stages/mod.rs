@@ -1,0 +1,125 @@
+//! What each stage's registers start with, and what becomes of its exports.
+
+mod compute;
+mod pixel;
+mod raster;
+mod vertex;
+mod workgroup;
+
+use puck_hardware::registers::{Register, RegisterOffset, UserData};
+use puck_isa::Operand;
+
+pub(crate) use raster::record_targets;
+pub(crate) use workgroup::pull_through;
+
+use super::{Lifter, Result};
+use crate::ir::{Builder, Node, Op, Output, Type};
+use crate::state::{Compute, Geometry, Ngg, Pixel};
+
+/// How a guest stage runs on the host.
+#[derive(Clone, Copy)]
+pub(crate) enum Role<'a> {
+    Compute(&'a Compute),
+    Pixel(&'a Pixel),
+    /// As a vertex shader, each vertex in a wave of its own.
+    Vertex(&'a Geometry),
+    /// As a compute shader that stores its exports.
+    Workgroup(&'a Geometry, Ngg),
+}
+
+impl Role<'_> {
+    pub fn lds_bytes(self) -> u32 {
+        match self {
+            Self::Compute(compute) => compute.lds_bytes,
+            Self::Workgroup(_, ngg) => ngg.lds_bytes,
+            _ => 0,
+        }
+    }
+
+    /// The threads of a workgroup along each axis, if the stage has workgroups.
+    pub fn threads(self) -> Option<[u32; 3]> {
+        match self {
+            Self::Compute(compute) => Some(compute.threads),
+            Self::Workgroup(geometry, ngg) => {
+                let inputs = ngg.primitives * geometry.input.vertices().max(ngg.invocations.unwrap_or(1));
+                Some([inputs.max(ngg.output_vertices), 1, 1])
+            }
+            _ => None,
+        }
+    }
+}
+
+fn register_at(builder: &Builder, offset: RegisterOffset) -> Node<'_> {
+    builder.leaf(Op::Register(offset.absolute()), Type::U32)
+}
+
+/// Element `index` of a register, as it is at each draw.
+fn register<R: Register>(builder: &Builder, index: usize) -> Node<'_> {
+    register_at(builder, R::ROW.element(index))
+}
+
+/// The field of a register that is all ones in `mask`.
+fn register_field<R: Register>(builder: &Builder, mask: R) -> Node<'_> {
+    (register::<R>(builder, 0) & mask.raw()) >> mask.raw().trailing_zeros()
+}
+
+fn output(which: Output, value: Node<'_>) {
+    value.apply(Op::Output(which), Type::Void);
+}
+
+impl<'b> Lifter<'b, '_> {
+    pub(super) fn stage(&mut self) -> Result<()> {
+        match self.program.role {
+            Role::Compute(compute) => self.compute_stage(compute),
+            Role::Pixel(pixel) => self.pixel_stage(pixel),
+            Role::Vertex(geometry) => self.vertex_stage(geometry),
+            Role::Workgroup(geometry, ngg) => self.workgroup_stage(geometry, ngg),
+        }
+    }
+
+    fn started(&self) -> Node<'b> {
+        self.b.leaf(Op::Started, Type::Bool)
+    }
+
+    /// Puts the user data in scalar registers from `first`, and `system` after it.
+    fn start_scalars(&mut self, first: u8, bank: UserData, system: impl IntoIterator<Item = Node<'b>>) {
+        let builder = self.b;
+        let user =
+            (0..self.program.state.user_sgprs.into()).map(|at| register_at(builder, bank.row().element(at)));
+        for (register, value) in (first..).zip(user.chain(system)) {
+            self.write(Operand::Sgpr(register), value);
+        }
+    }
+
+    fn start_vector(&mut self, register: u8, value: Node<'b>) {
+        self.write_where(self.b.truth(true), Operand::Vgpr(register), value);
+    }
+
+    /// Runs the guest's code with `lanes` active.
+    fn run(&mut self, lanes: Node<'b>) -> Result<()> {
+        self.write_mask(Operand::EXEC, self.ballot(lanes));
+        self.statements(self.program.statements)?;
+        self.current = 0;
+        Ok(())
+    }
+
+    fn wave_index(&self) -> Node<'b> {
+        let waves = self.waves();
+        if waves == 1 {
+            self.b.word(0)
+        } else {
+            self.b.leaf(Op::WaveIndex, Type::U32).knowing(crate::ir::Known::at_most(waves - 1))
+        }
+    }
+
+    /// How many waves a full workgroup has.
+    fn waves(&self) -> u32 {
+        let threads = self.program.role.threads().map_or(1, |threads| threads.iter().product());
+        u32::div_ceil(threads, self.program.state.wave_size())
+    }
+
+    /// The lane's place in its workgroup.
+    fn thread_index(&self) -> Node<'b> {
+        self.wave_index() * self.program.state.wave_size() + self.lane_index()
+    }
+}

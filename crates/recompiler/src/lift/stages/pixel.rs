@@ -1,0 +1,105 @@
+//! The start of a pixel wave, and its colour, depth and coverage outputs.
+
+use puck_hardware::format::Number;
+use puck_hardware::registers::{DbShaderControl, SpiPsInputAddr, SpiPsInputEna, UserData};
+
+use super::output;
+use crate::Cause;
+use crate::ir::{Alu, Input, Known, Node, Op, Output, Position, Type, Weights};
+use crate::lift::export::DEPTH;
+use crate::lift::variables::Variable;
+use crate::lift::{Lifter, Result};
+use crate::state::{Pixel, Target};
+
+impl<'b> Lifter<'b, '_> {
+    pub(super) fn pixel_stage(&mut self, pixel: &Pixel) -> Result<()> {
+        let enabled = SpiPsInputEna(pixel.inputs);
+        if enabled.persp_pull_model_ena() {
+            return Err(Cause::Unsupported("the pull model of interpolation"));
+        }
+        // The primitive mask follows the user data. It is zero: each wave is from one primitive,
+        // and its centroids are not said to equal its centres.
+        self.start_scalars(0, UserData::Ps, []);
+        for (register, value) in (0..).zip(self.pixel_inputs(pixel)) {
+            self.start_vector(register, value);
+        }
+        self.variables.set(Variable::VALID, self.started());
+        self.run(self.started())?;
+
+        let valid = self.variables.get(Variable::VALID);
+        (self.started() & !valid).apply(Op::Kill, Type::Void);
+        let written = self.started() & valid;
+        for (export, target) in (0..).zip(pixel.targets) {
+            if let Some(target) = target.filter(|_| self.exported[usize::from(export)] != 0) {
+                self.color_output(export, target, written);
+            }
+        }
+        self.depth_outputs(DbShaderControl(pixel.control), written);
+        Ok(())
+    }
+
+    fn pixel_inputs(&self, pixel: &Pixel) -> Vec<Node<'b>> {
+        let b = self.b;
+        let pair =
+            |perspective, position| {
+                Vec::from([0, 1].map(|axis| {
+                    b.input(Input::Barycentric(Weights { perspective, position }, axis), Type::F32)
+                }))
+            };
+        let coordinate = |axis| b.input(Input::FragCoord(axis), Type::F32);
+        let position = |axis| if pixel.corner_position { coordinate(axis) - 0.5 } else { coordinate(axis) };
+        let integer = |axis| coordinate(axis).convert(Alu::ToUnsigned, Type::U32) & 0xffff;
+        let small = |input, most| b.input(input, Type::U32).knowing(Known::at_most(most));
+        let (front, back) =
+            if pixel.integer_facing { (b.word(1), b.word(0)) } else { (b.float(1.0), b.float(-1.0)) };
+        let layout = SpiPsInputAddr(pixel.input_layout);
+        let inputs: [(bool, &dyn Fn() -> Vec<Node<'b>>); 16] = [
+            (layout.persp_sample_ena(), &|| pair(true, Position::Sample)),
+            (layout.persp_center_ena(), &|| pair(true, Position::Center)),
+            (layout.persp_centroid_ena(), &|| pair(true, Position::Centroid)),
+            (layout.persp_pull_model_ena(), &|| vec![b.word(0); 3]),
+            (layout.linear_sample_ena(), &|| pair(false, Position::Sample)),
+            (layout.linear_center_ena(), &|| pair(false, Position::Center)),
+            (layout.linear_centroid_ena(), &|| pair(false, Position::Centroid)),
+            (layout.line_stipple_tex_ena(), &|| vec![b.word(0)]),
+            (layout.pos_x_float_ena(), &|| vec![position(0)]),
+            (layout.pos_y_float_ena(), &|| vec![position(1)]),
+            (layout.pos_z_float_ena(), &|| vec![coordinate(2)]),
+            (layout.pos_w_float_ena(), &|| vec![b.float(1.0) / coordinate(3)]),
+            (layout.front_face_ena(), &|| vec![b.input(Input::FrontFacing, Type::Bool).select(front, back)]),
+            (layout.ancillary_ena(), &|| {
+                vec![small(Input::SampleId, 15) << 8 | small(Input::Layer, 0x1fff) << 16]
+            }),
+            (layout.sample_coverage_ena(), &|| vec![b.input(Input::SampleMask, Type::U32)]),
+            (layout.pos_fixed_pt_ena(), &|| vec![integer(0) | integer(1) << 16]),
+        ];
+        inputs.into_iter().filter(|(present, _)| *present).flat_map(|(_, values)| values()).collect()
+    }
+
+    fn color_output(&self, export: u8, target: Target, lanes: Node<'b>) {
+        let integer = target.number.is_integer();
+        let channels = [0, 1, 2, 3].map(|channel| match self.exported(export, channel, lanes) {
+            Some(value) if integer => value.bits(),
+            Some(value) => value.float(),
+            None if integer => self.b.word((channel == 3).into()),
+            None => self.b.float(f32::from(channel == 3)),
+        });
+        let Target { location, second, number, .. } = target;
+        output(Output::Color { location, second, signed: number == Number::Sint }, self.b.vector(&channels));
+    }
+
+    fn depth_outputs(&self, control: DbShaderControl, lanes: Node<'b>) {
+        // Once the tests have run, the shader's depth and stencil come too late to count.
+        let late = !control.depth_before_shader();
+        let channel = |enabled: bool, at| self.exported(DEPTH, at, lanes).filter(|_| enabled);
+        if let Some(depth) = channel(late && control.z_export_enable(), 0) {
+            output(Output::Depth, depth.float());
+        }
+        if let Some(stencil) = channel(late && control.stencil_test_val_export_enable(), 1) {
+            output(Output::Stencil, stencil.bits() & 0xff);
+        }
+        if let Some(mask) = channel(control.mask_export_enable(), 2) {
+            output(Output::SampleMask, mask.bits());
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! From position and parameter exports to what the host's rasteriser takes.
+
+use puck_hardware::registers::*;
+
+use super::{output, register, register_field};
+use crate::ir::{Access, Alu, Builder, Input, Node, Op, Output, Space, Type};
+use crate::lift::export::{PARAMETER, POSITION};
+use crate::lift::pick;
+use crate::state::Outputs;
+use crate::{Primitive, Supplied};
+
+/// One vertex's outputs, each with its components.
+pub(super) type Vertex<'b> = Vec<(Output, Vec<Node<'b>>)>;
+
+/// The export targets of the miscellaneous vector and of the two vectors of distances. Those that
+/// are enabled follow the position without gaps.
+fn position_targets(outputs: &Outputs) -> [Option<u8>; 3] {
+    let control = PaClVsOutCntl(outputs.control);
+    let mut next = POSITION + 1..;
+    [control.vs_out_misc_vec_ena(), control.vs_out_ccdist0_vec_ena(), control.vs_out_ccdist1_vec_ena()]
+        .map(|enabled| enabled.then(|| next.next()).flatten())
+}
+
+/// The exports that [`vertex_outputs`] reads.
+pub(crate) fn record_targets(outputs: &Outputs) -> Vec<u8> {
+    let parameters = outputs.varyings.iter().map(|parameter| PARAMETER + parameter % 32);
+    let mut targets: Vec<u8> =
+        position_targets(outputs).into_iter().flatten().chain([POSITION]).chain(parameters).collect();
+    targets.sort_unstable();
+    targets.dedup();
+    targets
+}
+
+pub(super) fn vertex_outputs<'b>(
+    b: &'b Builder,
+    outputs: &Outputs,
+    export: impl Fn(u8, usize) -> Node<'b>,
+) -> Vertex<'b> {
+    let vector = |target| [0, 1, 2, 3].map(|channel| export(target, channel).float());
+    let control = PaClVsOutCntl(outputs.control);
+    let [misc, near, far] = position_targets(outputs).map(|target| target.map(vector));
+    let position = clip_position(PaClVteCntl(outputs.position_format), vector(POSITION));
+    let mut vertex = vec![(Output::Position, remap(outputs, position).to_vec())];
+    if outputs.primitive == Primitive::Point {
+        vertex.push((Output::PointSize, vec![point_size(b, misc.filter(|_| control.use_vtx_point_size()))]));
+    }
+    if let Some([_, _, indices, _]) = misc {
+        let layer =
+            control.use_vtx_render_target_indx().then(|| (Output::Layer, vec![indices.bits().field(0, 13)]));
+        let viewport = control
+            .use_vtx_viewport_indx()
+            .then(|| (Output::ViewportIndex, vec![indices.bits().field(16, 4)]));
+        vertex.extend(layer.into_iter().chain(viewport));
+    }
+    if outputs.clipping {
+        distances(outputs, position, [near, far], &mut vertex);
+    }
+    let varyings = (0..).zip(&outputs.varyings);
+    vertex.extend(varyings.map(|(location, parameter)| {
+        (Output::Varying(location), vector(PARAMETER + parameter % 32).to_vec())
+    }));
+    vertex
+}
+
+/// Undoes the divisions by w that the guest says it has done already.
+fn clip_position(format: PaClVteCntl, [x, y, z, w]: [Node<'_>; 4]) -> [Node<'_>; 4] {
+    let w = if format.vtx_w0_fmt() { w } else { w.like(1.0) / w };
+    let [x, y] = [x, y].map(|value| if format.vtx_xy_fmt() { value * w } else { value });
+    [x, y, if format.vtx_z_fmt() { z * w } else { z }, w]
+}
+
+fn remap<'b>(outputs: &Outputs, mut position: [Node<'b>; 4]) -> [Node<'b>; 4] {
+    let (b, w) = (position[3].builder, position[3]);
+    for (axis, value) in (0..3).zip(&mut position).filter(|_| outputs.remap_position) {
+        let [scale, offset] = [Supplied::PositionScale(axis), Supplied::PositionOffset(axis)]
+            .map(|which| b.supplied(which).float());
+        *value = value.fma(scale, offset * w);
+    }
+    position
+}
+
+fn point_size<'b>(b: &'b Builder, misc: Option<[Node<'b>; 4]>) -> Node<'b> {
+    // The registers hold radii, with four bits of fraction.
+    let diameter = |radius: Node<'b>| radius.convert(Alu::FromUnsigned, Type::F32) * 0.125;
+    let Some([size, ..]) = misc else {
+        return diameter(register_field(b, PaSuPointSize(0).with_height(u32::MAX)));
+    };
+    let [least, most] =
+        [PaSuPointMinmax(0).with_min_size(u32::MAX), PaSuPointMinmax(0).with_max_size(u32::MAX)];
+    size.max(diameter(register_field(b, least))).min(diameter(register_field(b, most)))
+}
+
+fn distances<'b>(
+    outputs: &Outputs,
+    position: [Node<'b>; 4],
+    exported: [Option<[Node<'b>; 4]>; 2],
+    vertex: &mut Vertex<'b>,
+) {
+    let b = position[0].builder;
+    let first_cull = PaClVsOutCntl(0).with_cull_dist_ena_0(true).0;
+    let (mut clips, mut culls) = (0.., 0..);
+    for plane in 0..8 {
+        let (clipped, culled) =
+            (outputs.control >> plane & 1 != 0, outputs.control & first_cull << plane != 0);
+        let (distance, clips_too) = match exported[plane / 4] {
+            Some(vector) if clipped || culled => (vector[plane % 4], clipped),
+            _ if outputs.clip_planes >> plane & 1 != 0 => {
+                let factors =
+                    [register::<PaClUcpX>, register::<PaClUcpY>, register::<PaClUcpZ>, register::<PaClUcpW>];
+                let terms = position.into_iter().zip(factors);
+                (
+                    terms.fold(b.float(0.0), |sum, (value, factor)| value.fma(factor(b, plane).float(), sum)),
+                    true,
+                )
+            }
+            _ => continue,
+        };
+        // Clipping removes all that culling would.
+        let which = if clips_too {
+            clips.next().map(Output::ClipDistance)
+        } else {
+            culls.next().map(Output::CullDistance)
+        };
+        vertex.extend(which.map(|which| (which, vec![distance])));
+    }
+}
+
+/// Entry `place` of a list of indices, with the index offset added.
+pub(super) fn fetch_index(place: Node<'_>) -> Node<'_> {
+    let b = place.builder;
+    let size = b.supplied(Supplied::IndexBytes);
+    let address = b.supplied(Supplied::Indices) + place.pair(0) * size.pair(0);
+    let present = size.is_nonzero() & place.less(b.supplied(Supplied::IndexLimit));
+    let access = Access { space: Space::Device, bytes: 4, alignment: 1, coherent: false };
+    let index = present.select(size, 0).apply_with(Op::Load(access), Type::U32, address);
+    size.is_nonzero().select(index, place) + b.supplied(Supplied::IndexOffset)
+}
+
+/// Writes the outputs of a host vertex shader, given how to find those of a guest vertex.
+pub(super) fn write_outputs<'b, E>(
+    b: &'b Builder,
+    primitive: Primitive,
+    mut guest_vertex: impl FnMut(Node<'b>) -> Result<Vertex<'b>, E>,
+) -> Result<(), E> {
+    let index = b.input(Input::VertexIndex, Type::U32);
+    let vertex = if primitive == Primitive::Rectangle {
+        let rectangle = index / 6;
+        let mut corner = |at: u32| guest_vertex(fetch_index(rectangle * 3 + at));
+        rectangle_vertex([corner(0)?, corner(1)?, corner(2)?], index - rectangle * 6)
+    } else {
+        guest_vertex(index)?
+    };
+    vertex.into_iter().for_each(|(which, components)| output(which, b.vector(&components)));
+    Ok(())
+}
+
+/// Vertex `place` of the two triangles of a rectangle. The first is the guest's three corners; the
+/// second has the same winding, with the corner at the right angle mirrored.
+fn rectangle_vertex<'b>(corners: [Vertex<'b>; 3], place: Node<'b>) -> Vertex<'b> {
+    let b = place.builder;
+    let screen = |corner: usize, axis: usize| corners[corner][0].1[axis] / corners[corner][0].1[3];
+    let in_line = |corner, other, axis| screen(corner, axis).equals(screen(other % 3, axis));
+    let is_square = |at| {
+        in_line(at, at + 1, 0) & in_line(at, at + 2, 1) | in_line(at, at + 1, 1) & in_line(at, at + 2, 0)
+    };
+    let square =
+        is_square(0).select(b.word(0), is_square(1).select(b.word(1), is_square(2).select(b.word(2), 0)));
+    let [next, last] = [[1, 2, 0], [2, 0, 1]].map(|order| pick(square, &order.map(|at| b.word(at))));
+    let chosen = pick(place, &[b.word(0), b.word(1), b.word(2), last, next, b.word(3)]);
+    let component = |values: [Node<'b>; 3]| {
+        if values[0].kind() != Type::F32 || values[0] == values[1] && values[1] == values[2] {
+            return values[0];
+        }
+        let [opposite, one, other] = [square, next, last].map(|at| pick(at, &values));
+        // Bits that only pass through must not be rounded: they may be no float at all.
+        let same = |value: Node<'b>| value.bits().equals(opposite.bits());
+        let fourth = same(one).select(other, same(other).select(one, one + (other - opposite)));
+        pick(chosen, &[values[0], values[1], values[2], fourth])
+    };
+    let mix = |(at, (which, parts)): (usize, &(Output, Vec<Node<'b>>))| {
+        (
+            *which,
+            (0..parts.len())
+                .map(|part| component([0, 1, 2].map(|corner| corners[corner][at].1[part])))
+                .collect(),
+        )
+    };
+    corners[0].iter().enumerate().map(mix).collect()
+}

@@ -1,0 +1,89 @@
+//! The current value of everything that guest instructions assign to.
+
+use crate::ir::{Builder, Node, Value};
+
+/// Something that holds one value at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Variable(u32);
+
+impl Variable {
+    const LANE_VIEWS: u32 = 128;
+    const VECTORS: u32 = 256;
+    const EXPORTS: u32 = 512;
+    pub const SCC: Self = Self(768);
+    /// The pixel is still to be written.
+    pub const VALID: Self = Self(769);
+    const FLAGS: u32 = 770;
+
+    pub fn scalar(register: u8) -> Self {
+        Self(u32::from(register) % 128)
+    }
+
+    /// This lane's bit of the mask that starts at a scalar register.
+    pub fn lane_view(register: u8) -> Self {
+        Self(Self::LANE_VIEWS + u32::from(register) % 128)
+    }
+
+    pub fn vector(register: u8) -> Self {
+        Self(Self::VECTORS + u32::from(register))
+    }
+
+    pub fn export(target: u8, channel: usize) -> Self {
+        Self(Self::EXPORTS + u32::from(target) % 64 * 4 + channel as u32)
+    }
+
+    /// Control is on its way to a block.
+    pub fn flag(block: usize) -> Self {
+        Self(Self::FLAGS + block as u32)
+    }
+
+    /// Whether all lanes of a wave always hold the same.
+    pub fn is_uniform(self) -> bool {
+        self.0 < Self::LANE_VIEWS || self == Self::SCC || self.0 >= Self::FLAGS
+    }
+}
+
+pub(super) struct Variables<'b> {
+    builder: &'b Builder,
+    values: Vec<Value>,
+    /// Each assignment, with the value that it replaced.
+    trail: Vec<(Variable, Value)>,
+}
+
+impl<'b> Variables<'b> {
+    /// Everything starts as zero.
+    pub fn new(builder: &'b Builder, blocks: usize) -> Self {
+        let mut values = vec![builder.truth(false).value; Variable::FLAGS as usize + blocks];
+        values[..Variable::LANE_VIEWS as usize].fill(builder.word(0).value);
+        values[Variable::VECTORS as usize..Variable::SCC.0 as usize].fill(builder.word(0).value);
+        Self { builder, values, trail: Vec::new() }
+    }
+
+    pub fn get(&self, variable: Variable) -> Node<'b> {
+        self.builder.node(self.values[variable.0 as usize])
+    }
+
+    pub fn set(&mut self, variable: Variable, value: Node<'b>) {
+        let old = std::mem::replace(&mut self.values[variable.0 as usize], value.value);
+        if old != value.value {
+            self.trail.push((variable, old));
+        }
+    }
+
+    /// A point to [`Self::rewind`] to.
+    pub fn mark(&self) -> usize {
+        self.trail.len()
+    }
+
+    /// Undoes the assignments since `mark`, and returns their outcome in the order of the variables.
+    pub fn rewind(&mut self, mark: usize) -> Vec<(Variable, Node<'b>)> {
+        let mut outcome: Vec<_> =
+            self.trail[mark..].iter().map(|&(variable, _)| (variable, self.get(variable))).collect();
+        outcome.sort_unstable_by_key(|&(variable, _)| variable);
+        outcome.dedup_by_key(|&mut (variable, _)| variable);
+        for (variable, old) in self.trail.drain(mark..).rev() {
+            self.values[variable.0 as usize] = old;
+        }
+        outcome
+    }
+}

@@ -1,0 +1,79 @@
+//! Replaces what only a guest wave has: its lanes, its memory and its registers.
+
+use rustc_hash::FxHashMap;
+
+use super::cross_lane::Lanes;
+use super::memory::Memory;
+use super::rebuild::Rebuild;
+use super::{Link, Waves};
+use crate::Cause;
+use crate::ir::{Builder, Function, Host, ImageOp, Op, Type, Value};
+use crate::plan::Planner;
+
+pub(crate) struct Lowering<'a> {
+    pub function: &'a Function,
+    pub live: &'a [bool],
+    /// Whether a value comes from the parameter block.
+    pub hoisted: &'a dyn Fn(Value) -> bool,
+    pub waves: &'a Waves,
+    /// The guest workgroup, in a stage that has one.
+    pub threads: Option<[u32; 3]>,
+    /// The stage has helper invocations.
+    pub pixels: bool,
+    /// The stage may store, so it can report a fault.
+    pub reports_faults: bool,
+}
+
+pub(crate) struct Lowered {
+    pub function: Function,
+    pub reads_anywhere: bool,
+    pub writes_anywhere: bool,
+}
+
+pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Result<Lowered, Cause> {
+    let Lowering { function: old, live, waves, .. } = *lowering;
+    let count = live.iter().filter(|&&live| live).count();
+    let builder = Builder::new((count * waves.slots as usize * 5 / 4).min(1 << 16));
+    let b = &builder;
+    // A helper's atomics yield nothing that it could act on. Without those and without quads, it
+    // may as well run like any other pixel: the host drops all that it does.
+    let is_atomic = |op| {
+        matches!(op, Op::Atomic(..))
+            || matches!(op, Op::Image(image) if matches!(image.kind, ImageOp::Atomic(_)))
+    };
+    let atomics = || old.values().any(|value| live[value.index()] && is_atomic(old[value].op));
+    let lanes = Lanes {
+        b,
+        waves,
+        threads: lowering.threads,
+        helpers: lowering.pixels && (waves.link != Link::Alone || atomics()),
+    };
+    let memory = Memory::new(b, planner.buffer_words(), lowering.reports_faults);
+    let meeting_points: FxHashMap<Value, bool> = waves.meeting_points.iter().copied().collect();
+    Rebuild::new(old, b, waves.slots as usize).run(live, lowering.hoisted, |rebuild, value, slot| {
+        let inst = &old[value];
+        if (lowering.hoisted)(value) {
+            let mut half = |high| b.leaf(Op::Parameter(planner.parameter(old, value, high)), Type::U32);
+            let low = half(false).knowing(old.info(value).known);
+            return Some(if inst.kind == Type::U64 { low.pair(half(true)) } else { low });
+        }
+        if matches!(inst.op, Op::Alu(_)) {
+            return None;
+        }
+        if let Some(&shared) = meeting_points.get(&value).filter(|_| slot == 0) {
+            b.leaf(Op::Host(Host::Sync { shared }), Type::Void);
+        }
+        let operands = || rebuild.operands(value, slot);
+        match inst.op {
+            Op::Twin => Some(rebuild.get(inst.args[0], slot)),
+            Op::Output(_) | Op::Kill | Op::Require if slot > 0 => Some(b.none()),
+            Op::Load(access) => Some(memory.load(access.in_slot(slot), operands())),
+            Op::Store(access) => Some(memory.store(access.in_slot(slot), operands())),
+            Op::Atomic(space, operation) => Some(memory.atomic(space, operation, operands())),
+            Op::Image(image) => Some(memory.image(image, inst.kind, operands())),
+            _ => lanes.lower(rebuild, value, slot),
+        }
+    })?;
+    let (reads_anywhere, writes_anywhere) = memory.used_page_table();
+    Ok(Lowered { function: builder.finish(), reads_anywhere, writes_anywhere })
+}

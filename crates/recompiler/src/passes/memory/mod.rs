@@ -1,0 +1,223 @@
+//! Turns accesses of any size, alignment and extent into ones that the host has.
+//!
+//! What comes out is unconditional and aligned, and is to device memory or to one dword of shared or
+//! private memory.
+
+mod atomic;
+mod pages;
+
+use std::cell::Cell;
+
+use pages::Window;
+
+use crate::ir::{Access, Atomic, Builder, Node, Op, Space, Type};
+
+pub(super) struct Memory<'b> {
+    b: &'b Builder,
+    /// The parameter word at which each direct buffer's device address is.
+    buffers: Vec<u32>,
+    reports_faults: bool,
+    /// Whether something was read, and whether something was written, through the page table.
+    paged: Cell<(bool, bool)>,
+}
+
+/// An access with its operands.
+#[derive(Clone, Copy)]
+struct Request<'b> {
+    access: Access,
+    valid: Node<'b>,
+    address: Node<'b>,
+    /// What the address is a multiple of, up to 16.
+    alignment: u32,
+}
+
+impl<'b> Request<'b> {
+    fn new(access: Access, valid: Node<'b>, address: Node<'b>) -> Self {
+        let (known, given) = (1 << address.known().trailing_zeros().min(4), u32::from(access.alignment));
+        let alignment =
+            if matches!(access.space, Space::Direct(_)) { given.min(known) } else { given.max(known) };
+        Self { access, valid, address, alignment }
+    }
+
+    fn bytes(&self) -> u32 {
+        self.access.bytes.into()
+    }
+
+    fn dwords(&self) -> u32 {
+        self.bytes().div_ceil(4)
+    }
+
+    fn low_address(&self) -> Node<'b> {
+        if self.address.kind() == Type::U64 { self.address.low() } else { self.address }
+    }
+
+    /// The address's place within a unit of `size` bytes.
+    fn misalignment(&self, size: u32) -> Node<'b> {
+        if self.alignment >= size { self.valid.like(0) } else { self.low_address() & (size - 1) }
+    }
+
+    /// Whether one host access moves all that this lane is to move.
+    fn is_single(&self) -> Node<'b> {
+        let b = self.valid.builder;
+        let whole = self.valid.equals(self.bytes()) | self.valid.equals(0);
+        let natural = self.bytes().next_power_of_two();
+        match self.access.space {
+            // Natural alignment keeps an access within its page.
+            Space::Guest => whole & self.misalignment(natural).equals(0),
+            Space::Shared | Space::Private(_) if natural > 4 => b.truth(false),
+            _ => b.truth(whole.truth() == Some(true) && self.alignment >= natural.min(4)),
+        }
+    }
+
+    fn with(self, bytes: u32, alignment: u32) -> Access {
+        Access { bytes: bytes as u8, alignment: alignment as u8, ..self.access }
+    }
+
+    /// The access that moves everything at once, where [`Self::is_single`] holds.
+    fn single(self) -> Access {
+        let natural = self.bytes().next_power_of_two();
+        self.with(
+            self.bytes(),
+            if self.access.space == Space::Guest { natural } else { self.alignment.min(natural) },
+        )
+    }
+}
+
+fn data_type(bytes: u8) -> Type {
+    if bytes <= 4 { Type::U32 } else { Type::Words(bytes / 4) }
+}
+
+impl<'b> Memory<'b> {
+    pub fn new(b: &'b Builder, buffers: Vec<u32>, reports_faults: bool) -> Self {
+        Self { b, buffers, reports_faults, paged: Cell::default() }
+    }
+
+    pub fn used_page_table(&self) -> (bool, bool) {
+        self.paged.get()
+    }
+
+    pub fn load(&self, access: Access, [valid, address, ..]: [Node<'b>; 4]) -> Node<'b> {
+        if valid.constant() == Some(0) {
+            return self.b.zero(data_type(access.bytes));
+        }
+        let request = Request::new(access, valid, address);
+        if access.bytes < 4 {
+            return self.load_dwords(request);
+        }
+        let single = || {
+            let window = self.window(access.space, address, 0, false);
+            let loaded = self.read(&window, request.single(), address, valid.is_nonzero());
+            self.close(window);
+            loaded
+        };
+        self.b.branch(request.is_single(), single, || self.load_dwords(request))
+    }
+
+    /// Reads the aligned dwords that hold the valid bytes, and shifts those into place.
+    fn load_dwords(&self, request: Request<'b>) -> Node<'b> {
+        let Request { access, valid, address, alignment } = request;
+        let (skipped, aligned) = (request.misalignment(4), alignment >= request.bytes().min(4));
+        let count = request.dwords() + u32::from(!aligned);
+        let start = if alignment >= 4 { address } else { address & self.b.constant(address.kind(), !3) };
+        let window = self.window(access.space, start, 4 * (count - 1), false);
+        let read = |at: u32| {
+            let wanted = if at == 0 { valid.is_nonzero() } else { (valid + skipped).greater(4 * at) };
+            if at < count {
+                self.read(&window, request.with(4, 4), start + 4 * at, wanted)
+            } else {
+                self.b.word(0)
+            }
+        };
+        let words: Vec<_> = (0..=request.dwords()).map(read).collect();
+        self.close(window);
+        let exact = alignment >= 4 && valid.known().trailing_zeros() >= 2;
+        let dword = |at: u32| {
+            let bits = words[at as usize].funnel(words[at as usize + 1], skipped << 3);
+            let left = valid - valid.min(4 * at);
+            if exact { bits } else { bits & left.less(4).select((left.like(1) << (left << 3)) - 1, u32::MAX) }
+        };
+        self.b.vector(&(0..request.dwords()).map(dword).collect::<Vec<_>>())
+    }
+
+    /// One aligned read that yields zero unless it is `wanted`.
+    fn read(&self, window: &Window<'b>, access: Access, address: Node<'b>, wanted: Node<'b>) -> Node<'b> {
+        let (b, kind) = (self.b, data_type(access.bytes));
+        let load = |(space, address)| {
+            b.word(access.bytes.into()).apply_with(Op::Load(Access { space, ..access }), kind, address)
+        };
+        if matches!(access.space, Space::Guest | Space::Device) || wanted.truth() == Some(false) {
+            let (place, present) = self.resolve(window, address, wanted);
+            return b.branch(present, || load(place), || b.zero(kind));
+        }
+        // These spaces can always be read at their start, which saves a branch.
+        let loaded = load(self.resolve(window, wanted.select(address, 0), wanted).0);
+        let parts = (0..usize::from(access.bytes / 4)).map(|at| wanted.select(loaded.component(at), 0));
+        b.vector(&parts.collect::<Vec<_>>())
+    }
+
+    pub fn store(&self, access: Access, [valid, address, data, _]: [Node<'b>; 4]) -> Node<'b> {
+        let (b, request) = (self.b, Request::new(access, valid, address));
+        if valid.constant() == Some(0) {
+            return b.none();
+        }
+        // Writes each unit of `size` bytes that is valid.
+        let by_units = |size: u32, alignment: u32| {
+            let window = self.window(access.space, address, request.bytes() - size, true);
+            for at in (0..request.bytes()).step_by(size as usize) {
+                let part = if size > 4 { data } else { data.component(at as usize / 4) >> (8 * (at % 4)) };
+                self.write(&window, request.with(size, alignment), address + at, part, valid.greater(at));
+            }
+            self.close(window);
+            b.none()
+        };
+        let in_dwords = b.truth(access.bytes >= 4) & (request.misalignment(4) | valid & 3).equals(0);
+        let piecewise = || b.branch(in_dwords, || by_units(4, 4), || by_units(1, 1));
+        b.branch(
+            request.is_single(),
+            || by_units(request.bytes(), request.single().alignment.into()),
+            piecewise,
+        )
+    }
+
+    fn write(
+        &self,
+        window: &Window<'b>,
+        access: Access,
+        address: Node<'b>,
+        data: Node<'b>,
+        wanted: Node<'b>,
+    ) {
+        let b = self.b;
+        let ((space, address), present) = self.resolve(window, address, wanted);
+        let store = |access: Access, address: Node<'b>, data: Node<'b>| {
+            b.add(
+                Op::Store(access),
+                Type::Void,
+                &[b.word(access.bytes.into()).value, address.value, data.value],
+            );
+        };
+        b.when(present, || {
+            if space == Space::Device || access.bytes == 4 {
+                return store(Access { space, ..access }, address, data);
+            }
+            let (dword, whole) = (address & !3, Access { bytes: 4, alignment: 4, ..access });
+            let field = b.word((1 << (8 * access.bytes)) - 1) << (address << 3);
+            let bits = data << (address << 3) & field;
+            if space == Space::Shared {
+                // Other lanes may be writing the rest of the dword.
+                dword.builder.add(
+                    Op::Atomic(space, Atomic::And),
+                    Type::U32,
+                    &[b.truth(true).value, dword.value, (!field).value],
+                );
+                dword.builder.add(
+                    Op::Atomic(space, Atomic::Or),
+                    Type::U32,
+                    &[b.truth(true).value, dword.value, bits.value],
+                );
+            } else {
+                store(whole, dword, b.word(4).apply_with(Op::Load(whole), Type::U32, dword) & !field | bits);
+            }
+        });
+    }
+}

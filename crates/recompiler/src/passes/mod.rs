@@ -1,0 +1,22 @@
+//! From the program of a wave to the program of a host invocation.
+//!
+//! There are few passes, because the builder folds, shares and simplifies whatever it is given:
+//! building a function again is itself the optimiser.
+
+mod cross_lane;
+mod idle;
+mod live;
+mod lockstep;
+mod lower;
+mod memory;
+mod rebuild;
+mod tidy;
+mod waves;
+
+pub(crate) use live::live;
+pub(crate) use lower::{Lowered, Lowering, lower};
+pub(crate) use tidy::tidy;
+pub(crate) use waves::{Link, Waves};
+
+/// The most IR instructions that a shader may grow to.
+pub(crate) const MAX_VALUES: u32 = 4_000_000;

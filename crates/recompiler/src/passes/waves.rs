@@ -1,0 +1,111 @@
+//! Chooses how the lanes of a guest wave are spread over host invocations.
+
+use puck_features::{Feature, Stage};
+
+use super::idle::stay_idle;
+use super::lockstep::meeting_points;
+use crate::Options;
+use crate::ir::{Function, Op, Value};
+use crate::lift::Role;
+
+/// The host invocations that make up one wave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Link {
+    /// Just one, which needs nothing of any other.
+    Alone,
+    /// A quad of pixels, which exchange values by quad operations or else by derivatives.
+    Quad { operations: bool },
+    /// A full subgroup of this size.
+    Subgroup(u32),
+}
+
+/// Lane `slot * width + n` of a wave is slot `slot` of its invocation `n`.
+#[derive(Clone, Debug)]
+pub(crate) struct Waves {
+    pub size: u32,
+    pub link: Link,
+    /// How many lanes each invocation carries. Lanes beyond them take no part in any result.
+    pub slots: u32,
+    /// Each compute invocation is one guest thread, which keeps its place in its wave.
+    pub per_lane: bool,
+    /// See [`meeting_points`].
+    pub meeting_points: Vec<(Value, bool)>,
+}
+
+impl Waves {
+    /// Waves of one vertex each.
+    pub fn single(size: u32) -> Self {
+        Self { size, link: Link::Alone, slots: 1, per_lane: false, meeting_points: Vec::new() }
+    }
+
+    /// The cheapest exact way to run `function`. `votes_only_skip` says whether each lane may take
+    /// every vote as its own condition.
+    pub fn choose(
+        function: &Function,
+        live: &[bool],
+        role: Role<'_>,
+        size: u32,
+        options: &Options,
+        votes_only_skip: impl FnOnce() -> bool,
+    ) -> Self {
+        let (mut votes, mut ballots, mut shuffles, mut swizzles, mut implicit) =
+            (false, false, false, false, false);
+        for value in function.values().filter(|value| live[value.index()]) {
+            match function[value].op {
+                Op::Any => votes = true,
+                Op::Ballot(_) | Op::ReadFirst | Op::QuadAny => ballots = true,
+                Op::Shuffle => shuffles = true,
+                Op::QuadSwizzle(_) => swizzles = true,
+                Op::Image(image) => implicit |= image.kind.needs_quad(),
+                _ => {}
+            }
+        }
+        let mut waves = Self::single(size);
+        let Some(threads) = role.threads() else {
+            // The hardware packs these waves as it likes, so one pixel, quad or vertex will do.
+            if matches!(role, Role::Pixel(_)) && (swizzles || implicit || shuffles) {
+                waves.link = Link::Quad { operations: options.enabled.quad_operations(Stage::Fragment) };
+            }
+            let reads_idle_lanes = shuffles || swizzles && waves.link == Link::Alone;
+            if reads_idle_lanes || !stay_idle(function, live, Some(waves.width())) {
+                waves.slots = size / waves.width();
+            }
+            return waves;
+        };
+        let points = meeting_points(function, live);
+        let whole_waves = threads.iter().product::<u32>().is_multiple_of(size);
+        let fits = threads
+            .iter()
+            .zip(options.enabled.limits.max_compute_work_group_size)
+            .all(|(&used, most)| used <= most);
+        let apart = options.fast_paths && fits && !(ballots || shuffles || swizzles) && points.is_empty();
+        if apart && (whole_waves || stay_idle(function, live, None)) && (!votes || votes_only_skip()) {
+            return Self { per_lane: true, ..waves };
+        }
+        let controlled =
+            [Feature::ComputeFullSubgroups, Feature::SubgroupSizeControl].map(|one| options.enabled.has(one));
+        let width = options
+            .enabled
+            .subgroups(Stage::Compute)
+            .filter(|width| (4..=size).contains(width) && controlled == [true; 2]);
+        if let Some(width) = width {
+            (waves.link, waves.meeting_points) = (Link::Subgroup(width), points);
+        }
+        Self { slots: size / waves.width(), ..waves }
+    }
+
+    /// How many host invocations a wave has.
+    pub fn width(&self) -> u32 {
+        match self.link {
+            Link::Alone => 1,
+            Link::Quad { .. } => 4,
+            Link::Subgroup(width) => width,
+        }
+    }
+
+    /// The host's workgroup size for a guest workgroup.
+    pub fn local_size(&self, threads: [u32; 3]) -> [u32; 3] {
+        let waves = threads.iter().product::<u32>().div_ceil(self.size);
+        if self.per_lane { threads } else { [waves * self.width(), 1, 1] }
+    }
+}

@@ -1,0 +1,135 @@
+//! The instruction for each arithmetic operation.
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op, Word};
+
+use super::Writer;
+use super::types::Shape;
+use crate::ir::{Alu, Inst, Type};
+
+enum Form {
+    Core(Op),
+    /// The guest rounded this result, so the host must not fuse it into the next.
+    Rounded(Op),
+    Extended(Glsl),
+    Special,
+}
+
+fn form(op: Alu, logical: bool) -> Form {
+    use Form::*;
+    match op {
+        Alu::And if logical => Core(Op::LogicalAnd),
+        Alu::Or if logical => Core(Op::LogicalOr),
+        Alu::Xor if logical => Core(Op::LogicalNotEqual),
+        Alu::Not if logical => Core(Op::LogicalNot),
+        Alu::Add => Core(Op::IAdd),
+        Alu::Sub => Core(Op::ISub),
+        Alu::Mul => Core(Op::IMul),
+        Alu::Div => Core(Op::UDiv),
+        Alu::And => Core(Op::BitwiseAnd),
+        Alu::Or => Core(Op::BitwiseOr),
+        Alu::Xor => Core(Op::BitwiseXor),
+        Alu::Not => Core(Op::Not),
+        Alu::Shl => Core(Op::ShiftLeftLogical),
+        Alu::Shr => Core(Op::ShiftRightLogical),
+        Alu::SignedShr => Core(Op::ShiftRightArithmetic),
+        Alu::Min => Extended(Glsl::UMin),
+        Alu::Max => Extended(Glsl::UMax),
+        Alu::SignedMin => Extended(Glsl::SMin),
+        Alu::SignedMax => Extended(Glsl::SMax),
+        Alu::CountOnes => Core(Op::BitCount),
+        Alu::ReverseBits => Core(Op::BitReverse),
+        Alu::LowestBit => Extended(Glsl::FindILsb),
+        Alu::HighestBit => Extended(Glsl::FindUMsb),
+        Alu::Equal => Core(Op::IEqual),
+        Alu::Less => Core(Op::ULessThan),
+        Alu::SignedLess => Core(Op::SLessThan),
+        Alu::Select => Core(Op::Select),
+        Alu::Low => Core(Op::UConvert),
+        Alu::Bitcast => Core(Op::Bitcast),
+        Alu::FloatAdd => Rounded(Op::FAdd),
+        Alu::FloatSub => Rounded(Op::FSub),
+        Alu::FloatMul => Rounded(Op::FMul),
+        Alu::FloatDiv => Core(Op::FDiv),
+        Alu::Fma => Extended(Glsl::Fma),
+        Alu::Negate => Core(Op::FNegate),
+        Alu::Abs => Extended(Glsl::FAbs),
+        Alu::FloatMin => Extended(Glsl::NMin),
+        Alu::FloatMax => Extended(Glsl::NMax),
+        Alu::Floor => Extended(Glsl::Floor),
+        Alu::Ceil => Extended(Glsl::Ceil),
+        Alu::Trunc => Extended(Glsl::Trunc),
+        Alu::RoundEven => Extended(Glsl::RoundEven),
+        Alu::Sqrt => Extended(Glsl::Sqrt),
+        Alu::InverseSqrt => Extended(Glsl::InverseSqrt),
+        Alu::Exp2 => Extended(Glsl::Exp2),
+        Alu::Log2 => Extended(Glsl::Log2),
+        Alu::Sin => Extended(Glsl::Sin),
+        Alu::Cos => Extended(Glsl::Cos),
+        Alu::FloatEqual => Core(Op::FOrdEqual),
+        Alu::FloatLess => Core(Op::FOrdLessThan),
+        Alu::FloatLessEqual => Core(Op::FOrdLessThanEqual),
+        Alu::FloatLessGreater => Core(Op::FOrdNotEqual),
+        Alu::IsNan => Core(Op::IsNan),
+        Alu::FromUnsigned => Core(Op::ConvertUToF),
+        Alu::FromSigned => Core(Op::ConvertSToF),
+        Alu::ToUnsigned => Core(Op::ConvertFToU),
+        Alu::ToSigned => Core(Op::ConvertFToS),
+        Alu::Resize => Core(Op::FConvert),
+        Alu::MulHigh | Alu::SignedMulHigh | Alu::Pair | Alu::High | Alu::PackHalves | Alu::UnpackHalf => {
+            Special
+        }
+    }
+}
+
+impl Writer<'_> {
+    pub(super) fn alu(&mut self, op: Alu, inst: &Inst) -> Word {
+        let ids = inst.args.map(|arg| self.id(arg));
+        let operands = &ids[..inst.args.iter().take_while(|arg| arg.is_some()).count()];
+        match (form(op, inst.kind == Type::Bool), op) {
+            (Form::Core(core), _) => self.compute(core, inst.kind, operands),
+            (Form::Rounded(core), _) => {
+                let result = self.compute(core, inst.kind, operands);
+                self.decorate(result, Decoration::NoContraction, None);
+                result
+            }
+            (Form::Extended(extended), _) => self.extended(extended, inst.kind, operands),
+            (_, Alu::Pair) if self.function.constant(inst.args[1]) == Some(0) => {
+                self.compute(Op::UConvert, inst.kind, &ids[..1])
+            }
+            (_, Alu::Pair) => {
+                let halves = self.compute(Op::CompositeConstruct, Type::Words(2), operands);
+                self.compute(Op::Bitcast, inst.kind, &[halves])
+            }
+            (_, Alu::High) => {
+                let halves = self.compute(Op::Bitcast, Type::Words(2), operands);
+                self.extract(inst.kind, halves, 1)
+            }
+            (_, Alu::PackHalves) => {
+                let both = self.compute(Op::CompositeConstruct, Type::Floats(2), operands);
+                self.extended(Glsl::PackHalf2x16, inst.kind, &[both])
+            }
+            (_, Alu::UnpackHalf) => {
+                let both = self.extended(Glsl::UnpackHalf2x16, Type::Floats(2), operands);
+                self.extract(inst.kind, both, 0)
+            }
+            _ => {
+                let word = self.type_of(Type::U32);
+                let pair = self.shape(Shape::Pair(word));
+                let multiply = if op == Alu::MulHigh { Op::UMulExtended } else { Op::SMulExtended };
+                let product = self.emit(multiply, pair, vec![Operand::IdRef(ids[0]), Operand::IdRef(ids[1])]);
+                self.extract(inst.kind, product, 1)
+            }
+        }
+    }
+
+    fn extended(&mut self, op: Glsl, kind: Type, operands: &[Word]) -> Word {
+        let which = [Operand::IdRef(self.glsl), Operand::LiteralExtInstInteger(op as u32)];
+        let kind = self.type_of(kind);
+        self.emit(
+            Op::ExtInst,
+            kind,
+            which.into_iter().chain(operands.iter().map(|&id| Operand::IdRef(id))).collect(),
+        )
+    }
+}

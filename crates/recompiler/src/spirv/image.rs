@@ -1,0 +1,211 @@
+//! Image and sampler variables, and the instructions on them.
+
+use puck_features::{Feature, Stage};
+use puck_hardware::descriptor::ImageKind;
+use puck_hardware::format::Number;
+use rspirv::dr::Operand;
+use rspirv::spirv::{
+    self, Capability, Decoration, Dim, ImageFormat, ImageOperands, Scope, StorageClass, Word,
+};
+
+use super::types::Shape;
+use super::{Global, Result, Writer};
+use crate::ir::{Image, ImageOp, Inst, Op, Type, Value};
+use crate::{ImageAccess, ImageUse};
+
+impl Writer<'_> {
+    pub(super) fn image(&mut self, image: Image, inst: &Inst) -> Result<Word> {
+        let usage = self.target.images[usize::from(image.image)];
+        let [reference, _, sample, data] = self.function[inst.args[3]].args;
+        let (kind, coordinates) = (self.image_type(usage)?, self.id(inst.args[1]));
+        let variable = self.resource(Global::Image(image.image), kind, image.image.into());
+        if image.kind.writes() {
+            self.may_write()?;
+        }
+        if let ImageOp::Atomic(operation) = image.kind {
+            let word = self.type_of(Type::U32);
+            let (pointer, sample) = (
+                self.shape(Shape::Pointer(StorageClass::Image, word)),
+                if sample.is_some() { self.id(sample) } else { self.word(0) },
+            );
+            let texel = self.emit(
+                spirv::Op::ImageTexelPointer,
+                pointer,
+                [variable, coordinates, sample].map(Operand::IdRef).into(),
+            );
+            return Ok(self.atomic_at(
+                texel,
+                Scope::Device,
+                operation,
+                word,
+                [self.id(data), self.id(reference)],
+            ));
+        }
+        let mut subject = self.emit(spirv::Op::Load, kind, vec![Operand::IdRef(variable)]);
+        if !matches!(image.kind, ImageOp::Read { .. } | ImageOp::Write) {
+            subject = self.with_sampler(subject, kind, image.sampler);
+        }
+        let signed = usage.number == Number::Sint && image.kind != ImageOp::Level;
+        let (op, third) = self.image_instruction(image.kind, usage, reference, data, signed)?;
+        let mut operands: Vec<_> =
+            [subject, coordinates].into_iter().chain(third).map(Operand::IdRef).collect();
+        self.image_operands(image.kind, inst, &mut operands)?;
+        if image.kind == ImageOp::Write {
+            self.statement(op, operands);
+            return Ok(0);
+        }
+        let result = if signed { self.signed(inst.kind) } else { self.type_of(inst.kind) };
+        let result = self.emit(op, result, operands);
+        Ok(if signed { self.compute(spirv::Op::Bitcast, inst.kind, &[result]) } else { result })
+    }
+
+    /// The instruction, and the operand that follows its coordinates.
+    fn image_instruction(
+        &mut self,
+        kind: ImageOp,
+        usage: ImageUse,
+        reference: Value,
+        data: Value,
+        signed: bool,
+    ) -> Result<(spirv::Op, Option<Word>)> {
+        use spirv::Op::{
+            Bitcast, ImageDrefGather, ImageFetch, ImageGather, ImageQueryLod, ImageRead, ImageWrite,
+        };
+        use spirv::Op::{
+            ImageSampleDrefExplicitLod, ImageSampleDrefImplicitLod, ImageSampleExplicitLod,
+            ImageSampleImplicitLod,
+        };
+        let reference = reference.is_some().then(|| self.id(reference));
+        let compared = |plain, compared| (if reference.is_some() { compared } else { plain }, reference);
+        Ok(match kind {
+            ImageOp::SampleImplicit => compared(ImageSampleImplicitLod, ImageSampleDrefImplicitLod),
+            ImageOp::SampleExplicit => compared(ImageSampleExplicitLod, ImageSampleDrefExplicitLod),
+            ImageOp::Gather(_) if reference.is_some() => (ImageDrefGather, reference),
+            ImageOp::Gather(channel) => (ImageGather, Some(self.word(channel.into()))),
+            ImageOp::Level => {
+                self.capability(Capability::ImageQuery);
+                (ImageQueryLod, None)
+            }
+            ImageOp::Read { .. } if usage.access == ImageAccess::Storage => {
+                let feature = Feature::ShaderStorageImageReadWithoutFormat;
+                self.require("a coherent image load", feature, Capability::StorageImageReadWithoutFormat)?;
+                (ImageRead, None)
+            }
+            ImageOp::Read { .. } => (ImageFetch, None),
+            ImageOp::Write | ImageOp::Atomic(_) => {
+                let feature = Feature::ShaderStorageImageWriteWithoutFormat;
+                self.require("an image store", feature, Capability::StorageImageWriteWithoutFormat)?;
+                let (data, texel) = (self.id(data), self.signed(Type::Words(4)));
+                (
+                    ImageWrite,
+                    Some(if signed { self.emit(Bitcast, texel, vec![Operand::IdRef(data)]) } else { data }),
+                )
+            }
+        })
+    }
+
+    fn image_operands(&mut self, kind: ImageOp, inst: &Inst, operands: &mut Vec<Operand>) -> Result<()> {
+        let [level, across, down, lowest] = self.function[inst.args[2]].args;
+        let [_, offset, sample, _] = self.function[inst.args[3]].args;
+        if lowest.is_some() {
+            self.require("a clamped level of detail", Feature::ShaderResourceMinLod, Capability::MinLod)?;
+        }
+        // In the order of their bits.
+        let given = [
+            (if kind == ImageOp::SampleImplicit { ImageOperands::BIAS } else { ImageOperands::LOD }, level),
+            (ImageOperands::GRAD, across),
+            (ImageOperands::GRAD, down),
+            (ImageOperands::CONST_OFFSET, offset),
+            (ImageOperands::SAMPLE, sample),
+            (ImageOperands::MIN_LOD, lowest),
+        ];
+        let given = given.into_iter().filter(|(_, value)| value.is_some());
+        let mask = given.clone().fold(ImageOperands::NONE, |mask, (bit, _)| mask | bit);
+        operands.extend((!mask.is_empty()).then_some(Operand::ImageOperands(mask)));
+        for (bit, value) in given {
+            operands.push(Operand::IdRef(if bit == ImageOperands::CONST_OFFSET {
+                self.offset(value)
+            } else {
+                self.id(value)
+            }));
+        }
+        Ok(())
+    }
+
+    /// A constant, or a vector of constants, as a signed constant.
+    fn offset(&mut self, value: Value) -> Word {
+        let (Inst { op, kind, args }, scalar) = (self.function[value], self.signed(Type::U32));
+        if let Op::Constant(bits) = op {
+            return self.builder.constant_bit32(scalar, bits as u32);
+        }
+        let parts: Vec<_> =
+            args.into_iter().filter(|part| part.is_some()).map(|part| self.offset(part)).collect();
+        let vector = self.signed(kind);
+        self.builder.constant_composite(vector, parts)
+    }
+
+    fn with_sampler(&mut self, image: Word, image_type: Word, index: u16) -> Word {
+        let kind = self.builder.type_sampler();
+        let variable =
+            self.resource(Global::Sampler(index), kind, self.target.images.len() as u32 + u32::from(index));
+        let sampler = self.emit(spirv::Op::Load, kind, vec![Operand::IdRef(variable)]);
+        let combined = self.builder.type_sampled_image(image_type);
+        self.emit(spirv::Op::SampledImage, combined, vec![Operand::IdRef(image), Operand::IdRef(sampler)])
+    }
+
+    fn resource(&mut self, key: Global, kind: Word, binding: u32) -> Word {
+        self.global(key, |this| {
+            let variable = this.variable(StorageClass::UniformConstant, kind);
+            this.bind(variable, 1 + u32::from(this.target.stage == Stage::Fragment), binding);
+            if this.target.images.get(binding as usize).is_some_and(|usage| usage.access == ImageAccess::Storage) {
+                let read = |op| matches!(op, Op::Image(Image { kind: ImageOp::Read { .. }, image, .. }) if u32::from(image) == binding);
+                let is_read = this.order.iter().any(|&value| read(this.function[value].op));
+                let decorations = [(Decoration::NonReadable, !is_read), (Decoration::Coherent, is_read || this.fenced)];
+                decorations.into_iter().filter(|&(_, wanted)| wanted).for_each(|(which, _)| this.decorate(variable, which, None));
+            }
+            variable
+        })
+    }
+
+    fn image_type(&mut self, usage: ImageUse) -> Result<Word> {
+        use ImageKind::*;
+        let storage = !matches!(usage.access, ImageAccess::Sampled { .. });
+        let dimension = match usage.kind {
+            D1 | D1Array => {
+                self.capability(if storage { Capability::Image1D } else { Capability::Sampled1D });
+                Dim::Dim1D
+            }
+            D3 => Dim::Dim3D,
+            Cube => {
+                self.require("a cube map", Feature::ImageCubeArray, Capability::SampledCubeArray)?;
+                Dim::DimCube
+            }
+            D2 | D2Array | D2Msaa | D2MsaaArray => Dim::Dim2D,
+        };
+        if storage && usage.kind.is_multisampled() {
+            let feature = Feature::ShaderStorageImageMultisample;
+            self.require("a store to a multisampled image", feature, Capability::StorageImageMultisample)?;
+            self.capability(Capability::ImageMSArray);
+        }
+        let channel = match usage.number {
+            Number::Uint => self.type_of(Type::U32),
+            Number::Sint => self.signed(Type::U32),
+            _ => self.type_of(Type::F32),
+        };
+        let depth = usage.access == ImageAccess::Sampled { compare: true };
+        let arrayed = matches!(usage.kind, D1Array | D2Array | D2MsaaArray | Cube);
+        let format =
+            if usage.access == ImageAccess::Atomic { ImageFormat::R32ui } else { ImageFormat::Unknown };
+        let (multisampled, sampled) = (usage.kind.is_multisampled().into(), 1 + u32::from(storage));
+        Ok(self.builder.type_image(
+            channel,
+            dimension,
+            depth.into(),
+            arrayed.into(),
+            multisampled,
+            sampled,
+            format,
+            None,
+        ))
+    }
+}

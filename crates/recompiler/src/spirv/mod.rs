@@ -1,0 +1,389 @@
+//! Writes a lowered function as a SPIR-V module.
+//!
+//! Whatever needs a device feature asks for it here, so a module is valid for the features that it
+//! was written for, or is not written.
+
+mod alu;
+mod control;
+mod image;
+mod inputs;
+mod memory;
+mod outputs;
+mod types;
+
+use puck_features::{Enabled, Feature, Stage};
+use rspirv::binary::Assemble;
+use rspirv::dr::{self, InsertPoint, Operand};
+use rspirv::spirv::{self, Capability, Decoration, ExecutionMode, StorageClass, Word};
+use rustc_hash::FxHashMap;
+
+use control::Construct;
+use types::Shape;
+
+use crate::ir::{Function, Host, Interpolation, Op, Type, Value};
+use crate::plan::Planner;
+use crate::{Cause, ImageUse, Supplied};
+
+type Result<T> = std::result::Result<T, Cause>;
+
+/// What a module is written for.
+pub(crate) struct Target<'a> {
+    pub stage: Stage,
+    pub enabled: &'a Enabled,
+    pub local_size: [u32; 3],
+    /// DB_SHADER_CONTROL, for a pixel shader.
+    pub depth_control: u32,
+    /// The bytes of shared memory, and of each slot's private memory.
+    pub shared_bytes: u32,
+    pub private_bytes: u32,
+    pub images: &'a [ImageUse],
+}
+
+/// A module, and what it turned out to use.
+#[derive(Default)]
+pub(crate) struct Module {
+    pub words: Vec<u32>,
+    pub supplied: Vec<(Supplied, u32)>,
+    /// The parameter at each input location, and how it is interpolated.
+    pub varyings: Vec<(u8, Interpolation)>,
+    pub color_outputs: u8,
+}
+
+/// A global variable, by what it is for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Global {
+    Parameters,
+    BuiltIn(spirv::BuiltIn, StorageClass),
+    Varying(usize),
+    Shared,
+    Private(u8),
+    Image(u16),
+    Sampler(u16),
+}
+
+struct Writer<'a> {
+    function: &'a Function,
+    /// The live instructions.
+    order: &'a [Value],
+    target: &'a Target<'a>,
+    builder: dr::Builder,
+    module: Module,
+    /// The id of each value, or 0 until it has one.
+    ids: Vec<Word>,
+    scalars: [Word; 6],
+    types: FxHashMap<Shape, Word>,
+    words: FxHashMap<u32, Word>,
+    globals: FxHashMap<Global, Word>,
+    interface: Vec<Word>,
+    capabilities: Vec<Capability>,
+    glsl: Word,
+    main: Word,
+    parameter_words: u32,
+    /// The shader orders its accesses for other waves, so all of them are coherent.
+    fenced: bool,
+    /// The block that is being written.
+    block: Word,
+    constructs: Vec<Construct>,
+    /// The phis of each `If` and `Loop`.
+    phis: FxHashMap<Value, Vec<Value>>,
+}
+
+pub(crate) fn write(
+    function: &Function,
+    live: &[bool],
+    target: &Target<'_>,
+    planner: &mut Planner<'_>,
+) -> Result<Module> {
+    let order: Vec<Value> = function.values().filter(|value| live[value.index()]).collect();
+    let mut module = Module::default();
+    let mut phis: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
+    for &value in &order {
+        match function[value].op {
+            Op::Supplied(which) => module.supplied.push((which, planner.reserve(which.words()))),
+            Op::Phi => phis.entry(function[value].args[3]).or_default().push(value),
+            Op::LoopPhi(_) => phis.entry(function.info(value).parent).or_default().push(value),
+            _ => {}
+        }
+    }
+    let parameter_words = planner.reserve(0);
+    Cause::limit(
+        "bytes of parameters",
+        4 * parameter_words as usize,
+        target.enabled.limits.max_uniform_buffer_range,
+    )?;
+    let mut builder = dr::Builder::new();
+    builder.set_version(1, 5);
+    let (glsl, main) = (builder.ext_inst_import("GLSL.std.450"), builder.id());
+    let mut writer = Writer {
+        function,
+        order: &order,
+        target,
+        builder,
+        module,
+        ids: vec![0; function.len()],
+        scalars: [0; 6],
+        types: FxHashMap::default(),
+        words: FxHashMap::default(),
+        globals: FxHashMap::default(),
+        interface: Vec::new(),
+        capabilities: Vec::new(),
+        glsl,
+        main,
+        parameter_words,
+        fenced: order.iter().any(|&value| function[value].op == Op::Fence),
+        block: 0,
+        constructs: Vec::new(),
+        phis,
+    };
+    writer.body()?;
+    Ok(writer.finish())
+}
+
+impl Writer<'_> {
+    fn body(&mut self) -> Result<()> {
+        self.capability(Capability::Shader);
+        let void = self.builder.type_void();
+        let signature = self.builder.type_function(void, []);
+        self.builder
+            .begin_function(void, Some(self.main), spirv::FunctionControl::NONE, signature)
+            .expect("no function is open");
+        let entry = self.builder.id();
+        self.begin_block(entry);
+        let (function, order) = (self.function, self.order);
+        for &value in order.iter().filter(|&&value| function[value].op.is_leaf()) {
+            self.ids[value.index()] = self.leaf(value)?;
+        }
+        for &value in order.iter().filter(|&&value| !function[value].op.is_leaf()) {
+            self.instruction(value)?;
+        }
+        self.statement(spirv::Op::Return, vec![]);
+        self.builder.end_function().expect("a function is open");
+        if self.scalars[types::index(Type::F64)] != 0 {
+            self.require("64-bit floating point", Feature::ShaderFloat64, Capability::Float64)?;
+        }
+        Ok(())
+    }
+
+    fn leaf(&mut self, value: Value) -> Result<Word> {
+        let kind = self.function[value].kind;
+        Ok(match self.function[value].op {
+            Op::Constant(bits) => self.constant(kind, bits),
+            Op::Parameter(word) => self.parameter(word),
+            Op::Supplied(which) => {
+                let word = self
+                    .module
+                    .supplied
+                    .iter()
+                    .find(|&&(other, _)| other == which)
+                    .map_or(0, |&(_, word)| word);
+                let low = self.parameter(word);
+                if kind == Type::U32 {
+                    return Ok(low);
+                }
+                let high = self.parameter(word + 1);
+                let halves = self.compute(spirv::Op::CompositeConstruct, Type::Words(2), &[low, high]);
+                self.compute(spirv::Op::Bitcast, kind, &[halves])
+            }
+            Op::Input(input) => self.input(input, kind)?,
+            op => unreachable!("{op:?} is lowered"),
+        })
+    }
+
+    fn instruction(&mut self, value: Value) -> Result<()> {
+        let inst = self.function[value];
+        let result = match inst.op {
+            Op::Alu(op) => self.alu(op, &inst),
+            Op::Vector => {
+                let parts: smallvec::SmallVec<[Word; 4]> =
+                    inst.args.iter().filter(|arg| arg.is_some()).map(|&arg| self.id(arg)).collect();
+                self.compute(spirv::Op::CompositeConstruct, inst.kind, &parts)
+            }
+            Op::Component(at) => self.extract(inst.kind, self.id(inst.args[0]), at.into()),
+            Op::Host(host) if inst.kind != Type::Void => self.host(host, &inst),
+            Op::Load(access) => self.load(access, &inst),
+            Op::Atomic(space, operation) => self.atomic(space, operation, &inst)?,
+            Op::Image(image) => self.image(image, &inst)?,
+            Op::Store(access) => return self.store(access, &inst),
+            Op::Output(output) => return self.output(output, inst.args[0]),
+            Op::Require => {
+                return Err(Cause::Unsupported(
+                    "a primitive shader that changes its primitives, as a vertex shader,",
+                ));
+            }
+            Op::Barrier | Op::Fence | Op::Host(Host::Sync { .. }) => {
+                self.barrier(inst.op);
+                return Ok(());
+            }
+            _ => {
+                self.control(value);
+                return Ok(());
+            }
+        };
+        self.ids[value.index()] = result;
+        Ok(())
+    }
+
+    fn host(&mut self, host: Host, inst: &crate::ir::Inst) -> Word {
+        let [a, b, ..] = inst.args.map(|arg| self.id(arg));
+        let (op, capability, second) = match host {
+            Host::PageEntry => return self.page_entry(a),
+            Host::Sync { .. } => unreachable!("a barrier has no value"),
+            Host::Derivative(axis) => {
+                self.capability(Capability::DerivativeControl);
+                return self.compute(
+                    if axis == 0 { spirv::Op::DPdxFine } else { spirv::Op::DPdyFine },
+                    inst.kind,
+                    &[a],
+                );
+            }
+            Host::Any => (spirv::Op::GroupNonUniformAny, Capability::GroupNonUniformVote, None),
+            Host::Ballot => (spirv::Op::GroupNonUniformBallot, Capability::GroupNonUniformBallot, None),
+            Host::Shuffle => (spirv::Op::GroupNonUniformShuffle, Capability::GroupNonUniformShuffle, Some(b)),
+            Host::QuadSwap(across) => (
+                spirv::Op::GroupNonUniformQuadSwap,
+                Capability::GroupNonUniformQuad,
+                Some(self.word(u32::from(across) - 1)),
+            ),
+        };
+        self.capability(Capability::GroupNonUniform);
+        self.capability(capability);
+        let operands = [Operand::IdScope(self.word(spirv::Scope::Subgroup as u32)), Operand::IdRef(a)];
+        let kind = self.type_of(inst.kind);
+        self.emit(op, kind, operands.into_iter().chain(second.map(Operand::IdRef)).collect())
+    }
+
+    fn finish(mut self) -> Module {
+        let model = match self.target.stage {
+            Stage::Compute => {
+                self.builder.execution_mode(self.main, ExecutionMode::LocalSize, self.target.local_size);
+                spirv::ExecutionModel::GLCompute
+            }
+            Stage::Fragment => {
+                self.fragment_modes();
+                spirv::ExecutionModel::Fragment
+            }
+            _ => spirv::ExecutionModel::Vertex,
+        };
+        let preserves = [
+            (Type::F32, Feature::ShaderSignedZeroInfNanPreserveFloat32),
+            (Type::F64, Feature::ShaderSignedZeroInfNanPreserveFloat64),
+        ];
+        for (kind, feature) in preserves {
+            if self.scalars[types::index(kind)] != 0 && self.target.enabled.has(feature) {
+                self.capability(Capability::SignedZeroInfNanPreserve);
+                self.builder.execution_mode(
+                    self.main,
+                    ExecutionMode::SignedZeroInfNanPreserve,
+                    [kind.bits()],
+                );
+            }
+        }
+        let addressing = match self.capabilities.contains(&Capability::PhysicalStorageBufferAddresses) {
+            true => spirv::AddressingModel::PhysicalStorageBuffer64,
+            false => spirv::AddressingModel::Logical,
+        };
+        self.builder.memory_model(addressing, spirv::MemoryModel::GLSL450);
+        self.builder.entry_point(model, self.main, "main", &self.interface);
+        Module { words: self.builder.module().assemble(), ..self.module }
+    }
+
+    fn id(&self, value: Value) -> Word {
+        self.ids[value.index()]
+    }
+
+    fn capability(&mut self, capability: Capability) {
+        if !self.capabilities.contains(&capability) {
+            self.capabilities.push(capability);
+            self.builder.capability(capability);
+            match capability {
+                Capability::StencilExportEXT => self.builder.extension("SPV_EXT_shader_stencil_export"),
+                Capability::FragmentBarycentricKHR => {
+                    self.builder.extension("SPV_KHR_fragment_shader_barycentric")
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn need(&self, what: &'static str, feature: Feature) -> Result<()> {
+        if self.target.enabled.has(feature) {
+            Ok(())
+        } else {
+            Err(Cause::NeedsFeature { what, feature, register: None })
+        }
+    }
+
+    /// Declares a capability that `what` uses and that rests on `feature`.
+    fn require(&mut self, what: &'static str, feature: Feature, capability: Capability) -> Result<()> {
+        self.capability(capability);
+        self.need(what, feature)
+    }
+
+    fn push(&mut self, instruction: dr::Instruction) {
+        self.builder.insert_into_block(InsertPoint::End, instruction).expect("a block is open");
+    }
+
+    fn statement(&mut self, op: spirv::Op, operands: Vec<Operand>) {
+        self.push(dr::Instruction::new(op, None, None, operands));
+    }
+
+    fn emit(&mut self, op: spirv::Op, kind: Word, operands: Vec<Operand>) -> Word {
+        let result = self.builder.id();
+        self.push(dr::Instruction::new(op, Some(kind), Some(result), operands));
+        result
+    }
+
+    /// An instruction whose operands are all ids.
+    fn compute(&mut self, op: spirv::Op, kind: Type, operands: &[Word]) -> Word {
+        let kind = self.type_of(kind);
+        self.emit(op, kind, operands.iter().map(|&id| Operand::IdRef(id)).collect())
+    }
+
+    fn extract(&mut self, kind: Type, whole: Word, at: u32) -> Word {
+        let kind = self.type_of(kind);
+        self.emit(spirv::Op::CompositeExtract, kind, vec![Operand::IdRef(whole), Operand::LiteralBit32(at)])
+    }
+
+    fn decorate(&mut self, target: Word, decoration: Decoration, value: Option<u32>) {
+        self.builder.decorate(target, decoration, value.map(Operand::LiteralBit32));
+    }
+
+    /// Declares a variable of the entry point's interface.
+    fn variable(&mut self, class: StorageClass, contents: Word) -> Word {
+        let (pointer, variable) = (self.shape(Shape::Pointer(class, contents)), self.builder.id());
+        let declaration = dr::Instruction::new(
+            spirv::Op::Variable,
+            Some(pointer),
+            Some(variable),
+            vec![Operand::StorageClass(class)],
+        );
+        self.builder.insert_types_global_values(InsertPoint::End, declaration);
+        self.interface.push(variable);
+        variable
+    }
+
+    /// The variable for `key`, which `declare` makes the first time.
+    fn global(&mut self, key: Global, declare: impl FnOnce(&mut Self) -> Word) -> Word {
+        if let Some(&variable) = self.globals.get(&key) {
+            return variable;
+        }
+        let variable = declare(self);
+        self.globals.insert(key, variable);
+        variable
+    }
+
+    /// A pointer to a part of a variable, of type `kind`.
+    fn chain(&mut self, class: StorageClass, kind: Word, base: Word, indices: &[Word]) -> Word {
+        let pointer = self.shape(Shape::Pointer(class, kind));
+        self.emit(
+            spirv::Op::AccessChain,
+            pointer,
+            [base].iter().chain(indices).map(|&id| Operand::IdRef(id)).collect(),
+        )
+    }
+
+    fn bind(&mut self, variable: Word, set: u32, binding: u32) {
+        self.decorate(variable, Decoration::DescriptorSet, Some(set));
+        self.decorate(variable, Decoration::Binding, Some(binding));
+    }
+}

@@ -1,0 +1,226 @@
+//! The steps of a translation, in order.
+
+use puck_features::{Feature, Stage as HostStage};
+use puck_hardware::registers::{DbShaderControl, Register, Registers, SpiPsInputEna};
+
+use crate::flow::{Graph, Jumps, structure, votes_only_skip};
+use crate::ir::{Builder, Function, Op, Type};
+use crate::lift::{Findings, Program, Role, lift, pull_through, record_targets};
+use crate::passes::{Link, Lowered, Lowering, Waves, live, lower, tidy};
+use crate::plan::{Planner, Sources};
+use crate::spirv::{self, Target};
+use crate::state::{Geometry, Ngg};
+use crate::{Cause, Guest, ImageAccess, Kind, Options, Refusal, Shader, Stage, Translation, Workgroups};
+
+/// How often a shader is lifted again to follow indirect jumps.
+const MAX_JUMP_ROUNDS: u32 = 64;
+
+pub(crate) struct Translator<'a> {
+    pub shader: &'a Shader,
+    pub registers: &'a Registers,
+    pub options: &'a Options,
+    /// Receives the IR after each pass.
+    pub listings: Option<&'a mut String>,
+}
+
+impl<'a> Translator<'a> {
+    pub fn run(&mut self, guest: &mut dyn Guest) -> Result<Translation, Refusal> {
+        match &self.shader.state.stage {
+            Stage::Compute(compute) => self.module(Role::Compute(compute), guest),
+            Stage::Pixel(pixel) => {
+                self.module(Role::Pixel(pixel), guest).map_err(|refusal| self.blame_register(refusal))
+            }
+            Stage::Geometry(geometry) => {
+                let Some(ngg) = geometry.ngg else { return self.module(Role::Vertex(geometry), guest) };
+                let plain = self.options.fast_paths && ngg.invocations.is_none();
+                match plain.then(|| self.module(Role::Vertex(geometry), guest)) {
+                    Some(Ok(translation)) => Ok(translation),
+                    _ => self.workgroups(geometry, ngg, guest),
+                }
+            }
+        }
+    }
+
+    fn list(&mut self, title: &str, function: &Function) {
+        if let Some(listings) = &mut self.listings {
+            listings.push_str(&format!("; {title}\n{}", function.listing(&live(function, |_| false))));
+        }
+    }
+
+    /// Names the register that made a pixel shader need a feature.
+    fn blame_register(&self, mut refusal: Refusal) -> Refusal {
+        fn named<R: Register>(registers: &Registers) -> Option<(u32, u32)> {
+            Some((R::ROW.offset.index(), registers.get::<R>().raw()))
+        }
+        if let Cause::NeedsFeature { feature, register, .. } = &mut refusal.cause {
+            *register = match feature {
+                Feature::SampleRateShading | Feature::GeometryShader => {
+                    named::<SpiPsInputEna>(self.registers)
+                }
+                Feature::ShaderStencilExport => named::<DbShaderControl>(self.registers),
+                _ => None,
+            };
+        }
+        refusal
+    }
+
+    fn planner<'g>(&self, guest: &'g mut dyn Guest) -> Planner<'g>
+    where
+        'a: 'g,
+    {
+        Planner::new(Sources { registers: self.registers, address: self.shader.address, guest })
+    }
+
+    fn workgroups(
+        &mut self,
+        geometry: &Geometry,
+        ngg: Ngg,
+        guest: &mut dyn Guest,
+    ) -> Result<Translation, Refusal> {
+        let translation = self.module(Role::Workgroup(geometry, ngg), guest)?;
+        let builder = Builder::new(256);
+        pull_through(&builder, &geometry.outputs);
+        let pull = self.finish(
+            Role::Vertex(geometry),
+            &builder.finish(),
+            &Findings::default(),
+            self.planner(guest),
+            || true,
+        );
+        let output = geometry.outputs.primitive;
+        let workgroups = Workgroups {
+            primitives: ngg.primitives,
+            record_bytes: ngg.output_vertices * 16 * record_targets(&geometry.outputs).len() as u32,
+            indices: ngg.output_primitives * output.vertices(),
+            output,
+            pull: Box::new(pull.map_err(|cause| cause.at(self.shader.address))?),
+        };
+        Ok(Translation { kind: Kind::Workgroups(workgroups), ..translation })
+    }
+
+    fn module(&mut self, role: Role<'_>, guest: &mut dyn Guest) -> Result<Translation, Refusal> {
+        let Shader { address, ref state } = *self.shader;
+        let mut jumps = Jumps::default();
+        for _ in 0..MAX_JUMP_ROUNDS {
+            let mut graph = Graph::read(address, guest, &mut jumps)?;
+            if self.registers.guest() == puck_hardware::Guest::Navi21 {
+                graph
+                    .instructions
+                    .iter_mut()
+                    .for_each(|at| at.instruction.op = at.instruction.op.on_gfx1030());
+            }
+            let statements = structure(&graph).map_err(|cause| cause.at(address))?;
+            let program = Program {
+                address,
+                state,
+                role,
+                graph: &graph,
+                statements: &statements,
+                options: self.options,
+            };
+            let (builder, mut planner) =
+                (Builder::new(4 * graph.instructions.len() + 64), self.planner(guest));
+            let findings = lift(program, &builder, &mut planner, &mut jumps)?;
+            if findings.new_code {
+                continue;
+            }
+            let proof = || votes_only_skip(&graph, state.wave64, &findings.lane_free);
+            let translation = self
+                .finish(role, &builder.finish(), &findings, planner, proof)
+                .map_err(|cause| cause.at(address))?;
+            return Ok(Translation {
+                instructions: graph.instructions.len() as u32,
+                code: graph.code,
+                ..translation
+            });
+        }
+        Err(Cause::Limit { what: "indirect jumps in a row", limit: MAX_JUMP_ROUNDS }.at(address))
+    }
+
+    /// Takes a lifted function the rest of the way.
+    fn finish(
+        &mut self,
+        role: Role<'_>,
+        function: &Function,
+        findings: &Findings,
+        mut planner: Planner<'_>,
+        votes_only_skip: impl FnOnce() -> bool,
+    ) -> Result<Translation, Cause> {
+        let (state, options) = (&self.shader.state, self.options);
+        let (kind, stage, stores) = match role {
+            Role::Pixel(_) => (Kind::Pixel, HostStage::Fragment, Some(Feature::FragmentStoresAndAtomics)),
+            Role::Vertex(_) => {
+                (Kind::Vertex, HostStage::Vertex, Some(Feature::VertexPipelineStoresAndAtomics))
+            }
+            _ => (Kind::Compute, HostStage::Compute, None),
+        };
+        let hoisted = |value| match function[value].op {
+            Op::Register(_) | Op::ProgramAddress => true,
+            Op::Constant(_) => false,
+            _ => {
+                options.fast_paths
+                    && function.info(value).planned
+                    && matches!(function[value].kind, Type::U32 | Type::U64)
+            }
+        };
+        let marks = live(function, hoisted);
+        self.list("lifted", function);
+
+        let waves = Waves::choose(function, &marks, role, state.wave_size(), options, votes_only_skip);
+        let lowering = Lowering {
+            function,
+            live: &marks,
+            hoisted: &hoisted,
+            waves: &waves,
+            threads: role.threads(),
+            pixels: stage == HostStage::Fragment,
+            reports_faults: stores.is_none_or(|feature| options.enabled.has(feature)),
+        };
+        let Lowered { function, reads_anywhere, writes_anywhere } = lower(&lowering, &mut planner)?;
+        let (function, marks) = tidy(function)?;
+        self.list("lowered", &function);
+
+        let target = Target {
+            stage,
+            enabled: &options.enabled,
+            local_size: waves.local_size(role.threads().unwrap_or([1; 3])),
+            depth_control: if let Role::Pixel(pixel) = role { pixel.control } else { 0 },
+            shared_bytes: role.lds_bytes(),
+            private_bytes: state.scratch_bytes_per_lane(),
+            images: &findings.images,
+        };
+        check_limits(&target, findings)?;
+        let module = spirv::write(&function, &marks, &target, &mut planner)?;
+        Ok(Translation {
+            spirv: module.words,
+            kind,
+            full_subgroups: if let Link::Subgroup(width) = waves.link { Some(width) } else { None },
+            plan: planner.finish(),
+            supplied: module.supplied,
+            images: findings.images.clone(),
+            samplers: findings.samplers.clone(),
+            reads_anywhere,
+            writes_anywhere,
+            varyings: module.varyings.into_iter().map(|(parameter, _)| parameter).collect(),
+            color_outputs: module.color_outputs,
+            code: Vec::new(),
+            instructions: 0,
+        })
+    }
+}
+
+fn check_limits(target: &Target<'_>, findings: &Findings) -> Result<(), Cause> {
+    let limits = &target.enabled.limits;
+    let sampled =
+        findings.images.iter().filter(|usage| matches!(usage.access, ImageAccess::Sampled { .. })).count();
+    Cause::limit("sampled images", sampled, limits.max_per_stage_descriptor_sampled_images)?;
+    Cause::limit(
+        "storage images",
+        findings.images.len() - sampled,
+        limits.max_per_stage_descriptor_storage_images,
+    )?;
+    Cause::limit("samplers", findings.samplers.len(), limits.max_per_stage_descriptor_samplers)?;
+    Cause::limit("bytes of LDS", target.shared_bytes as usize, limits.max_compute_shared_memory_size)?;
+    let invocations = target.local_size.iter().product::<u32>();
+    Cause::limit("threads in a workgroup", invocations as usize, limits.max_compute_work_group_invocations)
+}
