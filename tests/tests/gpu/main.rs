@@ -1,11 +1,16 @@
 //! Command streams in, guest memory out. One file for each part of the GPU.
 
 mod assembly;
+mod caches;
+mod coherence;
 mod compute;
 mod depth_exports;
 mod feature_sets;
+mod hot_path;
 mod output_merger;
 mod pixel_inputs;
 mod primitive_shaders;
 mod queries;
+mod rasteriser;
 mod refusals;
+mod surfaces;

@@ -73,3 +73,16 @@ fn a_watch_tells_the_writes_of_others_from_its_own() {
     context.memory.cpu_turn();
     assert!(context.changed(&mut own));
 }
+
+#[test]
+fn only_the_buffers_of_shaders_are_promoted() {
+    let options = Options { promote: Some(true), ..Options::default() };
+    let mut context = Context::new(Guest::Navi21, &options).unwrap();
+    let Context { memory, recorder, .. } = &mut context;
+    memory.space.map_zeroed(at(0), 1 << 20).unwrap();
+    let mirrored = [Use::Once, Use::Hot].map(|usage| {
+        memory.place(recorder, &(START..START + 4), usage).unwrap();
+        memory.mirrors.size
+    });
+    assert_eq!(mirrored, [0, 64 << 10]);
+}
