@@ -1,59 +1,99 @@
 //! Instructions of the local data share.
 
+use puck_hardware::GuestAddress;
 use puck_isa::{Class, D16, Instruction, Lds, Op, Operand, Type as GuestType};
 
 use super::{Piece, size};
-use crate::Cause;
 use crate::ir::{self, Atomic, Node, Space, Type};
 use crate::lift::operands::after;
 use crate::lift::{Lifter, Result, Role, wrong_stage};
+
+/// The data share that an instruction addresses.
+#[derive(Clone, Copy)]
+enum Share {
+    Local,
+    /// It is kept in guest memory, and reached through a direct buffer if the plan has one.
+    Global(Option<u32>),
+}
 
 impl<'b> Lifter<'b, '_> {
     pub(in crate::lift) fn lds(&mut self, instruction: &Instruction, fields: Lds) -> Result<()> {
         if self.crossbar(instruction, fields.offset()).is_some() {
             return Ok(());
         }
-        if fields.gds {
-            return Err(Cause::Unsupported("the global data share"));
-        }
-        self.require_lds(instruction)?;
+        let share = if fields.gds {
+            self.global_share()
+        } else {
+            self.require_lds(instruction).map(|()| Share::Local)?
+        };
         let [address, first, second, _] = instruction.src;
         let (address, offset) = (self.word(address, 0), u32::from(fields.offset()));
-        let by_m0 = (self.word(Operand::M0, 0) & 0xffff) + offset;
+        let by_m0 =
+            if fields.gds { self.b.word(offset) } else { (self.word(Operand::M0, 0) & 0xffff) + offset };
         match (instruction.op, instruction.op.class()) {
             (_, Class::Pair { bytes, stride }) => {
                 let offsets =
                     [fields.offset0, fields.offset1].map(|offset| u32::from(offset) * u32::from(stride));
-                self.pair(instruction, offsets.map(|offset| self.shared(address + offset, bytes)));
+                self.pair(
+                    instruction,
+                    offsets.map(|offset| self.share(share, self.exec(), address + offset, bytes)),
+                );
             }
             (Op::ds_read_addtid_b32, _) => {
-                let piece = self.shared(by_m0 + (self.lane_index() << 2), 4);
+                let piece = self.share(share, self.exec(), by_m0 + (self.lane_index() << 2), 4);
                 self.write(instruction.dst, self.load(&[piece], false)[0]);
             }
             (Op::ds_write_addtid_b32, _) => {
                 self.store(
-                    &[self.shared(by_m0 + (self.lane_index() << 2), 4)],
+                    &[self.share(share, self.exec(), by_m0 + (self.lane_index() << 2), 4)],
                     &[self.word(first, 0)],
                     false,
                 );
             }
-            (Op::ds_append, _) => self.count_lanes(instruction.dst, by_m0, Atomic::Add),
-            (Op::ds_consume, _) => self.count_lanes(instruction.dst, by_m0, Atomic::Sub),
+            (Op::ds_append, _) => self.count_lanes(share, instruction.dst, by_m0, Atomic::Add),
+            (Op::ds_consume, _) => self.count_lanes(share, instruction.dst, by_m0, Atomic::Sub),
             _ => {
-                let piece = self.shared(address + offset, size(instruction)?);
-                self.transfer(instruction, &[piece], first, Some(second), false);
+                let piece = self.share(share, self.exec(), address + offset, size(instruction)?);
+                self.transfer(instruction, &[piece], first, Some(second), fields.gds);
             }
         }
         Ok(())
     }
 
+    fn global_share(&mut self) -> Share {
+        let [address, size] =
+            [GuestAddress::GDS.get(), GuestAddress::GDS_SIZE].map(|it| self.b.constant(Type::U64, it));
+        Share::Global(self.planner.buffer(address, size, true))
+    }
+
+    fn share(&self, share: Share, lanes: Node<'b>, address: Node<'b>, bytes: u8) -> Piece<'b> {
+        let Share::Global(direct) = share else {
+            return self.bounded(Space::Shared, self.program.role.lds_bytes(), address, bytes, lanes);
+        };
+        // M0 holds the base and the size of the part that the wave may use.
+        let m0 = self.word(Operand::M0, 0);
+        let (offset, inside) = ((m0 >> 16) + address, lanes & address.less(m0 & 0xffff));
+        let piece = self.bounded(
+            Space::Direct(direct.unwrap_or(0)),
+            GuestAddress::GDS_SIZE as u32,
+            offset,
+            bytes,
+            inside,
+        );
+        if direct.is_some() {
+            return Piece { access: ir::Access { alignment: 16, ..piece.access }, ..piece };
+        }
+        Piece::new(
+            Space::Guest,
+            self.b.constant(Type::U64, GuestAddress::GDS.get()) + offset.pair(0),
+            bytes,
+            piece.valid,
+        )
+    }
+
     fn require_lds(&self, instruction: &Instruction) -> Result<()> {
         let has_lds = matches!(self.program.role, Role::Compute(_) | Role::Workgroup(..));
         if has_lds { Ok(()) } else { Err(wrong_stage(instruction)) }
-    }
-
-    fn shared(&self, address: Node<'b>, bytes: u8) -> Piece<'b> {
-        self.bounded(Space::Shared, self.program.role.lds_bytes(), address, bytes, self.exec())
     }
 
     fn pair(&mut self, instruction: &Instruction, pieces: [Piece<'b>; 2]) {
@@ -77,11 +117,11 @@ impl<'b> Lifter<'b, '_> {
     }
 
     /// Changes a counter by the number of active lanes, all of which get its old value.
-    fn count_lanes(&mut self, result: Operand, address: Node<'b>, operation: Atomic) {
+    fn count_lanes(&mut self, share: Share, result: Operand, address: Node<'b>, operation: Atomic) {
         let halves = self.mask(Operand::EXEC).halves.into_iter().filter(|half| half.value.is_some());
         let count = halves.fold(self.b.word(0), |sum, half| sum + half.unary(ir::Alu::CountOnes));
         let first = self.lane_index().equals(0);
-        let piece = self.bounded(Space::Shared, self.program.role.lds_bytes(), address, 4, first);
+        let piece = self.share(share, first, address, 4);
         let old = self.atomic(&[piece], operation, [count, self.b.none()]);
         self.write(result, old.apply_with(ir::Op::ReadFirst, Type::U32, first));
     }
@@ -99,7 +139,7 @@ impl<'b> Lifter<'b, '_> {
             dword = dword.signed_field(0, 8 * u32::from(bytes));
         }
         let address = (self.word(Operand::M0, 0) & 0xffff) + offset + (self.lane_index() << 2);
-        self.store(&[self.shared(address, 4)], &[dword], false);
+        self.store(&[self.share(Share::Local, self.exec(), address, 4)], &[dword], false);
         Ok(())
     }
 }
