@@ -1,5 +1,7 @@
 //! What the opcodes of a family have in common, so that users need not match on each.
 
+use std::ops::{BitAnd, BitOr, BitXor, Not};
+
 use crate::Type;
 
 /// The family of an opcode, with the parameters that tell its members apart.
@@ -159,6 +161,27 @@ pub enum Logic {
     Nor,
     /// `!(a ^ b)`.
     Xnor,
+}
+
+impl Logic {
+    /// Applies the operation to anything that has bits.
+    pub fn apply<T>(self, a: T, b: T) -> T
+    where
+        T: BitAnd<Output = T> + BitOr<Output = T> + BitXor<Output = T> + Not<Output = T>,
+    {
+        match self {
+            Self::And => a & b,
+            Self::Or => a | b,
+            Self::Xor => a ^ b,
+            Self::AndN1 => !a & b,
+            Self::AndN2 => a & !b,
+            Self::OrN1 => !a | b,
+            Self::OrN2 => a | !b,
+            Self::Nand => !(a & b),
+            Self::Nor => !(a | b),
+            Self::Xnor => !(a ^ b),
+        }
+    }
 }
 
 /// What `dst` receives from a bitwise operation that may write EXEC.

@@ -124,7 +124,12 @@ impl<'a> Translator<'a> {
             if findings.new_code {
                 continue;
             }
-            let proof = || votes_only_skip(&graph, state.wave64, &findings.lane_free);
+            let proof = || match role {
+                Role::Compute(compute) => {
+                    votes_only_skip(&graph, &statements, state.wave64, &findings.votes, compute.partial)
+                }
+                _ => false,
+            };
             let translation = self
                 .finish(role, &builder.finish(), &findings, planner, proof)
                 .map_err(|cause| cause.at(address))?;

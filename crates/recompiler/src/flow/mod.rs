@@ -7,4 +7,4 @@ mod votes;
 
 pub(crate) use graph::{Exit, Graph, Jumps};
 pub(crate) use structure::{Statement, structure};
-pub(crate) use votes::votes_only_skip;
+pub(crate) use votes::{Vote, votes_only_skip};

@@ -109,6 +109,21 @@ impl Function {
         self.constant(condition).map(|bits| bits != 0).or(self.info(condition).fact)
     }
 
+    /// Whether `condition` holds either in all lanes where `among` does or in none, and in no others.
+    pub fn is_unanimous(&self, condition: Value, among: Value) -> bool {
+        self.decide(among, &[(condition, true)]) == Some(true) && self.is_uniform_among(condition, among, 4)
+    }
+
+    fn is_uniform_among(&self, condition: Value, among: Value, depth: u32) -> bool {
+        let operands = logical_operands(&self[condition]);
+        let by_parts = || {
+            depth > 0
+                && !operands.is_empty()
+                && operands.iter().all(|&part| self.is_uniform_among(part, among, depth - 1))
+        };
+        self.info(condition).uniform || self.decide(condition, &[(among, true)]).is_some() || by_parts()
+    }
+
     /// What `question` is wherever each premise is as given, if that decides it.
     pub fn decide(&self, question: Value, premises: &[(Value, bool)]) -> Option<bool> {
         let roots: SmallVec<[Value; 4]> =

@@ -39,11 +39,11 @@ impl<'b> Lifter<'b, '_> {
     }
 
     /// A condition, and whether the branch is taken when it holds or when it does not.
-    fn condition(&self, when: When) -> Result<(Node<'b>, bool)> {
+    fn condition(&mut self, when: When) -> Result<(Node<'b>, bool)> {
         Ok(match when {
             When::Scc0 | When::Scc1 => (self.scc(), when == When::Scc1),
-            When::Vccz | When::Vccnz => (self.is_any_set(self.mask(Operand::VCC)), when == When::Vccnz),
-            When::Execz | When::Execnz => (self.exec().any(), when == When::Execnz),
+            When::Vccz | When::Vccnz => (self.test(self.mask(Operand::VCC)), when == When::Vccnz),
+            When::Execz | When::Execnz => (self.vote(self.exec()), when == When::Execnz),
             _ => return Err(Cause::Unsupported("a subvector loop")),
         })
     }

@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use stages::{Role, pull_through, record_targets};
 use variables::Variables;
 
-use crate::flow::{Graph, Jumps, Statement};
+use crate::flow::{Graph, Jumps, Statement, Vote};
 use crate::ir::{Builder, Node, Value};
 use crate::plan::Planner;
 use crate::{Cause, ImageUse, Options, Refusal, State};
@@ -46,9 +46,8 @@ pub(crate) struct Findings {
     pub samplers: Vec<bool>,
     /// An indirect jump goes to code that the graph lacks, so the IR is of no use.
     pub new_code: bool,
-    /// By index, the instructions whose scalar result is the same whichever lanes are active: a
-    /// comparison of uniform values, or a read of one.
-    pub lane_free: Vec<usize>,
+    /// The instructions that ask whether any lane has a condition, by index.
+    pub votes: FxHashMap<usize, Vote>,
 }
 
 pub(crate) fn lift(

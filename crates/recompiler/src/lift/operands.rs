@@ -2,9 +2,10 @@
 
 use puck_isa::{Operand, Special, Type as GuestType};
 
-use super::Lifter;
 use super::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use super::variables::Variable;
+use super::{Lifter, Role};
+use crate::flow::Vote;
 use crate::ir::{Known, Node, Op, Type};
 
 /// The operand that follows `operand` by `count` registers.
@@ -25,6 +26,11 @@ pub(super) struct Mask<'b> {
 }
 
 impl<'b> Mask<'b> {
+    /// Whether asking if the mask is zero is better put as a vote than as arithmetic.
+    fn is_from_lanes(self) -> bool {
+        self.halves.iter().any(|half| half.is_from_lanes()) || self.lane.is_uniform()
+    }
+
     /// Applies a bitwise operation to both views.
     pub fn combine(self, other: Self, operation: impl Fn(Node<'b>, Node<'b>) -> Node<'b>) -> Self {
         let half = |a: Node<'b>, b| if a.value.is_some() { operation(a, b) } else { a };
@@ -189,15 +195,30 @@ impl<'b> Lifter<'b, '_> {
         }
     }
 
-    /// Whether a mask is not zero: a vote if lanes made it, and else plain arithmetic.
+    /// Whether a mask is not zero.
     pub(super) fn is_any_set(&self, mask: Mask<'b>) -> Node<'b> {
         let [low, high] = mask.halves;
-        if low.is_from_lanes() || high.is_from_lanes() || mask.lane.is_uniform() {
+        if mask.is_from_lanes() {
             mask.lane.any()
         } else if self.wave64() {
             (low | high).is_nonzero()
         } else {
             low.is_nonzero()
         }
+    }
+
+    /// The same, as the question of the current instruction.
+    pub(super) fn test(&mut self, mask: Mask<'b>) -> Node<'b> {
+        if mask.is_from_lanes() { self.vote(mask.lane) } else { self.is_any_set(mask) }
+    }
+
+    /// Whether `lane` holds in any lane, as the question of the current instruction.
+    pub(super) fn vote(&mut self, lane: Node<'b>) -> Node<'b> {
+        if !lane.is_uniform() && matches!(self.program.role, Role::Compute(_)) {
+            let unanimous =
+                lane != self.exec() && self.b.function().is_unanimous(lane.value, self.exec().value);
+            self.findings.votes.insert(self.current, if unanimous { Vote::Unanimous } else { Vote::Open });
+        }
+        lane.any()
     }
 }

@@ -34,7 +34,6 @@ impl<'b> Lifter<'b, '_> {
         match instruction.op {
             v_readfirstlane_b32 => {
                 let active = self.word(first, 0);
-                self.note_if_lane_free(active);
                 let value = if active.is_uniform() { active } else { self.dword_of_any_lane(first).bits() };
                 self.write(dst, value.apply_with(ir::Op::ReadFirst, Type::U32, self.exec()));
             }

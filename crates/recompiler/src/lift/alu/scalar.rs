@@ -1,10 +1,11 @@
 //! Scalar ALU instructions.
 
-use puck_isa::{Class, ExecUse, Instruction, Logic, Op, Operand, Type as GuestType, When};
+use puck_isa::{Class, ExecUse, Instruction, Op, Operand, Type as GuestType, When};
 
 use super::compare::compare;
 use super::integer;
 use crate::ir::{self, Alu, Node, Type};
+use crate::lift::operands::Mask;
 use crate::lift::{Lifter, Result, Role, unsupported};
 
 /// The hardware registers of `s_setreg` that only place scratch memory, which is not placed here.
@@ -12,21 +13,6 @@ const FLAT_SCRATCH: [u16; 2] = [20, 21];
 
 /// The messages that only pace the hardware: GS_DONE, GS_ALLOC_REQ and ORDERED_PS_DONE.
 const PACING_MESSAGES: [u16; 3] = [3, 9, 7];
-
-fn logic<'b>(operation: Logic, a: Node<'b>, b: Node<'b>) -> Node<'b> {
-    match operation {
-        Logic::And => a & b,
-        Logic::Or => a | b,
-        Logic::Xor => a ^ b,
-        Logic::AndN1 => !a & b,
-        Logic::AndN2 => a & !b,
-        Logic::OrN1 => !a | b,
-        Logic::OrN2 => a | !b,
-        Logic::Nand => !(a & b),
-        Logic::Nor => !(a | b),
-        Logic::Xnor => !(a ^ b),
-    }
-}
 
 /// Sets the lowest bit of each group of four that has a bit set, and clears the others.
 fn quads(bits: Node<'_>) -> Node<'_> {
@@ -123,7 +109,7 @@ impl<'b> Lifter<'b, '_> {
             (_, Class::Branch(_) | Class::End) => return Ok(()),
             (_, Class::Compare { condition, kind, .. }) => (a, Some(compare(condition, kind, a, b))),
             (_, Class::Logic { operation, exec }) => {
-                let result = logic(operation, a, b);
+                let result = operation.apply(a, b);
                 if exec != ExecUse::None {
                     self.write(Operand::EXEC, result);
                 }
@@ -179,8 +165,8 @@ impl<'b> Lifter<'b, '_> {
             }
             (_, Class::Logic { operation, exec }) => {
                 let old = self.mask(second);
-                let result = self.mask(first).combine(old, |a, b| logic(operation, a, b));
-                self.set_scc(self.is_any_set(result));
+                let result = self.mask(first).combine(old, |a, b| operation.apply(a, b));
+                self.vote_into_scc(result);
                 self.write_mask(instruction.dst, if exec == ExecUse::Save { old } else { result });
                 if exec != ExecUse::None {
                     self.write_mask(Operand::EXEC, result);
@@ -191,10 +177,15 @@ impl<'b> Lifter<'b, '_> {
             _ => return false,
         };
         if sets_scc {
-            self.set_scc(self.is_any_set(result));
+            self.vote_into_scc(result);
         }
         self.write_mask(instruction.dst, result);
         true
+    }
+
+    fn vote_into_scc(&mut self, mask: Mask<'b>) {
+        let any = self.test(mask);
+        self.set_scc(any);
     }
 
     /// Whether two masks are equal is a vote on their difference.
@@ -204,7 +195,7 @@ impl<'b> Lifter<'b, '_> {
         if !matches!(condition, Equal | NotEqual) || !(from_lanes(first) || from_lanes(second)) {
             return false;
         }
-        let differ = (self.mask(first).lane ^ self.mask(second).lane).any();
+        let differ = self.vote(self.mask(first).lane ^ self.mask(second).lane);
         self.set_scc(if condition == Equal { !differ } else { differ });
         true
     }

@@ -119,7 +119,6 @@ impl<'b> Lifter<'b, '_> {
         let (op, types) = (instruction.op, instruction.op.types());
         if let Class::Compare { condition, kind, .. } = op.class() {
             let result = work.compare(condition, kind);
-            self.note_if_lane_free(result);
             self.write_mask(instruction.dst, self.ballot(work.lanes & result));
             return Ok(());
         }
@@ -134,12 +133,6 @@ impl<'b> Lifter<'b, '_> {
         let result = self.place(&work, result);
         self.write_where(work.lanes, instruction.dst, result);
         Ok(())
-    }
-
-    pub(super) fn note_if_lane_free(&mut self, result: Node<'b>) {
-        if result.is_uniform() {
-            self.findings.lane_free.push(self.current);
-        }
     }
 
     fn prepare<'i>(&self, instruction: &'i Instruction, modifiers: &'i Vector) -> Work<'i, 'b> {
