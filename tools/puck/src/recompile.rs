@@ -32,6 +32,9 @@ pub struct Args {
     /// Translate each shader this many times from scratch, for profiling
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZeroU32,
+    /// Also write the recompiler's IR after each pass, as an .ir file beside each .spv
+    #[arg(long)]
+    ir: bool,
     #[command(flatten)]
     paths: PathOptions,
 }
@@ -50,6 +53,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
             count += 1;
             if written.is_ok() {
                 written = write(&args.out, &name, translation);
+            }
+            if written.is_ok() && args.ir {
+                written =
+                    write_file(&args.out.join(format!("{name}.ir")), usage.listing(&options).as_bytes());
             }
         })
     })?;

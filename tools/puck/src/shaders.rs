@@ -9,7 +9,9 @@ use puck_features::Enabled;
 use puck_gpu::{GuestAddress, Report, Work, survey};
 use puck_hardware::registers::Registers;
 use puck_memory::AddressSpace;
-use puck_recompiler::{Bindings, Guest, Linkage, Options, Refusal, Shader, Stage, Translation, translate};
+use puck_recompiler::{
+    Bindings, Guest, Linkage, Options, Refusal, Shader, Stage, Translation, translate, translate_listing,
+};
 use puck_vulkan::{draw_primitive, remaps_position, runs_pixel_shader};
 
 /// Guest memory as the recompiler reads it.
@@ -48,6 +50,13 @@ impl Use<'_> {
     /// Translates the shader from scratch.
     pub fn translate(&self, options: &Options) -> Result<Translation, Refusal> {
         translate(&self.shader, self.registers, &mut Memory(self.memory), options)
+    }
+
+    /// The IR after each pass of a translation, as far as that gets.
+    pub fn listing(&self, options: &Options) -> String {
+        let mut text = String::new();
+        let _ = translate_listing(&self.shader, self.registers, &mut Memory(self.memory), options, &mut text);
+        text
     }
 
     /// What `translation` would be given here, if it fits.

@@ -11,7 +11,7 @@ use puck_capture::{Expected, Input, MAX_STEP_BYTES, Step};
 use puck_command_processor::{Dispatch, Opcode};
 use puck_gpu::{CommandBuffer, Config, Gpu, GuestAddress, Queue, Replay};
 use puck_hardware::registers::ComputePgmRsrc2;
-use puck_recompiler::Translation;
+use puck_recompiler::Bindings;
 use puck_vulkan::NativeCompute;
 use serde::Serialize;
 
@@ -55,18 +55,17 @@ struct Bound {
 }
 
 impl Dispatched {
-    pub fn new(dispatch: Dispatch, usage: &Use<'_>, translation: &Translation) -> Self {
-        let buffers =
-            usage.bindings(translation).unwrap_or_default().buffers.into_iter().filter_map(|buffer| {
-                let mut bytes =
-                    vec![0; Some(buffer.size).filter(|size| (1..=MAX_STEP_BYTES).contains(size))? as usize];
-                usage.memory.read(buffer.address, &mut bytes).ok()?;
-                Some(Bound { address: buffer.address, bytes, written: buffer.written })
-            });
+    pub fn new(dispatch: Dispatch, usage: &Use<'_>, bindings: Bindings, words: usize) -> Self {
+        let buffers = bindings.buffers.into_iter().filter_map(|buffer| {
+            let mut bytes =
+                vec![0; Some(buffer.size).filter(|size| (1..=MAX_STEP_BYTES).contains(size))? as usize];
+            usage.memory.read(buffer.address, &mut bytes).ok()?;
+            Some(Bound { address: buffer.address, bytes, written: buffer.written })
+        });
         let repeatable = dispatch.origin.packet == Opcode::DispatchDirect
             && (dispatch.start[1], dispatch.groups[1], dispatch.partial) == (0, 1, None)
             && !usage.registers.get::<ComputePgmRsrc2>().tgid_y_en();
-        Self { dispatch, repeatable, words: translation.spirv.len(), buffers: buffers.collect() }
+        Self { dispatch, repeatable, words, buffers: buffers.collect() }
     }
 
     fn result(&self, address: GuestAddress) -> Option<&Bound> {

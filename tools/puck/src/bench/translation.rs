@@ -50,7 +50,10 @@ pub fn measure(name: &str, input: &Input, options: Options, samples: u32) -> Res
             });
         })?;
         if let (Work::Dispatch(dispatch), false) = (usage.work, input.is_capture()) {
-            dispatches.push(Dispatched::new(dispatch, usage, &translation));
+            // Only a fast path knows a shader's buffers before it runs.
+            let planned = usage.translate(&Options { fast_paths: true, ..options }).ok();
+            let bindings = planned.and_then(|planned| usage.bindings(&planned)).unwrap_or_default();
+            dispatches.push(Dispatched::new(dispatch, usage, bindings, translation.spirv.len()));
         }
         Some(translation)
     })?;

@@ -21,11 +21,10 @@ fn a_dispatch_is_run_checked_counted_and_dumped() {
 }
 
 #[test]
-fn the_general_paths_give_the_same_result() {
-    Scene::new()
-        .triple()
-        .puck("replay scene/scene.toml --no-fast-paths --without subgroups,geometryShader")
-        .gives(0, &[]);
+fn the_general_paths_and_a_lesser_host_give_the_same_result() {
+    let mut scene = Scene::new();
+    scene.triple().puck("replay scene/scene.toml --no-fast-paths").gives(0, &[]);
+    scene.puck("replay scene --without subgroups,geometryShader").gives(0, &[]);
 }
 
 #[test]
