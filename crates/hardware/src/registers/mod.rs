@@ -117,6 +117,10 @@ impl Registers {
         if self.guest == Guest::Ps5 {
             self.set(CbColorControl(0x00cc_0010));
             self.set(CbBlendControl(0x2001_0001));
+            self.set(PaClVteCntl(0x43f));
+            self.set(PaClClipCntl(0));
+            self.set(PaScModeCntl0(0).with_vport_scissor_enable(true));
+            self.set(PaSuLineCntl(0).with_width(8));
         }
     }
 

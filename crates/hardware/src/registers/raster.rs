@@ -95,7 +95,7 @@ registers! {
         PA_CL_UCP_W = Context 0x172 [6 by 4] { value: 0..=31 as f32 }
     }
 
-    dirty RASTER {
+    dirty RASTER | VERTEX_SHADER {
         PA_SU_SC_MODE_CNTL = Context 0x205 reset 0x0000_0004 {
             cull_front: 0, cull_back: 1, face: 2, poly_mode: 3..=4, polymode_front_ptype: 5..=7,
             polymode_back_ptype: 8..=10, poly_offset_front_enable: 11, poly_offset_back_enable: 12,
@@ -103,6 +103,9 @@ registers! {
             persp_corr_dis: 20, multi_prim_ib_ena: 21, right_triangle_alternate_gradient_ref: 22,
             new_quad_decomposition: 23, keep_together_enable: 24,
         }
+    }
+
+    dirty RASTER {
         PA_SC_EDGERULE = Context 0x08c reset 0xaa99_aaaa {
             er_tri: 0..=3, er_point: 4..=7, er_rect: 8..=11, er_line_lr: 12..=17, er_line_rl: 18..=23,
             er_line_tb: 24..=27, er_line_bt: 28..=31,
