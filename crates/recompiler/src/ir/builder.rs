@@ -277,6 +277,19 @@ impl Builder {
         value
     }
 
+    /// `value` without the arm of an earlier branch that cannot have run if this point is reached.
+    ///
+    /// Paths that the guest joins and parts again leave stale registers on the way that is not taken.
+    pub fn narrowed<'b>(&'b self, value: Node<'b>) -> Node<'b> {
+        let Inst { op, kind, args: [condition, yes, no, branch] } = self.function()[value.value];
+        let taken = (op == Op::Phi && kind != Type::Bool).then(|| self.function().truth(condition));
+        match taken.flatten() {
+            Some(true) => self.phi(branch, self.node(yes), self.zero(kind)),
+            Some(false) => self.phi(branch, self.zero(kind), self.node(no)),
+            None => value,
+        }
+    }
+
     pub fn begin_if(&self, condition: Node<'_>) {
         let core = &mut *self.core.borrow_mut();
         let branch = core.marker(Op::If, condition.value);

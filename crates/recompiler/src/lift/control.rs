@@ -56,6 +56,9 @@ impl<'b> Lifter<'b, '_> {
         if let Some(truth) = condition.truth() {
             return self.statements(if truth { yes } else { no });
         }
+        if yes.is_empty() && !no.is_empty() {
+            return self.branch(!condition, no, yes);
+        }
         let mark = self.variables.mark();
         self.b.begin_if(condition);
         self.statements(yes)?;
@@ -73,7 +76,7 @@ impl<'b> Lifter<'b, '_> {
         // Only the second arm is still open, so it is the one that changes type, unless the first
         // holds a constant.
         let joined = changed.into_iter().map(|variable| {
-            let (yes, no) = (outcome(&first, variable), outcome(&second, variable));
+            let (yes, no) = (outcome(&first, variable), self.b.narrowed(outcome(&second, variable)));
             let kind = if yes.constant().is_some() { no.kind() } else { yes.kind() };
             (variable, yes.cast(kind), no.cast(kind))
         });

@@ -73,7 +73,12 @@ impl<'b> Lifter<'b, '_> {
             (layout.sample_coverage_ena(), &|| vec![b.input(Input::SampleMask, Type::U32)]),
             (layout.pos_fixed_pt_ena(), &|| vec![integer(0) | integer(1) << 16]),
         ];
-        inputs.into_iter().filter(|(present, _)| *present).flat_map(|(_, values)| values()).collect()
+        // An input that takes up registers without being enabled leaves them undefined.
+        let loaded = |bit: u32, value| if pixel.inputs >> bit & 1 != 0 { value } else { b.word(0) };
+        let present = (0..).zip(inputs).filter(|(_, (present, _))| *present);
+        present
+            .flat_map(|(bit, (_, values))| values().into_iter().map(move |value| loaded(bit, value)))
+            .collect()
     }
 
     fn color_output(&self, export: u8, target: Target, lanes: Node<'b>) {
