@@ -67,6 +67,9 @@ fn write_png(path: &Path, frame: &Frame) -> Result<()> {
     encoder.set_color(png::ColorType::Rgba);
     encoder.set_compression(png::Compression::Fast);
     let mut writer = encoder.write_header()?;
-    writer.write_image_data(&frame.rgba)?;
+    // A display ignores alpha, and guests leave anything there.
+    let mut opaque = frame.rgba.clone();
+    opaque.chunks_exact_mut(4).for_each(|pixel| pixel[3] = u8::MAX);
+    writer.write_image_data(&opaque)?;
     Ok(writer.finish()?)
 }

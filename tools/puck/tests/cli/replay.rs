@@ -38,9 +38,9 @@ fn a_second_run_translates_nothing() {
 }
 
 #[test]
-fn frames_become_pngs() {
+fn frames_become_opaque_pngs() {
     let mut scene = Scene::new();
-    scene.write(DATA, &[0xff03_0201, 0xff06_0504]).present(2, 1, "rgba8").present(1, 2, "bgra8");
+    scene.write(DATA, &[0xff03_0201, 0x3306_0504]).present(2, 1, "rgba8").present(1, 2, "bgra8");
     scene.puck("replay scene --out deep/frames").gives(0, &["2 frames"]);
     let frames = [(2, [1, 2, 3, 255, 4, 5, 6, 255]), (1, [3, 2, 1, 255, 6, 5, 4, 255])];
     for (index, (width, expected)) in frames.into_iter().enumerate() {
