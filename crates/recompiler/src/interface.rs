@@ -25,14 +25,17 @@ pub struct Translation {
     pub supplied: Vec<(Supplied, u32)>,
     /// How each of [`Bindings::images`](crate::Bindings::images) is used.
     pub images: Vec<ImageUse>,
-    /// Whether each of [`Bindings::samplers`](crate::Bindings::samplers) compares depth.
-    pub samplers: Vec<bool>,
+    /// How each of [`Bindings::samplers`](crate::Bindings::samplers) is used.
+    pub samplers: Vec<SamplerUse>,
     /// The module reads guest memory through the page table, so it may read any of it.
     pub reads_anywhere: bool,
     /// The module writes guest memory through the page table.
     pub writes_anywhere: bool,
-    /// For a pixel shader, the vertex parameter that it expects at each location.
-    pub varyings: Vec<u8>,
+    /// For a pixel shader, what it expects at each location.
+    pub varyings: Vec<Varying>,
+    /// A vertex module works from whole primitives. Draw a list from vertex 0 without indices, and
+    /// give it the guest's as [`Supplied::Indices`].
+    pub fetches_indices: bool,
     /// For a pixel shader, a bit for each colour target that it writes.
     pub color_outputs: u8,
     /// The guest code that the module came from.
@@ -49,6 +52,28 @@ impl Translation {
             found.resize(code.words.len(), 0);
             guest.read(address + code.offset as u64, &mut found) == found.len() && found == code.words
         })
+    }
+}
+
+/// What a vertex module passes to a pixel module at one location.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Varying {
+    /// A parameter of this vertex.
+    Parameter(u8),
+    /// A parameter, and the vertex of the primitive that it is taken from.
+    Corner(u8, u8),
+    /// X is 1 at the primitive's second vertex, and y at its third. Interpolated, they are the
+    /// barycentrics.
+    Weights,
+}
+
+impl Varying {
+    /// The parameter that the value comes from.
+    pub(crate) fn parameter(self) -> Option<u8> {
+        match self {
+            Self::Parameter(parameter) | Self::Corner(parameter, _) => Some(parameter),
+            Self::Weights => None,
+        }
     }
 }
 
@@ -69,23 +94,59 @@ pub enum Kind {
     /// A vertex module. Draw with the hardware's index offset as the first vertex or the vertex
     /// offset, and from instance 0.
     ///
-    /// Rectangles are drawn from vertex 0 as a triangle list without indices, six vertices each;
-    /// the module fetches the guest's indices itself.
+    /// Rectangles are drawn as a triangle list, six vertices each, with a module that
+    /// [fetches the indices](Translation::fetches_indices).
     Vertex,
     /// A fragment module.
     Pixel,
-    /// A compute module that runs an NGG program and stores what it exports.
+    /// A compute module that runs a primitive or vertex shader and stores what it exports.
     Workgroups(Workgroups),
+    /// A compute module that runs a hull shader. It is dispatched as [`Workgroups`] are.
+    Hull {
+        /// The patches that one workgroup takes.
+        patches: u32,
+    },
+    /// A compute module that runs a legacy geometry shader, one wave to a workgroup. It is dispatched as
+    /// [`Workgroups`] are.
+    Emitter {
+        /// The input primitives that one workgroup takes.
+        primitives: u32,
+        /// What it notes at [`Supplied::Records`], which must start as zeroes.
+        emissions: Emissions,
+    },
 }
 
-/// How to run an NGG program as compute work.
+/// The log of what a legacy geometry shader emitted. It has an entry for each stream of each thread of each
+/// workgroup: the count of vertices, then a bit for each vertex that starts a new strip.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Emissions {
+    /// The most vertices of an entry. A count may pass it.
+    pub most: u32,
+}
+
+impl Emissions {
+    /// The threads of a workgroup.
+    pub const THREADS: u32 = 64;
+    /// The streams of a thread.
+    pub const STREAMS: u32 = 4;
+
+    /// The length of an entry.
+    pub const fn dwords(self) -> u32 {
+        1 + self.most.div_ceil(32)
+    }
+}
+
+/// How to run a primitive or vertex shader as compute work.
 ///
 /// Dispatch workgroups along x to cover [`Supplied::PrimitiveCount`], and along y for instances.
+/// Behind the tessellator, dispatch one along x for each of [`Supplied::Groups`].
 /// Then draw with `pull`: a list of `output` with every index written, from instance 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Workgroups {
     /// The input primitives that one workgroup takes.
     pub primitives: u32,
+    /// The size of the dispatch along z. The other figures count these parts as one workgroup.
+    pub parts: u32,
     /// The bytes that one workgroup fills at [`Supplied::Records`], a multiple of 16.
     pub record_bytes: u32,
     /// The 32-bit indices that one workgroup writes at [`Supplied::OutputIndices`]. Those of an
@@ -93,7 +154,7 @@ pub struct Workgroups {
     pub indices: u32,
     /// What the indices describe.
     pub output: Primitive,
-    /// The vertex module that reads the records. For rectangles, give it the output indices as
+    /// The vertex module that reads the records. If it fetches indices, give it the output ones as
     /// [`Supplied::Indices`].
     pub pull: Box<Translation>,
 }
@@ -108,8 +169,20 @@ pub enum Supplied {
     /// Along one axis, the global thread id at which a dispatch with partial workgroups ends.
     ThreadEnd(u8),
     /// The device address of the indices of a list of primitives; readable to a multiple of four
-    /// bytes on both sides.
+    /// bytes on both sides. Behind the tessellator, four dwords stand for each index: u and v as floats, the
+    /// patch's place in its hull workgroup, and its id.
     Indices,
+    /// Behind the tessellator, the device address of four dwords for each workgroup: its first primitive at
+    /// [`Self::Indices`], how many it takes, and the off-chip offset of their hull workgroup.
+    Groups,
+    /// The bytes of a ring that each workgroup has: 0 for the off-chip or the GSVS ring, 1 for the factors.
+    RingStride(u8),
+    /// The stream that the primitives belong to.
+    Stream,
+    /// How many primitives of the draw the stream took before this dispatch.
+    Streamed,
+    /// How many more primitives its buffers hold.
+    StreamRoom,
     /// The size of an index: 1, 2 or 4, or 0 if the vertices count up from 0.
     IndexBytes,
     /// How many indices can be read; those beyond are 0.
@@ -136,7 +209,12 @@ impl Supplied {
     /// How many words of the parameter block the value takes, the low one first.
     pub const fn words(self) -> u32 {
         match self {
-            Self::PageTable | Self::Fault | Self::Indices | Self::Records | Self::OutputIndices => 2,
+            Self::PageTable
+            | Self::Fault
+            | Self::Indices
+            | Self::Groups
+            | Self::Records
+            | Self::OutputIndices => 2,
             _ => 1,
         }
     }
@@ -156,13 +234,29 @@ pub struct ImageUse {
 /// The kind of descriptor that an image is bound through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ImageAccess {
-    /// A sampled image, whose view applies the descriptor's channel selection.
+    /// A sampled image.
     Sampled {
-        /// It is sampled with a depth comparison.
+        /// It is sampled with a depth comparison. If not, its view applies the channel selection.
         compare: bool,
     },
-    /// A storage image in the descriptor's format. The module may write it.
-    Storage,
-    /// A storage image of one 32-bit unsigned channel, for atomics.
-    Atomic,
+    /// A storage image of unsigned integers, whose bits the module converts itself. It may write it.
+    Storage {
+        /// The size of a texel. Up to four bytes are one channel.
+        bytes: u8,
+    },
+}
+
+/// How a module uses a sampler.
+///
+/// The module applies the clamp modes that Vulkan lacks, so all that reach the border are plain ones here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SamplerUse {
+    /// It compares depth.
+    pub compare: bool,
+    /// The texels are integers, which cannot be filtered.
+    pub integer: bool,
+    /// It samples a cube map.
+    pub cube: bool,
+    /// If it has a border, the one image that it is used with. That orders the border's channels.
+    pub bordered: Option<u16>,
 }

@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 pub use interface::*;
 pub use plan::{Bindings, DirectBuffer, Guest, Plan};
 pub use refusal::{Cause, Refusal};
-pub use state::{Compute, Geometry, Linkage, Pixel, Primitive, Shader, Stage, State};
+pub use state::{Compute, Emitter, Geometry, Hull, Linkage, Pixel, Primitive, Shader, Stage, State};
 
 /// What a translation may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

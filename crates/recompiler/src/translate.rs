@@ -9,7 +9,7 @@ use crate::lift::{Findings, Program, Role, lift, pull_through, record_targets};
 use crate::passes::{Link, Lowered, Lowering, Waves, live, lower, tidy};
 use crate::plan::{Planner, Sources};
 use crate::spirv::{self, Target};
-use crate::state::{Geometry, Ngg};
+use crate::state::{Emitter, Geometry};
 use crate::{Cause, Guest, ImageAccess, Kind, Options, Refusal, Shader, Stage, Translation, Workgroups};
 
 /// How often a shader is lifted again to follow indirect jumps.
@@ -30,12 +30,13 @@ impl<'a> Translator<'a> {
             Stage::Pixel(pixel) => {
                 self.module(Role::Pixel(pixel), guest).map_err(|refusal| self.blame_register(refusal))
             }
+            Stage::Hull(hull) => self.module(Role::Hull(hull), guest),
+            Stage::Emitter(emitter) => self.module(Role::Emitter(emitter), guest),
             Stage::Geometry(geometry) => {
-                let Some(ngg) = geometry.ngg else { return self.module(Role::Vertex(geometry), guest) };
-                let plain = self.options.fast_paths && ngg.invocations.is_none();
+                let plain = self.options.fast_paths && geometry.may_be_plain();
                 match plain.then(|| self.module(Role::Vertex(geometry), guest)) {
                     Some(Ok(translation)) => Ok(translation),
-                    _ => self.workgroups(geometry, ngg, guest),
+                    _ => self.workgroups(geometry, guest),
                 }
             }
         }
@@ -71,13 +72,8 @@ impl<'a> Translator<'a> {
         Planner::new(Sources { registers: self.registers, address: self.shader.address, guest })
     }
 
-    fn workgroups(
-        &mut self,
-        geometry: &Geometry,
-        ngg: Ngg,
-        guest: &mut dyn Guest,
-    ) -> Result<Translation, Refusal> {
-        let translation = self.module(Role::Workgroup(geometry, ngg), guest)?;
+    fn workgroups(&mut self, geometry: &Geometry, guest: &mut dyn Guest) -> Result<Translation, Refusal> {
+        let translation = self.module(Role::Workgroup(geometry), guest)?;
         let builder = Builder::new(256);
         pull_through(&builder, &geometry.outputs);
         let pull = self.finish(
@@ -87,11 +83,13 @@ impl<'a> Translator<'a> {
             self.planner(guest),
             || true,
         );
-        let output = geometry.outputs.primitive;
+        let (output, parts) = (geometry.outputs.primitive, geometry.group.parts);
+        let [vertices, primitives] = geometry.exports.map(|each| each * parts);
         let workgroups = Workgroups {
-            primitives: ngg.primitives,
-            record_bytes: ngg.output_vertices * 16 * record_targets(&geometry.outputs).len() as u32,
-            indices: ngg.output_primitives * output.vertices(),
+            primitives: geometry.group.primitives,
+            parts,
+            record_bytes: vertices * 16 * record_targets(&geometry.outputs).len() as u32,
+            indices: primitives * output.vertices(),
             output,
             pull: Box::new(pull.map_err(|cause| cause.at(self.shader.address))?),
         };
@@ -157,6 +155,10 @@ impl<'a> Translator<'a> {
             Role::Vertex(_) => {
                 (Kind::Vertex, HostStage::Vertex, Some(Feature::VertexPipelineStoresAndAtomics))
             }
+            Role::Hull(hull) => (Kind::Hull { patches: hull.patches }, HostStage::Compute, None),
+            Role::Emitter(&Emitter { group, emissions }) => {
+                (Kind::Emitter { primitives: group.primitives, emissions }, HostStage::Compute, None)
+            }
             _ => (Kind::Compute, HostStage::Compute, None),
         };
         let hoisted = |value| match function[value].op {
@@ -206,7 +208,8 @@ impl<'a> Translator<'a> {
             samplers: findings.samplers.clone(),
             reads_anywhere,
             writes_anywhere,
-            varyings: module.varyings.into_iter().map(|(parameter, _)| parameter).collect(),
+            varyings: module.varyings.into_iter().map(|(varying, _)| varying).collect(),
+            fetches_indices: matches!(role, Role::Vertex(geometry) if geometry.outputs.needs_primitives()),
             color_outputs: module.color_outputs,
             code: Vec::new(),
             instructions: 0,

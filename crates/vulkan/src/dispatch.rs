@@ -46,7 +46,11 @@ impl Compute {
             let last = partial.unwrap_or(threads);
             let along =
                 |axis: usize| u64::from(groups[axis] - 1) * u64::from(threads[axis]) + u64::from(last[axis]);
-            executor.queries.add(Statistic::ComputeInvocations, (0..3).map(along).fold(1, u64::wrapping_mul));
+            executor.queries.count(
+                registers,
+                Statistic::ComputeInvocations,
+                (0..3).map(along).fold(1, u64::wrapping_mul),
+            );
         }
         let stage = executor.select(registers, program, &mut self.stage)?;
         stage.supply(|wanted| {

@@ -12,6 +12,7 @@ mod dispatch;
 mod draw;
 mod error;
 mod executor;
+mod geometry;
 mod helper;
 mod memory;
 mod native;

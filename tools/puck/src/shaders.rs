@@ -42,6 +42,8 @@ impl Use<'_> {
     pub fn stage(&self) -> &'static str {
         match self.shader.state.stage {
             Stage::Compute(_) => "compute",
+            Stage::Hull(_) => "hull",
+            Stage::Emitter(_) => "geometry",
             Stage::Geometry(_) => "vertex",
             Stage::Pixel(_) => "pixel",
         }
@@ -119,6 +121,9 @@ fn shaders_of(
         return Ok(());
     }
     let primitive = draw_primitive(registers)?;
+    for shader in [Shader::hull(registers)?, Shader::emitter(registers, primitive)?].into_iter().flatten() {
+        visit(shader);
+    }
     let pixel =
         runs_pixel_shader(registers).then(|| Shader::pixel(registers, primitive.rasterised(registers)));
     let pixel = pixel.and_then(&mut *visit);

@@ -32,7 +32,7 @@ impl<'b> Lifter<'b, '_> {
         let target = fields.target % 64;
         let given = instruction.src.map(|operand| (operand != Operand::None).then(|| self.dword(operand)));
         let channels = match self.program.role {
-            Role::Compute(_) => return Err(wrong_stage(instruction)),
+            Role::Compute(_) | Role::Hull(_) | Role::Emitter(_) => return Err(wrong_stage(instruction)),
             Role::Pixel(pixel) => {
                 if fields.valid_mask {
                     self.variables.set(Variable::VALID, self.exec());

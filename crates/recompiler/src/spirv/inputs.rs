@@ -6,11 +6,8 @@ use rspirv::spirv::{self, BuiltIn, Capability, Decoration, StorageClass, Word};
 
 use super::types::Shape;
 use super::{Global, Result, Writer};
-use crate::Cause;
 use crate::ir::{Input, Interpolation, Op, Position, Type, Weights};
-
-/// What a shader does that the host's own interpolation cannot.
-const OWN_INTERPOLATION: &str = "interpolation at a place of the shader's choosing";
+use crate::{Cause, Varying};
 
 impl Writer<'_> {
     /// The variable of a built-in.
@@ -33,7 +30,7 @@ impl Writer<'_> {
     pub(super) fn input(&mut self, input: Input, kind: Type) -> Result<Word> {
         let (which, whole, part) = match input {
             Input::Varying { parameter, channel, interpolation } => {
-                return self.varying(parameter, channel, interpolation);
+                return self.attribute(parameter, channel, interpolation);
             }
             Input::VertexSlot(_) | Input::PrimitiveId => {
                 return Err(Cause::Unsupported("the primitive id in a vertex shader"));
@@ -53,13 +50,17 @@ impl Writer<'_> {
             Input::SampleMask => (BuiltIn::SampleMask, kind, Some(0)),
             Input::Layer => (BuiltIn::Layer, kind, None),
             Input::PointCoord(axis) => (BuiltIn::PointCoord, Type::Floats(2), Some(axis)),
-            Input::Barycentric(Weights { perspective, position: Position::Center }, axis) => (
-                if perspective { BuiltIn::BaryCoordKHR } else { BuiltIn::BaryCoordNoPerspKHR },
-                Type::Floats(3),
-                Some(axis + 1),
-            ),
-            Input::Barycentric(..) => {
-                return Err(Cause::Unsupported("arithmetic on a centroid's or a sample's barycentrics"));
+            Input::Barycentric(Weights { perspective, position: Position::Center }, axis)
+                if self.declare_barycentrics() =>
+            {
+                (
+                    if perspective { BuiltIn::BaryCoordKHR } else { BuiltIn::BaryCoordNoPerspKHR },
+                    Type::Floats(3),
+                    Some(axis + 1),
+                )
+            }
+            Input::Barycentric(weights, axis) => {
+                return self.varying(Varying::Weights, Interpolation::Weighted(weights), &[axis]);
             }
         };
         match input {
@@ -68,7 +69,6 @@ impl Writer<'_> {
                 self.require("SampleId input", Feature::SampleRateShading, Capability::SampleRateShading)?
             }
             Input::Layer => self.require("Layer input", Feature::GeometryShader, Capability::Geometry)?,
-            Input::Barycentric(..) => self.require_barycentrics()?,
             _ => {}
         }
         let mut contents = self.type_of(whole);
@@ -80,29 +80,35 @@ impl Writer<'_> {
         Ok(part.map_or(loaded, |part| self.extract(kind, loaded, part.into())))
     }
 
-    fn require_barycentrics(&mut self) -> Result<()> {
-        self.require(
-            OWN_INTERPOLATION,
-            Feature::FragmentShaderBarycentric,
-            Capability::FragmentBarycentricKHR,
-        )
+    /// Declares the host's barycentrics and per-vertex inputs, if it has them. Without them, the
+    /// vertex module passes the same values as varyings.
+    fn declare_barycentrics(&mut self) -> bool {
+        let enabled = self.target.enabled.has(Feature::FragmentShaderBarycentric);
+        if enabled {
+            self.capability(Capability::FragmentBarycentricKHR);
+        }
+        enabled
     }
 
-    /// Each way that a parameter is interpolated has a location of its own.
-    fn varying(&mut self, parameter: u8, channel: u8, mut interpolation: Interpolation) -> Result<Word> {
-        let mut indices = vec![self.word(channel.into())];
-        if let Interpolation::Vertex(vertex) = interpolation {
-            let later_vertex = |op| {
-                matches!(op, Op::Input(Input::Varying { interpolation: Interpolation::Vertex(1..), .. }))
-            };
-            if self.order.iter().any(|&value| later_vertex(self.function[value].op)) {
-                self.require_barycentrics()?;
-                indices.insert(0, self.word(vertex.into()));
-                interpolation = Interpolation::Vertex(0);
-            } else {
-                interpolation = Interpolation::Flat;
-            }
+    fn attribute(&mut self, parameter: u8, channel: u8, interpolation: Interpolation) -> Result<Word> {
+        let own = Varying::Parameter(parameter);
+        let Interpolation::Vertex(vertex) = interpolation else {
+            return self.varying(own, interpolation, &[channel]);
+        };
+        let later_vertex =
+            |op| matches!(op, Op::Input(Input::Varying { interpolation: Interpolation::Vertex(1..), .. }));
+        if !self.order.iter().any(|&value| later_vertex(self.function[value].op)) {
+            self.varying(own, Interpolation::Flat, &[channel])
+        } else if self.declare_barycentrics() {
+            self.varying(own, Interpolation::Vertex(0), &[vertex, channel])
+        } else {
+            self.varying(Varying::Corner(parameter, vertex), Interpolation::Flat, &[channel])
         }
+    }
+
+    /// Loads the float at `indices`. Each way that a value is interpolated has a location of its own.
+    fn varying(&mut self, varying: Varying, interpolation: Interpolation, indices: &[u8]) -> Result<Word> {
+        let indices: Vec<_> = indices.iter().map(|&index| self.word(index.into())).collect();
         if matches!(interpolation, Interpolation::Weighted(Weights { position: Position::Sample, .. })) {
             self.require(
                 "interpolation at each sample",
@@ -112,8 +118,8 @@ impl Writer<'_> {
         }
         let varyings = &mut self.module.varyings;
         let location =
-            varyings.iter().position(|&other| other == (parameter, interpolation)).unwrap_or(varyings.len());
-        varyings.extend((location == varyings.len()).then_some((parameter, interpolation)));
+            varyings.iter().position(|&other| other == (varying, interpolation)).unwrap_or(varyings.len());
+        varyings.extend((location == varyings.len()).then_some((varying, interpolation)));
         Cause::limit(
             "interpolated inputs",
             location + 1,

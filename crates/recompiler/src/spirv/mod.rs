@@ -45,7 +45,7 @@ pub(crate) struct Module {
     pub words: Vec<u32>,
     pub supplied: Vec<(Supplied, u32)>,
     /// The parameter at each input location, and how it is interpolated.
-    pub varyings: Vec<(u8, Interpolation)>,
+    pub varyings: Vec<(crate::Varying, Interpolation)>,
     pub color_outputs: u8,
 }
 

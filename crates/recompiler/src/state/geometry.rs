@@ -4,11 +4,9 @@ use puck_hardware::registers::*;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Shader, Stage, State, lds_bytes, scratch, user_sgprs};
-use crate::{Cause, Refusal};
-
-/// The most threads, vertices or primitives that an NGG workgroup has.
-const NGG_LIMIT: u32 = 256;
+use super::group::THREAD_LIMIT;
+use super::{Group, Shader, Stage, stage_state};
+use crate::{Cause, Refusal, Varying};
 
 /// A primitive as the front end or the rasteriser sees it, once strips and fans are taken apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -63,7 +61,7 @@ pub struct Linkage<'a> {
     /// What the draw supplies.
     pub primitive: Primitive,
     /// The pixel shader's [`Translation::varyings`](crate::Translation::varyings).
-    pub varyings: &'a [u8],
+    pub varyings: &'a [Varying],
     /// Apply [`Supplied::PositionScale`](crate::Supplied::PositionScale) and its offset.
     pub remap_position: bool,
 }
@@ -71,34 +69,75 @@ pub struct Linkage<'a> {
 /// What a vertex or primitive shader is given, and which of its exports count.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Geometry {
-    pub(crate) input: Primitive,
-    /// `None` for a legacy vertex shader.
-    pub(crate) ngg: Option<Ngg>,
+    pub(crate) group: Group,
+    pub(crate) front: Front,
+    /// The most vertices that a workgroup exports, and the most primitives.
+    pub(crate) exports: [u32; 2],
     pub(crate) outputs: Outputs,
 }
 
-/// The shape of an NGG workgroup.
+/// The hardware stage that exports vertices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Ngg {
-    /// The primitive arrives ready to export.
-    pub passthrough: bool,
-    /// The program holds a geometry shader, which runs this many times a primitive.
-    pub invocations: Option<u32>,
-    /// The input primitives of a workgroup.
-    pub primitives: u32,
-    pub output_vertices: u32,
-    pub output_primitives: u32,
-    /// What a vertex's number in the workgroup is multiplied by in a primitive's inputs.
-    pub vertex_stride: u32,
-    pub lds_bytes: u32,
+pub(crate) enum Front {
+    Ngg {
+        /// The primitive arrives ready to export.
+        passthrough: bool,
+    },
+    Legacy(Legacy),
+}
+
+/// The legacy vertex stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Legacy {
+    /// SPI_SHADER_PGM_RSRC2_VS, which says what follows the user data.
+    pub inputs: u32,
+    /// Some stream goes to buffers.
+    pub streams: bool,
+}
+
+impl Geometry {
+    /// Whether a vertex may be all that the program needs to know of.
+    pub(crate) fn may_be_plain(&self) -> bool {
+        let streams = matches!(self.front, Front::Legacy(Legacy { streams: true, .. }));
+        self.group.invocations.is_none() && !self.group.tessellated && !streams
+    }
+
+    fn ngg(registers: &Registers, linkage: &Linkage<'_>) -> Self {
+        let mut group = Group::merged(registers, linkage.primitive, THREAD_LIMIT);
+        let exports = match group.invocations {
+            Some(invocations) => {
+                let each =
+                    (invocations * registers.get::<VgtGsMaxVertOut>().max_vert_out()).clamp(1, THREAD_LIMIT);
+                group.primitives = group.primitives.min(THREAD_LIMIT / each);
+                [group.primitives * each; 2]
+            }
+            None => [group.threads(), group.primitives],
+        };
+        let front = Front::Ngg { passthrough: registers.get::<VgtShaderStagesEn>().primgen_passthru_en() };
+        Self { group, front, exports, outputs: Outputs::new(registers, linkage) }
+    }
+
+    /// Behind a geometry shader, this stage copies the vertices of the primitives that were emitted.
+    fn legacy(registers: &Registers, linkage: &Linkage<'_>) -> Self {
+        let (stages, outputs) = (registers.get::<VgtShaderStagesEn>(), Outputs::new(registers, linkage));
+        let wave_size = if stages.vs_w32_en() { 32 } else { 64 };
+        let group = Group::wave(outputs.primitive, stages.hs_en() && !stages.gs_en(), wave_size);
+        let inputs = registers.get::<SpiShaderPgmRsrc2Vs>();
+        let streams = inputs.so_en()
+            && (0..4).any(|stream| registers.stream_buffers(stream).is_some_and(|mask| mask != 0));
+        let front = Front::Legacy(Legacy { inputs: inputs.0, streams });
+        Self { group, front, exports: [group.threads(), group.primitives], outputs }
+    }
 }
 
 /// How exports become the host's vertex outputs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Outputs {
     pub primitive: Primitive,
-    /// The parameter at each location.
-    pub varyings: SmallVec<[u8; 32]>,
+    /// Points are drawn, perhaps as the corners of polygons.
+    pub points: bool,
+    /// What goes to each location.
+    pub varyings: SmallVec<[Varying; 32]>,
     /// PA_CL_VS_OUT_CNTL.
     pub control: u32,
     /// PA_CL_VTE_CNTL, but for the viewport's own fields.
@@ -110,85 +149,33 @@ pub(crate) struct Outputs {
 }
 
 impl Shader {
-    /// The vertex or primitive shader of a draw.
+    /// The shader that exports a draw's vertices: a primitive shader or a legacy vertex shader.
     pub fn geometry(registers: &Registers, linkage: &Linkage<'_>) -> Result<Self, Refusal> {
         let stages = registers.get::<VgtShaderStagesEn>();
-        let address = if stages.primgen_en() {
-            registers.base::<SpiShaderPgmLoEs, SpiShaderPgmHiEs>(0)
-        } else {
-            registers.base::<SpiShaderPgmLoVs, SpiShaderPgmHiVs>(0)
-        };
-        if let Some(stage) = unsupported_stage(registers) {
-            return Err(Cause::Unsupported(stage).at(address));
+        if !stages.primgen_en() {
+            let stage = Stage::Geometry(Geometry::legacy(registers, linkage));
+            let state =
+                stage_state!(registers, SpiShaderPgmRsrc1Vs, SpiShaderPgmRsrc2Vs, stages.vs_w32_en(), stage);
+            return Ok(Self { address: registers.base::<SpiShaderPgmLoVs, SpiShaderPgmHiVs>(0), state });
         }
-        let ngg = stages.primgen_en().then(|| Ngg::new(registers, linkage.primitive));
-        let geometry = Geometry { input: linkage.primitive, ngg, outputs: Outputs::new(registers, linkage) };
-        let scratch_size = registers.get::<SpiTmpringSize>().wavesize();
-        macro_rules! state {
-            ($first:ty, $second:ty, $wave32:expr) => {{
-                let (first, second) = (registers.get::<$first>(), registers.get::<$second>());
-                State {
-                    wave64: !$wave32,
-                    user_sgprs: user_sgprs(second.user_sgpr(), second.user_sgpr_msb()),
-                    vgpr_blocks: first.vgprs() as u8,
-                    float_mode: first.float_mode() as u8,
-                    dx10_clamp: first.dx10_clamp(),
-                    scratch: scratch(second.scratch_en(), scratch_size),
-                    stage: Stage::Geometry(geometry),
-                }
-            }};
+        let address = registers.base::<SpiShaderPgmLoEs, SpiShaderPgmHiEs>(0);
+        if stages.gs_fast_launch() != 0 {
+            return Err(Cause::Unsupported("a fast-launched primitive shader").at(address));
         }
-        let state = match ngg {
-            Some(_) => state!(SpiShaderPgmRsrc1Gs, SpiShaderPgmRsrc2Gs, stages.gs_w32_en()),
-            None => state!(SpiShaderPgmRsrc1Vs, SpiShaderPgmRsrc2Vs, stages.vs_w32_en()),
-        };
+        let stage = Stage::Geometry(Geometry::ngg(registers, linkage));
+        let state =
+            stage_state!(registers, SpiShaderPgmRsrc1Gs, SpiShaderPgmRsrc2Gs, stages.gs_w32_en(), stage);
         Ok(Self { address, state })
     }
 }
 
-fn unsupported_stage(registers: &Registers) -> Option<&'static str> {
-    let stages = registers.get::<VgtShaderStagesEn>();
-    let streams = registers.get::<VgtStrmoutConfig>();
-    let streamout = streams.streamout_0_en() && registers.get::<VgtStrmoutBufferConfig>().0 != 0;
-    [
-        (stages.hs_en(), "tessellation"),
-        (stages.gs_en() && !stages.primgen_en(), "a legacy geometry shader"),
-        (stages.gs_fast_launch() != 0, "a fast-launched primitive shader"),
-        (streamout && !stages.primgen_en(), "legacy streamout"),
-    ]
-    .into_iter()
-    .find_map(|(used, name)| used.then_some(name))
-}
-
-impl Ngg {
-    fn new(registers: &Registers, input: Primitive) -> Self {
-        let stages = registers.get::<VgtShaderStagesEn>();
-        let limits = registers.get::<VgtGsOnchipCntl>();
-        let instancing = registers.get::<VgtGsInstanceCnt>();
-        let invocations = if instancing.enable() { instancing.cnt().max(1) } else { 1 };
-        // No vertex is shared between primitives, which the hardware is free to do too.
-        let by_vertices = limits.es_verts_per_subgrp().min(NGG_LIMIT) / input.vertices();
-        let primitives = by_vertices.min(limits.gs_prims_per_subgrp()).min(NGG_LIMIT / invocations).max(1);
-        let (output_vertices, output_primitives) = if stages.gs_en() {
-            let each = registers.get::<VgtGsMaxVertOut>().max_vert_out();
-            let most = (primitives * invocations * each).clamp(1, NGG_LIMIT);
-            (most, most)
-        } else {
-            (primitives * input.vertices(), primitives)
-        };
-        Self {
-            passthrough: stages.primgen_passthru_en(),
-            invocations: stages.gs_en().then_some(invocations),
-            primitives,
-            output_vertices,
-            output_primitives,
-            vertex_stride: registers.get::<VgtEsgsRingItemsize>().itemsize(),
-            lds_bytes: lds_bytes(registers.get::<SpiShaderPgmRsrc2Gs>().lds_size()),
-        }
-    }
-}
-
 impl Outputs {
+    /// Whether a host vertex must know its place in its primitive.
+    pub fn needs_primitives(&self) -> bool {
+        self.primitive == Primitive::Rectangle
+            || self.varyings.iter().any(|varying| !matches!(varying, Varying::Parameter(_)))
+    }
+
     fn new(registers: &Registers, linkage: &Linkage<'_>) -> Self {
         let clip = registers.get::<PaClClipCntl>();
         let viewport = registers.get::<PaClVteCntl>();
@@ -204,8 +191,12 @@ impl Outputs {
             .with_vtx_xy_fmt(viewport.vtx_xy_fmt())
             .with_vtx_z_fmt(viewport.vtx_z_fmt())
             .with_vtx_w0_fmt(viewport.vtx_w0_fmt());
+        let (primitive, modes) = (linkage.primitive.rasterised(registers), registers.get::<PaSuScModeCntl>());
+        let corners_only = modes.poly_mode() != 0
+            && [modes.polymode_front_ptype(), modes.polymode_back_ptype()].contains(&0);
         Self {
-            primitive: linkage.primitive.rasterised(registers),
+            primitive,
+            points: primitive == Primitive::Point || primitive == Primitive::Triangle && corners_only,
             varyings: linkage.varyings.into(),
             control: registers.get::<PaClVsOutCntl>().0,
             position_format: format.0,

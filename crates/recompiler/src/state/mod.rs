@@ -4,16 +4,20 @@
 
 mod compute;
 mod geometry;
+mod group;
 mod pixel;
+mod upstream;
 
 use puck_hardware::GuestAddress;
 use serde::{Deserialize, Serialize};
 
 pub use compute::Compute;
+pub(crate) use geometry::{Front, Legacy, Outputs};
 pub use geometry::{Geometry, Linkage, Primitive};
-pub(crate) use geometry::{Ngg, Outputs};
+pub(crate) use group::Group;
 pub use pixel::Pixel;
 pub(crate) use pixel::{Attribute, Target};
+pub use upstream::{Emitter, Hull};
 
 /// The program that one stage runs, and how the hardware starts it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -47,6 +51,10 @@ pub struct State {
 pub enum Stage {
     /// A compute shader.
     Compute(Compute),
+    /// A hull shader, with the vertex shader before it.
+    Hull(Hull),
+    /// A legacy geometry shader, with the shader before it.
+    Emitter(Emitter),
     /// An NGG primitive shader or a legacy vertex shader.
     Geometry(Geometry),
     /// A pixel shader.
@@ -79,3 +87,20 @@ fn user_sgprs(count: u32, msb: bool) -> u8 {
 fn scratch(enabled: bool, size: u32) -> u16 {
     if enabled { size as u16 } else { 0 }
 }
+
+/// The [`State`] of a stage before the rasteriser. Their two resource registers have the same fields.
+macro_rules! stage_state {
+    ($registers:ident, $first:ty, $second:ty, $wave32:expr, $stage:expr) => {{
+        let (first, second) = ($registers.get::<$first>(), $registers.get::<$second>());
+        super::State {
+            wave64: !$wave32,
+            user_sgprs: super::user_sgprs(second.user_sgpr(), second.user_sgpr_msb()),
+            vgpr_blocks: first.vgprs() as u8,
+            float_mode: first.float_mode() as u8,
+            dx10_clamp: first.dx10_clamp(),
+            scratch: super::scratch(second.scratch_en(), $registers.get::<SpiTmpringSize>().wavesize()),
+            stage: $stage,
+        }
+    }};
+}
+use stage_state;

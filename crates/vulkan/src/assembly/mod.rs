@@ -13,26 +13,27 @@ use puck_hardware::registers::*;
 use puck_recompiler::Primitive;
 
 use crate::executor::Executor;
+use crate::geometry::tessellated_primitive;
 use crate::{Error, Result, Span};
 use topology::Topology;
 
 /// The most indices of a draw whose primitives are listed on the CPU.
 const MOST_LISTED: u32 = 1 << 24;
 
-/// What a draw supplies to its geometry stage.
+/// What a draw supplies to its geometry stage. With a hull stage, that is what the tessellator makes.
 #[inline]
 pub fn primitive(registers: &Registers) -> Result<Primitive> {
+    if registers.get::<VgtShaderStagesEn>().hs_en() {
+        return tessellated_primitive(registers);
+    }
     topology(registers).map(|topology| supplied_primitive(topology, registers))
 }
 
 #[inline]
 fn topology(registers: &Registers) -> Result<Topology> {
-    const PATCHES: u32 = 9;
     let code = registers.get::<VgtPrimitiveType>().prim_type();
-    Topology::from_code(code).ok_or_else(|| match code {
-        PATCHES => Error::unsupported("tessellation is not supported"),
-        _ => Error::unsupported(format_args!("topology {code} is not supported")),
-    })
+    Topology::from_code(code)
+        .ok_or_else(|| Error::unsupported(format_args!("topology {code} is not supported")))
 }
 
 /// Only a geometry shader is given the neighbours.
@@ -54,10 +55,12 @@ pub(crate) fn list_topology(primitive: Primitive) -> vk::PrimitiveTopology {
 /// Who reads a draw's indices.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reader {
-    /// The host's input assembler.
-    Host,
+    /// The host's input assembler. The draw's primitives may have to be `counted`.
+    Host { counted: bool },
     /// A module, which takes a plain list of primitives with indices of any width.
     Module,
+    /// The same, in a draw that runs so many steps that guest memory may not stay placed.
+    Upstream,
 }
 
 /// Where the indices are.
@@ -74,7 +77,8 @@ pub(crate) enum Source {
 /// A draw's vertices, ready for their [`Reader`].
 #[derive(Clone, Copy)]
 pub(crate) struct Vertices {
-    pub primitive: Primitive,
+    /// The vertices of a primitive or a patch.
+    pub each: u32,
     /// For the host: the topology, and whether an index of all ones starts a new strip.
     pub host: (vk::PrimitiveTopology, bool),
     pub source: Source,
@@ -110,6 +114,8 @@ impl Vertices {
 struct Rules {
     topology: Topology,
     primitive: Primitive,
+    /// The vertices that the reader takes for a primitive or a patch.
+    each: u32,
     provoking_last: bool,
     /// The index that starts a new run.
     restart: Option<u32>,
@@ -125,7 +131,11 @@ fn all_ones(kind: IndexType) -> u32 {
 impl Rules {
     #[inline]
     fn new(registers: &Registers, draw: &Draw) -> Result<Self> {
-        let topology = topology(registers)?;
+        // Patches are a list of points, taken several at a time.
+        let has_patches = registers.get::<VgtShaderStagesEn>().hs_en();
+        let topology = if has_patches { Topology::Points } else { topology(registers)? };
+        let primitive = supplied_primitive(topology, registers);
+        let points = registers.get::<VgtLsHsConfig>().hs_num_input_cp().max(1);
         let control = registers.get::<GeMultiPrimIbResetEn>();
         let restart = draw.indices.filter(|_| control.reset_en()).and_then(|indices| {
             let (index, mask) = (registers.get::<VgtMultiPrimIbResetIndx>().0, all_ones(indices.kind));
@@ -133,7 +143,8 @@ impl Rules {
         });
         Ok(Self {
             topology,
-            primitive: supplied_primitive(topology, registers),
+            primitive,
+            each: if has_patches { points } else { primitive.vertices() },
             provoking_last: registers.get::<PaSuScModeCntl>().provoking_vtx_last(),
             restart,
             offset: registers.get::<GeIndxOffset>().0,
@@ -144,9 +155,13 @@ impl Rules {
     /// Whether `reader` makes the same primitives of the guest's own indices.
     #[inline]
     fn suit(&self, reader: Reader, draw: &Draw) -> bool {
+        let is_plain_list = self.topology.is_list() && self.primitive == self.topology.primitive();
         let topology = match reader {
-            Reader::Host => self.topology.host().is_some(),
-            Reader::Module => self.topology.is_list() && self.primitive == self.topology.primitive(),
+            Reader::Host { counted } => {
+                self.topology.host().is_some() && !(counted && self.restart.is_some())
+            }
+            Reader::Module => is_plain_list,
+            Reader::Upstream => is_plain_list && draw.indices.is_none(),
         };
         let indices = |Indices { address, kind, available }| {
             let restart = |index| index == all_ones(kind) && !self.topology.is_list();
@@ -173,8 +188,23 @@ impl Rules {
                 let kept = corners[first..].iter().step_by(step).take(self.primitive.vertices() as usize);
                 list.extend(kept.map(|&corner| finish(run[corner as usize])));
             }
+            list.truncate(list.len() - list.len() % self.each as usize);
         }
     }
+}
+
+/// Appends the vertices of each primitive of a strip that a geometry shader emitted.
+pub(crate) fn list_strip(registers: &Registers, primitive: Primitive, strip: &[u32], list: &mut Vec<u32>) {
+    let topology = match primitive {
+        Primitive::Point => Topology::Points,
+        Primitive::Line => Topology::LineStrip,
+        Primitive::Triangle => Topology::TriangleStrip,
+        _ => Topology::Rectangles,
+    };
+    let (each, provoking_last) =
+        (primitive.vertices(), registers.get::<PaSuScModeCntl>().provoking_vtx_last());
+    Rules { topology, primitive, each, provoking_last, restart: None, offset: 0, bounds: 0..=u32::MAX }
+        .list(strip, list);
 }
 
 /// Lists primitives. Its vectors are reused from draw to draw.
@@ -195,15 +225,14 @@ impl Assembler {
         reader: Reader,
     ) -> Result<Vertices> {
         let rules = Rules::new(registers, draw)?;
-        let Rules { topology, primitive, restart, offset, .. } = rules;
-        let needs_count = restart.is_some() && executor.queries.counts_statistics(registers);
-        if rules.suit(reader, draw) && !needs_count {
+        let Rules { topology, primitive, each, restart, offset, .. } = rules;
+        if rules.suit(reader, draw) {
             return Ok(Vertices {
-                primitive,
+                each,
                 host: (topology.host().unwrap_or(list_topology(primitive)), restart.is_some()),
                 source: draw.indices.map_or(Source::Counting, Source::Guest),
                 count: draw.count,
-                primitives: topology.count(draw.count),
+                primitives: if topology.is_list() { draw.count / each } else { topology.count(draw.count) },
                 offset,
             });
         }
@@ -212,11 +241,11 @@ impl Assembler {
         rules.list(&self.indices, &mut self.list);
         let count = self.list.len() as u32;
         Ok(Vertices {
-            primitive,
+            each,
             host: (list_topology(primitive), false),
             source: Source::Listed(executor.context.upload(bytemuck::cast_slice(&self.list))?),
             count,
-            primitives: count / primitive.vertices(),
+            primitives: count / each,
             offset: 0,
         })
     }

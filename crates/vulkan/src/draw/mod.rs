@@ -1,17 +1,16 @@
 //! Draws: from the registers to targets, state and stages.
 
 mod output;
-mod primitives;
-mod workgroups;
 
 use puck_command_processor::Draw;
 use puck_hardware::registers::{Dirty, Registers};
 use puck_recompiler::{Linkage, Primitive, Shader};
 
-pub(crate) use output::HostDraw;
+pub(crate) use output::{HostDraw, Output};
 
-use crate::assembly::{Assembler, primitive};
+use crate::assembly::primitive;
 use crate::executor::Executor;
+use crate::geometry::Geometry;
 use crate::shader::{Program, Stage};
 use crate::state::{self, Rectangle, Setting, Targets};
 use crate::{Error, Result};
@@ -33,9 +32,8 @@ pub(crate) struct Graphics {
     last: Option<Last>,
     pub vertex: Option<Stage>,
     pub pixel: Option<Stage>,
-    pub output: output::Output,
-    assembler: Assembler,
-    workgroups: workgroups::Workgroups,
+    pub output: Output,
+    geometry: Geometry,
 }
 
 /// What the stages of the last draw were chosen for.
@@ -65,7 +63,8 @@ impl Graphics {
         let last = self.last.take().filter(|last| last.primitive == primitive);
         let dirty = registers.take_dirty(!COMPUTE) | if last.is_some() { Dirty::NONE } else { !COMPUTE };
         self.last = Some(self.prepare(executor, registers, (primitive, targets), last, dirty)?);
-        self.draw_primitives(executor, registers, draw)
+        let Some(vertex) = &mut self.vertex else { return Ok(()) };
+        self.geometry.draw(executor, registers, draw, (vertex, self.pixel.as_mut(), &mut self.output))
     }
 
     /// Brings the stages and the state up to date. A plan is evaluated only if what it reads may have changed.

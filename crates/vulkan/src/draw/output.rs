@@ -61,7 +61,7 @@ impl Output {
 
     /// Gives a stage that makes positions the transform that the viewport cannot do.
     #[inline]
-    pub fn supply_remap(&self, stage: &mut Stage) {
+    fn supply_remap(&self, stage: &mut Stage) {
         let Some(axes) = self.fixed.remap() else { return };
         stage.supply(|wanted| match wanted {
             Supplied::PositionScale(axis) => Some(axes[usize::from(axis)].scale.to_bits().into()),

@@ -7,7 +7,7 @@
 mod meter;
 
 use ash::vk;
-use puck_command_processor::{Counter, Counts, Statistic};
+use puck_command_processor::{Counter, Counts, Statistic, StreamCounts};
 use puck_features::Feature;
 use puck_hardware::GuestAddress;
 use puck_hardware::registers::{ComputePipelinestatEnable, DbCountControl, Registers};
@@ -44,10 +44,19 @@ impl Queries {
         self.statistics.is_some() && registers.get::<ComputePipelinestatEnable>().pipelinestat_enable()
     }
 
-    /// Adds to a statistic that the CPU counts.
-    pub fn add(&mut self, statistic: Statistic, amount: u64) {
-        let count = &mut self.counts.pipeline[statistic as usize];
-        *count = count.wrapping_add(amount);
+    /// Adds to a statistic that the CPU counts, if the registers say so.
+    pub fn count(&mut self, registers: &Registers, statistic: Statistic, amount: u64) {
+        if self.counts_statistics(registers) {
+            let count = &mut self.counts.pipeline[statistic as usize];
+            *count = count.wrapping_add(amount);
+        }
+    }
+
+    /// Adds to the counts of a streamout stream.
+    pub fn add_streamed(&mut self, stream: usize, more: StreamCounts) {
+        let counts = &mut self.counts.streams[stream];
+        counts.needed = counts.needed.wrapping_add(more.needed);
+        counts.written = counts.written.wrapping_add(more.written);
     }
 
     /// Makes sure that [`Self::measure`] finds a free query. This may end the pass.

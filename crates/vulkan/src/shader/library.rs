@@ -136,7 +136,7 @@ impl Module {
         let checked = puck_validator::Shader::validate(&translation.spirv, &context.device.enabled);
         let checked = checked.map_err(|refusal| Error::invalid(&refusal, registers))?;
         let (stage, pull) = match &translation.kind {
-            Kind::Compute => (vk::ShaderStageFlags::COMPUTE, None),
+            Kind::Compute | Kind::Hull { .. } | Kind::Emitter { .. } => (vk::ShaderStageFlags::COMPUTE, None),
             Kind::Vertex => (vk::ShaderStageFlags::VERTEX, None),
             Kind::Pixel => (vk::ShaderStageFlags::FRAGMENT, None),
             Kind::Workgroups(workgroups) => (

@@ -6,7 +6,7 @@ use puck_isa::{Class, D16, Instruction, Lds, Op, Operand, Type as GuestType};
 use super::{Piece, size};
 use crate::ir::{self, Atomic, Node, Space, Type};
 use crate::lift::operands::after;
-use crate::lift::{Lifter, Result, Role, wrong_stage};
+use crate::lift::{Lifter, Result, wrong_stage};
 
 /// The data share that an instruction addresses.
 #[derive(Clone, Copy)]
@@ -50,6 +50,10 @@ impl<'b> Lifter<'b, '_> {
                     false,
                 );
             }
+            (_, Class::AtomicFromLds { operation, wide }) => {
+                self.atomic_from_lds(share, address, offset, operation, wide)
+            }
+            (Op::ds_condxchg32_rtn_b64, _) => self.exchange_flagged(share, instruction, address + offset),
             (Op::ds_append, _) => self.count_lanes(share, instruction.dst, by_m0, Atomic::Add),
             (Op::ds_consume, _) => self.count_lanes(share, instruction.dst, by_m0, Atomic::Sub),
             _ => {
@@ -92,7 +96,7 @@ impl<'b> Lifter<'b, '_> {
     }
 
     fn require_lds(&self, instruction: &Instruction) -> Result<()> {
-        let has_lds = matches!(self.program.role, Role::Compute(_) | Role::Workgroup(..));
+        let has_lds = self.program.role.threads().is_some();
         if has_lds { Ok(()) } else { Err(wrong_stage(instruction)) }
     }
 
@@ -124,6 +128,36 @@ impl<'b> Lifter<'b, '_> {
         let piece = self.share(share, first, address, 4);
         let old = self.atomic(&[piece], operation, [count, self.b.none()]);
         self.write(result, old.apply_with(ir::Op::ReadFirst, Type::U32, first));
+    }
+
+    /// The operand `lds_direct`. M0 has its address, and above that its size and whether it is signed.
+    pub(in crate::lift) fn lds_direct(&self, instruction: &Instruction) -> Result<Node<'b>> {
+        self.require_lds(instruction)?;
+        let m0 = self.word(Operand::M0, 0);
+        let piece = self.share(Share::Local, self.b.truth(true), m0 & 0xfffc, 4);
+        let unused = self.b.word(32) - (self.b.word(8) << m0.field(16, 2));
+        let top = self.load(&[piece], false)[0] >> (m0 << 3) << unused;
+        Ok(m0.bit(18).select(top.signed_shr(unused), top >> unused))
+    }
+
+    /// Data from a second place, whose distance in dwords is in the offset or above the address.
+    fn atomic_from_lds(&self, share: Share, address: Node<'b>, offset: u32, operation: Atomic, wide: bool) {
+        let distance = if offset & 0x8000 == 0 { self.b.word(offset) } else { address >> 17 };
+        let piece = |at| self.share(share, self.exec(), at, 4 << u8::from(wide));
+        let target = address & 0x1_ffff;
+        let [low, high, ..] = self.load(&[piece(target + (distance.signed_field(0, 15) << 2))], false);
+        self.atomic(&[piece(target)], operation, [if wide { low.pair(high) } else { low }, self.b.none()]);
+    }
+
+    /// Exchanges each of two dwords if the top bit of its data is set, and else only reads it.
+    fn exchange_flagged(&mut self, share: Share, instruction: &Instruction, address: Node<'b>) {
+        let old = [0, 1].map(|at| {
+            let data = self.word(instruction.src[1], at);
+            let piece = self.share(share, self.exec(), (address & 0xfff8) + 4 * at as u32, 4);
+            let changed = data.signed_shr(31);
+            self.atomic(&[piece], Atomic::MaskOr, [changed, data & changed >> 1])
+        });
+        self.write(instruction.dst, old[0].pair(old[1]));
     }
 
     /// Finishes a load whose destination is LDS.

@@ -1,8 +1,10 @@
 //! What each stage's registers start with, and what becomes of its exports.
 
 mod compute;
+mod feed;
 mod pixel;
 mod raster;
+mod upstream;
 mod vertex;
 mod workgroup;
 
@@ -14,7 +16,7 @@ pub(crate) use workgroup::pull_through;
 
 use super::{Lifter, Result};
 use crate::ir::{Builder, Node, Op, Output, Type};
-use crate::state::{Compute, Geometry, Ngg, Pixel};
+use crate::state::{Compute, Emitter, Geometry, Hull, Pixel};
 
 /// How a guest stage runs on the host.
 #[derive(Clone, Copy)]
@@ -24,14 +26,17 @@ pub(crate) enum Role<'a> {
     /// As a vertex shader, each vertex in a wave of its own.
     Vertex(&'a Geometry),
     /// As a compute shader that stores its exports.
-    Workgroup(&'a Geometry, Ngg),
+    Workgroup(&'a Geometry),
+    Hull(&'a Hull),
+    Emitter(&'a Emitter),
 }
 
 impl Role<'_> {
     pub fn lds_bytes(self) -> u32 {
         match self {
             Self::Compute(compute) => compute.lds_bytes,
-            Self::Workgroup(_, ngg) => ngg.lds_bytes,
+            Self::Workgroup(Geometry { group, .. }) | Self::Emitter(Emitter { group, .. }) => group.lds_bytes,
+            Self::Hull(hull) => hull.lds_bytes,
             _ => 0,
         }
     }
@@ -40,10 +45,9 @@ impl Role<'_> {
     pub fn threads(self) -> Option<[u32; 3]> {
         match self {
             Self::Compute(compute) => Some(compute.threads),
-            Self::Workgroup(geometry, ngg) => {
-                let inputs = ngg.primitives * geometry.input.vertices().max(ngg.invocations.unwrap_or(1));
-                Some([inputs.max(ngg.output_vertices), 1, 1])
-            }
+            Self::Workgroup(geometry) => Some([geometry.group.threads().max(geometry.exports[0]), 1, 1]),
+            Self::Hull(hull) => Some([hull.threads(), 1, 1]),
+            Self::Emitter(emitter) => Some([emitter.group.threads(), 1, 1]),
             _ => None,
         }
     }
@@ -73,7 +77,9 @@ impl<'b> Lifter<'b, '_> {
             Role::Compute(compute) => self.compute_stage(compute),
             Role::Pixel(pixel) => self.pixel_stage(pixel),
             Role::Vertex(geometry) => self.vertex_stage(geometry),
-            Role::Workgroup(geometry, ngg) => self.workgroup_stage(geometry, ngg),
+            Role::Workgroup(geometry) => self.workgroup_stage(geometry),
+            Role::Hull(hull) => self.hull_stage(hull),
+            Role::Emitter(emitter) => self.emitter_stage(emitter),
         }
     }
 

@@ -1,10 +1,9 @@
 //! The start of a pixel wave, and its colour, depth and coverage outputs.
 
 use puck_hardware::format::Number;
-use puck_hardware::registers::{DbShaderControl, SpiPsInputAddr, SpiPsInputEna, UserData};
+use puck_hardware::registers::{DbShaderControl, SpiPsInputAddr, UserData};
 
 use super::output;
-use crate::Cause;
 use crate::ir::{Alu, Input, Known, Node, Op, Output, Position, Type, Weights};
 use crate::lift::export::DEPTH;
 use crate::lift::variables::Variable;
@@ -13,10 +12,6 @@ use crate::state::{Pixel, Target};
 
 impl<'b> Lifter<'b, '_> {
     pub(super) fn pixel_stage(&mut self, pixel: &Pixel) -> Result<()> {
-        let enabled = SpiPsInputEna(pixel.inputs);
-        if enabled.persp_pull_model_ena() {
-            return Err(Cause::Unsupported("the pull model of interpolation"));
-        }
         // The primitive mask follows the user data. It is zero: each wave is from one primitive,
         // and its centroids are not said to equal its centres.
         self.start_scalars(0, UserData::Ps, []);
@@ -57,7 +52,10 @@ impl<'b> Lifter<'b, '_> {
             (layout.persp_sample_ena(), &|| pair(true, Position::Sample)),
             (layout.persp_center_ena(), &|| pair(true, Position::Center)),
             (layout.persp_centroid_ena(), &|| pair(true, Position::Centroid)),
-            (layout.persp_pull_model_ena(), &|| vec![b.word(0); 3]),
+            (layout.persp_pull_model_ena(), &|| {
+                let divided = pair(true, Position::Center).into_iter().map(|weight| weight * coordinate(3));
+                divided.chain([coordinate(3)]).collect()
+            }),
             (layout.linear_sample_ena(), &|| pair(false, Position::Sample)),
             (layout.linear_center_ena(), &|| pair(false, Position::Center)),
             (layout.linear_centroid_ena(), &|| pair(false, Position::Centroid)),

@@ -7,7 +7,7 @@ use crate::ir::{Access, Alu, Builder, Input, Node, Op, Output, Space, Type};
 use crate::lift::export::{PARAMETER, POSITION};
 use crate::lift::pick;
 use crate::state::Outputs;
-use crate::{Primitive, Supplied};
+use crate::{Primitive, Supplied, Varying};
 
 /// One vertex's outputs, each with its components.
 pub(super) type Vertex<'b> = Vec<(Output, Vec<Node<'b>>)>;
@@ -21,9 +21,13 @@ fn position_targets(outputs: &Outputs) -> [Option<u8>; 3] {
         .map(|enabled| enabled.then(|| next.next()).flatten())
 }
 
+fn parameter_target(varying: Varying) -> Option<u8> {
+    varying.parameter().map(|parameter| PARAMETER + parameter % 32)
+}
+
 /// The exports that [`vertex_outputs`] reads.
 pub(crate) fn record_targets(outputs: &Outputs) -> Vec<u8> {
-    let parameters = outputs.varyings.iter().map(|parameter| PARAMETER + parameter % 32);
+    let parameters = outputs.varyings.iter().filter_map(|&varying| parameter_target(varying));
     let mut targets: Vec<u8> =
         position_targets(outputs).into_iter().flatten().chain([POSITION]).chain(parameters).collect();
     targets.sort_unstable();
@@ -41,7 +45,7 @@ pub(super) fn vertex_outputs<'b>(
     let [misc, near, far] = position_targets(outputs).map(|target| target.map(vector));
     let position = clip_position(PaClVteCntl(outputs.position_format), vector(POSITION));
     let mut vertex = vec![(Output::Position, remap(outputs, position).to_vec())];
-    if outputs.primitive == Primitive::Point {
+    if outputs.points {
         vertex.push((Output::PointSize, vec![point_size(b, misc.filter(|_| control.use_vtx_point_size()))]));
     }
     if let Some([_, _, indices, _]) = misc {
@@ -56,8 +60,8 @@ pub(super) fn vertex_outputs<'b>(
         distances(outputs, position, [near, far], &mut vertex);
     }
     let varyings = (0..).zip(&outputs.varyings);
-    vertex.extend(varyings.map(|(location, parameter)| {
-        (Output::Varying(location), vector(PARAMETER + parameter % 32).to_vec())
+    vertex.extend(varyings.map(|(location, &varying)| {
+        (Output::Varying(location), parameter_target(varying).map_or([b.float(0.0); 4], vector).to_vec())
     }));
     vertex
 }
@@ -139,19 +143,63 @@ pub(super) fn fetch_index(place: Node<'_>) -> Node<'_> {
 /// Writes the outputs of a host vertex shader, given how to find those of a guest vertex.
 pub(super) fn write_outputs<'b, E>(
     b: &'b Builder,
-    primitive: Primitive,
+    outputs: &Outputs,
     mut guest_vertex: impl FnMut(Node<'b>) -> Result<Vertex<'b>, E>,
 ) -> Result<(), E> {
     let index = b.input(Input::VertexIndex, Type::U32);
-    let vertex = if primitive == Primitive::Rectangle {
-        let rectangle = index / 6;
-        let mut corner = |at: u32| guest_vertex(fetch_index(rectangle * 3 + at));
-        rectangle_vertex([corner(0)?, corner(1)?, corner(2)?], index - rectangle * 6)
+    let (count, is_rectangle) = (outputs.primitive.vertices(), outputs.primitive == Primitive::Rectangle);
+    let host_count = if is_rectangle { 6 } else { count };
+    let primitive = index / host_count;
+    let place = index - primitive * host_count;
+    let vertex = if is_rectangle
+        || outputs.varyings.iter().any(|varying| matches!(varying, Varying::Corner(..)))
+    {
+        let corners = (0..count).map(|at| guest_vertex(fetch_index(primitive * count + at)));
+        let corners = corners.collect::<Result<Vec<_>, E>>()?;
+        // Points and lines repeat their first vertex, so that nothing varies towards the missing ones.
+        let three = [0, 1, 2].map(|at| corners.get(at).unwrap_or(&corners[0]));
+        let placed = [0, 1, 2].map(|at| in_primitive(three[at].clone(), outputs, b.word(at as u32), three));
+        if is_rectangle {
+            rectangle_vertex(placed, place)
+        } else {
+            combine(&placed, |values| pick(place, &values))
+        }
+    } else if outputs.needs_primitives() {
+        let own = guest_vertex(fetch_index(index))?;
+        in_primitive(own.clone(), outputs, place, [&own; 3])
     } else {
         guest_vertex(index)?
     };
     vertex.into_iter().for_each(|(which, components)| output(which, b.vector(&components)));
     Ok(())
+}
+
+/// Fills in the varyings that depend on the primitive, for the vertex at `place` among `corners`.
+fn in_primitive<'b>(
+    mut vertex: Vertex<'b>,
+    outputs: &Outputs,
+    place: Node<'b>,
+    corners: [&Vertex<'b>; 3],
+) -> Vertex<'b> {
+    let weight = |corner: u32| place.equals(corner).select(place.builder.float(1.0), 0.0);
+    for (at, (which, components)) in vertex.iter_mut().enumerate() {
+        let Output::Varying(location) = *which else { continue };
+        match outputs.varyings[usize::from(location)] {
+            Varying::Parameter(_) => {}
+            Varying::Corner(_, corner) => components.clone_from(&corners[usize::from(corner) % 3][at].1),
+            Varying::Weights => components[..2].copy_from_slice(&[1, 2].map(weight)),
+        }
+    }
+    vertex
+}
+
+/// Makes one vertex of three, component by component.
+fn combine<'b>(corners: &[Vertex<'b>; 3], component: impl Fn([Node<'b>; 3]) -> Node<'b>) -> Vertex<'b> {
+    let mix = |(at, (which, parts)): (usize, &(Output, Vec<Node<'b>>))| {
+        let values = |part: usize| corners.each_ref().map(|corner| corner[at].1[part]);
+        (*which, (0..parts.len()).map(values).map(&component).collect())
+    };
+    corners[0].iter().enumerate().map(mix).collect()
 }
 
 /// Vertex `place` of the two triangles of a rectangle. The first is the guest's three corners; the
@@ -177,13 +225,5 @@ fn rectangle_vertex<'b>(corners: [Vertex<'b>; 3], place: Node<'b>) -> Vertex<'b>
         let fourth = same(one).select(other, same(other).select(one, one + (other - opposite)));
         pick(chosen, &[values[0], values[1], values[2], fourth])
     };
-    let mix = |(at, (which, parts)): (usize, &(Output, Vec<Node<'b>>))| {
-        (
-            *which,
-            (0..parts.len())
-                .map(|part| component([0, 1, 2].map(|corner| corners[corner][at].1[part])))
-                .collect(),
-        )
-    };
-    corners[0].iter().enumerate().map(mix).collect()
+    combine(&corners, component)
 }

@@ -1,0 +1,58 @@
+//! How the geometry front end deals primitives to workgroups.
+
+use puck_hardware::registers::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Primitive, lds_bytes};
+
+/// The most threads, vertices or primitives that a workgroup of the front end has.
+pub(super) const THREAD_LIMIT: u32 = 256;
+
+/// The input of one workgroup. No vertex is shared between primitives, which the hardware is free to do too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Group {
+    pub input: Primitive,
+    /// The vertices are points of tessellated patches.
+    pub tessellated: bool,
+    pub primitives: u32,
+    /// The program holds a geometry shader, which runs this many times a primitive in each workgroup.
+    pub invocations: Option<u32>,
+    /// How many workgroups get the same primitives, each for other invocations.
+    pub parts: u32,
+    /// What a vertex's number in the workgroup is multiplied by in a primitive's inputs.
+    pub vertex_stride: u32,
+    pub lds_bytes: u32,
+}
+
+impl Group {
+    /// A workgroup of the merged export and geometry stage, with at most `limit` threads.
+    pub fn merged(registers: &Registers, input: Primitive, limit: u32) -> Self {
+        let stages = registers.get::<VgtShaderStagesEn>();
+        let limits = registers.get::<VgtGsOnchipCntl>();
+        let instancing = registers.get::<VgtGsInstanceCnt>();
+        let instances = if stages.gs_en() { instancing.invocations() } else { 1 };
+        let apart = instancing.en_max_vert_out_per_gs_instance() && stages.primgen_en();
+        let (invocations, parts) = if apart { (1, instances) } else { (instances, 1) };
+        let by_vertices = limits.es_verts_per_subgrp().min(limit) / input.vertices();
+        Self {
+            input,
+            tessellated: stages.hs_en(),
+            primitives: by_vertices.min(limits.gs_prims_per_subgrp()).min(limit / invocations).max(1),
+            invocations: stages.gs_en().then_some(invocations),
+            parts,
+            vertex_stride: registers.get::<VgtEsgsRingItemsize>().itemsize(),
+            lds_bytes: lds_bytes(registers.get::<SpiShaderPgmRsrc2Gs>().lds_size()),
+        }
+    }
+
+    /// One wave of the legacy vertex stage.
+    pub fn wave(input: Primitive, tessellated: bool, wave_size: u32) -> Self {
+        let primitives = wave_size / input.vertices();
+        Self { input, tessellated, primitives, invocations: None, parts: 1, vertex_stride: 1, lds_bytes: 0 }
+    }
+
+    /// The threads that the inputs need.
+    pub fn threads(&self) -> u32 {
+        self.primitives * self.input.vertices().max(self.invocations.unwrap_or(1))
+    }
+}
