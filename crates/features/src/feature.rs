@@ -130,6 +130,9 @@ features! {
     RobustImageAccess2 = "robustImageAccess2",
     CustomBorderColors = "customBorderColors",
     CustomBorderColorWithoutFormat = "customBorderColorWithoutFormat",
+    BorderColorSwizzle = "borderColorSwizzle",
+    BorderColorSwizzleFromImage = "borderColorSwizzleFromImage",
+    NonSeamlessCubeMap = "nonSeamlessCubeMap",
     DepthClipEnable = "depthClipEnable",
     DepthClipControl = "depthClipControl",
     ProvokingVertexLast = "provokingVertexLast",
@@ -175,6 +178,7 @@ impl Feature {
             Self::RobustImageAccess2 => Some(Self::RobustImageAccess),
             Self::VulkanMemoryModelDeviceScope => Some(Self::VulkanMemoryModel),
             Self::CustomBorderColorWithoutFormat => Some(Self::CustomBorderColors),
+            Self::BorderColorSwizzle | Self::BorderColorSwizzleFromImage => Some(Self::CustomBorderColors),
             Self::StippledBresenhamLines => Some(Self::BresenhamLines),
             _ => None,
         }

@@ -151,8 +151,8 @@ const COLOR_LAYOUTS: [u8; 25] =
     [0, 1, 7, 14, 20, 23, 30, 37, 44, 50, 56, 62, 65, 0, 75, 0, 133, 134, 135, 136, 141, 143, 145, 0, 132];
 
 impl Format {
-    /// The code of a float depth image that stands for a fixed-point one: compare references are clamped to 0..=1.
-    pub const FLOAT_CLAMP_CODE: u32 = 140;
+    /// The code of 32_FLOAT. That of 32_FLOAT_CLAMP has the same bits, but stands for fixed-point depth.
+    pub const FLOAT_CODE: u32 = 22;
 
     /// The format of a descriptor's or an MTBUF instruction's format number.
     pub fn from_code(code: u32) -> Option<Self> {

@@ -24,7 +24,7 @@ use variables::Variables;
 use crate::flow::{Graph, Jumps, Statement, Vote};
 use crate::ir::{Builder, Node, Value};
 use crate::plan::Planner;
-use crate::{Cause, ImageUse, Options, Refusal, State};
+use crate::{Cause, ImageUse, Options, Refusal, SamplerUse, State};
 
 type Result<T, E = Cause> = std::result::Result<T, E>;
 
@@ -43,7 +43,9 @@ pub(crate) struct Program<'a> {
 #[derive(Default)]
 pub(crate) struct Findings {
     pub images: Vec<ImageUse>,
-    pub samplers: Vec<bool>,
+    pub samplers: Vec<SamplerUse>,
+    /// The first descriptor dword of each image that has been written so far.
+    stored_images: Vec<Value>,
     /// An indirect jump goes to code that the graph lacks, so the IR is of no use.
     pub new_code: bool,
     /// The instructions that ask whether any lane has a condition, by index.
@@ -61,7 +63,7 @@ pub(crate) fn lift(
         program,
         planner,
         jumps,
-        variables: Variables::new(builder, program.graph.blocks.len()),
+        variables: Variables::new(builder, program.graph.blocks.len(), program.state.float_mode),
         findings: Findings::default(),
         current: 0,
         exported: [0; 64],

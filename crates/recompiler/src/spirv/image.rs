@@ -46,7 +46,7 @@ impl Writer<'_> {
             subject = self.with_sampler(subject, kind, image.sampler);
         }
         let signed = usage.number == Number::Sint && image.kind != ImageOp::Level;
-        let (op, third) = self.image_instruction(image.kind, usage, reference, data, signed)?;
+        let (op, third) = self.image_instruction(image.kind, reference, data);
         let mut operands: Vec<_> =
             [subject, coordinates].into_iter().chain(third).map(Operand::IdRef).collect();
         self.image_operands(image.kind, inst, &mut operands)?;
@@ -63,21 +63,17 @@ impl Writer<'_> {
     fn image_instruction(
         &mut self,
         kind: ImageOp,
-        usage: ImageUse,
         reference: Value,
         data: Value,
-        signed: bool,
-    ) -> Result<(spirv::Op, Option<Word>)> {
-        use spirv::Op::{
-            Bitcast, ImageDrefGather, ImageFetch, ImageGather, ImageQueryLod, ImageRead, ImageWrite,
-        };
+    ) -> (spirv::Op, Option<Word>) {
+        use spirv::Op::{ImageDrefGather, ImageFetch, ImageGather, ImageQueryLod, ImageRead, ImageWrite};
         use spirv::Op::{
             ImageSampleDrefExplicitLod, ImageSampleDrefImplicitLod, ImageSampleExplicitLod,
             ImageSampleImplicitLod,
         };
         let reference = reference.is_some().then(|| self.id(reference));
         let compared = |plain, compared| (if reference.is_some() { compared } else { plain }, reference);
-        Ok(match kind {
+        match kind {
             ImageOp::SampleImplicit => compared(ImageSampleImplicitLod, ImageSampleDrefImplicitLod),
             ImageOp::SampleExplicit => compared(ImageSampleExplicitLod, ImageSampleDrefExplicitLod),
             ImageOp::Gather(_) if reference.is_some() => (ImageDrefGather, reference),
@@ -86,22 +82,10 @@ impl Writer<'_> {
                 self.capability(Capability::ImageQuery);
                 (ImageQueryLod, None)
             }
-            ImageOp::Read { .. } if usage.access == ImageAccess::Storage => {
-                let feature = Feature::ShaderStorageImageReadWithoutFormat;
-                self.require("a coherent image load", feature, Capability::StorageImageReadWithoutFormat)?;
-                (ImageRead, None)
-            }
-            ImageOp::Read { .. } => (ImageFetch, None),
-            ImageOp::Write | ImageOp::Atomic(_) => {
-                let feature = Feature::ShaderStorageImageWriteWithoutFormat;
-                self.require("an image store", feature, Capability::StorageImageWriteWithoutFormat)?;
-                let (data, texel) = (self.id(data), self.signed(Type::Words(4)));
-                (
-                    ImageWrite,
-                    Some(if signed { self.emit(Bitcast, texel, vec![Operand::IdRef(data)]) } else { data }),
-                )
-            }
-        })
+            ImageOp::Read { coherent: true } => (ImageRead, None),
+            ImageOp::Read { coherent: false } => (ImageFetch, None),
+            ImageOp::Write | ImageOp::Atomic(_) => (ImageWrite, Some(self.id(data))),
+        }
     }
 
     fn image_operands(&mut self, kind: ImageOp, inst: &Inst, operands: &mut Vec<Operand>) -> Result<()> {
@@ -157,14 +141,37 @@ impl Writer<'_> {
         self.global(key, |this| {
             let variable = this.variable(StorageClass::UniformConstant, kind);
             this.bind(variable, 1 + u32::from(this.target.stage == Stage::Fragment), binding);
-            if this.target.images.get(binding as usize).is_some_and(|usage| usage.access == ImageAccess::Storage) {
-                let read = |op| matches!(op, Op::Image(Image { kind: ImageOp::Read { .. }, image, .. }) if u32::from(image) == binding);
-                let is_read = this.order.iter().any(|&value| read(this.function[value].op));
-                let decorations = [(Decoration::NonReadable, !is_read), (Decoration::Coherent, is_read || this.fenced)];
-                decorations.into_iter().filter(|&(_, wanted)| wanted).for_each(|(which, _)| this.decorate(variable, which, None));
+            let usage = this.target.images.get(binding as usize);
+            if usage.is_some_and(|usage| matches!(usage.access, ImageAccess::Storage { .. })) {
+                this.decorate_storage(variable, binding);
             }
             variable
         })
+    }
+
+    /// Two descriptors may name the same texels, and a coherent load must see other waves' stores.
+    fn decorate_storage(&mut self, variable: Word, binding: u32) {
+        let reads = |op| matches!(op, Op::Image(Image { kind, image, .. }) if u32::from(image) == binding && kind != ImageOp::Write);
+        let is_read = self.order.iter().any(|&value| reads(self.function[value].op));
+        self.decorate(variable, Decoration::Aliased, None);
+        if is_read || self.fenced {
+            self.decorate(variable, Decoration::Coherent, None);
+        }
+    }
+
+    fn image_format(&mut self, access: ImageAccess) -> Result<ImageFormat> {
+        let ImageAccess::Storage { bytes } = access else { return Ok(ImageFormat::Unknown) };
+        let extended = match bytes {
+            1 => ImageFormat::R8ui,
+            2 => ImageFormat::R16ui,
+            4 => return Ok(ImageFormat::R32ui),
+            8 => ImageFormat::Rg32ui,
+            _ => return Ok(ImageFormat::Rgba32ui),
+        };
+        let (feature, what) =
+            (Feature::ShaderStorageImageExtendedFormats, "a store to texels of 1, 2 or 8 bytes");
+        self.require(what, feature, Capability::StorageImageExtendedFormats)?;
+        Ok(extended)
     }
 
     fn image_type(&mut self, usage: ImageUse) -> Result<Word> {
@@ -194,8 +201,7 @@ impl Writer<'_> {
         };
         let depth = usage.access == ImageAccess::Sampled { compare: true };
         let arrayed = matches!(usage.kind, D1Array | D2Array | D2MsaaArray | Cube);
-        let format =
-            if usage.access == ImageAccess::Atomic { ImageFormat::R32ui } else { ImageFormat::Unknown };
+        let format = self.image_format(usage.access)?;
         let (multisampled, sampled) = (usage.kind.is_multisampled().into(), 1 + u32::from(storage));
         Ok(self.builder.type_image(
             channel,

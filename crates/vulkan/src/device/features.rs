@@ -153,6 +153,13 @@ structures! {
         CustomBorderColors => custom_border_colors,
         CustomBorderColorWithoutFormat => custom_border_color_without_format,
     }
+    border_swizzle: PhysicalDeviceBorderColorSwizzleFeaturesEXT, Some(ext::border_color_swizzle::NAME) => {
+        BorderColorSwizzle => border_color_swizzle,
+        BorderColorSwizzleFromImage => border_color_swizzle_from_image,
+    }
+    cube_seams: PhysicalDeviceNonSeamlessCubeMapFeaturesEXT, Some(ext::non_seamless_cube_map::NAME) => {
+        NonSeamlessCubeMap => non_seamless_cube_map,
+    }
     clip_enable: PhysicalDeviceDepthClipEnableFeaturesEXT, Some(ext::depth_clip_enable::NAME) => {
         DepthClipEnable => depth_clip_enable,
     }

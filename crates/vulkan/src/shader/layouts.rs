@@ -26,7 +26,7 @@ pub(crate) struct Layouts {
 pub(super) fn descriptor_type(image: &ImageUse) -> vk::DescriptorType {
     match image.access {
         ImageAccess::Sampled { .. } => vk::DescriptorType::SAMPLED_IMAGE,
-        ImageAccess::Storage | ImageAccess::Atomic => vk::DescriptorType::STORAGE_IMAGE,
+        ImageAccess::Storage { .. } => vk::DescriptorType::STORAGE_IMAGE,
     }
 }
 

@@ -91,11 +91,12 @@ impl Stage {
         for (descriptor, usage) in bindings.images.iter().zip(&module.translation.images) {
             put(surfaces.image(context, descriptor, usage)?, vk::Sampler::null());
         }
-        for (descriptor, &compare) in bindings.samplers.iter().zip(&module.translation.samplers) {
-            put(
-                vk::ImageView::null(),
-                surfaces.sampler(context, border_colors(registers, module), descriptor, compare)?,
-            );
+        for (descriptor, usage) in bindings.samplers.iter().zip(&module.translation.samplers) {
+            let image = usage.bordered.map(usize::from);
+            let image = image.and_then(|at| bindings.images.get(at).zip(module.translation.images.get(at)));
+            let sampler =
+                surfaces.sampler(context, border_colors(registers, module), descriptor, usage, image)?;
+            put(vk::ImageView::null(), sampler);
         }
         Ok(())
     }

@@ -45,6 +45,7 @@ impl Constants {
         let slices = need::layers(usage.kind, &(0..layers)).end;
         let (format, view_format) = match (usage.access, usage.number) {
             (ImageAccess::Sampled { compare: true }, _) => (vk::Format::D16_UNORM, vk::Format::D16_UNORM),
+            (ImageAccess::Storage { bytes }, _) => (formats::raw(bytes.into()), formats::raw(bytes.into())),
             (_, Number::Uint) => (formats::raw(4), vk::Format::R32_UINT),
             (_, Number::Sint) => (formats::raw(4), vk::Format::R32_SINT),
             _ => (formats::raw(4), vk::Format::R32_SFLOAT),
@@ -65,7 +66,7 @@ impl Constants {
         };
         let (used, swizzle) = match usage.access {
             ImageAccess::Sampled { .. } => (Usage::SAMPLED, [S::R, S::ZERO, S::ZERO, S::ZERO]),
-            ImageAccess::Storage | ImageAccess::Atomic => (Usage::STORAGE, Default::default()),
+            ImageAccess::Storage { .. } => (Usage::STORAGE, Default::default()),
         };
         let key = (shape, value, used);
         let image = match self.images.remove(&key) {

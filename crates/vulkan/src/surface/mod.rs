@@ -35,7 +35,7 @@ use puck_hardware::descriptor::{ImageDescriptor, SamplerDescriptor};
 use puck_hardware::format::{Format, Packing};
 use puck_hardware::registers::Registers;
 use puck_hardware::surface::{ColorTarget, DepthTarget, Surface, View};
-use puck_recompiler::{ImageAccess, ImageUse};
+use puck_recompiler::{ImageAccess, ImageUse, SamplerUse};
 use rustc_hash::FxHashMap;
 
 use self::cache::{Cache, Found, overlap};
@@ -143,15 +143,22 @@ impl Surfaces {
         }
     }
 
-    /// A sampler whose border colour table is at `borders`.
+    /// A sampler whose border colour table is at `borders`. If it has a border, `image` is what it samples.
     pub fn sampler(
         &mut self,
         ctx: &mut Context,
         borders: GuestAddress,
         descriptor: &SamplerDescriptor,
-        compare: bool,
+        usage: &SamplerUse,
+        image: Option<(&ImageDescriptor, &ImageUse)>,
     ) -> Result<vk::Sampler> {
-        self.samplers.get(ctx, descriptor, compare, borders)
+        let mut border = [0; 4];
+        if let Some((image, image_use)) = image {
+            let slot = self.slots.get(&Request::Image(*image, *image_use));
+            let order = slot.map_or(formats::RGBA, |&slot| self.bindings[slot].need.order);
+            border = sampler::in_host_order(sampler::border(ctx, borders, descriptor, usage)?, image, order);
+        }
+        self.samplers.get(ctx, descriptor, usage, border)
     }
 
     /// Ends the work in hand, once it has all of its images and buffers: what it writes becomes dirty.

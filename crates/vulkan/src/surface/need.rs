@@ -36,6 +36,8 @@ pub struct Need {
     /// Whether metadata keys are set to "expanded", as they must be before a write.
     pub expands: bool,
     pub view: ViewKey,
+    /// The view's component for each of the guest's channels.
+    pub order: Order,
 }
 
 /// The image type and the view type of a shader's image.
@@ -122,6 +124,7 @@ impl Need {
             slices,
             expands: usage != Usage::SAMPLED,
             view: key,
+            order: host.order,
         };
         need.planes.iter_mut().for_each(|plane| plane.key.first_level = first_level);
         need
@@ -188,7 +191,9 @@ impl Need {
             need.slices = 0..need.shape.slices;
         }
         if sampled {
-            need.view.swizzle = swizzle(descriptor.dst_sel(), view.format, host.order);
+            if usage.access == (ImageAccess::Sampled { compare: false }) {
+                need.view.swizzle = swizzle(descriptor.dst_sel(), view.format, host.order);
+            }
             let stencil =
                 (view.format == Format::plain([8, 0, 0, 0], Number::Uint)).then_some((Aspect::STENCIL, None));
             need.sampled_as =
@@ -217,19 +222,12 @@ fn host_format(
             let filtered = HostFormat::color(device, format, order, Can::SAMPLED_IMAGE_FILTER_LINEAR);
             filtered.or_else(|_| HostFormat::color(device, format, order, Can::SAMPLED_IMAGE))
         }
-        ImageAccess::Storage => {
-            // The hardware does not apply the sRGB curve when it stores.
-            let number = if format.number == Number::Srgb { Number::Unorm } else { format.number };
-            HostFormat::color(device, Format { number, ..format }, Some(RGBA), Can::STORAGE_IMAGE)
+        ImageAccess::Storage { bytes } if u32::from(bytes) == format.bytes() => {
+            let raw = formats::raw(bytes.into());
+            Ok(HostFormat { view: raw, image: raw, order: RGBA, conversion: None })
         }
-        ImageAccess::Atomic if format.bytes() == 4 => HostFormat::color(
-            device,
-            Format::plain([32, 0, 0, 0], Number::Uint),
-            None,
-            Can::STORAGE_IMAGE_ATOMIC,
-        ),
-        ImageAccess::Atomic => {
-            Err(Error::unsupported(format_args!("atomics on {}-byte texels", format.bytes())))
+        ImageAccess::Storage { bytes } => {
+            Err(Error::unsupported(format_args!("{format:?} is not of {bytes} bytes")))
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod aliasing;
 mod fast_clears;
+mod instructions;
 mod model;
 mod targets;
 

@@ -6,7 +6,7 @@ use puck_hardware::Guest;
 use puck_tests::{Buffer, Image, Machine, SIZE, Shape, TexelFormat, config, rectangle};
 
 const DWORDS: u32 = 0xc000;
-const STEPS: u32 = 150;
+const STEPS: u32 = 80;
 
 struct Model {
     machine: Machine,

@@ -1,12 +1,13 @@
 //! The address registers of an image instruction.
 
-use puck_hardware::descriptor::ImageKind;
+use puck_hardware::descriptor::{ImageDescriptor, ImageKind};
 use puck_isa::{self as isa, Dim, Operand};
 
-use super::{Operands, View};
+use super::{Operands, View, is_sliced};
 use crate::ir::Node;
 use crate::lift::Lifter;
 use crate::lift::alu::unpack_half;
+use crate::lift::memory::field;
 
 /// Hands out the values of an address in order. Those past its end are zero.
 pub(super) struct Addresses<'b> {
@@ -75,7 +76,12 @@ impl<'b> Lifter<'b, '_> {
         let (mut addresses, zero) = (self.addresses(fields), self.b.word(0));
         let has_sample = matches!(fields.dim, Dim::D2Msaa | Dim::D2MsaaArray);
         let given = usize::from(fields.dim.coordinates()) - usize::from(has_sample);
-        let coordinates = [0, 1, 2].map(|at| if at < given { addresses.integer() } else { zero });
+        let mut coordinates = [0, 1, 2].map(|at| if at < given { addresses.integer() } else { zero });
+        if view.kind == ImageKind::D3 {
+            // The host's view is of the whole volume.
+            let first = field(&view.words, ImageDescriptor::BASE_ARRAY);
+            coordinates[2] = coordinates[2] + is_sliced(&view.words).select(first, 0);
+        }
         let (axes, arrayed) = shape(view.kind);
         let mut operands = Operands::at(self.b.vector(&coordinates[..axes + usize::from(arrayed)]));
         let sample = if has_sample { addresses.integer() } else { zero };

@@ -1,16 +1,18 @@
-//! Image instructions: their descriptors and bindings, loads, stores, atomics and size queries.
+//! Image instructions: their descriptors and bindings, their results, and size queries.
 
 mod address;
 mod sample;
+mod texel;
+mod wrap;
 
 use puck_hardware::descriptor::{ImageDescriptor as Descriptor, ImageKind};
 use puck_hardware::format::{Format, Number};
-use puck_isa::{self as isa, Class, D16, Instruction, Op, Operand, Texel};
+use puck_isa::{self as isa, Class, D16, Instruction, Op};
 
-use super::memory::{Element, field, field_mask, is_shared_access, select_channels, unselect_channels};
+use super::memory::{Element, field, field_mask, is_shared_access};
 use super::operands::after;
 use super::{Lifter, Result, unsupported};
-use crate::ir::{self, Atomic, ImageOp, Node, Type};
+use crate::ir::{self, Node, Type};
 use crate::{Cause, ImageAccess, ImageUse};
 
 /// A planned image descriptor, with what the translation is specialised on.
@@ -24,6 +26,8 @@ struct View<'b> {
 /// The operands of an IR image instruction. Absent ones are [`ir::Builder::none`].
 #[derive(Clone, Copy)]
 struct Operands<'b> {
+    /// Which of the active lanes take part.
+    lanes: Node<'b>,
     coordinates: Node<'b>,
     level: Node<'b>,
     gradients: [Node<'b>; 2],
@@ -38,7 +42,17 @@ impl<'b> Operands<'b> {
     fn at(coordinates: Node<'b>) -> Self {
         let none = coordinates.builder.none();
         let (level, lowest_level, reference, offset, sample, data) = (none, none, none, none, none, none);
-        Self { coordinates, level, gradients: [none; 2], lowest_level, reference, offset, sample, data }
+        Self {
+            lanes: none,
+            coordinates,
+            level,
+            gradients: [none; 2],
+            lowest_level,
+            reference,
+            offset,
+            sample,
+            data,
+        }
     }
 }
 
@@ -93,8 +107,8 @@ impl<'b> Lifter<'b, '_> {
         let channels = match (instruction.op, class) {
             (_, Class::Sample(sample)) => self.sample(instruction, fields, view, sample)?,
             (Op::image_get_lod, _) => self.level_of_detail(instruction, fields, view)?,
-            (Op::image_msaa_load, _) => self.load_samples(fields, view.by_texel()),
-            (_, Class::ImageLoad(texel)) => self.load_texel(fields, view.by_texel(), texel, 0),
+            (Op::image_msaa_load, _) => self.load_samples(fields, view.by_texel())?,
+            (_, Class::ImageLoad(texel)) => self.load_texel(fields, view.by_texel(), texel, 0)?,
             (_, Class::ImageStore(texel)) => {
                 return self.store_texel(instruction, fields, view.by_texel(), texel);
             }
@@ -133,7 +147,7 @@ impl<'b> Lifter<'b, '_> {
     }
 
     fn bind(&mut self, view: View<'b>, access: ImageAccess) -> u16 {
-        let number = if access == ImageAccess::Atomic { Number::Uint } else { view.number() };
+        let number = if matches!(access, ImageAccess::Storage { .. }) { Number::Uint } else { view.number() };
         let (usage, bound) = (ImageUse { kind: view.kind, number, access }, &mut self.findings.images);
         let binding = self.planner.image(view.words, |at| bound[at] == usage);
         bound.extend((binding == bound.len()).then_some(usage));
@@ -145,6 +159,7 @@ impl<'b> Lifter<'b, '_> {
             self.b.add(ir::Op::Bundle, Type::Void, &parts.map(|part| part.value)).value
         };
         let Operands {
+            lanes,
             coordinates,
             level,
             gradients: [across, down],
@@ -154,7 +169,7 @@ impl<'b> Lifter<'b, '_> {
             sample,
             data,
         } = operands;
-        let lanes = self.exec();
+        let lanes = if lanes.value.is_some() { self.exec() & lanes } else { self.exec() };
         let bundles =
             [bundle([level, across, down, lowest_level]), bundle([reference, offset, sample, data])];
         self.b.add(ir::Op::Image(image), kind, &[lanes.value, coordinates.value, bundles[0], bundles[1]])
@@ -180,120 +195,6 @@ impl<'b> Lifter<'b, '_> {
             self.write(after(instruction.dst, taken), self.b.word(0));
         }
     }
-
-    fn load_texel(
-        &mut self,
-        fields: &isa::Image,
-        view: View<'b>,
-        texel: Texel,
-        next_sample: u32,
-    ) -> [Node<'b>; 4] {
-        let mut operands = self.texel_address(fields, view, texel.mip);
-        if operands.sample.value.is_some() {
-            operands.sample = operands.sample + next_sample;
-        }
-        // Only a storage image sees what shaders have written since they started.
-        let stored = fields.glc
-            && !texel.mip
-            && self.program.options.enabled.has(puck_features::Feature::ShaderStorageImageReadWithoutFormat);
-        let access = if stored { ImageAccess::Storage } else { ImageAccess::Sampled { compare: false } };
-        if !stored && !view.kind.is_multisampled() && !texel.mip {
-            operands.level = self.b.word(0);
-        }
-        let image = ir::Image {
-            kind: ImageOp::Read { coherent: stored },
-            image: self.bind(view, access),
-            sampler: 0,
-        };
-        let loaded = self.image_operation(image, view.texel_type(), operands);
-        let mut channels = [0, 1, 2, 3].map(|at| loaded.component(at));
-        if stored {
-            let one = Element::of_format(self.b, view.format).one();
-            channels = select_channels(channels.map(Node::bits), self.selectors(view), one);
-        }
-        if texel.packed {
-            let element = self.element(view);
-            channels = element.pack(unselect_channels(channels.map(Node::bits), self.selectors(view)));
-            if texel.signed && view.format.bytes() < 4 {
-                channels[0] = channels[0].signed_field(0, 8 * view.format.bytes().max(1));
-            }
-        }
-        channels
-    }
-
-    /// One channel of four samples.
-    fn load_samples(&mut self, fields: &isa::Image, view: View<'b>) -> [Node<'b>; 4] {
-        let channel = fields.dmask.trailing_zeros().min(3) as usize;
-        [0, 1, 2, 3].map(|sample| self.load_texel(fields, view, Texel::default(), sample)[channel])
-    }
-
-    fn store_texel(
-        &mut self,
-        instruction: &Instruction,
-        fields: &isa::Image,
-        mut view: View<'b>,
-        texel: Texel,
-    ) -> Result<()> {
-        let mut operands = self.texel_address(fields, view, texel.mip);
-        if texel.mip {
-            // A storage image has one level, so the level goes into the descriptor.
-            if !operands.level.is_planned() {
-                return Err(Cause::RunTime("the mip level of an image store"));
-            }
-            let place = Descriptor::BASE_LEVEL;
-            let level = (field(&view.words, place) + operands.level).min(15);
-            view.words[place.word] = view.words[place.word] & !field_mask(place) | level << place.low;
-            operands.level = self.b.none();
-        }
-        let count = fields.dmask.count_ones() as usize;
-        let mut given = self
-            .read_data(instruction.src[3], count, if fields.d16 { D16::Low } else { D16::No })
-            .into_iter();
-        let element = Element::of_format(self.b, view.format);
-        let values =
-            [0, 1, 2, 3].map(|at| match (fields.dmask >> at & 1 != 0).then(|| given.next()).flatten() {
-                Some(value) if fields.d16 => element.widen(value),
-                value => value.unwrap_or(self.b.word(0)),
-            });
-        let channels = if texel.packed {
-            self.element(view).unpack(values)
-        } else {
-            unselect_channels(values, self.selectors(view))
-        };
-        let float = view.number() == Number::Float;
-        operands.data = self.b.vector(&channels.map(|channel| if float { channel.float() } else { channel }));
-        let image =
-            ir::Image { kind: ImageOp::Write, image: self.bind(view, ImageAccess::Storage), sampler: 0 };
-        self.image_operation(image, Type::Void, operands);
-        Ok(())
-    }
-
-    fn image_atomic(
-        &mut self,
-        instruction: &Instruction,
-        fields: &isa::Image,
-        view: View<'b>,
-        operation: Atomic,
-    ) -> Result<()> {
-        if fields.dmask.count_ones() > 1 + u32::from(operation.takes_two()) {
-            return Err(Cause::Unsupported("a 64-bit image atomic"));
-        }
-        let mut operands = self.texel_address(fields, view, false);
-        operands.data = self.word(instruction.src[3], 0);
-        if operation.takes_two() {
-            operands.reference = self.word(instruction.src[3], 1);
-        }
-        let image = ir::Image {
-            kind: ImageOp::Atomic(operation),
-            image: self.bind(view, ImageAccess::Atomic),
-            sampler: 0,
-        };
-        let old = self.image_operation(image, Type::U32, operands);
-        if instruction.dst != Operand::None {
-            self.write(instruction.dst, old);
-        }
-        Ok(())
-    }
 }
 
 /// The width, height, depth or layers, and levels of an image at `level`, from its descriptor.
@@ -308,8 +209,13 @@ fn sizes<'b>(words: &[Node<'b>; 8], level: Node<'b>) -> [Node<'b>; 4] {
     let sizes = [
         shrunk(get(Descriptor::WIDTH_HI) << Descriptor::WIDTH_LO.width | get(Descriptor::WIDTH_LO)),
         is(ImageKind::D1Array).select(layers, shrunk(get(Descriptor::LAST_ROW))),
-        is(ImageKind::D3).select(shrunk(get(Descriptor::DEPTH)), layers),
+        (is(ImageKind::D3) & !is_sliced(words)).select(shrunk(get(Descriptor::DEPTH)), layers),
         multisampled.select(level.like(1), levels),
     ];
     sizes.map(|size| get(Descriptor::KIND).less(8).select(size.like(0), size))
+}
+
+/// Whether a volume's descriptor selects slices of one level, as an array's selects layers.
+fn is_sliced<'b>(words: &[Node<'b>; 8]) -> Node<'b> {
+    field(words, Descriptor::ARRAY_PITCH).equals(1)
 }

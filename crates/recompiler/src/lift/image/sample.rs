@@ -1,21 +1,29 @@
 //! Image instructions that take a sampler.
 
-use puck_hardware::descriptor::{ImageKind, SamplerDescriptor};
+use puck_hardware::descriptor::{ImageDescriptor, ImageKind, SamplerDescriptor};
+use puck_hardware::format::Format;
 use puck_isa::{self as isa, Instruction, Sample};
 
 use super::address::{Addresses, shape};
+use super::wrap::Wrap;
 use super::{Operands, View, sizes};
 use crate::ir::{self, Alu, ImageOp, Node, Type};
 use crate::lift::alu::to_integer;
-use crate::lift::memory::field;
+use crate::lift::memory::{field, select_channels};
 use crate::lift::{Lifter, Result, Role, pick};
-use crate::{Cause, ImageAccess};
+use crate::{Cause, ImageAccess, SamplerUse};
 
 /// The direction that has coordinates `s` and `t`, and `major` along its axis, on a cube's face.
 fn direction<'b>(face: Node<'b>, s: Node<'b>, t: Node<'b>, major: f64) -> [Node<'b>; 3] {
     let (up, down) = (s.like(major), s.like(-major));
     [[up, down, s, s, s, -s], [-t, -t, up, down, -t, -t], [-s, s, t, -t, up, down]]
         .map(|axis| pick(face, &axis))
+}
+
+/// The depth to compare with. Only a plain float image can hold one outside 0 to 1.
+fn clamp_reference<'b>(view: View<'b>, reference: Node<'b>) -> Node<'b> {
+    let code = field(&view.words, ImageDescriptor::FORMAT);
+    code.equals(Format::FLOAT_CODE).select(reference, reference.max(0.0).min(1.0))
 }
 
 /// What a sampling instruction's address holds, before it is fitted to the host's view.
@@ -88,26 +96,36 @@ impl<'b> Lifter<'b, '_> {
         sample: Sample,
     ) -> Result<[Node<'b>; 4]> {
         let implicit = !(sample.lod || sample.lod_zero || sample.gradients);
-        let (mut image, mut request) = self.request(instruction, fields, view, sample, implicit)?;
+        let (mut image, mut request, wrap) = self.request(instruction, fields, view, sample, implicit)?;
         let (axes, _) = shape(view.kind);
-        if let Some(offsets) = request.offsets.filter(|_| view.kind != ImageKind::Cube) {
-            self.apply_offsets(&mut request, view, &offsets[..axes], sample);
-        }
-        image.kind = if implicit { ImageOp::SampleImplicit } else { ImageOp::SampleExplicit };
+        // Clamped coordinates would imply another level.
+        let host_finds_level = matches!(self.program.role, Role::Pixel(_)) && !wrap.moves_coordinates();
+        image.kind =
+            if implicit && host_finds_level { ImageOp::SampleImplicit } else { ImageOp::SampleExplicit };
         if sample.gather {
             if sample.lod || sample.bias || axes != 2 {
                 return Err(Cause::Unsupported("a gather at a chosen level, or from a 1D or 3D image"));
             }
             (request.operands.level, request.operands.lowest_level) = (self.b.none(), self.b.none());
             image.kind = ImageOp::Gather(fields.dmask.trailing_zeros().min(3) as u8);
-        } else if implicit && !matches!(self.program.role, Role::Pixel(_)) {
+        } else if implicit && !host_finds_level {
             self.take_gradients(&mut request);
-            image.kind = ImageOp::SampleExplicit;
+        }
+        if let Some(offsets) = request.offsets.filter(|_| view.kind != ImageKind::Cube) {
+            self.apply_offsets(&mut request, view, &offsets[..axes], sample, wrap);
+        }
+        wrap.apply(&mut request.coordinates);
+        if sample.compare {
+            request.operands.reference = clamp_reference(view, request.operands.reference);
         }
         let compared = sample.compare && !sample.gather;
         let kind = if compared { Type::F32 } else { view.texel_type() };
         let result = self.image_operation(image, kind, request.fit(view.kind));
-        Ok([0, 1, 2, 3].map(|at| result.component(at)))
+        let channels = [0, 1, 2, 3].map(|at| result.component(at));
+        Ok(match compared {
+            true => select_channels(channels.map(Node::bits), self.selectors(view), self.b.float(1.0).bits()),
+            false => channels,
+        })
     }
 
     pub(super) fn level_of_detail(
@@ -119,7 +137,7 @@ impl<'b> Lifter<'b, '_> {
         if !matches!(self.program.role, Role::Pixel(_)) {
             return Err(crate::lift::wrong_stage(instruction));
         }
-        let (image, request) = self.request(instruction, fields, view, Sample::default(), true)?;
+        let (image, request, _) = self.request(instruction, fields, view, Sample::default(), true)?;
         let levels = self.image_operation(image, Type::Floats(2), request.fit(view.kind));
         Ok([levels.component(0), levels.component(1), self.b.word(0), self.b.word(0)])
     }
@@ -132,7 +150,7 @@ impl<'b> Lifter<'b, '_> {
         view: View<'b>,
         sample: Sample,
         implicit: bool,
-    ) -> Result<(ir::Image, Request<'b>)> {
+    ) -> Result<(ir::Image, Request<'b>, Wrap)> {
         let words: [Node<'b>; 4] = self.words(instruction.src[2]);
         if !words.iter().all(|word| word.is_planned()) {
             return Err(Cause::RunTime("a sampler descriptor"));
@@ -144,10 +162,17 @@ impl<'b> Lifter<'b, '_> {
                 "sampling a multisampled image, or comparing with a 3D or integer one",
             ));
         }
-        let bound = &mut self.findings.samplers;
-        let sampler = self.planner.sampler(words, |at| bound[at] == sample.compare);
-        bound.extend((sampler == bound.len()).then_some(sample.compare));
         let image = self.bind(view, ImageAccess::Sampled { compare: sample.compare });
+        let (wrap, integer) = (self.wrap(&words, view.kind), view.format.number.is_integer());
+        let usage = SamplerUse {
+            compare: sample.compare,
+            integer,
+            cube: view.kind == ImageKind::Cube,
+            bordered: wrap.has_border().then_some(image),
+        };
+        let bound = &mut self.findings.samplers;
+        let sampler = self.planner.sampler(words, |at| bound[at] == usage);
+        bound.extend((sampler == bound.len()).then_some(usage));
 
         // The level comes from the registers of the whole quad, active or not.
         let addresses =
@@ -161,19 +186,27 @@ impl<'b> Lifter<'b, '_> {
                 (0..shape(view.kind).0).for_each(|axis| values[axis] = values[axis] / extent[axis]);
             }
         }
-        Ok((ir::Image { kind: ImageOp::Level, image, sampler: sampler as u16 }, request))
+        Ok((ir::Image { kind: ImageOp::Level, image, sampler: sampler as u16 }, request, wrap))
     }
 
     /// The host takes small constant offsets. Others move the coordinates, by texels of the level
     /// that the instruction names or else of the first.
-    fn apply_offsets(&self, request: &mut Request<'b>, view: View<'b>, offsets: &[Node<'b>], sample: Sample) {
+    fn apply_offsets(
+        &self,
+        request: &mut Request<'b>,
+        view: View<'b>,
+        offsets: &[Node<'b>],
+        sample: Sample,
+        wrap: Wrap,
+    ) {
         let limits = &self.program.options.enabled.limits;
         let allowed = match sample.gather {
             true => limits.min_texel_gather_offset..=limits.max_texel_gather_offset as i32,
             false => limits.min_texel_offset..=limits.max_texel_offset as i32,
         };
-        if offsets.iter().all(|offset| offset.constant().is_some_and(|bits| allowed.contains(&(bits as i32))))
-        {
+        let is_allowed =
+            |offset: &Node<'b>| offset.constant().is_some_and(|bits| allowed.contains(&(bits as i32)));
+        if offsets.iter().all(is_allowed) && !wrap.moves_coordinates() {
             request.operands.offset = self.b.vector(offsets);
             return;
         }
@@ -186,7 +219,7 @@ impl<'b> Lifter<'b, '_> {
         }
     }
 
-    /// Outside pixel shaders the host has no quads, so the differences are taken here.
+    /// Takes the differences within each quad, which the host does only in pixel shaders.
     fn take_gradients(&self, request: &mut Request<'b>) {
         let bias = std::mem::replace(&mut request.operands.level, self.b.none());
         let from =

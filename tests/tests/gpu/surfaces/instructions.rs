@@ -1,0 +1,128 @@
+//! Image instructions and sampler state.
+
+use puck_hardware::registers::*;
+use puck_hardware::surface::Surface;
+use puck_tests::{Machine, Shape, TexelFormat};
+
+use super::for_each_texel;
+
+const FLOATS: Shape = Shape { format: TexelFormat::R32_FLOAT, width: 4, height: 1, ..Shape::COLOR };
+const BILINEAR: u32 = 1 << 20 | 1 << 22;
+const WHITE_BORDER: u32 = 2 << 30;
+const TABLE_BORDER: u32 = 3 << 30;
+
+/// The four channels that `instruction` yields at each of `places`, which are in v8. v9 is 0.5.
+fn sample(
+    machine: &mut Machine,
+    image: [u32; 8],
+    sampler: [u32; 4],
+    places: &[f32],
+    instruction: &str,
+) -> Vec<[f32; 4]> {
+    let choose = |(index, place): (usize, &f32)| {
+        format!(
+            "v_cmp_eq_u32 VCC, {index}, v0\nv_mov_b32 v9, {:#x}\nv_cndmask_b32 v8, v8, v9, VCC\n",
+            place.to_bits()
+        )
+    };
+    let choices: String = places.iter().enumerate().map(choose).collect();
+    let source =
+        format!("{choices}v_mov_b32 v9, 0.5\n{instruction}, s[0:7], s[8:11] dmask:0xf dim:SQ_RSRC_IMG_2D");
+    let found = for_each_texel(machine, [places.len() as u32, 1], &[&image[..], &sampler].concat(), &source);
+    machine.run();
+    machine.read(found)
+}
+
+#[test]
+fn every_clamp_mode_filters_its_own_edge() {
+    let mut machine = Machine::new();
+    let image = machine.image(FLOATS);
+    machine.paint(&image, |at| [3.0f32, 5.0, 7.0, 9.0][at.x as usize]);
+    // The centres of texels -2 and 5, with a border of 1.
+    let modes =
+        [[7.0, 5.0], [5.0, 7.0], [3.0, 9.0], [5.0, 9.0], [2.0, 5.0], [5.0, 5.0], [1.0, 1.0], [5.0, 1.0]];
+    for (mode, expected) in (0..).zip(modes) {
+        let sampler = [mode, 0, BILINEAR, WHITE_BORDER];
+        let found = sample(
+            &mut machine,
+            image.descriptor(),
+            sampler,
+            &[-0.375, 1.375],
+            "image_sample_lz v[4:7], v[8:9]",
+        );
+        let is_near = found.iter().zip(expected).all(|(found, expected)| (found[0] - expected).abs() < 0.05);
+        assert!(is_near, "mode {mode}: {found:?}");
+    }
+}
+
+#[test]
+fn a_border_from_the_table_follows_the_images_channel_order() {
+    const BLUE_FIRST: u32 = 6 | 5 << 3 | 4 << 6 | 7 << 9;
+    const BC_SWIZZLE_ZYXW: u32 = 4 << 25;
+    const CLAMP_TO_BORDER: u32 = 6;
+    let mut machine = Machine::new();
+    let table = machine.buffer(&[[0.0f32; 4], [0.25, 0.5, 0.75, 1.0]]);
+    machine.set_base::<TaCsBcBaseAddr, TaCsBcBaseAddrHi>(0, table.address);
+    let mut image = machine.image(Shape::COLOR).descriptor();
+    image[3] = image[3] & !0xfff | BLUE_FIRST | BC_SWIZZLE_ZYXW;
+    let sampler = [CLAMP_TO_BORDER, 0, 0, TABLE_BORDER | 1];
+    let found = sample(&mut machine, image, sampler, &[-1.0], "image_sample_lz v[4:7], v[8:9]");
+    assert_eq!(found, [[0.25, 0.5, 0.75, 1.0]]);
+}
+
+#[test]
+fn a_comparison_goes_through_the_channel_selection() {
+    const ZERO_ONE_X_X: u32 = 1 << 3 | 4 << 6 | 4 << 9;
+    const LESS: u32 = 1 << 12;
+    let mut machine = Machine::new();
+    let depth = machine.image(Shape { swizzle: Shape::DEPTH.swizzle, ..FLOATS });
+    machine.paint(&depth, |_| 0.5f32);
+    let mut image = depth.descriptor();
+    image[3] = image[3] & !0xfff | ZERO_ONE_X_X;
+    let found =
+        sample(&mut machine, image, [LESS, 0, 0, 0], &[0.25, 0.75], "image_sample_c_lz v[4:7], [v8, v9, v9]");
+    assert_eq!(found, [[0.0, 1.0, 1.0, 1.0], [0.0, 1.0, 0.0, 0.0]]);
+}
+
+#[test]
+fn a_packed_texel_is_stored_and_loaded_back() {
+    const PACKED: TexelFormat = TexelFormat { unified: 133, color: 16, number_type: 0 };
+    for mut machine in Machine::variants() {
+        let image = machine.image(Shape { format: PACKED, ..FLOATS });
+        let source = "
+            v_mov_b32 v8, 1.0
+            v_mov_b32 v9, 0
+            v_mov_b32 v10, 2.0
+            image_store v[8:10], v[0:1], s[0:7] dmask:7 dim:SQ_RSRC_IMG_2D
+            image_load v[4:7], v[0:1], s[0:7] dmask:0xf dim:SQ_RSRC_IMG_2D";
+        let found = for_each_texel(&mut machine, [1, 1], &image.descriptor(), source);
+        machine.run();
+        assert_eq!(machine.read::<f32>(found), [1.0, 0.0, 1.0, 1.0]);
+        machine.expect(&image, |at| if at.x == 0 { 0xf81fu16 } else { 0 });
+    }
+}
+
+#[test]
+fn each_lane_stores_to_its_own_mip_level() {
+    for mut machine in Machine::variants() {
+        let image = machine.image(Shape { format: TexelFormat::R32_UINT, ..Shape::COLOR });
+        let mut descriptor = image.descriptor();
+        (descriptor[3], descriptor[5]) = (descriptor[3] | 2 << 16, 2 << 4);
+        let source = "
+            v_add_nc_u32 v3, 10, v0
+            image_store_mip v3, [v1, v1, v0], s[0:7] dmask:1 dim:SQ_RSRC_IMG_2D";
+        machine.compute_shader([4, 1, 1], &descriptor, source).dispatch([1, 1, 1]).run();
+        let plane = Surface::plane(
+            image.memory.address,
+            image.shape.swizzle,
+            4,
+            image.shape.width,
+            image.shape.height,
+        );
+        let layout = Surface { levels: 3, ..plane }.layout(machine.guest).unwrap();
+        let dwords = machine.read::<u32>(image.memory);
+        let first = |level| dwords[(layout.address(level, [0; 4]) - layout.base) as usize / 4];
+        assert_eq!([0, 1, 2].map(first), [10, 11, 12]);
+        assert_eq!(dwords.iter().sum::<u32>(), 33, "there is no level 3");
+    }
+}
