@@ -3,7 +3,7 @@
 use puck_hardware::registers::*;
 use puck_tests::{Machine, SIZE, Shape, Texel, TexelFormat, rectangle};
 
-use super::{alias, for_each_texel, load};
+use super::{alias, for_each_texel, guests, load};
 
 const FLOATS: Shape = Shape { format: TexelFormat::R32_FLOAT, ..Shape::COLOR };
 
@@ -11,7 +11,7 @@ const FLOATS: Shape = Shape { format: TexelFormat::R32_FLOAT, ..Shape::COLOR };
 fn blocks_stored_as_integers_are_sampled_as_bc3() {
     const BLOCKS: TexelFormat = TexelFormat { unified: 75, color: 14, number_type: 4 };
     const BC3: TexelFormat = TexelFormat { unified: 173, ..BLOCKS };
-    for mut machine in Machine::variants() {
+    for mut machine in guests() {
         let blocks = machine.image(Shape { format: BLOCKS, width: 2, height: 2, swizzle: 5, ..Shape::COLOR });
         // Every index is 0, so a block is its first alpha and its first colour: red for x = 1, else black.
         let store = "
@@ -31,7 +31,7 @@ fn blocks_stored_as_integers_are_sampled_as_bc3() {
 
 #[test]
 fn a_single_sample_descriptor_sees_the_bytes_of_a_multisampled_target() {
-    for mut machine in Machine::variants() {
+    for mut machine in guests() {
         let shape = Shape { samples: 4, swizzle: 24, ..FLOATS };
         let target = machine.color_target(shape);
         machine.paint(&target, |at| at.sample as f32);
@@ -47,7 +47,7 @@ fn a_single_sample_descriptor_sees_the_bytes_of_a_multisampled_target() {
 
 #[test]
 fn a_texture_inside_a_larger_target_sees_each_draw() {
-    for mut machine in Machine::variants() {
+    for mut machine in guests() {
         // Without pipe mixing, the second block of 128x128 pixels is a surface of its own.
         let target = machine.color_target(Shape { width: 256, height: 128, swizzle: 9, ..FLOATS });
         let inside = alias(&machine, &target, 0x1_0000, Shape { swizzle: 9, ..FLOATS });
@@ -66,7 +66,7 @@ fn a_texture_inside_a_larger_target_sees_each_draw() {
 fn depth_memory_is_reused_as_colour_and_back() {
     const LESS: u32 = 1;
     let test = DbDepthControl(0).with_z_enable(true).with_z_write_enable(true).with_zfunc(LESS);
-    for mut machine in Machine::variants() {
+    for mut machine in guests() {
         let depth = machine.depth_target(Shape::DEPTH, 1.0);
         machine.flat_pixel_shader().set(test);
         machine.draw_vertices(&rectangle(0..4, 0..SIZE).map(|vertex| vertex.depth(0.25))).barrier();

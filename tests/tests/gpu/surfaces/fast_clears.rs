@@ -5,7 +5,7 @@ use puck_hardware::surface::{Keys, Surface};
 use puck_hardware::tiling::Metadata;
 use puck_tests::{Buffer, Image, Machine, SIZE, Shape, Texel, TexelFormat, rectangle};
 
-use super::{compressed, load};
+use super::{compressed, guests, load};
 
 const BYTES: Shape = Shape { format: TexelFormat::RGBA8_UNORM, ..Shape::COLOR };
 const ELIMINATE_FAST_CLEAR: u32 = 2;
@@ -33,7 +33,7 @@ fn target_with_dcc(machine: &mut Machine, shape: Shape) -> (Image, Buffer) {
 fn a_cleared_target_is_sampled_before_it_is_bound_again() {
     let codes =
         [(0x00, [0.0; 4]), (0x40, [0.0, 0.0, 0.0, 1.0]), (0x80, [1.0, 1.0, 1.0, 0.0]), (0xc0, [1.0; 4])];
-    for mut machine in Machine::variants() {
+    for mut machine in guests() {
         let (target, dcc) = target_with_dcc(&mut machine, BYTES);
         let found = codes.map(|(code, _)| {
             machine.draw_vertices(&rectangle(0..SIZE, 0..SIZE).map(|vertex| vertex.value(0.5))).barrier();
@@ -49,7 +49,7 @@ fn a_cleared_target_is_sampled_before_it_is_bound_again() {
 
 #[test]
 fn a_compute_shader_clears_through_cmask() {
-    for mut machine in Machine::variants() {
+    for mut machine in guests() {
         let (target, cmask) = (machine.color_target(BYTES), keys(&mut machine));
         machine.set(info().with_fast_clear(true)).set(CbColorClearWord0(RED));
         machine.set_base::<CbColorCmask, CbColorCmaskBaseExt>(0, cmask.address);
@@ -67,7 +67,7 @@ fn a_compute_shader_clears_through_cmask() {
 
 #[test]
 fn each_key_clears_its_own_tile() {
-    for mut machine in Machine::variants() {
+    for mut machine in guests() {
         let shape = Shape { width: 100, height: 70, ..BYTES };
         let (target, dcc) = target_with_dcc(&mut machine, shape);
         machine.paint(&target, |at| at.x + at.y * 1000);
@@ -92,7 +92,7 @@ fn each_key_clears_its_own_tile() {
 #[test]
 fn htile_clears_depth_and_stencil_apart() {
     const ALWAYS: u32 = 7;
-    for mut machine in Machine::variants() {
+    for mut machine in guests() {
         let (depth, stencil) =
             (machine.depth_target(Shape::DEPTH, 0.125), machine.stencil_target(Shape::STENCIL));
         let htile = keys(&mut machine);

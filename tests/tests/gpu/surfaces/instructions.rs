@@ -4,7 +4,7 @@ use puck_hardware::registers::*;
 use puck_hardware::surface::Surface;
 use puck_tests::{Machine, Shape, TexelFormat};
 
-use super::for_each_texel;
+use super::{for_each_texel, guests};
 
 const FLOATS: Shape = Shape { format: TexelFormat::R32_FLOAT, width: 4, height: 1, ..Shape::COLOR };
 const BILINEAR: u32 = 1 << 20 | 1 << 22;
@@ -87,7 +87,7 @@ fn a_comparison_goes_through_the_channel_selection() {
 #[test]
 fn a_packed_texel_is_stored_and_loaded_back() {
     const PACKED: TexelFormat = TexelFormat { unified: 133, color: 16, number_type: 0 };
-    for mut machine in Machine::variants() {
+    for mut machine in guests() {
         let image = machine.image(Shape { format: PACKED, ..FLOATS });
         let source = "
             v_mov_b32 v8, 1.0
@@ -104,7 +104,7 @@ fn a_packed_texel_is_stored_and_loaded_back() {
 
 #[test]
 fn each_lane_stores_to_its_own_mip_level() {
-    for mut machine in Machine::variants() {
+    for mut machine in guests() {
         let image = machine.image(Shape { format: TexelFormat::R32_UINT, ..Shape::COLOR });
         let mut descriptor = image.descriptor();
         (descriptor[3], descriptor[5]) = (descriptor[3] | 2 << 16, 2 << 4);

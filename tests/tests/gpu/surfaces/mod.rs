@@ -6,8 +6,13 @@ mod instructions;
 mod model;
 mod targets;
 
-use puck_hardware::GuestAddress;
-use puck_tests::{Buffer, Image, Machine, Shape};
+use puck_hardware::{Guest, GuestAddress};
+use puck_tests::{Buffer, Image, Machine, Shape, config};
+
+/// A machine of each pipe configuration.
+fn guests() -> impl Iterator<Item = Machine> {
+    [Guest::Navi21, Guest::Ps5].into_iter().map(|guest| Machine::with(config(guest)))
+}
 
 /// Runs `source` for each of `width` by `height` texels, with x and y in v0 and v1 and the user data from s0.
 /// Returns what it leaves in v4 to v7, row by row. Nothing runs before [`Machine::run`].

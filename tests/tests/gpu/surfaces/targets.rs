@@ -3,6 +3,8 @@
 use puck_hardware::registers::*;
 use puck_tests::{Machine, SIZE, Shape, Texel, TexelFormat, rectangle};
 
+use super::guests;
+
 #[test]
 fn every_component_swap_stores_its_own_order() {
     const COLOR_8_8: TexelFormat = TexelFormat { unified: 14, color: 3, number_type: 0 };
@@ -30,7 +32,7 @@ fn every_component_swap_stores_its_own_order() {
 fn a_resolve_averages_the_samples_inside_the_scissor() {
     const RESOLVE: u32 = 3;
     let shape = Shape { format: TexelFormat::R32_FLOAT, ..Shape::COLOR };
-    for mut machine in Machine::variants() {
+    for mut machine in guests() {
         let resolved = machine.image(shape);
         machine.bind_color(1, &resolved);
         let source = machine.color_target(Shape { samples: 4, ..shape });
