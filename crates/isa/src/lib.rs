@@ -16,5 +16,5 @@ pub use class::*;
 pub use decode::{DecodeError, LONGEST, decode};
 pub use effects::RegisterSet;
 pub use instruction::*;
-pub use operand::{Operand, Special, Type, Types};
+pub use operand::{Operand, Special, TWO_OVER_PI, Type, Types};
 pub use table::{Encoding, Op};

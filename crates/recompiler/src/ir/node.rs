@@ -216,6 +216,10 @@ impl<'b> Node<'b> {
         self.compare(Alu::SignedLess, other)
     }
 
+    pub fn is_nan(self) -> Self {
+        self.convert(Alu::IsNan, Type::Bool)
+    }
+
     pub fn is_nonzero(self) -> Self {
         !self.equals(0)
     }

@@ -44,7 +44,8 @@ impl<'b> Lifter<'b, '_> {
             When::Scc0 | When::Scc1 => (self.scc(), when == When::Scc1),
             When::Vccz | When::Vccnz => (self.test(self.mask(Operand::VCC)), when == When::Vccnz),
             When::Execz | When::Execnz => (self.vote(self.exec()), when == When::Execnz),
-            _ => return Err(Cause::Unsupported("a subvector loop")),
+            When::Subvector => (self.variables.get(Variable::SUBVECTOR), true),
+            When::Always | When::Debugging => (self.b.truth(true), when == When::Always),
         })
     }
 
@@ -118,6 +119,7 @@ impl<'b> Lifter<'b, '_> {
         for located in blocks.iter().flat_map(|&block| self.program.graph.instructions_of(block)) {
             let instruction = &located.instruction;
             registers |= instruction.writes(self.wave64());
+            variables.extend(super::alu::mode_variables(instruction));
             self.shares_memory |= super::memory::is_shared_access(instruction);
             if let Detail::Export(export) = instruction.detail {
                 variables.extend((0..4).map(|channel| Variable::export(export.target, channel)));

@@ -13,7 +13,12 @@ impl Variable {
     pub const SCC: Self = Self(768);
     /// The pixel is still to be written.
     pub const VALID: Self = Self(769);
-    const FLAGS: u32 = 770;
+    /// The two nibbles of the float mode.
+    pub const ROUNDING: Self = Self(770);
+    pub const DENORMALS: Self = Self(771);
+    /// The subvector loop instruction that has just run takes its branch.
+    pub const SUBVECTOR: Self = Self(772);
+    const FLAGS: u32 = 773;
 
     pub fn scalar(register: u8) -> Self {
         Self(u32::from(register) % 128)
@@ -39,7 +44,7 @@ impl Variable {
 
     /// Whether all lanes of a wave always hold the same.
     pub fn is_uniform(self) -> bool {
-        self.0 < Self::LANE_VIEWS || self == Self::SCC || self.0 >= Self::FLAGS
+        self.0 < Self::LANE_VIEWS || self == Self::SCC || self >= Self::ROUNDING
     }
 }
 
@@ -51,11 +56,13 @@ pub(super) struct Variables<'b> {
 }
 
 impl<'b> Variables<'b> {
-    /// Everything starts as zero.
-    pub fn new(builder: &'b Builder, blocks: usize) -> Self {
+    /// Everything but the float mode starts as zero.
+    pub fn new(builder: &'b Builder, blocks: usize, float_mode: u8) -> Self {
         let mut values = vec![builder.truth(false).value; Variable::FLAGS as usize + blocks];
         values[..Variable::LANE_VIEWS as usize].fill(builder.word(0).value);
         values[Variable::VECTORS as usize..Variable::SCC.0 as usize].fill(builder.word(0).value);
+        values[Variable::ROUNDING.0 as usize] = builder.word((float_mode & 15).into()).value;
+        values[Variable::DENORMALS.0 as usize] = builder.word((float_mode >> 4).into()).value;
         Self { builder, values, trail: Vec::new() }
     }
 

@@ -10,7 +10,7 @@ pub(super) fn compare<'b>(condition: Condition, kind: GuestType, a: Node<'b>, b:
     let float = kind.is_float();
     let less = |a: Node<'b>, b| if kind.is_signed() { a.signed_less(b) } else { a.less(b) };
     let at_most = |a: Node<'b>, b| if float { a.compare(Alu::FloatLessEqual, b) } else { !less(b, a) };
-    let is_nan = |value: Node<'b>| value.convert(Alu::IsNan, crate::ir::Type::Bool);
+
     match condition {
         False | Class => a.builder.truth(false),
         True => a.builder.truth(true),
@@ -20,8 +20,8 @@ pub(super) fn compare<'b>(condition: Condition, kind: GuestType, a: Node<'b>, b:
         Greater => less(b, a),
         GreaterEqual => at_most(b, a),
         LessGreater => a.compare(Alu::FloatLessGreater, b),
-        Ordered => !(is_nan(a) | is_nan(b)),
-        Unordered => is_nan(a) | is_nan(b),
+        Ordered => !(a.is_nan() | b.is_nan()),
+        Unordered => a.is_nan() | b.is_nan(),
         NotLess => !less(a, b),
         NotEqual => !a.equals(b),
         NotLessEqual => !at_most(a, b),

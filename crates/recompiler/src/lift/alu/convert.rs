@@ -2,14 +2,31 @@
 
 use puck_isa::Op;
 
+use super::integer::saturate_short;
 use crate::ir::{Alu, Node, Type};
+use crate::lift::either;
 
 /// The largest finite half.
 const HALF_MAX: f64 = 65504.0;
 
-/// An `F32` as a half in the low bits of a `U32`.
+/// An `F32` as the nearest half, in the low bits of a `U32`.
 pub(in crate::lift) fn pack_half(value: Node<'_>) -> Node<'_> {
-    value.apply_with(crate::ir::Op::Alu(Alu::PackHalves), Type::U32, value.like(0.0))
+    // A sum with 2^13 times the value's power of two keeps as many of its bits as a half does.
+    let size = value.unary(Alu::Abs);
+    let magnet = (size.bits() & 0x7f80_0000).float().max(2f64.powi(-14)).min(HALF_MAX) * 2f64.powi(13);
+    let rounded = size + magnet - magnet;
+    let rounded = rounded.greater(HALF_MAX).select(size.like(f64::INFINITY), rounded);
+    pack_exact(rounded, size.like(0.0)) | value.bits() >> 16 & 0x8000
+}
+
+/// Two `F32` that halves can hold, so that it does not matter how the host rounds.
+fn pack_exact<'b>(low: Node<'b>, high: Node<'b>) -> Node<'b> {
+    low.apply_with(crate::ir::Op::Alu(Alu::PackHalves), Type::U32, high)
+}
+
+/// A half's bits, with a denormal made zero if `flushes` holds.
+pub(super) fn flush_half<'b>(bits: Node<'b>, flushes: Node<'b>) -> Node<'b> {
+    either(flushes, || (bits & 0x7c00).equals(0).select(bits & 0x8000, bits), || bits)
 }
 
 /// The half in the low bits of a `U32` as an `F32`.
@@ -33,22 +50,20 @@ pub(in crate::lift) fn to_integer(value: Node<'_>, signed: bool) -> Node<'_> {
     };
     let result = value.max(lowest).convert(op, Type::U32);
     let result = value.like(end).compare(Alu::FloatLessEqual, value).select(result.like(largest), result);
-    if signed { value.convert(Alu::IsNan, Type::Bool).select(result.like(0), result) } else { result }
+    if signed { value.is_nan().select(result.like(0), result) } else { result }
 }
 
 /// Rounds a float in 0..1, or in -1..1, to an integer up to `largest`, which is an `F32`.
 pub(in crate::lift) fn to_normalized<'b>(value: Node<'b>, largest: Node<'b>, signed: bool) -> Node<'b> {
     let clamped = value.max(if signed { -1.0 } else { 0.0 }).min(1.0);
-    let clamped =
-        if signed { value.convert(Alu::IsNan, Type::Bool).select(value.like(0.0), clamped) } else { clamped };
+    let clamped = if signed { value.is_nan().select(value.like(0.0), clamped) } else { clamped };
     (clamped * largest).unary(Alu::RoundEven).convert(Alu::ToSigned, Type::U32)
 }
 
 pub(super) fn evaluate<'b>(op: Op, [a, b, c]: [Node<'b>; 3]) -> Option<Node<'b>> {
     use Op::*;
     let pack = |convert: &dyn Fn(Node<'b>) -> Node<'b>| convert(a) & 0xffff | convert(b) << 16;
-    let signed_short =
-        |value: Node<'b>| value.binary(Alu::SignedMax, 0xffff_8000).binary(Alu::SignedMin, 0x7fff);
+    let signed_short = |value| saturate_short(value, true);
     let unorm = |value: Node<'b>| to_normalized(value, value.like(65535.0), false);
     let snorm = |value: Node<'b>| to_normalized(value, value.like(32767.0), true);
     let byte = |at: u32| a.field(8 * at, 8).convert(Alu::FromUnsigned, Type::F32);
@@ -65,25 +80,27 @@ pub(super) fn evaluate<'b>(op: Op, [a, b, c]: [Node<'b>; 3]) -> Option<Node<'b>>
         v_cvt_u16_f16 => to_integer(a, false).min(0xffff),
         v_cvt_i16_f16 => signed_short(to_integer(a, true)),
         v_cvt_flr_i32_f32 => to_integer(a.unary(Alu::Floor), true),
-        v_cvt_rpi_i32_f32 => to_integer((a + 0.5).unary(Alu::Floor), true),
+        v_cvt_rpi_i32_f32 => {
+            let floor = a.unary(Alu::Floor);
+            to_integer(floor, true)
+                + (!(a - floor).less(0.5) & a.unary(Alu::Abs).less(2f64.powi(23))).as_bit()
+        }
         v_cvt_off_f32_i4 => a.signed_field(0, 4).convert(Alu::FromSigned, Type::F32) * 0.0625,
         v_cvt_f32_ubyte0 => byte(0),
         v_cvt_f32_ubyte1 => byte(1),
         v_cvt_f32_ubyte2 => byte(2),
         v_cvt_f32_ubyte3 => byte(3),
-        v_cvt_pk_u8_f32 => c & !(c.like(0xff) << (b << 3)) | to_integer(a, false).min(0xff) << (b << 3),
+        v_cvt_pk_u8_f32 => {
+            c & !(c.like(0xff) << (b << 3)) | to_integer(a.unary(Alu::RoundEven), false).min(0xff) << (b << 3)
+        }
         v_cvt_norm_u16_f16 => unorm(a),
         v_cvt_norm_i16_f16 => snorm(a),
         v_cvt_pknorm_u16_f32 | v_cvt_pknorm_u16_f16 => pack(&unorm),
         v_cvt_pknorm_i16_f32 | v_cvt_pknorm_i16_f16 => pack(&snorm),
         v_cvt_pk_u16_u32 => pack(&|value| value.min(0xffff)),
         v_cvt_pk_i16_i32 => pack(&signed_short),
-        v_cvt_pkrtz_f16_f32 => truncate_to_half(a).apply_with(
-            crate::ir::Op::Alu(Alu::PackHalves),
-            Type::U32,
-            truncate_to_half(b),
-        ),
-        v_pack_b32_f16 => pack(&pack_half),
+        v_cvt_pkrtz_f16_f32 => pack_exact(truncate_to_half(a), truncate_to_half(b)),
+        v_pack_b32_f16 => pack_exact(a, b),
         _ => return None,
     })
 }

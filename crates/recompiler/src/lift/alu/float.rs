@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use puck_isa::Op;
 
+use super::division;
 use crate::ir::{self, Alu, Node, Type};
 
 /// The inline constant that compilers scale an angle by before `v_sin` and `v_cos`.
@@ -14,17 +15,36 @@ fn shape(kind: Type) -> (u32, u32) {
     if kind == Type::F64 { (52, 11) } else { (23, 8) }
 }
 
+pub(super) fn bias(kind: Type) -> u32 {
+    (1 << (shape(kind).1 - 1)) - 1
+}
+
+pub(super) fn exponent_field(value: Node<'_>) -> Node<'_> {
+    let (fraction, width) = shape(value.kind());
+    if width == 8 { value.bits() } else { value.bits().high() }.field(fraction % 32, width)
+}
+
+/// With a NaN among them, it is the least of the others.
+fn median(mut sources: [Node<'_>; 3]) -> Node<'_> {
+    let is_bound =
+        |value: &Node<'_>| value.constant().is_some_and(|bits| !f32::from_bits(bits as u32).is_nan());
+    sources.sort_by_key(is_bound);
+    let [a, b, c] = sources;
+    let clamped = a.max(b.min(c)).min(b.max(c));
+    if is_bound(&b) { clamped } else { (b.is_nan() | c.is_nan()).select(a.min(b).min(c), clamped) }
+}
+
 /// Zero times anything is zero, as in Direct3D 9.
 fn legacy_factors<'b>(a: Node<'b>, b: Node<'b>) -> [Node<'b>; 2] {
     let zero = a.equals(0.0) | b.equals(0.0);
     [a, b].map(|factor| zero.select(factor.like(0.0), factor))
 }
 
-/// The guest's angles are in turns.
+/// The guest's angles are in turns. Hosts are accurate only within half a turn of zero.
 fn radians(turns: Node<'_>) -> Node<'_> {
     let scaled =
         turns.op() == ir::Op::Alu(Alu::FloatMul) && turns.argument(1) == turns.builder.float(INVERSE_TAU);
-    if scaled { turns.argument(0) } else { turns * TAU }
+    if scaled { turns.argument(0) } else { (turns - turns.unary(Alu::RoundEven)) * TAU }
 }
 
 fn fract(value: Node<'_>) -> Node<'_> {
@@ -35,9 +55,9 @@ fn fract(value: Node<'_>) -> Node<'_> {
 }
 
 /// Multiplies by a power of two, in steps that no exponent overflows.
-fn scale<'b>(value: Node<'b>, exponent: Node<'b>) -> Node<'b> {
+pub(super) fn scale<'b>(value: Node<'b>, exponent: Node<'b>) -> Node<'b> {
     let (fraction, width) = shape(value.kind());
-    let bias = (1 << (width - 1)) - 1;
+    let bias = bias(value.kind());
     let (mut result, mut left) = (value, exponent);
     for _ in 0..3 {
         let step = left.binary(Alu::SignedMax, 1u32.wrapping_sub(bias)).binary(Alu::SignedMin, bias);
@@ -54,13 +74,9 @@ fn scale<'b>(value: Node<'b>, exponent: Node<'b>) -> Node<'b> {
 fn split(value: Node<'_>) -> (Node<'_>, Node<'_>) {
     let (fraction, width) = shape(value.kind());
     let (all, half) = ((1 << width) - 1, (1 << (width - 1)) - 2);
-    let exponent_of = |value: Node<'_>| {
-        if width == 8 { value.bits() } else { value.bits().high() }.field(fraction % 32, width).value
-    };
-    let exponent_of = |of| value.builder.node(exponent_of(of));
-    let tiny = exponent_of(value).equals(0);
+    let tiny = exponent_field(value).equals(0);
     let normal = tiny.select(value * 2f64.powi(64), value);
-    let exponent = exponent_of(normal);
+    let exponent = exponent_field(normal);
     let special = exponent.equals(0) | exponent.equals(all);
     let bits = normal.bits();
     let mantissa = bits & !(bits.like(all) << fraction) | bits.like(half) << fraction;
@@ -93,7 +109,13 @@ pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
         v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => a * b + c,
         v_fma_f32 | v_fmac_f32 | v_fmamk_f32 | v_fmaak_f32 | v_fma_f64 => a.fma(b, c),
         v_fma_f16 | v_fmac_f16 | v_fmamk_f16 | v_fmaak_f16 | v_pk_fma_f16 | v_pk_fmac_f16 => a.fma(b, c),
-        v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 => a.fma(b, c),
+        v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 | v_dot2_f32_f16 | v_dot2c_f32_f16 => a.fma(b, c),
+        v_mullit_f32 => {
+            let (lowest, [x, y]) = (f64::from(f32::MIN), legacy_factors(a, b));
+            (b.greater(lowest) & c.greater(0.0)).select(x * y, lowest)
+        }
+        v_div_fixup_f32 | v_div_fixup_f16 | v_div_fixup_f64 => division::fix_up(sources),
+        v_trig_preop_f64 => division::two_over_pi(a, b),
         v_mul_legacy_f32 | v_mad_legacy_f32 | v_mac_legacy_f32 | v_fma_legacy_f32 | v_fmac_legacy_f32 => {
             let [a, b] = legacy_factors(a, b);
             match op {
@@ -106,7 +128,7 @@ pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
         v_max_f32 | v_max_f16 | v_max_f64 | v_pk_max_f16 => a.max(b),
         v_min3_f32 | v_min3_f16 => a.min(b).min(c),
         v_max3_f32 | v_max3_f16 => a.max(b).max(c),
-        v_med3_f32 | v_med3_f16 => a.min(b).max(a.max(b).min(c)),
+        v_med3_f32 | v_med3_f16 => median(sources),
         v_floor_f32 | v_floor_f16 | v_floor_f64 => a.unary(Alu::Floor),
         v_ceil_f32 | v_ceil_f16 | v_ceil_f64 => a.unary(Alu::Ceil),
         v_trunc_f32 | v_trunc_f16 | v_trunc_f64 => a.unary(Alu::Trunc),
@@ -126,6 +148,25 @@ pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
         v_cubesc_f32 => cube(sources)[1],
         v_cubetc_f32 => cube(sources)[2],
         v_cubema_f32 => cube(sources)[3],
+        _ => return None,
+    })
+}
+
+/// The exact result of an operation that rounds by the mode, as `x * y + z`.
+pub(super) fn exact<'b>(op: Op, [a, b, c]: [Node<'b>; 3]) -> Option<[Node<'b>; 3]> {
+    let name = op.name().trim_start_matches("v_").trim_start_matches("pk_");
+    let sum = |a: Node<'b>, b| [a, a.like(1.0), b];
+    let alone = |a: Node<'b>| sum(a, a.like(0.0));
+    Some(match (name.split('_').next()?, op.types().src[0]) {
+        ("add", _) => sum(a, b),
+        ("sub", _) => sum(a, -b),
+        ("subrev", _) => sum(b, -a),
+        ("mul", _) => [a, b, a.like(0.0)],
+        ("fma" | "fmac" | "fmamk" | "fmaak" | "mad" | "mac" | "madmk" | "madak", _) => [a, b, c],
+        ("cvt", from) if from.is_float() => alone(a),
+        ("cvt", from) if matches!(op, Op::v_cvt_f32_i32 | Op::v_cvt_f32_u32) || from.bits() == 16 => {
+            alone(a.convert(if from.is_signed() { Alu::FromSigned } else { Alu::FromUnsigned }, Type::F64))
+        }
         _ => return None,
     })
 }

@@ -2,8 +2,9 @@
 
 use puck_isa::Op;
 
+use super::bytes;
 use crate::ir::{Alu, Node, Type};
-use crate::lift::{either, pick};
+use crate::lift::either;
 
 pub(super) fn add_with_carry<'b>(a: Node<'b>, b: Node<'b>, carry: Node<'b>) -> (Node<'b>, Node<'b>) {
     let partial = a + b;
@@ -61,19 +62,6 @@ fn median<'b>(min: Alu, max: Alu, [a, b, c]: [Node<'b>; 3]) -> Node<'b> {
     a.binary(min, b).binary(max, a.binary(max, b).binary(min, c))
 }
 
-/// Selectors 0 to 7 take a byte of `high:low`, 8 to 11 spread the sign of one of its halves, 12
-/// is zero, and the rest are all ones.
-fn permute_bytes<'b>(high: Node<'b>, low: Node<'b>, selectors: Node<'b>) -> Node<'b> {
-    let byte = |at: u32| {
-        let selector = selectors.field(8 * at, 8);
-        let plain = || pick(selector >> 2, &[low, high]).field(selector << 3, 8);
-        let sign = || pick(selector >> 1 & 1, &[low, high]).signed_field((selector << 4) + 15, 1) & 0xff;
-        let fixed = || selector.equals(12).select(low.like(0), 0xff);
-        either(selector.less(8), plain, || either(selector.less(12), sign, fixed)) << (8 * at)
-    };
-    byte(0) | byte(1) | byte(2) | byte(3)
-}
-
 pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
     use Alu::{Max, Min, SignedMax, SignedMin};
     use Op::*;
@@ -104,7 +92,7 @@ pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
         v_max3_i32 | v_max3_i16 => a.binary(SignedMax, b).binary(SignedMax, c),
         v_med3_u32 | v_med3_u16 => median(Min, Max, sources),
         v_med3_i32 | v_med3_i16 => median(SignedMin, SignedMax, sources),
-        v_sad_u32 => a.max(b) - a.min(b) + c,
+        v_dot2_u32_u16 | v_dot2_i32_i16 => a * b + c,
         v_not_b32 => !a,
         v_and_b32 => a & b,
         v_or_b32 => a | b,
@@ -134,8 +122,7 @@ pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
         v_ffbl_b32 => trailing_zeros(a),
         v_ffbh_u32 => leading_zeros(a),
         v_ffbh_i32 => leading_sign_bits(a),
-        v_perm_b32 => permute_bytes(a, b, c),
-        _ => return None,
+        _ => return bytes::evaluate(op, sources),
     })
 }
 
@@ -164,16 +151,57 @@ pub(super) fn evaluate_with_carry<'b>(op: Op, [a, b, c]: [Node<'b>; 3]) -> Optio
     })
 }
 
-/// What a 32-bit instruction's wrapped `result` is under the clamp modifier.
-pub(super) fn saturate<'b>(op: Op, [a, b, _]: [Node<'b>; 3], result: Node<'b>) -> Option<Node<'b>> {
+/// What an instruction's wrapped `result` is under the clamp modifier, if it has no carry.
+/// `more` is the product of the high halves of a two-term dot product, or else zero.
+pub(super) fn saturate<'b>(
+    op: Op,
+    [a, b, c]: [Node<'b>; 3],
+    more: [Node<'b>; 2],
+    result: Node<'b>,
+) -> Node<'b> {
     use Op::*;
-    let overflow = |sign: Node<'b>| sign.signed_less(0).select(a.signed_shr(31) ^ 0x7fff_ffff, result);
-    Some(match op {
-        v_add_nc_u32 | v_add_co_u32 => result.less(a).select(a.like(u32::MAX), result),
-        v_sub_nc_u32 | v_sub_co_u32 => a.max(b) - b,
-        v_subrev_nc_u32 | v_subrev_co_u32 => a.max(b) - a,
-        v_add_nc_i32 => overflow(!(a ^ b) & (a ^ result)),
-        v_sub_nc_i32 => overflow((a ^ b) & (a ^ result)),
-        _ => return None,
-    })
+    let signed = op.types().dst.is_signed();
+    let wide = |value: Node<'b>| if signed { sign_extend(value) } else { value.pair(0) };
+    let short = |value: Node<'b>| wide(if signed { value.signed_field(0, 24) } else { value & 0xff_ffff });
+    let exact = match op {
+        v_add_nc_u32 => return result.less(a).select(a.like(u32::MAX), result),
+        v_sub_nc_u32 | v_sub_nc_u16 | v_pk_sub_u16 => return a.max(b) - b,
+        v_subrev_nc_u32 => return a.max(b) - a,
+        _ if op.types().dst.bits() == 16 || op.name().starts_with("v_pk") => {
+            return saturate_short(result, signed);
+        }
+        v_add_nc_i32 => wide(a) + wide(b),
+        v_sub_nc_i32 => wide(a) - wide(b),
+        v_mul_u32_u24 | v_mul_i32_i24 => short(a) * short(b),
+        v_mad_u32_u24 | v_mad_i32_i24 | v_mad_u32_u16 | v_mad_i32_i16 => short(a) * short(b) + wide(c),
+        v_dot2_u32_u16 | v_dot2_i32_i16 => wide(a * b) + wide(more[0] * more[1]) + wide(c),
+        _ => match bytes::addend(op, a, b) {
+            Some(addend) => wide(addend) + wide(c),
+            None => return result,
+        },
+    };
+    let limit = if signed { exact.high().signed_shr(31) ^ 0x7fff_ffff } else { result.like(u32::MAX) };
+    exact.equals(wide(result)).select(result, limit)
+}
+
+/// The nearest 16-bit integer.
+pub(super) fn saturate_short(value: Node<'_>, signed: bool) -> Node<'_> {
+    if signed {
+        value.binary(Alu::SignedMax, 0xffff_8000).binary(Alu::SignedMin, 0x7fff)
+    } else {
+        value.min(0xffff)
+    }
+}
+
+/// The same for an instruction with a carry.
+pub(super) fn saturate_by_carry<'b>(op: Op, result: Node<'b>, carry: Node<'b>) -> Node<'b> {
+    let ones = !result.like(0);
+    match op {
+        // This carry is the sign of the exact sum.
+        Op::v_mad_i64_i32 => {
+            (carry ^ result.signed_less(0)).select(carry.select(!(ones >> 1), ones >> 1), result)
+        }
+        _ if op.name().starts_with("v_sub") => carry.select(result.like(0), result),
+        _ => carry.select(ones, result),
+    }
 }

@@ -6,10 +6,11 @@ use super::compare::compare;
 use super::integer;
 use crate::ir::{self, Alu, Node, Type};
 use crate::lift::operands::Mask;
-use crate::lift::{Lifter, Result, Role, unsupported};
+use crate::lift::variables::Variable;
+use crate::lift::{Lifter, Result, unsupported};
 
-/// The hardware registers of `s_setreg` that only place scratch memory, which is not placed here.
-const FLAT_SCRATCH: [u16; 2] = [20, 21];
+/// The message that emits a vertex or ends a strip.
+const GEOMETRY_MESSAGE: u16 = 2;
 
 /// The messages that only pace the hardware: GS_DONE, GS_ALLOC_REQ and ORDERED_PS_DONE.
 const PACING_MESSAGES: [u16; 3] = [3, 9, 7];
@@ -105,7 +106,7 @@ impl<'b> Lifter<'b, '_> {
         let [a, b] = [0, 1].map(|at| self.read(instruction.src[at], types.src[at]).bits());
         let old = || self.read(dst, types.dst);
         let (result, scc) = match (op, op.class()) {
-            (_, Class::Branch(When::Subvector)) => return Err(unsupported(instruction)),
+            (_, Class::Branch(When::Subvector)) => (self.subvector_loop(op, a), None),
             (_, Class::Branch(_) | Class::End) => return Ok(()),
             (_, Class::Compare { condition, kind, .. }) => (a, Some(compare(condition, kind, a, b))),
             (_, Class::Logic { operation, exec }) => {
@@ -124,18 +125,18 @@ impl<'b> Lifter<'b, '_> {
             }
             (s_barrier, _) => {
                 // Elsewhere a wave is a workgroup of its own.
-                if matches!(self.program.role, Role::Compute(_) | Role::Workgroup(..)) {
+                if self.program.role.threads().is_some() {
                     self.b.leaf(ir::Op::Barrier, Type::Void);
                 }
                 return Ok(());
             }
-            (s_sendmsg, _) if PACING_MESSAGES.contains(&(immediate & 15)) => return Ok(()),
-            (s_setreg_b32 | s_setreg_imm32_b32, _) if FLAT_SCRATCH.contains(&(immediate & 63)) => {
-                return Ok(());
+            (s_sendmsg, _) if immediate & 15 == GEOMETRY_MESSAGE => {
+                return self.geometry_message(instruction, immediate);
             }
-            // Denormals are the host's either way, and it rounds to nearest.
-            (s_denorm_mode, _) => return Ok(()),
-            (s_round_mode, _) if immediate & 15 == 0 => return Ok(()),
+            (s_sendmsg, _) if PACING_MESSAGES.contains(&(immediate & 15)) => return Ok(()),
+            (s_getreg_b32 | s_setreg_b32 | s_setreg_imm32_b32 | s_round_mode | s_denorm_mode, _) => {
+                return self.hardware_register(instruction, immediate);
+            }
             _ => arithmetic(op, a, b, self.scc()).ok_or_else(|| unsupported(instruction))?,
         };
         self.write(dst, result);
@@ -143,6 +144,22 @@ impl<'b> Lifter<'b, '_> {
             self.set_scc(scc);
         }
         Ok(())
+    }
+
+    /// Runs a loop for the low half of EXEC and then for the high. Yields the half that is put by.
+    fn subvector_loop(&mut self, op: Op, saved: Node<'b>) -> Node<'b> {
+        let [low, high] = self.words(Operand::EXEC);
+        let (exec, saved, taken) = if op == Op::s_subvector_loop_begin {
+            let (skipped, none) = (low.equals(0), (low | high).equals(0));
+            (low.pair(skipped.select(high, 0)), none.select(saved, skipped.select(low, high)), none)
+        } else {
+            let (done, again) = (high.is_nonzero(), high.equals(0) & saved.is_nonzero());
+            let exec = done.select(saved, again.select(high, low)).pair(again.select(saved, high));
+            (exec, again.select(low, saved), again)
+        };
+        self.write(Operand::EXEC, exec);
+        self.variables.set(Variable::SUBVECTOR, taken);
+        saved
     }
 
     /// Lifts an instruction that keeps lanes apart in both views, if it is one.

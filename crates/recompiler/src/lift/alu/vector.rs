@@ -1,14 +1,13 @@
 //! What all vector ALU instructions share: source and result modifiers, and 16-bit halves.
 
 use puck_isa::Type as GuestType;
-use puck_isa::{
-    Class, Condition, Encoding, Extension, Instruction, Op, Operand, Select, Special, Unused, Vector,
-};
+use puck_isa::{Class, Condition, Extension, Instruction, Op, Operand, Select, Special, Unused, Vector};
 
-use super::{compare, convert, float, integer, pack_half, unpack_half};
-use crate::Cause;
+use super::convert::flush_half;
+use super::{bytes, compare, convert, division, float, integer, pack_half, unpack_half};
 use crate::ir::{Alu, Node};
-use crate::lift::{Lifter, Result, unsupported};
+use crate::lift::operands::after;
+use crate::lift::{Lifter, Result, either, unsupported};
 
 /// One vector instruction on its way to the IR.
 #[derive(Clone, Copy)]
@@ -19,6 +18,8 @@ struct Work<'i, 'b> {
     raw: [Node<'b>; 3],
     /// The lanes that are written.
     lanes: Node<'b>,
+    /// Denormal halves are read as zero.
+    flushes: Node<'b>,
 }
 
 /// The type of one half of a packed operand.
@@ -57,9 +58,7 @@ impl<'b> Work<'_, 'b> {
         if kind.bits() != 16 {
             return value;
         }
-        let short = self.instruction.op.encoding() == Encoding::Vop2;
-        let upper =
-            if high { if short { 7 } else { self.modifiers.op_sel_hi } } else { self.modifiers.op_sel };
+        let upper = if high { self.modifiers.op_sel_hi } else { self.modifiers.op_sel };
         let offset = 16 * u32::from(upper >> at & 1);
         if kind.is_signed() { value.bits().signed_field(offset, 16) } else { value.bits().field(offset, 16) }
     }
@@ -77,7 +76,7 @@ impl<'b> Work<'_, 'b> {
         let moves = matches!(self.instruction.op, Op::v_mov_b32 | Op::v_cndmask_b32);
         let value = match kind {
             GuestType::None | GuestType::Mask => return value,
-            GuestType::F16 => unpack_half(value),
+            GuestType::F16 => unpack_half(flush_half(value, self.flushes)),
             GuestType::F32 | GuestType::F64 => value.float(),
             _ if moves && (abs || neg) => value.float(),
             _ if moves => return value,
@@ -109,14 +108,15 @@ impl<'b> Lifter<'b, '_> {
         instruction: &Instruction,
         modifiers: &Vector,
     ) -> Result<()> {
-        if instruction.src.contains(&Operand::Special(Special::LdsDirect)) {
-            return Err(Cause::Unsupported("the operand lds_direct"));
-        }
         if let Some(outcome) = self.across_lanes(instruction, modifiers) {
             return outcome;
         }
-        let work = self.prepare(instruction, modifiers);
         let (op, types) = (instruction.op, instruction.op.types());
+        if matches!(op, Op::v_qsad_pk_u16_u8 | Op::v_mqsad_pk_u16_u8 | Op::v_mqsad_u32_u8) {
+            self.sliding_distances(instruction, modifiers.clamp);
+            return Ok(());
+        }
+        let work = self.prepare(instruction, modifiers)?;
         if let Class::Compare { condition, kind, .. } = op.class() {
             let result = work.compare(condition, kind);
             self.write_mask(instruction.dst, self.ballot(work.lanes & result));
@@ -127,7 +127,7 @@ impl<'b> Lifter<'b, '_> {
         } else {
             self.compute(&work, false)?
         };
-        if op == Op::v_cvt_pkrtz_f16_f32 {
+        if op == Op::v_cvt_pkrtz_f16_f32 && !modifiers.clamp {
             self.halves.insert(result.value, [work.source(0, false), work.source(1, false)]);
         }
         let result = self.place(&work, result);
@@ -135,12 +135,14 @@ impl<'b> Lifter<'b, '_> {
         Ok(())
     }
 
-    fn prepare<'i>(&self, instruction: &'i Instruction, modifiers: &'i Vector) -> Work<'i, 'b> {
-        let mut work = Work { instruction, modifiers, raw: [self.b.none(); 3], lanes: self.exec() };
+    fn prepare<'i>(&self, instruction: &'i Instruction, modifiers: &'i Vector) -> Result<Work<'i, 'b>> {
+        let (lanes, flushes) = (self.exec(), self.flushes_inputs(GuestType::F16));
+        let mut work = Work { instruction, modifiers, raw: [self.b.none(); 3], lanes, flushes };
         for (at, &operand) in instruction.src[..3].iter().enumerate() {
             work.raw[at] = match instruction.op.types().src[at] {
                 GuestType::None => continue,
                 GuestType::Mask => self.mask(operand).lane,
+                _ if operand == Operand::Special(Special::LdsDirect) => self.lds_direct(instruction)?,
                 _ if work.is_mixed() => self.read(operand, work.source_type(at)),
                 kind => self.read(operand, kind),
             };
@@ -148,43 +150,98 @@ impl<'b> Lifter<'b, '_> {
         if let Some((value, lanes)) = self.data_parallel(instruction.src[0], modifiers.extension) {
             (work.raw[0], work.lanes) = (value, lanes);
         }
-        work
+        Ok(work)
     }
 
     /// The result, or one half of a packed one, after the output modifiers.
     fn compute(&mut self, work: &Work<'_, 'b>, high: bool) -> Result<Node<'b>> {
-        let (instruction, sources) = (work.instruction, work.sources(high));
-        let (op, [a, b, c]) = (instruction.op, sources);
-        let result = match op {
-            Op::v_mov_b32 => Some(a),
+        let (op, kind, clamp) = (work.instruction.op, work.instruction.op.types().dst, work.modifiers.clamp);
+        let mut sources = work.sources(high);
+        if clamp && kind == GuestType::PackedF16 && !op.name().starts_with("v_pk") {
+            sources[..2].iter_mut().for_each(|half| *half = self.modify_float(*half, 0, true));
+        }
+        let mut result = self.evaluate(work, sources).ok_or_else(|| unsupported(work.instruction))?;
+        let mut more = [self.b.word(0); 2];
+        if op.name().starts_with("v_dot2") {
+            more = [0, 1].map(|at| work.source(at, true));
+            result = self.evaluate(work, [more[0], more[1], result]).unwrap_or(result);
+        }
+        Ok(match kind {
+            _ if kind.is_float() && result.kind().is_float() => self.finish_float(work, sources, result),
+            GuestType::PackedF16 => {
+                let flushes = self.flushes_results(GuestType::F16);
+                let half = |at: u32| flush_half(result.field(at, 16), flushes) << at;
+                either(flushes, || half(0) | half(16), || result)
+            }
+            _ if !clamp || sources[0].kind().is_float() || work.instruction.sdst != Operand::None => result,
+            _ => integer::saturate(op, sources, more, result),
+        })
+    }
+
+    /// The result before the output modifiers. Any flag goes to its mask.
+    fn evaluate(&mut self, work: &Work<'_, 'b>, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
+        let (instruction, [a, b, c]) = (work.instruction, sources);
+        let op = instruction.op;
+        let (result, flag) = match op {
+            Op::v_mov_b32 => return Some(a),
             Op::v_cndmask_b32 => {
                 let kind = if b.constant().is_some() { a.kind() } else { b.kind() };
-                Some(c.select(b.cast(kind), a.cast(kind)))
+                return Some(c.select(b.cast(kind), a.cast(kind)));
             }
-            Op::v_mbcnt_lo_u32_b32 | Op::v_mbcnt_hi_u32_b32 => Some(self.count_below(op, a, b)),
+            Op::v_mbcnt_lo_u32_b32 | Op::v_mbcnt_hi_u32_b32 => return Some(self.count_below(op, a, b)),
+            Op::v_div_fmas_f32 | Op::v_div_fmas_f64 => {
+                return Some(division::last_step(sources, self.mask(instruction.src[3]).lane));
+            }
+            Op::v_div_scale_f32 | Op::v_div_scale_f64 => division::prescale(sources),
             _ if instruction.sdst != Operand::None => {
-                integer::evaluate_with_carry(op, sources).map(|(result, carry)| {
-                    self.write_mask(instruction.sdst, self.ballot(work.lanes & carry));
-                    result
-                })
+                let (result, carry) = integer::evaluate_with_carry(op, sources)?;
+                (
+                    if work.modifiers.clamp { integer::saturate_by_carry(op, result, carry) } else { result },
+                    carry,
+                )
             }
-            _ => (float::evaluate(op, sources))
-                .or_else(|| integer::evaluate(op, sources))
-                .or_else(|| convert::evaluate(op, sources)),
+            _ => {
+                let result = float::evaluate(op, sources).or_else(|| integer::evaluate(op, sources));
+                return result.or_else(|| convert::evaluate(op, sources));
+            }
         };
-        let result = result.ok_or_else(|| unsupported(instruction))?;
-        let Vector { clamp, omod, .. } = *work.modifiers;
-        match element(op.types().dst) {
-            kind if kind.is_float() && result.kind().is_float() => {
-                let result = self.modify_float(result, omod, clamp);
-                Ok(if kind == GuestType::F16 { pack_half(result) } else { result })
-            }
-            _ if !clamp || a.kind().is_float() => Ok(result),
-            GuestType::I16 => Ok(result.binary(Alu::SignedMax, 0xffff_8000).binary(Alu::SignedMin, 0x7fff)),
-            GuestType::U16 if matches!(op, Op::v_sub_nc_u16 | Op::v_pk_sub_u16) => Ok(a.max(b) - b),
-            GuestType::U16 => Ok(result.min(0xffff)),
-            _ => integer::saturate(op, sources, result)
-                .ok_or(Cause::Unsupported("this clamped integer result")),
+        self.write_mask(instruction.sdst, self.ballot(work.lanes & flag));
+        Some(result)
+    }
+
+    /// Rounds by the mode, and then scales and clamps. A half comes out as its bits.
+    fn finish_float(&self, work: &Work<'_, 'b>, sources: [Node<'b>; 3], nearest: Node<'b>) -> Node<'b> {
+        let (op, Vector { clamp, omod, .. }) = (work.instruction.op, *work.modifiers);
+        let (kind, exact) = (element(op.types().dst), || float::exact(op, sources));
+        let flushes = self.flushes_results(kind);
+        // The output multiplier works only where denormals are flushed.
+        let modify = |value| {
+            either(flushes, || self.modify_float(value, omod, clamp), || self.modify_float(value, 0, clamp))
+        };
+        if kind != GuestType::F16 {
+            return modify(self.directed(kind, (nearest, nearest), exact));
+        }
+        let bits = pack_half(nearest);
+        let bits = flush_half(self.directed(kind, (bits, unpack_half(bits)), exact), flushes);
+        if clamp || omod != 0 { flush_half(pack_half(modify(unpack_half(bits))), flushes) } else { bits }
+    }
+
+    /// Sums of byte distances at four places a byte apart, each added to a field of the third source.
+    fn sliding_distances(&mut self, instruction: &Instruction, clamp: bool) {
+        let ([window, reference, totals, _], types) = (instruction.src, instruction.op.types());
+        let (window, masked) = (self.read(window, types.src[0]), instruction.op != Op::v_qsad_pk_u16_u8);
+        let (reference, packed) = (self.word(reference, 0), types.dst.bits() == 64);
+        let sums = [0, 1, 2, 3].map(|at: u32| {
+            let distances = bytes::byte_distances((window >> (8 * at)).low(), reference, masked);
+            let (total, largest) = match packed {
+                true => (self.read(totals, types.src[2]).field(16 * at, 16).low(), 0xffff),
+                false => (self.word(totals, at as usize), u32::MAX),
+            };
+            if clamp { total + distances.min(total ^ largest) } else { (total + distances) & largest }
+        });
+        let halves = [0, 2].map(|at| sums[at] | sums[at + 1] << 16);
+        for (at, &dword) in if packed { &halves[..] } else { &sums }.iter().enumerate() {
+            self.write(after(instruction.dst, at), dword);
         }
     }
 
@@ -206,8 +263,7 @@ impl<'b> Lifter<'b, '_> {
                 (Select { bits: sdwa.dst.bits.min(16), ..sdwa.dst }, sdwa.unused)
             }
             _ if short => {
-                let high = instruction.op == Op::v_fma_mixhi_f16
-                    || !work.is_mixed() && work.modifiers.op_sel & 8 != 0;
+                let high = instruction.op == Op::v_fma_mixhi_f16 || work.modifiers.op_sel & 8 != 0;
                 (Select { offset: 16 * u8::from(high), bits: 16 }, Unused::Preserve)
             }
             _ => return result,
