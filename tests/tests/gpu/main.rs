@@ -13,4 +13,5 @@ mod primitive_shaders;
 mod queries;
 mod rasteriser;
 mod refusals;
+mod streamout;
 mod surfaces;
