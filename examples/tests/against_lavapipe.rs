@@ -75,7 +75,7 @@ macro_rules! programs {
 
 programs! {
     atomics blending control_flow culling discard floats images integers interpolation lines local_arrays
-    multisampling narrow_types pixel_waves points sample_shading shared_memory subgroups textures
+    multisampling narrow_types offsets pixel_waves points sample_shading shared_memory subgroups textures
     transcendentals wide_types
 }
 

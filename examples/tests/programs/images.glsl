@@ -8,6 +8,6 @@ void main() {
     imageStore(canvas, at + ivec2(1, 0), textureLod(picture, vec2(at) / 50.0, 0.0));
     imageStore(canvas, at + ivec2(0, 1), textureGather(picture, (vec2(at) + 0.25) / 16.0, 2));
     imageStore(canvas, at + 1, textureLodOffset(picture, (vec2(at) + 0.5) / 16.0, 0.0, ivec2(-3, 5)));
-    ivec2 sizes = textureSize(picture, int(i % 5)) + imageSize(canvas) * 256;
+    ivec2 sizes = textureSize(picture, int(gl_WorkGroupID.x % 5)) + imageSize(canvas) * 256;
     result[i] = sizes.x + sizes.y * 65536 + textureQueryLevels(picture);
 }

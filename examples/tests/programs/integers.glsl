@@ -9,7 +9,7 @@ void main() {
     result[at++] = usubBorrow(b, a, carry) - carry;
     result[at++] = a / (b | 1) + a % (b | 3);
     result[at++] = x / y + x / 7;
-    result[at++] = findMSB(x) * 65536 + findLSB(b) * 256 + findMSB(b);
+    result[at++] = findLSB(b) * 256 + findMSB(b) + findMSB(y - x);
     result[at++] = bitCount(a) + bitfieldReverse(b);
     result[at++] = bitfieldExtract(x, int(i & 15), int(b & 15)) ^ bitfieldExtract(a, int(b & 7), int(i % 25));
     result[at++] = bitfieldInsert(a, b, int(i & 15), int(b & 15));

@@ -2,7 +2,7 @@
 
 use puck_features::Feature;
 use puck_hardware::registers::*;
-use puck_tests::{Image, Machine, Shape};
+use puck_tests::{Image, Machine, Shape, TexelFormat};
 
 use crate::pixel_inputs::FOUR_SAMPLES;
 
@@ -221,14 +221,21 @@ fn depth_before_shader_writes_the_depth_of_killed_pixels() {
 fn hidden_pixels_store_unless_depth_comes_before_the_shader() {
     let late = DbShaderControl(0).with_exec_on_hier_fail(true).with_exec_on_noop(true);
     let early = late.with_depth_before_shader(true).with_z_order(EARLY_Z_THEN_LATE_Z);
-    for (control, stored) in [(late, 1), (early, 0)] {
+    for (control, stored) in [(late, 1u32), (early, 0)] {
         let mut machine = Machine::new();
         machine.color_target(Shape::COLOR);
         machine.depth_target(Shape::DEPTH, 0.25);
-        let flag = machine.buffer(&[0u32]);
+        let marks = machine.image(Shape { format: TexelFormat::R32_UINT, ..Shape::COLOR });
         machine.set(depth_test(LESS)).set(control);
-        let source = format!("v_mov_b32 v2, 1\nbuffer_store_dword v2, off, s[0:3], 0\n{WHITE}");
-        machine.pixel_shader(SpiPsInputEna(0), &flag.raw(), &source).cover().run();
-        assert_eq!(machine.read::<u32>(flag), [stored]);
+        let source = format!(
+            "v_cvt_u32_f32 v2, v2
+             v_cvt_u32_f32 v3, v3
+             v_mov_b32 v4, 1
+             image_store v4, v[2:3], s[0:7] dmask:1 dim:SQ_RSRC_IMG_2D
+             {WHITE}"
+        );
+        let position = SpiPsInputEna(0).with_pos_x_float_ena(true).with_pos_y_float_ena(true);
+        machine.pixel_shader(position, &marks.descriptor(), &source).cover().run();
+        machine.expect(&marks, |_| stored);
     }
 }

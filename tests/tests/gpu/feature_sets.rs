@@ -165,10 +165,7 @@ fn check<S: Strategy>(inputs: S, case: impl Fn(S::Value) -> Result<Result<(), Re
     let rng = TestRng::deterministic_rng(config.rng_algorithm);
     let translated = Cell::new(0);
     let outcome = TestRunner::new_with_rng(config, rng).run(&inputs, |input| {
-        match case(input)? {
-            Ok(()) => translated.set(translated.get() + 1),
-            Err(refusal) => println!("{refusal}"),
-        }
+        translated.set(translated.get() + u32::from(case(input)?.is_ok()));
         Ok(())
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));

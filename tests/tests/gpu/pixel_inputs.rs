@@ -1,5 +1,7 @@
 //! What the hardware gives a pixel shader.
 
+use puck_command_processor::IndexType;
+use puck_features::Feature;
 use puck_hardware::registers::*;
 use puck_tests::{Machine, SIZE, Shape, Vertex, rectangle};
 
@@ -184,11 +186,70 @@ fn coverage_has_a_bit_for_each_covered_sample() {
         "v_cvt_f32_u32 v2, v2
          exp mrt0 v2, v2, v2, v2 done vm",
     );
-    // The edge halves column 3, in which samples 0 and 2 lie left of the centre.
-    machine.draw_vertices(&[Vertex::at(3.5, -20.0), Vertex::at(3.5, 20.0), Vertex::at(-20.0, 0.0)]).run();
-    machine.expect(&target, |at| match (at.x, at.sample) {
-        (0..3, _) => 15.0f32,
-        (3, 0 | 2) => 5.0,
-        _ => 0.0,
+    machine.draw_vertices(&[Vertex::at(3.5, 0.0), Vertex::at(3.5, 8.0), Vertex::at(0.0, 4.0)]).run();
+    // The upright edge halves column 3, in which samples 0 and 2 lie left of the centre.
+    for (at, mask) in machine.texels::<f32>(&target).into_iter().filter(|(at, _)| at.y == 4 && at.x > 0) {
+        let expected = match (at.x, at.sample) {
+            (1 | 2, _) => 15.0,
+            (3, 0 | 2) => 5.0,
+            _ => 0.0,
+        };
+        assert_eq!(mask, expected, "at {at:?}");
+    }
+}
+
+/// A triangle around the target, in which the second vertex's weight is x / 16 and the third's y / 16.
+fn around() -> [Vertex; 3] {
+    [Vertex::at(0.0, 0.0).value(1.0), Vertex::at(16.0, 0.0).value(3.0), Vertex::at(0.0, 16.0).value(7.0)]
+}
+
+#[test]
+fn barycentrics_and_slopes_can_be_read_on_any_host() {
+    for mut machine in Machine::variants().chain([Machine::without(&[Feature::FragmentShaderBarycentric])]) {
+        let target = machine.color_target(Shape::COLOR);
+        machine.pixel_shader(
+            SpiPsInputEna(0),
+            &[],
+            "v_interp_mov_f32 v2, p10, attr0.x
+             v_interp_mov_f32 v3, p20, attr0.x
+             exp mrt0 v0, v1, v2, v3 done vm",
+        );
+        let [first, second, third] = around();
+        let indices = machine.buffer(&[2u16, 0, 1]);
+        machine.vertices(&[second, third, first]).draw_indexed(indices.address, IndexType::U16, 3);
+        machine.run();
+        machine.expect_near(&target, |at| [(at.x as f32 + 0.5) / 16.0, (at.y as f32 + 0.5) / 16.0, 2.0, 6.0]);
+    }
+}
+
+#[test]
+fn each_sample_has_barycentrics_of_its_own() {
+    let mut machine = Machine::new();
+    let target = machine.color_target(FOUR_SAMPLES);
+    shade_four_samples(&mut machine);
+    // The sample's pair comes first, and moves the centre's to v2 and v3.
+    machine.pixel_shader(
+        SpiPsInputEna(0).with_persp_sample_ena(true),
+        &[],
+        "exp mrt0 v0, v1, v0, v1 done vm",
+    );
+    machine.draw_vertices(&around()).run();
+    machine.expect_near(&target, |at| {
+        let [x, y] = [[0.375, 0.125], [0.875, 0.375], [0.125, 0.625], [0.625, 0.875]][at.sample as usize];
+        [(at.x as f32 + x) / 16.0, (at.y as f32 + y) / 16.0]
     });
+}
+
+#[test]
+fn the_pull_model_divides_by_w() {
+    let mut machine = Machine::new();
+    let target = machine.color_target(Shape::COLOR);
+    machine.pixel_shader(
+        SpiPsInputEna(0).with_persp_pull_model_ena(true),
+        &[],
+        "exp mrt0 v2, v3, v4, v4 done vm",
+    );
+    let far = |vertex: Vertex| Vertex { position: vertex.position.map(|value| value * 4.0), ..vertex };
+    machine.draw_vertices(&around().map(far)).run();
+    machine.expect_near(&target, |at| [(at.x as f32 + 0.5) / 64.0, (at.y as f32 + 0.5) / 64.0, 0.25]);
 }
