@@ -36,6 +36,13 @@ fn topology(registers: &Registers) -> Result<Topology> {
         .ok_or_else(|| Error::unsupported(format_args!("topology {code} is not supported")))
 }
 
+/// Whether the draw's triangles are cut from polygons, whose inner edges an outline must not show.
+pub(crate) fn has_inner_edges(registers: &Registers) -> bool {
+    let stages = registers.get::<VgtShaderStagesEn>();
+    let is_cut = matches!(topology(registers), Ok(Topology::Quads | Topology::QuadStrip | Topology::Polygon));
+    is_cut && !stages.gs_en() && !stages.hs_en()
+}
+
 /// Only a geometry shader is given the neighbours.
 #[inline]
 fn supplied_primitive(topology: Topology, registers: &Registers) -> Primitive {

@@ -25,6 +25,9 @@ const PIXEL_STATE: Dirty = Dirty::PIXEL_SHADER
     .union(Dirty::RASTER)
     .union(Dirty::MULTISAMPLE);
 
+/// The groups that the state of the stage before the rasteriser follows from.
+const VERTEX_STATE: Dirty = Dirty::VERTEX_SHADER.union(Dirty::RASTER);
+
 /// What is kept from one draw to the next.
 #[derive(Default)]
 pub(crate) struct Graphics {
@@ -102,7 +105,7 @@ impl Graphics {
         )?;
 
         let linkage = (self.pixel.as_ref().map(|stage| stage.module.id), self.output.remaps_position());
-        let kept = last.filter(|last| last.linkage == linkage && !dirty.contains(Dirty::VERTEX_SHADER));
+        let kept = last.filter(|last| last.linkage == linkage && !dirty.intersects(VERTEX_STATE));
         let vertex = match kept {
             Some(last) => last.vertex,
             None => {

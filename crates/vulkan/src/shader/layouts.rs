@@ -9,6 +9,7 @@ use ash::vk;
 use puck_recompiler::{ImageAccess, ImageUse, Translation};
 use rustc_hash::FxHashMap;
 
+use crate::device::ALIGNMENT;
 use crate::recorder::Transient;
 use crate::{Device, Owned, Result};
 
@@ -18,7 +19,7 @@ const BLOCK: vk::DescriptorType = vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC;
 pub(crate) struct Layouts {
     device: Arc<Device>,
     parameters: Owned<vk::DescriptorSetLayout>,
-    parameter_sets: FxHashMap<vk::Buffer, (vk::DescriptorSet, Owned<vk::DescriptorPool>)>,
+    parameter_sets: FxHashMap<(vk::Buffer, u64), (vk::DescriptorSet, Owned<vk::DescriptorPool>)>,
     resources: FxHashMap<(vk::ShaderStageFlags, Vec<vk::DescriptorType>), Owned<vk::DescriptorSetLayout>>,
     pipelines: FxHashMap<[vk::DescriptorSetLayout; 2], Owned<vk::PipelineLayout>>,
 }
@@ -79,21 +80,23 @@ impl Layouts {
         Ok(**self.pipelines.entry([first, pixel]).or_insert(layout))
     }
 
-    /// The set through which dynamic offsets reach the blocks in a shared upload buffer.
+    /// The set through which dynamic offsets reach blocks of up to `longest` bytes in a shared upload buffer.
     #[inline]
-    pub fn parameter_set(&mut self, buffer: vk::Buffer) -> Result<vk::DescriptorSet> {
-        if let Some(&(set, _)) = self.parameter_sets.get(&buffer) {
+    pub fn parameter_set(&mut self, buffer: vk::Buffer, longest: usize) -> Result<vk::DescriptorSet> {
+        // A driver may copy the whole range for each draw, as llvmpipe does.
+        let range = (longest as u64).next_power_of_two().max(ALIGNMENT);
+        if let Some(&(set, _)) = self.parameter_sets.get(&(buffer, range)) {
             return Ok(set);
         }
         let pool =
             self.device.descriptor_pool(1, &[vk::DescriptorPoolSize { ty: BLOCK, descriptor_count: 2 }])?;
         let set = self.device.descriptor_set(*pool, *self.parameters)?;
-        let range = Transient::SHARED.min(self.device.enabled.limits.max_uniform_buffer_range.into());
-        let block = [vk::DescriptorBufferInfo { buffer, offset: 0, range }];
+        let limit = Transient::SHARED.min(self.device.enabled.limits.max_uniform_buffer_range.into());
+        let block = [vk::DescriptorBufferInfo { buffer, offset: 0, range: range.min(limit) }];
         let write = vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(BLOCK).buffer_info(&block);
         // SAFETY: the set is new, and the range lies within the buffer.
         unsafe { self.device.raw.update_descriptor_sets(&[write, write.dst_binding(1)], &[]) };
-        self.parameter_sets.insert(buffer, (set, pool));
+        self.parameter_sets.insert((buffer, range), (set, pool));
         Ok(set)
     }
 }

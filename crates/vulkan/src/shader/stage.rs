@@ -210,7 +210,8 @@ impl Sets {
             space[gap..].copy_from_slice(pixel_block);
         })?;
         let offsets = [span.offset as u32, span.offset as u32 + gap as u32];
-        self.bind_set(context, 0, layouts.parameter_set(span.buffer)?, &offsets);
+        let set = layouts.parameter_set(span.buffer, first_block.len().max(pixel_block.len()))?;
+        self.bind_set(context, 0, set, &offsets);
         for (index, stage) in [(1, Some(first)), (2, pixel)] {
             if let Some(stage) = stage
                 && let Some(set) = stage.new_set(context, self.are_bound)?

@@ -24,10 +24,12 @@ use crate::{Error, Result};
 
 const VIEWPORTS: Dirty =
     Dirty::VIEWPORT.union(Dirty::SCISSOR).union(Dirty::RASTER).union(Dirty::DEPTH_TARGET);
+const RASTER: Dirty = Dirty::RASTER.union(Dirty::ASSEMBLY).union(Dirty::VERTEX_SHADER);
 const DEPTH: Dirty = Dirty::DEPTH_STENCIL.union(Dirty::DEPTH_TARGET);
 
 /// The groups of registers that this state follows from.
 pub(crate) const GROUPS: Dirty = VIEWPORTS
+    .union(RASTER)
     .union(Dirty::BLEND)
     .union(Dirty::BLEND_CONSTANTS)
     .union(Dirty::DEPTH_STENCIL)
@@ -128,7 +130,7 @@ impl Fixed {
             self.viewports = viewport::Viewports::new(registers, targets.extent, enabled)?;
             self.baked.clipping = self.viewports.clipping;
         }
-        if dirty.contains(Dirty::RASTER) {
+        if dirty.intersects(RASTER) {
             self.raster = raster::Raster::new(registers, primitive, targets, enabled)?;
             self.baked.modes = self.raster.modes;
         }
@@ -195,7 +197,7 @@ impl Fixed {
             if groups.intersects(VIEWPORTS) {
                 self.viewports.record(device, commands);
             }
-            if groups.contains(Dirty::RASTER) {
+            if groups.intersects(RASTER) {
                 self.raster.record(device, commands);
             }
             if groups.intersects(DEPTH) {

@@ -7,6 +7,7 @@ use puck_recompiler::Primitive;
 
 use super::{Targets, convert, refuse};
 use crate::Result;
+use crate::assembly::has_inner_edges;
 
 /// The part of this state that belongs to a pipeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -101,6 +102,15 @@ impl Raster {
             _ if front.1 != back.1 => return refuse("a different depth bias for each side"),
             _ => (vk::CullModeFlags::NONE, front),
         };
+        let has_flags = registers.get::<PaClVsOutCntl>().use_vtx_edge_flag();
+        match self.modes.polygon {
+            vk::PolygonMode::FILL => {}
+            _ if has_flags => return refuse("hiding edges by their flags"),
+            vk::PolygonMode::LINE if has_inner_edges(registers) => {
+                return refuse("outlining quads or polygons");
+            }
+            _ => {}
+        }
         Ok(())
     }
 
