@@ -8,7 +8,7 @@ use super::register;
 use crate::Supplied;
 use crate::ir::{Access, Builder, Input, Node, Op, Space, Type};
 use crate::lift::Lifter;
-use crate::state::{Group, Legacy};
+use crate::state::{Geometry, Group, Legacy};
 
 /// Four dwords of device memory.
 pub(super) const RECORD: Access = Access { space: Space::Device, bytes: 16, alignment: 16, coherent: false };
@@ -53,7 +53,7 @@ impl<'b> Share<'b> {
 /// The workgroup's place in its dispatch, in the order of the primitives.
 pub(super) fn group_index(b: &Builder, parts: u32) -> Node<'_> {
     let [column, row, part] = [0, 1, 2].map(|axis| b.input(Input::GroupId(axis), Type::U32));
-    let whole = row * b.input(Input::GroupCount(0), Type::U32) + column;
+    let whole = row * b.supplied(Supplied::GroupCount(0)) + column;
     if parts == 1 { whole } else { whole * parts + part }
 }
 
@@ -127,8 +127,14 @@ impl<'b> Lifter<'b, '_> {
         (0..).zip(vectors).for_each(|(register, value)| self.start_vector(register, value));
     }
 
-    pub(super) fn start_ngg(&mut self, group: Group, feed: Feed<'b>, passthrough: bool) {
-        self.start_geometry(group, feed, feed.counts[0] << 12 | feed.counts[1] << 22, passthrough);
+    /// With a geometry shader, the workgroup is told how many vertices and primitives it may export.
+    pub(super) fn start_ngg(&mut self, geometry: &Geometry, feed: Feed<'b>, passthrough: bool) {
+        let (group, [most, _]) = (geometry.group, geometry.exports);
+        let [vertices, primitives] = match group.invocations {
+            Some(invocations) => [feed.counts[1] * (most / (group.primitives * invocations)); 2],
+            None => feed.counts,
+        };
+        self.start_geometry(group, feed, vertices << 12 | primitives << 22, passthrough);
     }
 
     /// Starts the legacy vertex stage. It streams out the vertices of as many primitives as there is room for.

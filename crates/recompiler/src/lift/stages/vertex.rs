@@ -55,7 +55,7 @@ impl<'b> Lifter<'b, '_> {
             earlier: zero,
         };
         match geometry.front {
-            Front::Ngg { passthrough } => self.start_ngg(geometry.group, feed, passthrough),
+            Front::Ngg { passthrough } => self.start_ngg(geometry, feed, passthrough),
             Front::Legacy(legacy) => self.start_legacy(geometry.group, legacy, feed),
         }
         self.run(self.started())?;

@@ -33,7 +33,7 @@ impl<'b> Lifter<'b, '_> {
             (self.thread_index(), self.feed(geometry.group), self.b.word(1 << NULL_PRIMITIVE));
         let (lanes, primitive) = match geometry.front {
             Front::Ngg { passthrough } => {
-                self.start_ngg(geometry.group, feed, passthrough);
+                self.start_ngg(geometry, feed, passthrough);
                 (self.b.truth(true), null)
             }
             Front::Legacy(legacy) => {
