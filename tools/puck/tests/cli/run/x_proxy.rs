@@ -10,6 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 /// Display N listens on TCP port N above this one.
 const FIRST_PORT: u16 = 6000;
+const CREATE_WINDOW: u8 = 1;
 const PUT_IMAGE: u8 = 72;
 
 #[derive(PartialEq)]
@@ -84,6 +85,7 @@ fn relay(client: TcpStream, server: UnixStream, found: impl Fn(Picture)) -> io::
 
     let greeting = take(12)?;
     take(number(&greeting[6..8]).next_multiple_of(4) + number(&greeting[8..10]).next_multiple_of(4))?;
+    let mut width = 0;
     loop {
         let header = take(4)?;
         let body = match number(&header[2..]) {
@@ -91,9 +93,15 @@ fn relay(client: TcpStream, server: UnixStream, found: impl Fn(Picture)) -> io::
             0 => take(4 * number(&take(4)?) - 8)?,
             words => take(4 * words - 4)?,
         };
-        if header[0] == PUT_IMAGE {
-            let rgb = body[20..].chunks(4).map(|pixel| [pixel[2], pixel[1], pixel[0]]).collect();
-            found(Picture { width: number(&body[8..10]), rgb });
+        match header[0] {
+            CREATE_WINDOW => width = number(&body[12..14]),
+            PUT_IMAGE => {
+                // Rows may be padded beyond the window's edge.
+                let rows = body[20..].chunks(4 * number(&body[8..10]));
+                let pixels = rows.flat_map(|row| row.chunks(4).take(width));
+                found(Picture { width, rgb: pixels.map(|pixel| [pixel[2], pixel[1], pixel[0]]).collect() });
+            }
+            _ => {}
         }
     }
 }
