@@ -16,6 +16,8 @@ pub(crate) struct Pass {
     pub stencil: Target,
     pub extent: vk::Extent2D,
     pub layers: u32,
+    /// Even without targets, the draws of one pass must agree on this.
+    pub samples: u32,
 }
 
 impl Pass {

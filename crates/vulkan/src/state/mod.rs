@@ -132,7 +132,6 @@ impl Fixed {
         }
         if dirty.intersects(RASTER) {
             self.raster = raster::Raster::new(registers, primitive, targets, enabled)?;
-            self.baked.modes = self.raster.modes;
         }
         if dirty.contains(Dirty::BLEND) {
             self.baked.blend = blend::Blend::new(registers, targets, outputs)?;
@@ -144,6 +143,7 @@ impl Fixed {
         if dirty.intersects(Dirty::MULTISAMPLE | Dirty::DEPTH_STENCIL) {
             self.baked.multisample = multisample::Multisample::new(registers, primitive, targets)?;
         }
+        self.baked.modes = self.raster.modes.beside(&self.baked.multisample)?;
         self.blend_constants = blend::constants(registers);
         self.baked.topology = crate::assembly::list_topology(primitive);
         Ok(())

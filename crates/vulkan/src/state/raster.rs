@@ -5,6 +5,7 @@ use puck_features::{Enabled, Feature};
 use puck_hardware::registers::*;
 use puck_recompiler::Primitive;
 
+use super::multisample::Multisample;
 use super::{Targets, convert, refuse};
 use crate::Result;
 use crate::assembly::has_inner_edges;
@@ -17,6 +18,19 @@ pub(crate) struct Modes {
     pub lines: vk::LineRasterizationModeEXT,
     /// The repeat factor and the pattern.
     pub stipple: Option<(u32, u16)>,
+}
+
+impl Modes {
+    /// Vulkan forbids Bresenham lines where coverage or shading goes by the sample.
+    pub fn beside(self, multisample: &Multisample) -> Result<Self> {
+        if !multisample.alpha_to_coverage && multisample.invocations == 1 {
+            return Ok(self);
+        }
+        if self.stipple.is_some() {
+            return refuse("line stipple with alpha to coverage or sample shading");
+        }
+        Ok(Self { lines: vk::LineRasterizationModeEXT::DEFAULT, ..self })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

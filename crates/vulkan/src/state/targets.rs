@@ -87,6 +87,14 @@ impl Targets {
 
     pub fn pass(&self) -> Pass {
         let (colors, depth, stencil, color_count) = self.each(|target| target.view);
-        Pass { colors, color_count, depth, stencil, extent: self.extent, layers: self.layers }
+        Pass {
+            colors,
+            color_count,
+            depth,
+            stencil,
+            extent: self.extent,
+            layers: self.layers,
+            samples: self.samples,
+        }
     }
 }
