@@ -180,3 +180,31 @@ impl Gpu {
         let _ = self.inbox.send(message);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use puck_command_processor::Comparison;
+
+    use super::*;
+    use crate::{Commands, DeviceError, Guest};
+
+    fn is_lost<T>(result: Result<T, Error>) -> bool {
+        matches!(result, Err(Error::Device(DeviceError::DeviceLost)))
+    }
+
+    #[test]
+    fn a_lost_device_fails_every_fence_and_call_and_another_gpu_works() {
+        let (gpu, address) = (Gpu::new(Config::new(Guest::Navi21)).unwrap(), GuestAddress::new(0x1000));
+        let mut commands = Commands::default();
+        commands.wait(address + 0x800, Comparison::Equal, 1);
+        gpu.map(address, 0x1000).unwrap();
+        gpu.write(address, commands.bytes()).unwrap();
+        let stalled = gpu.submit(Queue::Graphics, &[commands.at(address)]);
+        gpu.wait_idle().unwrap();
+
+        gpu.engine.lock().fail(DeviceError::DeviceLost.into());
+        assert!(is_lost(stalled.wait()) && is_lost(gpu.submit(Queue::Compute(0), &[]).wait()));
+        assert!(is_lost(gpu.finish()) && is_lost(gpu.write(address, &[0])));
+        Gpu::new(Config::new(Guest::Navi21)).unwrap().submit(Queue::Graphics, &[]).wait().unwrap();
+    }
+}

@@ -37,7 +37,7 @@ pub(super) enum Block {
 }
 
 /// Reads up to `size` bytes. Memory grows with what the file really has, not with what it claims.
-fn read_up_to(reader: &mut impl Read, size: u64) -> io::Result<Vec<u8>> {
+pub(super) fn read_up_to(reader: &mut impl Read, size: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     reader.take(size).read_to_end(&mut bytes)?;
     Ok(bytes)

@@ -1,12 +1,12 @@
 //! Reading a capture, one block at a time. Opening it verifies all checksums, which is quick, and then all steps.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
 use puck_hardware::Guest;
 
-use super::framing::{Block, Chain};
+use super::framing::{Block, Chain, read_up_to};
 use super::records::Fields;
 use crate::{Cause, InputError, Position, Step};
 
@@ -55,6 +55,11 @@ impl Capture {
     }
 }
 
+/// Stops one byte past `size`. Memory grows with what really comes out, not with what the block claims.
+fn decompress(stored: &[u8], size: usize) -> io::Result<Vec<u8>> {
+    read_up_to(&mut zstd::Decoder::with_buffer(stored)?, size as u64 + 1)
+}
+
 impl<'a> Reader<'a> {
     fn open(path: &'a Path) -> Result<(Self, Guest), InputError> {
         let open = || {
@@ -77,7 +82,7 @@ impl<'a> Reader<'a> {
         while self.consumed == self.records.len() {
             let position = Position::Block(self.chain.offset);
             let Block::Steps(stored, size) = self.block()? else { return Ok(None) };
-            let records = zstd::bulk::decompress(&stored, size).ok().filter(|records| records.len() == size);
+            let records = decompress(&stored, size).ok().filter(|records| records.len() == size);
             let malformed = Cause::Malformed("the block does not decompress to the size that it states");
             self.records = records.ok_or_else(|| InputError::new(self.path, position, malformed))?;
             self.consumed = 0;

@@ -3,6 +3,7 @@
 use puck_command_processor::{CommandBuffer, Queue};
 use puck_hardware::GuestAddress;
 
+use super::framing::read_up_to;
 use crate::step::check_limit;
 use crate::{Cause, Element, Expected, MAX_STEP_BYTES, PixelFormat, Range, Scanout, Step, Tolerance, number};
 
@@ -148,7 +149,9 @@ impl Fields<'_> {
     fn data(&mut self) -> Result<Vec<u8>, Cause> {
         let size = self.u32()?;
         check_limit("a step's data", size.into(), MAX_STEP_BYTES)?;
-        Ok(self.0.split_off(..size as usize).ok_or(OVERRUN)?.to_vec())
+        let mut data = self.0.split_off(..size as usize).ok_or(OVERRUN)?;
+        // Unlike `to_vec`, this makes a lack of memory an error.
+        Ok(read_up_to(&mut data, size.into())?)
     }
 
     fn pairs(&mut self) -> Result<Vec<(u32, u32)>, Cause> {

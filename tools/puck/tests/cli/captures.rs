@@ -1,3 +1,5 @@
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
 use super::*;
 
 /// Three frames of one pixel each, captured as `c.puck`.
@@ -37,6 +39,14 @@ fn a_cut_capture_replays_up_to_the_cut() {
     scene.puck("replay cut.puck").gives(0, &["cut short", "2 of 2 expectations"]);
 }
 
+#[track_caller]
+fn is_refused_in_128_mib(scene: &Scene, capture: &[u8], cause: &str) {
+    fs::write(scene.path("bad.puck"), capture).unwrap();
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "ulimit -v 131072 && exec \"$0\" replay bad.puck", env!("CARGO_BIN_EXE_puck")]);
+    Run::of(shell.current_dir(scene.root.path())).gives(2, &["bad.puck", cause]);
+}
+
 #[test]
 fn a_damaged_capture_is_refused_by_name_under_a_memory_cap() {
     let scene = captured("");
@@ -46,10 +56,15 @@ fn a_damaged_capture_is_refused_by_name_under_a_memory_cap() {
     {
         let mut damaged = bytes.clone();
         damaged[index] ^= 0xff;
-        fs::write(scene.path("bad.puck"), damaged).unwrap();
-        let mut shell = Command::new("sh");
-        shell.args(["-c", "ulimit -v 131072 && exec \"$0\" replay bad.puck", env!("CARGO_BIN_EXE_puck")]);
-        Run::of(shell.current_dir(scene.root.path())).gives(2, &["bad.puck", cause]);
+        is_refused_in_128_mib(&scene, &damaged, cause);
+    }
+    // The first block claims a size, under a checksum that is right.
+    for (size, cause) in [(u32::MAX, "over the limit"), (130 << 20, "does not decompress")] {
+        let mut forged = bytes[..48 + bytemuck::pod_read_unaligned::<u32>(&bytes[24..28]) as usize].to_vec();
+        forged[28..32].copy_from_slice(&size.to_le_bytes());
+        let checksum = xxh3_64_with_seed(&forged[24..40], bytemuck::pod_read_unaligned(&forged[16..24]));
+        forged[40..48].copy_from_slice(&checksum.to_le_bytes());
+        is_refused_in_128_mib(&scene, &forged, cause);
     }
 }
 
