@@ -1,10 +1,13 @@
 //! amdgpu's ioctls on buffers, addresses and contexts. Layouts are `amdgpu_drm.h`'s; most arguments
 //! are unions, whose first words take the result.
 
+use std::os::fd::AsRawFd;
+
 use puck_amdgpu_protocol::{BufferInfo, BufferRequest, Handle, MapOperation, MapRequest, Reply, Request};
+use rustix::fs::{Mode, OFlags};
 use rustix::io::{Errno, Result};
 
-use crate::device::Device;
+use crate::device::{Device, number};
 use crate::user::UserPointer;
 
 /// An `mmap` offset is a handle above this many bits of offset into the buffer.
@@ -53,9 +56,19 @@ pub fn describe_buffer(device: Device, request: &mut BufferOperation) -> Result<
     Ok(())
 }
 
-pub fn user_memory(_: Device, _: &mut ()) -> Result<()> {
-    eprintln!("puck run: refused a buffer in the program's own memory (userptr), which Puck cannot reach");
-    Err(Errno::OPNOTSUPP)
+#[repr(C)]
+pub struct UserMemory {
+    address: u64,
+    size: u64,
+    _flags: u32,
+    handle: Handle,
+}
+
+pub fn user_memory(device: Device, memory: &mut UserMemory) -> Result<()> {
+    let program = rustix::fs::open(c"/proc/self/mem", OFlags::RDWR | OFlags::CLOEXEC, Mode::empty())?;
+    let request = Request::Buffer(BufferRequest::Pin { address: memory.address, size: memory.size });
+    memory.handle = number(device.call_with_file(request, program.as_raw_fd())?)? as Handle;
+    Ok(())
 }
 
 #[repr(C)]

@@ -45,6 +45,13 @@ pub enum Request {
 pub enum BufferRequest {
     /// The reply is a handle.
     Create(BufferInfo),
+    /// Takes the program's `/proc/self/mem`, and makes a buffer of its pages; the reply is a handle.
+    Pin {
+        /// The first page, in the program.
+        address: u64,
+        /// In bytes.
+        size: u64,
+    },
     /// Drops a handle.
     Close(Handle),
     /// The reply is what the buffer was created with.

@@ -5,8 +5,8 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 
 use puck_amdgpu_protocol::{
-    BufferRequest, Handle, MapOperation, MapRequest, Picture, Point, Reply, Request, Sequence, Submission,
-    SyncRequest, Target, Until, Wait, socket,
+    BufferInfo, BufferRequest, Handle, MapOperation, MapRequest, Picture, Point, Reply, Request, Sequence,
+    Submission, SyncRequest, Target, Until, Wait, socket,
 };
 use puck_gpu::{CommandBuffer, GuestAddress, PixelFormat, Scanout};
 use rustix::io::{Errno, Result};
@@ -14,7 +14,8 @@ use rustix::io::{Errno, Result};
 use crate::buffer::{Buffer, UserFence};
 use crate::fence::Fence;
 use crate::handles::Handles;
-use crate::mappings::{Change, Mappings, pages};
+use crate::mappings::{Change, Mappings, PAGE, pages};
+use crate::pinned::Pinned;
 use crate::scheduler::{Job, Rings, Scheduler, Step};
 use crate::server::Shared;
 use crate::sync::SyncObject;
@@ -26,6 +27,8 @@ pub struct File {
     buffers: Handles<Arc<Buffer>>,
     /// The exported and imported buffers, by inode. Importing one again gives the same handle.
     shared_buffers: HashMap<u64, (Handle, Arc<Buffer>)>,
+    /// The buffers that stand for the program's own memory.
+    pinned: HashMap<Handle, Arc<Pinned>>,
     syncs: Handles<SyncObject>,
     contexts: Handles<()>,
     mappings: Mappings,
@@ -51,12 +54,14 @@ fn number(number: impl Into<u64>) -> Outcome {
 
 impl File {
     pub fn new(server: Arc<Shared>, connection: Arc<OwnedFd>) -> Self {
-        let (buffers, shared_buffers, syncs, contexts, mappings, rings, submitted) = Default::default();
+        let (buffers, shared_buffers, pinned, syncs, contexts, mappings, rings, submitted) =
+            Default::default();
         Self {
             server,
             connection,
             buffers,
             shared_buffers,
+            pinned,
             syncs,
             contexts,
             mappings,
@@ -114,7 +119,11 @@ impl File {
     fn buffer(&mut self, request: BufferRequest, file: Option<OwnedFd>) -> Result<Outcome> {
         Ok(match request {
             BufferRequest::Create(info) => number(self.buffers.insert(self.server.heap.create(info)?)?),
+            BufferRequest::Pin { address, size } => {
+                number(self.pin(file.ok_or(Errno::BADF)?, address, size)?)
+            }
             BufferRequest::Close(handle) => {
+                self.pinned.remove(&handle);
                 let buffer = self.buffers.remove(handle)?;
                 self.shared_buffers.remove(&buffer.inode);
                 let changes = self.mappings.remove_buffer(&buffer);
@@ -134,7 +143,19 @@ impl File {
         })
     }
 
+    fn pin(&mut self, program: OwnedFd, address: u64, size: u64) -> Result<Handle> {
+        if !(address | size).is_multiple_of(PAGE) {
+            return Err(Errno::INVAL);
+        }
+        let buffer = self.server.heap.create(BufferInfo { size, ..BufferInfo::default() })?;
+        let pinned = Pinned::new(program.into(), address, &buffer).map_err(|_| Errno::FAULT)?;
+        self.buffers.insert(buffer).inspect(|&handle| drop(self.pinned.insert(handle, pinned)))
+    }
+
     fn export(&mut self, handle: Handle) -> Result<OwnedFd> {
+        if self.pinned.contains_key(&handle) {
+            return Err(Errno::PERM);
+        }
         let buffer = self.buffers.get(handle)?;
         if !buffer.is_visible_outside_gpu() {
             // Unmapping makes the GPU store what it holds of the buffer.
@@ -311,7 +332,14 @@ impl File {
         let user_fence =
             |(handle, offset)| UserFence::new(self.buffers.get(handle)?.clone(), u64::from(offset));
         let user_fence = submission.user_fence.map(user_fence).transpose()?;
-        Ok(Job { ring, sequence, buffers, after, user_fence })
+        Ok(Job {
+            ring,
+            sequence,
+            buffers,
+            after,
+            user_fence,
+            pinned: self.pinned.values().cloned().collect(),
+        })
     }
 
     fn submit(&mut self, submission: Submission) -> Result<u64> {

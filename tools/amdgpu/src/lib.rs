@@ -14,6 +14,7 @@ mod file;
 mod handles;
 mod info;
 mod mappings;
+mod pinned;
 mod pool;
 mod scheduler;
 mod server;

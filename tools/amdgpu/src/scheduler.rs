@@ -17,6 +17,7 @@ use rustix::io::Errno;
 use crate::buffer::UserFence;
 use crate::fence::{Fence, Progress};
 use crate::mappings::{Change, Mapping};
+use crate::pinned::Pinned;
 use crate::pool::Slot;
 use crate::server::Shared;
 
@@ -34,6 +35,16 @@ pub struct Job {
     pub buffers: Vec<CommandBuffer>,
     pub after: Fence,
     pub user_fence: Option<UserFence>,
+    pub pinned: Vec<Arc<Pinned>>,
+}
+
+impl Job {
+    fn exchange_pinned_memory(&self) {
+        for pinned in &self.pinned {
+            // Memory that the program no longer has needs no update.
+            let _ = pinned.exchange();
+        }
+    }
 }
 
 pub enum Step {
@@ -123,6 +134,7 @@ impl Space {
                     }
                     Step::Run(job) => {
                         job.after.wait_for_other_rings(&self.rings[job.ring]);
+                        job.exchange_pinned_memory();
                         started[job.ring] = job.sequence;
                         let fence =
                             self.with_gpu(|gpu| anyhow::Ok(gpu.submit(QUEUES[job.ring], &job.buffers)));
@@ -143,6 +155,7 @@ impl Space {
                 self.wait(gpu, &fence).map(|()| self.server.host.completed(self.slot.index, gpu))
             });
         }
+        job.exchange_pinned_memory();
         // A program may look at the user fence and at the sync objects in either order.
         self.rings[job.ring]
             .advance_to(job.sequence, || job.user_fence.iter().for_each(|word| word.store(job.sequence)));

@@ -219,6 +219,25 @@ fn queued_work_keeps_the_mappings_that_it_was_submitted_with() {
 }
 
 #[test]
+fn the_programs_own_memory_is_exchanged_around_each_job() {
+    let server = server();
+    let mut client = Client::open(&server);
+    // Any file can play the program's memory.
+    let (_, program) = buffer(&client.device, DATA + 8 * PAGE, 2 * PAGE);
+    let pin = |address| Request::Buffer(BufferRequest::Pin { address, size: PAGE });
+    assert_eq!(call(&client.device, pin(2 * PAGE), &[program.as_fd()]).err(), Some(Errno::FAULT));
+    let pinned = handle(call(&client.device, pin(PAGE), &[program.as_fd()]));
+    client.call(map(MapOperation::Map, DATA + PAGE, PAGE, Some((pinned, 0)))).unwrap();
+
+    program.write_all_at(&[42], PAGE).unwrap();
+    let done = client.run(GRAPHICS, gate(&mut Commands::default()).copy(data(PAGE + 4), data(PAGE), 4));
+    program.write_all_at(&[7], PAGE + 8).unwrap();
+    client.open_gate();
+    client.wait(done);
+    assert_eq!([0, 4, 8].map(|offset| dword(&program, PAGE + offset)), [42, 42, 7]);
+}
+
+#[test]
 fn closing_the_device_ends_work_that_waits_for_the_program() {
     let server = server();
     Client::open(&server).run(GRAPHICS, gate(&mut Commands::default()));
