@@ -102,6 +102,29 @@ impl BufferDescriptor {
     }
 }
 
+/// A bounding volume hierarchy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct BvhDescriptor(pub [u32; 4]);
+
+impl BvhDescriptor {
+    fields! {
+        /// Bits 8 to 39 of the address.
+        base_address: 0[0, 32];
+        /// Bits 40 to 47 of the address.
+        base_address_hi: 1[0, 8];
+        /// How much farther a ray may go in a box, in parts of 2^24.
+        box_grow_value: 1[23, 8];
+        /// Whether the children that a ray meets come nearest first.
+        box_sort_en: 1[31];
+        /// The low bits of the index of the last node, in units of 64 bytes.
+        last_node: 2[0, 32];
+        /// Its other bits.
+        last_node_hi: 3[0, 10];
+        /// Whether a triangle yields barycentrics rather than its id.
+        triangle_return_mode: 3[24];
+    }
+}
+
 /// The shape of an image, from its descriptor's TYPE field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ImageKind {
