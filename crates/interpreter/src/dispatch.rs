@@ -3,6 +3,7 @@
 use puck_hardware::Guest;
 use puck_isa::{Class, Detail, Instruction, LONGEST, Op, Operand, decode};
 
+use crate::float::Mode;
 use crate::wave::{State, Wave};
 use crate::{Cause, Error, Memory, Result};
 
@@ -33,6 +34,9 @@ pub struct Dispatch {
     /// The first value of the MODE register: rounding in bits 0 to 3, denormals in 4 to 7, and
     /// `DX10_CLAMP` in 8.
     pub mode: u32,
+    /// Whether a fused multiply-add keeps its product exact, as the hardware's does. Vulkan lets a host
+    /// round it, and a test may want to follow that host.
+    pub fuses: bool,
     /// How many instructions all waves together may run.
     pub step_limit: u64,
 }
@@ -51,6 +55,7 @@ impl Default for Dispatch {
             lds_bytes: 0,
             scratch_bytes: 0,
             mode: 0x1c0,
+            fuses: true,
             step_limit: 1 << 24,
         }
     }
@@ -92,7 +97,7 @@ impl Dispatch {
     fn waves(&self, group: [u32; 3]) -> Vec<Wave> {
         let threads: Vec<_> = grid(self.threads).collect();
         let start = |(threads, index): (&[[u32; 3]], u32)| {
-            let mut wave = Wave::new(self.code, self.wave64, self.mode);
+            let mut wave = Wave::new(self.code, self.wave64, Mode { bits: self.mode, fuses: self.fuses });
             let ids = group.into_iter().zip(self.group_ids).filter_map(|(id, enabled)| enabled.then_some(id));
             let scratch = (self.scratch_bytes != 0).then(|| index * self.scratch_bytes);
             for (register, value) in

@@ -158,11 +158,15 @@ impl Format {
 
 /// The MODE register. It has one set of fields for singles, and one for halves and doubles.
 #[derive(Clone, Copy)]
-pub struct Mode(pub u32);
+pub struct Mode {
+    pub bits: u32,
+    /// See [`Dispatch::fuses`](crate::Dispatch::fuses).
+    pub fuses: bool,
+}
 
 impl Mode {
     fn fields(self, format: Format) -> u32 {
-        if format == Format::SINGLE { self.0 } else { self.0 >> 2 }
+        if format == Format::SINGLE { self.bits } else { self.bits >> 2 }
     }
 
     pub fn rounding(self, format: Format) -> Rounding {
@@ -185,7 +189,7 @@ impl Mode {
     }
 
     pub fn clamps_nan_to_zero(self) -> bool {
-        self.0 & 0x100 != 0
+        self.bits & 0x100 != 0
     }
 }
 

@@ -44,8 +44,8 @@ impl Wave {
             }
             (_, s_barrier) => self.state = State::AtBarrier,
             (_, s_getpc_b64) => self.write(dst, 2, 0, self.pc.into()),
-            (_, s_round_mode) => self.mode = self.mode & !0xf | u32::from(immediate & 0xf),
-            (_, s_denorm_mode) => self.mode = self.mode & !0xf0 | u32::from(immediate & 0xf) << 4,
+            (_, s_round_mode) => self.mode.bits = self.mode.bits & !0xf | u32::from(immediate & 0xf),
+            (_, s_denorm_mode) => self.mode.bits = self.mode.bits & !0xf0 | u32::from(immediate & 0xf) << 4,
             (_, s_getreg_b32 | s_setreg_b32 | s_setreg_imm32_b32) => {
                 self.hardware_register(dst, immediate, a)?
             }
@@ -93,7 +93,7 @@ impl Wave {
     /// Reads a field into `dst` if there is one, and else sets it to `value`.
     fn hardware_register(&mut self, dst: Operand, selector: u16, value: i128) -> Result {
         let register = match selector & 63 {
-            1 => &mut self.mode,
+            1 => &mut self.mode.bits,
             20 => &mut self.flat_scratch[0],
             21 => &mut self.flat_scratch[1],
             other => return Err(Cause::HardwareRegister(other)),

@@ -2,6 +2,7 @@
 
 use puck_isa::{Instruction, Operand, Special, Type};
 
+use crate::float::Mode;
 use crate::{Cause, Result, extend};
 
 /// The high dword of a flat address in LDS.
@@ -22,14 +23,14 @@ pub struct Wave {
     pub pc: u64,
     pub wave64: bool,
     pub scc: bool,
-    pub mode: u32,
+    pub mode: Mode,
     pub flat_scratch: [u32; 2],
     pub sgprs: [u32; 128],
     vgprs: Vec<[u32; 64]>,
 }
 
 impl Wave {
-    pub fn new(pc: u64, wave64: bool, mode: u32) -> Self {
+    pub fn new(pc: u64, wave64: bool, mode: Mode) -> Self {
         let (sgprs, vgprs) = ([0; 128], vec![[0; 64]; 256]);
         Self { state: State::Running, pc, wave64, scc: false, mode, flat_scratch: [0; 2], sgprs, vgprs }
     }

@@ -99,10 +99,7 @@ impl Wave {
                 self.deliver(instruction.dst, access, d16, &[0; 4][..components.into()], shared)
             }
             (Class::LoadFormat { components, d16 }, Some(format)) => {
-                let element = match (access.places)(0) {
-                    Place::Nowhere => None,
-                    _ => Some(shared.load(access.places, format.bytes())?),
-                };
+                let element = shared.load(access.places, format.bytes())?;
                 let values = format::unpack(format, element, selectors, d16 != D16::No);
                 self.deliver(instruction.dst, access, d16, &values[..components.into()], shared)
             }

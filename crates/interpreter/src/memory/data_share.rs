@@ -5,7 +5,6 @@ use puck_isa::{Atomic, Class, Instruction, Lds, Operand, Special};
 
 use super::{Access, Place};
 use crate::dispatch::Shared;
-use crate::float::Mode;
 use crate::wave::Wave;
 use crate::{Cause, Result, extend, signed};
 
@@ -75,7 +74,7 @@ impl Wave {
                     self.share(fields.gds, target.wrapping_add(4 * signed(distance.into(), 15) as u32));
                 let data = shared.load(&source, 4 << u8::from(wide))?;
                 shared
-                    .atomic(&self.share(fields.gds, target), operation, wide, [data, 0], Mode(self.mode))
+                    .atomic(&self.share(fields.gds, target), operation, wide, [data, 0], self.mode)
                     .map(drop)
             }
             _ if op == ds_condxchg32_rtn_b64 => {
@@ -114,7 +113,7 @@ impl Wave {
         let places = |byte| {
             if fields.gds { Place::Gds(high + offset + byte) } else { Place::Lds(low + offset + byte) }
         };
-        let old = shared.atomic(&places, operation, false, [data.into(), 0], Mode(self.mode))?;
+        let old = shared.atomic(&places, operation, false, [data.into(), 0], self.mode)?;
         self.active().for_each(|lane| self.write(instruction.dst, 1, lane, old));
         Ok(())
     }

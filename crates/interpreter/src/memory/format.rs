@@ -24,15 +24,14 @@ fn unit(format: Format, bits: u32) -> f64 {
     }
 }
 
-/// The four values of an element, as singles or halves. One that is out of bounds is all zeros,
-/// but for the selector of the constant one.
-pub fn unpack(format: Format, element: Option<i128>, selectors: [u32; 4], halves: bool) -> [i128; 4] {
+/// The four values of an element, as singles or halves. An absent fourth channel is one.
+pub fn unpack(format: Format, element: i128, selectors: [u32; 4], halves: bool) -> [i128; 4] {
     let register = if halves { float::Format::HALF } else { float::Format::SINGLE };
     let real = |value: f64| register.encode(register.round(value, Rounding::Nearest));
     let one = if format.number.is_integer() { 1 } else { real(1.0) };
-    let mut values = [0, 0, 0, element.map_or(0, |_| one)];
+    let mut values = [0, 0, 0, one];
     for (value, (lowest, bits)) in values.iter_mut().zip(channels(format)) {
-        let raw = extend(element.unwrap_or(0) >> lowest, bits, is_signed(format));
+        let raw = extend(element >> lowest, bits, is_signed(format));
         *value = match format.number {
             Number::Uint | Number::Sint => raw,
             Number::Float if bits == 32 && !halves => raw,
@@ -54,13 +53,12 @@ pub fn pack(format: Format, values: i128, width: u32) -> i128 {
     let channel = |(index, (lowest, bits)): (u32, (u32, u32))| {
         let raw = extend(values >> (width * index), width, is_signed);
         let real = float::Format::of(width).decode(raw);
+        let rounding = if bits < 16 { Rounding::TowardZero } else { Rounding::Nearest };
         let value = match format.number {
             Number::Uint | Number::Sint => saturate(raw, bits, is_signed),
             Number::Float if bits == width => raw,
             Number::Float if bits < 16 && real <= 0.0 => 0,
-            Number::Float => {
-                float::Format::of(bits).encode(float::Format::of(bits).round(real, Rounding::Nearest))
-            }
+            Number::Float => float::Format::of(bits).encode(float::Format::of(bits).round(real, rounding)),
             Number::Uscaled | Number::Sscaled => saturate(real as i128, bits, is_signed),
             _ => saturate(
                 (real.clamp(-1.0, 1.0) * unit(format, bits)).round_ties_even() as i128,

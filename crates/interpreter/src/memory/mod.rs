@@ -173,7 +173,7 @@ impl Wave {
                     both >> (32 * dwords)
                 };
                 let operands = [both, second].map(|value| unsigned(value, 32 * u32::from(dwords)));
-                let old = shared.atomic(places, operation, wide, operands, Mode(self.mode))?;
+                let old = shared.atomic(places, operation, wide, operands, self.mode)?;
                 self.write(dst, dwords, lane, old);
             }
             _ => return Err(Cause::Instruction(instruction.op)),

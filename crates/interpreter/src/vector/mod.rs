@@ -76,7 +76,7 @@ impl Wave {
         lane: usize,
         first: i128,
     ) -> Result<(i128, bool)> {
-        let (op, mode) = (instruction.op, Mode(self.mode));
+        let (op, mode) = (instruction.op, self.mode);
         let mut types = op.types();
         let mut raw = [first; 4];
         for (index, kind) in types.src.iter_mut().enumerate() {

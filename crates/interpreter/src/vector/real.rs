@@ -29,7 +29,15 @@ impl Inputs {
     /// The operations whose exact result a double may not hold.
     fn rounded(&self) -> Option<Unrounded> {
         let ([a, b, c], format) = (self.floats, self.format());
-        let fused = |a, b, c| Unrounded::fused(a, b, c, self.mode.rounding(format));
+        let fused = |a: f64, b: f64, c| {
+            let within = if format == Format::DOUBLE { format } else { Format::SINGLE };
+            let [a, b] = if self.mode.fuses || c == 0.0 {
+                [a, b]
+            } else {
+                [within.round(a * b, Rounding::Nearest), 1.0]
+            };
+            Unrounded::fused(a, b, c, self.mode.rounding(format))
+        };
         let product = |a: f64, b: f64| fused(a, b, 0f64.copysign(a * b));
         let single = |value| Format::SINGLE.round(value, self.mode.rounding(Format::SINGLE));
         // The unfused multiply-adds never support denormals.
@@ -55,7 +63,9 @@ impl Inputs {
             v_fma_legacy_f32 | v_fmac_legacy_f32 => fused(x, y, c),
             v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => unfused(a, b),
             v_mad_legacy_f32 | v_mac_legacy_f32 => unfused(x, y),
-            v_dot2_f32_f16 | v_dot2c_f32_f16 => fused(self.high_floats[0], self.high_floats[1], a * b + c),
+            v_dot2_f32_f16 | v_dot2c_f32_f16 => {
+                fused(self.high_floats[0], self.high_floats[1], single(fused(a, b, c)))
+            }
             v_ldexp_f16 | v_ldexp_f32 | v_ldexp_f64 => {
                 Unrounded { scale: self.integers[1].clamp(-4096, 4096) as i32, ..a.into() }
             }
