@@ -76,10 +76,11 @@ impl<'b> Lifter<'b, '_> {
     pub(super) fn image(&mut self, instruction: &Instruction, fields: &isa::Image) -> Result<()> {
         self.shares_memory |= is_shared_access(instruction);
         let class = instruction.op.class();
-        if matches!(
-            instruction.op,
-            Op::image_bvh_intersect_ray | Op::image_bvh64_intersect_ray | Op::image_gather4h
-        ) {
+        if matches!(instruction.op, Op::image_bvh_intersect_ray | Op::image_bvh64_intersect_ray) {
+            self.intersect_ray(instruction, fields);
+            return Ok(());
+        }
+        if instruction.op == Op::image_gather4h {
             return Err(unsupported(instruction));
         }
         let mut words: [Node<'b>; 8] = self.words(instruction.src[1]);

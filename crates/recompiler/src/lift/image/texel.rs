@@ -9,12 +9,23 @@ use puck_isa::{self as isa, D16, Instruction, Operand, Texel};
 
 use super::{Operands, View};
 use crate::ir::{self, Atomic, ImageOp, Node, Type};
+use crate::lift::alu::to_integer;
 use crate::lift::memory::{Element, field, field_mask, select_channels, unselect_channels};
 use crate::lift::{Lifter, Result};
 use crate::{Cause, ImageAccess};
 
+/// Three floats as mantissas of nine bits, and five bits of exponent with a bias of 15.
+fn pack_shared_exponent(channels: [Node<'_>; 4]) -> [Node<'_>; 4] {
+    let [r, g, b] = [0, 1, 2].map(|at| channels[at].float().max(0.0).min(65408.0));
+    // Adding half of a mantissa's lowest bit allows for a carry when it is rounded.
+    let exponent = ((r.max(g).max(b).bits() + (1 << 14)) >> 23).max(111) - 111;
+    let scale = ((exponent.like(127 + 24) - exponent) << 23).float();
+    let [r, g, b] = [r, g, b].map(|value| to_integer(value.fma(scale, 0.5), false));
+    [r | g << 9 | b << 18 | exponent << 27; 4]
+}
+
 impl View<'_> {
-    fn can_be_stored(&self) -> bool {
+    fn has_plain_texels(&self) -> bool {
         self.format.packing == Packing::Channels && self.format.bytes().is_power_of_two()
     }
 }
@@ -23,7 +34,7 @@ impl<'b> Lifter<'b, '_> {
     /// Binds a storage image for an instruction, and gives the layout of its texels.
     fn storage(&mut self, view: View<'b>, kind: ImageOp) -> Result<(ir::Image, Element<'b>)> {
         let element = self.element(view);
-        if !view.can_be_stored() {
+        if !view.has_plain_texels() && view.format.packing != Packing::SharedExponent {
             return Err(Cause::Unsupported("a store to an image of compressed or 12-byte texels"));
         }
         if kind.writes() {
@@ -46,7 +57,7 @@ impl<'b> Lifter<'b, '_> {
         }
         // Only a storage image sees what shaders have written since they started.
         let may_change = fields.glc || self.findings.stored_images.contains(&view.words[0].value);
-        let mut channels = if may_change && !texel.mip && view.can_be_stored() {
+        let mut channels = if may_change && !texel.mip && view.has_plain_texels() {
             let (image, element) = self.storage(view, ImageOp::Read { coherent: true })?;
             let bits = self.image_operation(image, Type::Words(4), operands);
             let stored = element.unpack([0, 1, 2, 3].map(|at| bits.component(at)));
@@ -98,7 +109,8 @@ impl<'b> Lifter<'b, '_> {
         let bits = match texel.packed {
             true if view.format.bytes() < 4 => values.map(|value| value.field(0, 8 * view.format.bytes())),
             true => values,
-            false => element.pack(unselect_channels(values, self.selectors(view))),
+            false if view.has_plain_texels() => element.pack(unselect_channels(values, self.selectors(view))),
+            false => pack_shared_exponent(unselect_channels(values, self.selectors(view))),
         };
         let operands = Operands { data: self.b.vector(&bits), ..self.texel_address(fields, view, texel.mip) };
         for (view, lanes) in self.levels(view, operands.level) {
