@@ -19,6 +19,8 @@ pub struct Translation {
     pub kind: Kind,
     /// The subgroup size of a compute module that needs full subgroups.
     pub full_subgroups: Option<u32>,
+    /// Set if a compute module's workgroups must not all run at once.
+    pub batches: Option<Batches>,
     /// Says whether the module fits a draw, and finds its parameters and resources.
     pub plan: Plan,
     /// The values that the back end puts in the parameter block, each with its first word.
@@ -75,6 +77,16 @@ impl Varying {
             Self::Weights => None,
         }
     }
+}
+
+/// How to run workgroups that share memory at [`Supplied::Spill`], or that depend on their order:
+/// in the order of x, then y, then z, with a barrier between batches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Batches {
+    /// The most workgroups of a batch, a power of two.
+    pub groups: u32,
+    /// The LDS of a workgroup, if it is kept in device memory.
+    pub spill_bytes: u32,
 }
 
 /// A run of guest code.
@@ -166,6 +178,10 @@ pub enum Supplied {
     PageTable,
     /// The device address of the 64 bits that receive an unmapped guest address, with bit 63 set.
     Fault,
+    /// Along one axis, how many workgroups the whole dispatch has.
+    GroupCount(u8),
+    /// The device address of [`Batches::spill_bytes`] for each workgroup of a batch, aligned to 16 bytes.
+    Spill,
     /// Along one axis, the global thread id at which a dispatch with partial workgroups ends.
     ThreadEnd(u8),
     /// The device address of the indices of a list of primitives; readable to a multiple of four
@@ -211,6 +227,7 @@ impl Supplied {
         match self {
             Self::PageTable
             | Self::Fault
+            | Self::Spill
             | Self::Indices
             | Self::Groups
             | Self::Records

@@ -4,16 +4,21 @@ use puck_features::{Feature, Stage as HostStage};
 use puck_hardware::registers::{DbShaderControl, Register, Registers, SpiPsInputEna};
 
 use crate::flow::{Graph, Jumps, structure, votes_only_skip};
-use crate::ir::{Builder, Function, Op, Type};
+use crate::ir::{Builder, Function, Inst, Op, Space, Type};
 use crate::lift::{Findings, Program, Role, lift, pull_through, record_targets};
-use crate::passes::{Link, Lowered, Lowering, Waves, live, lower, tidy};
+use crate::passes::{Link, Live, Lowered, Lowering, Waves, lower, tidy};
 use crate::plan::{Planner, Sources};
 use crate::spirv::{self, Target};
 use crate::state::{Emitter, Geometry};
-use crate::{Cause, Guest, ImageAccess, Kind, Options, Refusal, Shader, Stage, Translation, Workgroups};
+use crate::{
+    Batches, Cause, Guest, ImageAccess, Kind, Options, Refusal, Shader, Stage, Translation, Workgroups,
+};
 
 /// How often a shader is lifted again to follow indirect jumps.
 const MAX_JUMP_ROUNDS: u32 = 64;
+
+/// How many workgroups have spilled LDS at once: at most 32 MiB.
+const SPILLED_GROUPS: u32 = 512;
 
 pub(crate) struct Translator<'a> {
     pub shader: &'a Shader,
@@ -44,7 +49,8 @@ impl<'a> Translator<'a> {
 
     fn list(&mut self, title: &str, function: &Function) {
         if let Some(listings) = &mut self.listings {
-            listings.push_str(&format!("; {title}\n{}", function.listing(&live(function, |_| false))));
+            listings
+                .push_str(&format!("; {title}\n{}", function.listing(&Live::of(function, |_| false).values)));
         }
     }
 
@@ -117,7 +123,7 @@ impl<'a> Translator<'a> {
                 options: self.options,
             };
             let (builder, mut planner) =
-                (Builder::new(4 * graph.instructions.len() + 64), self.planner(guest));
+                (Builder::new(5 * graph.instructions.len() + 200), self.planner(guest));
             let findings = lift(program, &builder, &mut planner, &mut jumps)?;
             if findings.new_code {
                 continue;
@@ -170,11 +176,14 @@ impl<'a> Translator<'a> {
                     && matches!(function[value].kind, Type::U32 | Type::U64)
             }
         };
-        let marks = live(function, hoisted);
+        let marks = Live::of(function, hoisted);
         self.list("lifted", function);
 
         let waves = Waves::choose(function, &marks, role, state.wave_size(), options, votes_only_skip);
+        let batches = batches(function, &marks, role, findings, options);
+        let spill = batches.filter(|batches| batches.spill_bytes != 0);
         let lowering = Lowering {
+            spill,
             function,
             live: &marks,
             hoisted: &hoisted,
@@ -192,7 +201,7 @@ impl<'a> Translator<'a> {
             enabled: &options.enabled,
             local_size: waves.local_size(role.threads().unwrap_or([1; 3])),
             depth_control: if let Role::Pixel(pixel) = role { pixel.control } else { 0 },
-            shared_bytes: role.lds_bytes(),
+            shared_bytes: if spill.is_some() { 0 } else { role.lds_bytes() },
             private_bytes: state.scratch_bytes_per_lane(),
             images: &findings.images,
         };
@@ -202,6 +211,7 @@ impl<'a> Translator<'a> {
             spirv: module.words,
             kind,
             full_subgroups: if let Link::Subgroup(width) = waves.link { Some(width) } else { None },
+            batches,
             plan: planner.finish(),
             supplied: module.supplied,
             images: findings.images.clone(),
@@ -217,6 +227,25 @@ impl<'a> Translator<'a> {
     }
 }
 
+/// LDS spills if the host's shared memory is too small for it, or if it has 64-bit atomics: shared
+/// memory is declared as dwords.
+fn batches(
+    function: &Function,
+    live: &Live,
+    role: Role<'_>,
+    findings: &Findings,
+    options: &Options,
+) -> Option<Batches> {
+    let is_wide_atomic =
+        |inst: &Inst| matches!((inst.op, inst.kind), (Op::Atomic(Space::Shared, _), Type::U64));
+    let spills = role.lds_bytes() > options.enabled.limits.max_compute_shared_memory_size
+        || live.iter().any(|value| is_wide_atomic(&function[value]));
+    (spills || findings.ordered).then(|| Batches {
+        groups: if findings.ordered { 1 } else { SPILLED_GROUPS },
+        spill_bytes: if spills { role.lds_bytes() } else { 0 },
+    })
+}
+
 fn check_limits(target: &Target<'_>, findings: &Findings) -> Result<(), Cause> {
     let limits = &target.enabled.limits;
     let sampled =
@@ -228,7 +257,7 @@ fn check_limits(target: &Target<'_>, findings: &Findings) -> Result<(), Cause> {
         limits.max_per_stage_descriptor_storage_images,
     )?;
     Cause::limit("samplers", findings.samplers.len(), limits.max_per_stage_descriptor_samplers)?;
-    Cause::limit("bytes of LDS", target.shared_bytes as usize, limits.max_compute_shared_memory_size)?;
+
     let invocations = target.local_size.iter().product::<u32>();
     Cause::limit("threads in a workgroup", invocations as usize, limits.max_compute_work_group_invocations)
 }

@@ -134,7 +134,7 @@ impl Graph {
             jumps,
             instructions: Vec::with_capacity(CHUNK),
             places: FxHashMap::with_capacity_and_hasher(CHUNK, Default::default()),
-            exits: Vec::new(),
+            exits: Vec::with_capacity(32),
             code: Vec::new(),
             pending: vec![Site { call: 0, offset: 0 }],
         };
@@ -167,7 +167,7 @@ impl Reader<'_> {
         if self.places.contains_key(&start) {
             return Ok(());
         }
-        let (mut words, mut at, mut mapped, mut site) = (Vec::new(), 0, true, start);
+        let (mut words, mut at, mut mapped, mut site) = (Vec::with_capacity(CHUNK), 0, true, start);
         loop {
             let address = self.address + site.offset as u64;
             if mapped && words.len() < at + LONGEST {

@@ -12,7 +12,7 @@ use std::collections::BinaryHeap;
 use puck_isa::When;
 use rustc_hash::FxHashMap;
 
-use super::components::components;
+use super::components::{Blocks, components};
 use super::{Exit, Graph};
 use crate::Cause;
 
@@ -35,13 +35,13 @@ pub enum Statement {
     },
     /// Runs the body if the flag of one of the entries is set.
     Guard {
-        entries: Vec<usize>,
+        entries: Blocks,
         body: Vec<Statement>,
     },
     /// Runs the body, which holds `blocks`, and again while the flag of one of the entries is set.
     Loop {
-        entries: Vec<usize>,
-        blocks: Vec<usize>,
+        entries: Blocks,
+        blocks: Blocks,
         body: Vec<Statement>,
     },
 }
@@ -56,14 +56,14 @@ pub fn structure(graph: &Graph) -> Result<Vec<Statement>, Cause> {
 /// A block, or a whole loop, within one level.
 #[derive(Default)]
 struct Part {
-    blocks: Vec<usize>,
+    blocks: Blocks,
     /// The blocks that are entered from outside it.
-    entries: Vec<usize>,
+    entries: Blocks,
     is_loop: bool,
     /// How many edges lead to it.
     edges: usize,
     /// The parts that it immediately dominates, but for those that were nested in its arms.
-    dominated: Vec<usize>,
+    dominated: Blocks,
 }
 
 /// The whole shader or the body of one loop, with the loops inside it as single parts.
@@ -74,7 +74,7 @@ struct Level<'g> {
     /// The part of each block that an edge can lead to without starting the next turn.
     part_of: FxHashMap<usize, usize>,
     /// The parts that nothing dominates.
-    roots: Vec<usize>,
+    roots: Blocks,
     entries: &'g [usize],
     /// How many loops are around the level.
     loops: u32,
@@ -88,14 +88,14 @@ impl<'g> Level<'g> {
     fn new(graph: &'g Graph, blocks: &[usize], entries: &'g [usize], loops: u32) -> Self {
         let mut local: FxHashMap<usize, usize> =
             blocks.iter().enumerate().map(|(at, &block)| (block, at)).collect();
-        let starts: Vec<usize> = entries.iter().map(|entry| local[entry]).collect();
+        let starts: Blocks = entries.iter().map(|entry| local[entry]).collect();
         if loops > 0 {
             entries.iter().for_each(|entry| _ = local.remove(entry));
         }
         let successors =
             |at: usize| graph.blocks[blocks[at]].exit.targets().filter_map(|to| local.get(&to).copied());
         let found = components(blocks.len(), starts.iter().copied(), successors);
-        let mut part_at = vec![0; blocks.len()];
+        let mut part_at: Blocks = smallvec::smallvec![0; blocks.len()];
         let mut parts = Vec::with_capacity(found.len());
         for (index, members) in found.iter().enumerate() {
             members.iter().for_each(|&member| part_at[member] = index);
@@ -120,7 +120,7 @@ impl<'g> Level<'g> {
             part.edges += 1;
             part.entries.push(blocks[to]);
         }
-        let mut roots = Vec::new();
+        let mut roots = Blocks::new();
         for (index, dominator) in dominators.into_iter().enumerate() {
             parts[index].entries.sort_unstable();
             parts[index].entries.dedup();
@@ -147,7 +147,7 @@ impl<'g> Level<'g> {
 
     /// A part and everything that it dominates.
     fn region(&mut self, part: usize, depth: usize) -> Result<Vec<Statement>, Cause> {
-        let (base, mut statements, mut pending) = (self.open, Vec::new(), Pending::new());
+        let (base, mut statements, mut pending) = (self.open, Vec::with_capacity(4), Pending::new());
         self.part(part, depth, &mut statements, &mut pending)?;
         self.drain(base, depth, &mut statements, &mut pending)?;
         Ok(statements)
@@ -211,7 +211,7 @@ impl<'g> Level<'g> {
     fn arm(&mut self, from: usize, target: usize, depth: usize) -> Result<Vec<Statement>, Cause> {
         match self.part_of.get(&target) {
             Some(&part) if self.parts[part].edges == 1 && depth < MAX_DEPTH => {
-                self.parts[from].dominated.retain(|&other| other != part);
+                self.parts[from].dominated.retain(|other| *other != part);
                 self.region(part, depth + 1)
             }
             _ => Ok(vec![self.goto(target)]),

@@ -1,7 +1,6 @@
 //! Builds a function, folding and sharing instructions as they are added.
 
 use std::cell::{Ref, RefCell};
-use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
@@ -11,6 +10,9 @@ use super::{Alu, Function, Input, Inst, Known, Node, Op, Type, Value};
 /// How many choices [`Builder::given`] looks through.
 const MAX_PEELED: usize = 8;
 
+/// How many users of a value are searched for an instruction that is already there.
+const MAX_SEARCHED: usize = 8;
+
 /// Builds one function. It is shared by reference, so that [`Node`]s can be used with operators.
 pub struct Builder {
     core: RefCell<Core>,
@@ -18,7 +20,12 @@ pub struct Builder {
 
 pub(super) struct Core {
     pub function: Function,
-    shared: FxHashMap<Inst, Value>,
+    /// The conditions that are built were simplified before, and relate to each other as they did.
+    pub copying: bool,
+    /// The instructions without operands. Others are found among the users of their newest operand.
+    leaves: FxHashMap<(Op, Type), Value>,
+    /// Recent constants, by a hash of their bits: most operations are on those.
+    constants: [Value; 256],
     /// The open `If`s and `Loop`s, innermost last.
     frames: Vec<Frame>,
     /// The conditions that have a fact, oldest first.
@@ -35,8 +42,39 @@ struct Frame {
 }
 
 impl Core {
+    #[inline]
     pub fn constant(&mut self, kind: Type, bits: u64) -> Value {
-        self.intern(Inst { op: Op::Constant(bits & kind.ones()), kind, args: [Value::NONE; 4] })
+        let bits = bits & kind.ones();
+        let place =
+            (bits.wrapping_add(kind.bits().into()).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize;
+        let recent = &self.function[self.constants[place]];
+        if !matches!(recent.op, Op::Constant(same) if same == bits && recent.kind == kind) {
+            self.constants[place] = self.leaf(Op::Constant(bits), kind);
+        }
+        self.constants[place]
+    }
+
+    #[inline(never)]
+    fn leaf(&mut self, op: Op, kind: Type) -> Value {
+        let next = Value(self.function.len() as u32);
+        let value = *self.leaves.entry((op, kind)).or_insert(next);
+        if value == next { self.push(Inst { op, kind, args: [Value::NONE; 4] }) } else { value }
+    }
+
+    /// An operation on two values of one type, with the commonest cases first.
+    pub fn binary(&mut self, op: Alu, kind: Type, a: Value, b: Value) -> Value {
+        let (left, operands) = (self.function.constant(a), self.function[a].kind);
+        match (left, self.function.constant(b)) {
+            (Some(x), Some(y)) => match op.evaluate(operands, [x, y, 0]) {
+                Some(result) => self.constant(kind, result),
+                None => self.alu(op, kind, &[a, b]),
+            },
+            (_, Some(0)) if matches!(op, Alu::Add | Alu::Or | Alu::Shl | Alu::Shr) => self.settle(a),
+            (Some(0), _) if matches!(op, Alu::Add | Alu::Or) => self.settle(b),
+            (_, Some(1)) if op == Alu::And && kind == Type::Bool => self.settle(a),
+            (Some(1), _) if op == Alu::And && kind == Type::Bool => self.settle(b),
+            _ => self.alu(op, kind, &[a, b]),
+        }
     }
 
     pub fn alu(&mut self, op: Alu, kind: Type, args: &[Value]) -> Value {
@@ -44,6 +82,10 @@ impl Core {
     }
 
     pub fn add(&mut self, op: Op, kind: Type, args: &[Value]) -> Value {
+        if op.is_leaf() {
+            let leaf = self.leaf(op, kind);
+            return self.settle(leaf);
+        }
         let mut inst = Inst { op, kind, args: [Value::NONE; 4] };
         for (slot, &arg) in inst.args.iter_mut().zip(args) {
             *slot = self.settle(arg);
@@ -53,74 +95,92 @@ impl Core {
             None if op.is_repeatable() => self.intern(inst),
             None => self.push(inst),
         };
-        self.settle(value)
+        match self.function.info(value).known.exact() {
+            Some(bits) if kind == Type::U32 => self.constant(kind, bits.into()),
+            _ => self.settle(value),
+        }
     }
 
-    /// Replaces a value that can only be one thing by that constant.
+    /// Replaces a condition that has a fact by that.
+    #[inline]
     fn settle(&mut self, value: Value) -> Value {
-        let info = self.function.info(value);
-        match (info.fact, info.known.exact()) {
-            (Some(fact), _) => self.constant(Type::Bool, fact.into()),
-            (_, Some(bits)) if self.function[value].kind == Type::U32 => match self.function[value].op {
-                Op::Constant(_) => value,
-                _ => self.constant(Type::U32, bits.into()),
-            },
-            _ => value,
-        }
+        self.function.info(value).fact.map_or(value, |fact| self.constant(Type::Bool, fact.into()))
     }
 
     fn intern(&mut self, inst: Inst) -> Value {
-        let next = Value(self.function.len() as u32);
-        match self.shared.entry(inst) {
-            Entry::Occupied(found) if self.function.is_available(*found.get()) => return *found.get(),
-            entry => entry.insert_entry(next),
-        };
-        self.push(inst)
+        let newest = inst.args.into_iter().max().unwrap_or_default();
+        let last = self.function.info(newest).last_user;
+        let mut user = last;
+        for _ in 0..MAX_SEARCHED {
+            let found = &self.function[user];
+            if !user.is_some() {
+                break;
+            } else if found.args == inst.args && *found == inst && self.function.is_available(user) {
+                return user;
+            }
+            user = self.function.info(user).earlier_user;
+        }
+        let value = self.push(inst);
+        self.function.info_mut(value).earlier_user = last;
+        self.function.info_mut(newest).last_user = value;
+        value
     }
 
     fn push(&mut self, inst: Inst) -> Value {
-        let frame = self.frames.last().copied().filter(|_| !inst.op.is_leaf()).unwrap_or_default();
-        let info = Info { parent: frame.parent, arm: frame.arm, ..self.analyse(&inst) };
-        self.function.insts.push(inst);
-        self.function.info.push(info);
-        Value(self.function.len() as u32 - 1)
+        let value = Value(self.function.len() as u32);
+        let info = match inst.op {
+            Op::Constant(bits) => Info {
+                uniform: true,
+                planned: true,
+                known: Known::exactly(bits, inst.kind),
+                ..Info::default()
+            },
+            op if op.is_leaf() => self.analyse(&inst),
+            op => {
+                self.function.effects.extend(op.has_effect().then_some(value));
+                let frame = self.frames.last().copied().unwrap_or_default();
+                Info { parent: frame.parent, arm: frame.arm, ..self.analyse(&inst) }
+            }
+        };
+        self.function.entries.push((inst, info));
+        value
     }
 
+    #[inline(always)]
     fn analyse(&self, inst: &Inst) -> Info {
-        let count = if inst.op == Op::Phi { 3 } else { 4 };
-        let (mut uniform, mut planned, mut from_lanes) = (true, true, false);
-        for &arg in &inst.args[..count] {
-            let info = self.function.info(arg);
-            uniform &= info.uniform;
-            planned &= info.planned;
-            from_lanes |= info.from_lanes;
-        }
-        let second = self.function.info(inst.args[1]);
-        let uniform = match inst.op {
-            Op::Any | Op::Ballot(_) | Op::ReadFirst => true,
-            Op::Shuffle => second.uniform,
-            Op::LoopPhi(uniform) => uniform,
-            Op::Input(input) => matches!(input, Input::GroupId(_) | Input::GroupCount(_)),
-            Op::LaneIndex | Op::ThreadId(_) | Op::Started | Op::LaneBit | Op::Host(_) => false,
-            Op::Load(access) => uniform && !matches!(access.space, super::Space::Private(_)),
-            Op::Store(_) | Op::Atomic(..) | Op::Image(_) => false,
-            _ => uniform,
-        };
-        let planned = match inst.op {
-            Op::Constant(_) | Op::Register(_) | Op::ProgramAddress => true,
-            Op::Twin => second.planned,
-            Op::Fetch(_) | Op::Component(_) | Op::Phi => planned,
-            Op::Alu(op) => planned && op.evaluate(Type::U32, [0; 3]).is_some(),
-            _ => false,
-        };
-        let from_lanes = match inst.op {
-            Op::Ballot(_) => true,
-            Op::Alu(Alu::And | Alu::Or | Alu::Xor | Alu::Not | Alu::Select) | Op::Phi | Op::LoopPhi(_) => {
-                from_lanes
+        let last = if inst.op == Op::Phi { Value::NONE } else { inst.args[3] };
+        let [a, b, c, d] =
+            [inst.args[0], inst.args[1], inst.args[2], last].map(|arg| self.function.info(arg));
+        let (uniform, planned) =
+            (a.uniform & b.uniform & c.uniform & d.uniform, a.planned & b.planned & c.planned);
+        let from_lanes = a.from_lanes | b.from_lanes | c.from_lanes;
+        let (uniform, planned, from_lanes) = match inst.op {
+            Op::Alu(Alu::And | Alu::Or | Alu::Xor | Alu::Not | Alu::Select) | Op::Phi => {
+                (uniform, planned, from_lanes)
             }
-            _ => false,
+            Op::Alu(op) => (uniform, planned && op.evaluate(Type::U32, [0; 3]).is_some(), false),
+            Op::Register(_) | Op::ProgramAddress | Op::Fetch(_) | Op::Component(_) => {
+                (uniform, planned, false)
+            }
+            Op::Twin => (uniform, b.planned, false),
+            Op::Ballot(_) => (true, false, true),
+            Op::Any | Op::ReadFirst | Op::Input(Input::GroupId(_)) => (true, false, false),
+            Op::Shuffle => (b.uniform, false, false),
+            Op::LoopPhi(uniform) => (uniform, false, from_lanes),
+            Op::Load(access) => (uniform && !matches!(access.space, super::Space::Private(_)), false, false),
+            Op::Input(_) | Op::LaneIndex | Op::ThreadId(_) | Op::Started | Op::LaneBit | Op::Host(_) => {
+                (false, false, false)
+            }
+            Op::Store(_) | Op::Atomic(..) | Op::Image(_) | Op::Clock { .. } => (false, false, false),
+            _ => (uniform, false, false),
         };
-        Info { uniform, planned, from_lanes, known: Known::of(&self.function, inst), ..Info::default() }
+        Info {
+            uniform,
+            planned,
+            from_lanes,
+            known: Known::of(inst, [a.known, b.known, c.known]),
+            ..Info::default()
+        }
     }
 
     /// Records what follows from `condition` being `holds`, until the arm ends.
@@ -130,7 +190,7 @@ impl Core {
             if self.function.truth(value).is_some() {
                 continue;
             }
-            self.function.info[value.index()].fact = Some(holds);
+            self.function.info_mut(value).fact = Some(holds);
             self.facts.push(value);
             let Inst { op, args: [a, b, c, _], .. } = self.function[value];
             match (op, holds) {
@@ -161,13 +221,13 @@ impl Core {
     /// Ends an arm with `marker`, which becomes operand `place` of its `If`. Returns both.
     fn close_arm(&mut self, marker: Op, place: usize) -> (Value, Value) {
         let frame = self.frames.pop().expect("an arm is open");
-        self.function.info[frame.arm.index()].closed = true;
+        self.function.info_mut(frame.arm).closed = true;
         for value in self.facts.drain(frame.facts..) {
-            self.function.info[value.index()].fact = None;
+            self.function.info_mut(value).fact = None;
         }
         self.decided.clear();
         let marker = self.marker(marker, Value::NONE);
-        self.function.insts[frame.parent.index()].args[place] = marker;
+        self.function.complete(frame.parent, place, marker);
         (frame.parent, marker)
     }
 }
@@ -177,12 +237,20 @@ impl Builder {
     pub fn new(capacity: usize) -> Self {
         let core = Core {
             function: Function::with_capacity(capacity),
-            shared: FxHashMap::with_capacity_and_hasher(capacity, Default::default()),
+            copying: false,
+            leaves: FxHashMap::with_capacity_and_hasher(100, Default::default()),
+            constants: [Value::NONE; 256],
             frames: Vec::new(),
             facts: Vec::new(),
             decided: FxHashMap::default(),
         };
         Self { core: RefCell::new(core) }
+    }
+
+    /// Saves the search for simpler conditions, where an earlier builder has made it.
+    pub fn copying(mut self, copying: bool) -> Self {
+        self.core.get_mut().copying = copying;
+        self
     }
 
     pub fn finish(self) -> Function {
@@ -195,20 +263,24 @@ impl Builder {
     }
 
     pub fn node(&self, value: Value) -> Node<'_> {
-        Node::new(self, value)
+        Node::new(self, value, self.function()[value].kind)
     }
 
     /// An absent operand.
     pub fn none(&self) -> Node<'_> {
-        self.node(Value::NONE)
+        Node::new(self, Value::NONE, Type::Void)
     }
 
     pub fn add(&self, op: Op, kind: Type, args: &[Value]) -> Node<'_> {
-        self.node(self.core.borrow_mut().add(op, kind, args))
+        Node::new(self, self.core.borrow_mut().add(op, kind, args), kind)
+    }
+
+    pub(super) fn binary(&self, op: Alu, kind: Type, a: Value, b: Value) -> Node<'_> {
+        Node::new(self, self.core.borrow_mut().binary(op, kind, a, b), kind)
     }
 
     pub fn constant(&self, kind: Type, bits: u64) -> Node<'_> {
-        self.node(self.core.borrow_mut().constant(kind, bits))
+        Node::new(self, self.core.borrow_mut().constant(kind, bits), kind)
     }
 
     pub fn word(&self, value: u32) -> Node<'_> {
@@ -255,7 +327,8 @@ impl Builder {
 
     /// Adds to what is known of a value.
     pub(super) fn assume_bits(&self, value: Value, known: Known) {
-        let info = &mut self.core.borrow_mut().function.info[value.index()];
+        let core = &mut *self.core.borrow_mut();
+        let info = core.function.info_mut(value);
         info.known = info.known.and(known);
     }
 
@@ -267,6 +340,7 @@ impl Builder {
             let decide = || function.decide(condition, &[(premise, holds)]);
             let answer = match condition == premise {
                 true => Some(holds),
+                false if function.constant(premise).is_some() => function.truth(condition),
                 false => *decided.entry((condition, premise, holds)).or_insert_with(decide),
             };
             match answer.map(|answer| if answer { yes } else { no }) {
@@ -308,6 +382,9 @@ impl Builder {
     }
 
     pub fn phi<'b>(&'b self, branch: Value, yes: Node<'b>, no: Node<'b>) -> Node<'b> {
+        if yes == no && self.function().is_available(yes.value) {
+            return yes;
+        }
         let condition = self.function()[branch].args[0];
         self.add(Op::Phi, yes.kind(), &[condition, yes.value, no.value, branch])
     }
@@ -353,13 +430,13 @@ impl Builder {
     }
 
     pub fn carry(&self, phi: Node<'_>, next: Node<'_>) {
-        self.core.borrow_mut().function.insts[phi.value.index()].args[1] = next.value;
+        self.core.borrow_mut().function.complete(phi.value, 1, next.value);
     }
 
     pub fn end_loop(&self, again: Node<'_>) {
         let core = &mut *self.core.borrow_mut();
         let end = core.marker(Op::EndLoop, again.value);
         let frame = core.frames.pop().expect("a loop is open");
-        core.function.insts[frame.parent.index()].args[0] = end;
+        core.function.complete(frame.parent, 0, end);
     }
 }

@@ -34,6 +34,9 @@ pub struct Info {
     pub parent: Value,
     /// The `If` or `Else` that starts the innermost arm around it.
     pub(super) arm: Value,
+    /// The last instruction whose newest operand this is, and the one before this among such.
+    pub(super) last_user: Value,
+    pub(super) earlier_user: Value,
     /// For an `If` or an `Else`, that its arm has ended.
     pub(super) closed: bool,
     /// All lanes of a wave hold the same value.
@@ -49,33 +52,38 @@ pub struct Info {
 
 #[derive(Debug)]
 pub struct Function {
-    pub(super) insts: Vec<Inst>,
-    pub(super) info: Vec<Info>,
+    pub(super) entries: Vec<(Inst, Info)>,
+    /// The instructions that must run even if nothing uses them.
+    pub effects: Vec<Value>,
 }
 
 impl Function {
     pub(super) fn with_capacity(capacity: usize) -> Self {
-        let mut function = Self { insts: Vec::with_capacity(capacity), info: Vec::with_capacity(capacity) };
-        function.insts.push(Inst { op: Op::None, kind: Type::Void, args: [Value::NONE; 4] });
-        function.info.push(Info { uniform: true, planned: true, ..Info::default() });
-        function
+        let mut entries = Vec::with_capacity(capacity);
+        let absent = Inst { op: Op::None, kind: Type::Void, args: [Value::NONE; 4] };
+        entries.push((absent, Info { uniform: true, planned: true, ..Info::default() }));
+        Self { entries, effects: Vec::with_capacity(64) }
+    }
+
+    pub(super) fn info_mut(&mut self, value: Value) -> &mut Info {
+        &mut self.entries[value.index()].1
+    }
+
+    /// Sets an operand that comes later than its instruction.
+    pub(super) fn complete(&mut self, value: Value, place: usize, operand: Value) {
+        self.entries[value.index()].0.args[place] = operand;
     }
 
     pub fn len(&self) -> usize {
-        self.insts.len()
+        self.entries.len()
     }
 
     pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
-        (1..self.insts.len() as u32).map(Value)
-    }
-
-    /// The instructions after `first` and before `last`.
-    pub fn between(&self, first: Value, last: Value) -> impl Iterator<Item = Value> + use<> {
-        (first.0 + 1..last.0).map(Value)
+        (1..self.entries.len() as u32).map(Value)
     }
 
     pub fn info(&self, value: Value) -> &Info {
-        &self.info[value.index()]
+        &self.entries[value.index()].1
     }
 
     pub fn constant(&self, value: Value) -> Option<u64> {
@@ -87,7 +95,7 @@ impl Function {
 
     /// The operands of `value`, if `op` yields it.
     pub fn operands(&self, value: Value, op: Alu) -> Option<[Value; 4]> {
-        (self[value].op == Op::Alu(op)).then(|| self[value].args)
+        matches!(self[value].op, Op::Alu(found) if found == op).then(|| self[value].args)
     }
 
     /// The condition and both choices of a `Select` or a `Phi`.
@@ -106,6 +114,6 @@ impl Index<Value> for Function {
     type Output = Inst;
 
     fn index(&self, value: Value) -> &Inst {
-        &self.insts[value.index()]
+        &self.entries[value.index()].0
     }
 }

@@ -1,6 +1,6 @@
 //! The bits of an integer that are the same in every run.
 
-use super::{Alu, Function, Inst, Op, Type};
+use super::{Alu, Inst, Op, Type};
 
 /// What is known of a `U32`, or of the low half of a `U64`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,14 +49,21 @@ impl Known {
         limit.map_or(Self::default(), Self::at_most)
     }
 
-    pub(super) fn of(function: &Function, inst: &Inst) -> Self {
+    pub(super) fn exactly(bits: u64, kind: Type) -> Self {
+        if matches!(kind, Type::U32 | Type::U64) {
+            Self { zeros: !bits as u32, ones: bits as u32 }
+        } else {
+            Self::default()
+        }
+    }
+
+    /// What follows for an instruction from what is known of its operands.
+    pub(super) fn of(inst: &Inst, [a, b, c]: [Self; 3]) -> Self {
         if !matches!(inst.kind, Type::U32 | Type::U64) {
             return Self::default();
         }
-        let [a, b, c, _] = inst.args.map(|arg| function.info(arg).known);
         let narrow = inst.kind == Type::U32;
         let op = match inst.op {
-            Op::Constant(bits) => return Self { zeros: !bits as u32, ones: bits as u32 },
             Op::Phi => return b.either(c),
             Op::Twin => return b,
             Op::Shuffle | Op::QuadSwizzle(_) | Op::ReadFirst => return a,

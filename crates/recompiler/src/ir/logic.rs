@@ -20,48 +20,72 @@ const INPUTS: [u64; 6] = [
 /// How many operations one question looks through.
 const MAX_EXPANDED: usize = 12;
 
-/// The truth tables of some conditions and of what they are made from.
+/// A few values, kept on the stack.
+struct Few<T, const MOST: usize> {
+    items: [T; MOST],
+    len: usize,
+}
+
+impl<T: Copy + Default, const MOST: usize> Few<T, MOST> {
+    fn new() -> Self {
+        Self { items: [T::default(); MOST], len: 0 }
+    }
+
+    fn push(&mut self, item: T) {
+        self.items[self.len] = item;
+        self.len += 1;
+    }
+
+    fn all(&self) -> &[T] {
+        &self.items[..self.len]
+    }
+}
+
+/// The truth tables of up to three conditions and of what they are made from.
 pub(super) struct Tables<'f> {
     function: &'f Function,
     /// Oldest first.
-    rows: SmallVec<[(Value, u64); 20]>,
+    rows: Few<(Value, u64), { INPUTS.len() + MAX_EXPANDED }>,
 }
 
 impl<'f> Tables<'f> {
     pub fn new(function: &'f Function, roots: &[Value]) -> Self {
-        type Set = SmallVec<[Value; 12]>;
-        let add = |set: &mut Set, value: Value| {
-            if function.truth(value).is_none() && !set.contains(&value) {
-                set.push(value);
+        let mut open = Few::<Value, { INPUTS.len() + 3 }>::new();
+        let add = |open: &mut Few<_, _>, values: &[Value]| {
+            for &value in values {
+                if open.all().iter().all(|&other| other != value) && function.truth(value).is_none() {
+                    open.push(value);
+                }
             }
         };
-        let (mut open, mut inputs, mut expanded) = (Set::new(), Set::new(), Set::new());
-        roots.iter().for_each(|&root| add(&mut open, root));
+        add(&mut open, roots);
+        let (mut tables, mut expanded) =
+            (Self { function, rows: Few::new() }, Few::<Value, MAX_EXPANDED>::new());
         // Newest first, so that nothing is an input in one place and looked through in another.
-        while let Some((at, &value)) = open.iter().enumerate().max_by_key(|&(_, value)| value) {
-            open.swap_remove(at);
-            let before = open.len();
-            let operands = logical_operands(&function[value]);
-            operands.iter().for_each(|&operand| add(&mut open, operand));
-            let own_input = function[value].op == Op::QuadAny;
-            let width = open.len() + inputs.len() + usize::from(own_input);
-            let expand = !operands.is_empty() && width <= INPUTS.len() && expanded.len() < MAX_EXPANDED;
-            if expand {
+        while let Some(newest) = (0..open.len).max_by_key(|&at| open.items[at]) {
+            open.len -= 1;
+            open.items.swap(newest, open.len);
+            let (value, before) = (open.items[open.len], open.len);
+            let (operands, own_input) =
+                (logical_operands(&function[value]), matches!(function[value].op, Op::QuadAny));
+            add(&mut open, operands);
+            let fits = open.len + tables.rows.len + usize::from(own_input) <= INPUTS.len();
+            let expands = !operands.is_empty() && fits && expanded.len < MAX_EXPANDED;
+            if expands {
                 expanded.push(value);
             } else {
-                open.truncate(before);
+                open.len = before;
             }
-            if !expand || own_input {
-                inputs.push(value);
+            if !expands || own_input {
+                tables.rows.push((value, INPUTS[tables.rows.len]));
             }
         }
-        let mut tables = Self { function, rows: inputs.into_iter().zip(INPUTS).rev().collect() };
-        for &value in expanded.iter().rev() {
+        for &value in expanded.all().iter().rev() {
             let inst = &function[value];
-            if inst.op == Op::QuadAny {
+            if matches!(inst.op, Op::QuadAny) {
                 // It holds where its operand does, and wherever else the other lanes make it.
                 let own = tables.of(inst.args[0]);
-                tables.rows.iter_mut().filter(|row| row.0 == value).for_each(|row| row.1 |= own);
+                tables.rows.items.iter_mut().filter(|row| row.0 == value).for_each(|row| row.1 |= own);
             } else {
                 tables.rows.push((value, tables.combine(inst)));
             }
@@ -69,28 +93,34 @@ impl<'f> Tables<'f> {
         tables
     }
 
+    #[inline]
     pub fn of(&self, value: Value) -> u64 {
-        match self.function.truth(value) {
-            Some(truth) => 0u64.wrapping_sub(truth.into()),
-            None => self.rows.iter().find(|row| row.0 == value).map_or(0, |row| row.1),
+        match self.rows.all().iter().find(|row| row.0 == value) {
+            Some(row) => row.1,
+            None => 0u64.wrapping_sub((self.function.truth(value) == Some(true)).into()),
         }
     }
 
     /// The table of a logical instruction whose operands all have one.
     pub fn combine(&self, inst: &Inst) -> u64 {
+        let first = self.of(inst.args[0]);
         let operand = |at: usize| self.of(inst.args[at]);
         match inst.op {
-            Op::Alu(Alu::Not) => !operand(0),
-            Op::Alu(Alu::And) => operand(0) & operand(1),
-            Op::Alu(Alu::Or) => operand(0) | operand(1),
-            Op::Alu(Alu::Xor) => operand(0) ^ operand(1),
-            _ => operand(0) & operand(1) | !operand(0) & operand(2),
+            Op::Alu(Alu::Not) => !first,
+            Op::Alu(Alu::And) => first & operand(1),
+            Op::Alu(Alu::Or) => first | operand(1),
+            Op::Alu(Alu::Xor) => first ^ operand(1),
+            _ => first & operand(1) | !first & operand(2),
         }
     }
 
     /// An existing value with this table that can be used here.
     pub fn find(&self, table: u64) -> Option<Value> {
-        self.rows.iter().find(|row| row.1 == table && self.function.is_available(row.0)).map(|row| row.0)
+        self.rows
+            .all()
+            .iter()
+            .find(|row| row.1 == table && self.function.is_available(row.0))
+            .map(|row| row.0)
     }
 }
 
@@ -126,6 +156,9 @@ impl Function {
 
     /// What `question` is wherever each premise is as given, if that decides it.
     pub fn decide(&self, question: Value, premises: &[(Value, bool)]) -> Option<bool> {
+        if let Some(truth) = self.truth(question) {
+            return Some(truth);
+        }
         let roots: SmallVec<[Value; 4]> =
             premises.iter().map(|&(premise, _)| premise).chain([question]).collect();
         let tables = Tables::new(self, &roots);

@@ -8,6 +8,7 @@ use super::{Alu, Builder, Known, Op, Type, Value};
 pub struct Node<'b> {
     pub builder: &'b Builder,
     pub value: Value,
+    kind: Type,
 }
 
 impl PartialEq for Node<'_> {
@@ -19,11 +20,20 @@ impl PartialEq for Node<'_> {
 /// A node, or a number that takes the type of the other operand.
 pub trait Operand<'b>: Copy {
     fn to_node(self, builder: &'b Builder, kind: Type) -> Node<'b>;
+
+    /// The operand, if it is an integer constant.
+    fn number(self) -> Option<u32> {
+        None
+    }
 }
 
 impl<'b> Operand<'b> for Node<'b> {
     fn to_node(self, _: &'b Builder, _: Type) -> Node<'b> {
         self
+    }
+
+    fn number(self) -> Option<u32> {
+        self.constant().map(|bits| bits as u32)
     }
 }
 
@@ -31,6 +41,10 @@ impl<'b> Operand<'b> for u32 {
     fn to_node(self, builder: &'b Builder, kind: Type) -> Node<'b> {
         debug_assert!(!kind.is_float());
         builder.constant(kind, self.into())
+    }
+
+    fn number(self) -> Option<u32> {
+        Some(self)
     }
 }
 
@@ -83,7 +97,7 @@ impl ops::Not for Node<'_> {
     type Output = Self;
 
     fn not(self) -> Self {
-        self.unary(Alu::Not)
+        self.constant().map_or_else(|| self.unary(Alu::Not), |bits| self.builder.constant(self.kind, !bits))
     }
 }
 
@@ -96,12 +110,12 @@ impl ops::Neg for Node<'_> {
 }
 
 impl<'b> Node<'b> {
-    pub(super) fn new(builder: &'b Builder, value: Value) -> Self {
-        Self { builder, value }
+    pub(super) fn new(builder: &'b Builder, value: Value, kind: Type) -> Self {
+        Self { builder, value, kind }
     }
 
     pub fn kind(self) -> Type {
-        self.builder.function()[self.value].kind
+        self.kind
     }
 
     pub fn op(self) -> Op {
@@ -110,7 +124,7 @@ impl<'b> Node<'b> {
 
     pub fn argument(self, at: usize) -> Self {
         let value = self.builder.function()[self.value].args[at];
-        Self { value, ..self }
+        self.builder.node(value)
     }
 
     pub fn constant(self) -> Option<u64> {
@@ -174,16 +188,20 @@ impl<'b> Node<'b> {
 
     pub fn binary(self, op: Alu, other: impl Operand<'b>) -> Self {
         let kind = self.kind();
-        self.apply_with(Op::Alu(op), kind, other.to_node(self.builder, kind))
+        self.builder.binary(op, kind, self.value, other.to_node(self.builder, kind).value)
     }
 
     pub fn compare(self, op: Alu, other: impl Operand<'b>) -> Self {
-        self.apply_with(Op::Alu(op), Type::Bool, self.like(other))
+        self.builder.binary(op, Type::Bool, self.value, self.like(other).value)
     }
 
     fn shift(self, op: Alu, amount: impl Operand<'b>) -> Self {
         let kind = self.kind();
-        self.apply_with(Op::Alu(op), kind, amount.to_node(self.builder, Type::U32) & (kind.bits() - 1))
+        let amount = match amount.number() {
+            Some(amount) => self.builder.word(amount % kind.bits()),
+            None => amount.to_node(self.builder, Type::U32) & (kind.bits() - 1),
+        };
+        self.builder.binary(op, kind, self.value, amount.value)
     }
 
     pub fn signed_shr(self, amount: impl Operand<'b>) -> Self {
@@ -231,7 +249,15 @@ impl<'b> Node<'b> {
 
     /// Chooses by this condition.
     pub fn select(self, yes: Self, no: impl Operand<'b>) -> Self {
-        self.builder.add(Op::Alu(Alu::Select), yes.kind(), &[self.value, yes.value, yes.like(no).value])
+        match self.truth() {
+            Some(true) => yes,
+            Some(false) => yes.like(no),
+            None => self.builder.add(
+                Op::Alu(Alu::Select),
+                yes.kind(),
+                &[self.value, yes.value, yes.like(no).value],
+            ),
+        }
     }
 
     /// This condition as 1 or 0.
@@ -269,22 +295,38 @@ impl<'b> Node<'b> {
 
     /// `width` bits from `offset`. The width is below that of the type.
     pub fn field(self, offset: impl Operand<'b>, width: impl Operand<'b>) -> Self {
-        (self >> offset) & ((self.like(1) << width) - 1)
+        match (self.constant(), offset.number(), width.number()) {
+            (Some(bits), Some(offset), Some(width)) => {
+                let size = self.kind.bits();
+                self.builder.constant(self.kind, bits >> (offset % size) & ((1 << (width % size)) - 1))
+            }
+            _ => (self >> offset) & self.low_bits(width),
+        }
+    }
+
+    /// The value of this type whose lowest `count` bits are set.
+    fn low_bits(self, count: impl Operand<'b>) -> Self {
+        let kind = self.kind();
+        count.number().map_or_else(
+            || (self.like(1) << count) - 1,
+            |count| self.builder.constant(kind, (1 << (count % kind.bits())) - 1),
+        )
     }
 
     /// `width` bits from `offset`, with their sign extended. The width is not zero.
     pub fn signed_field(self, offset: impl Operand<'b>, width: impl Operand<'b>) -> Self {
         let unused = self.builder.word(self.kind().bits()) - width;
-        match self.builder.word(0).like(offset).constant().zip(unused.constant()) {
-            Some((offset, unused)) if offset <= unused => {
-                (self << (unused - offset) as u32).signed_shr(unused as u32)
-            }
+        match offset.number().zip(unused.number()) {
+            Some((offset, unused)) if offset <= unused => (self << (unused - offset)).signed_shr(unused),
             _ => (self.signed_shr(offset) << unused).signed_shr(unused),
         }
     }
 
     pub fn bit(self, at: impl Operand<'b>) -> Self {
-        (self & (self.like(1) << at)).is_nonzero()
+        match (self.constant(), at.number()) {
+            (Some(bits), Some(at)) => self.builder.truth(bits >> (at % self.kind.bits()) & 1 != 0),
+            _ => (self & (self.like(1) << at)).is_nonzero(),
+        }
     }
 
     /// The `U32` that starts `amount` bits into the 64 of which this is the low half.

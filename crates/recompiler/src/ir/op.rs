@@ -36,6 +36,11 @@ pub enum Op {
     /// A condition that must fold to true for the translation to be right.
     Require,
 
+    /// A `U64` that rises with time: across the device, or only within the wave.
+    Clock {
+        device: bool,
+    },
+
     /// The lane's place in its wave.
     LaneIndex,
     /// The wave's place in its workgroup.
@@ -213,7 +218,6 @@ pub enum Input {
     /// Never reaches the host, whose vertex stage has none.
     PrimitiveId,
     GroupId(u8),
-    GroupCount(u8),
     LocalId(u8),
     LocalIndex,
     SubgroupId,
@@ -272,7 +276,9 @@ impl Op {
     /// Whether a second instruction with the same operands yields the same.
     pub fn is_repeatable(self) -> bool {
         match self {
-            Self::Load(_) | Self::Image(Image { kind: ImageOp::Read { .. }, .. }) => false,
+            Self::Clock { .. } | Self::Load(_) | Self::Image(Image { kind: ImageOp::Read { .. }, .. }) => {
+                false
+            }
             Self::If | Self::Else | Self::EndIf | Self::Loop | Self::LoopPhi(_) | Self::EndLoop => false,
             _ => !self.has_effect(),
         }

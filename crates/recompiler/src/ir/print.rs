@@ -4,14 +4,14 @@ use std::fmt;
 
 use super::{Function, Op, Type, Value};
 
-/// The instructions of a function that `live` marks, one a line.
+/// Some instructions of a function, one a line.
 pub struct Listing<'f> {
     function: &'f Function,
-    live: &'f [bool],
+    live: &'f [Value],
 }
 
 impl Function {
-    pub fn listing<'f>(&'f self, live: &'f [bool]) -> Listing<'f> {
+    pub fn listing<'f>(&'f self, live: &'f [Value]) -> Listing<'f> {
         Listing { function: self, live }
     }
 }
@@ -32,7 +32,7 @@ impl Listing<'_> {
 impl fmt::Display for Listing<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut depth = 0;
-        for value in self.function.values().filter(|value| self.live[value.index()]) {
+        for &value in self.live {
             let inst = &self.function[value];
             let operands = match inst.op {
                 Op::Constant(_) => continue,

@@ -104,11 +104,33 @@ impl Core {
         (inst.kind == Type::Bool).then(|| self.simplify_logic(inst))?
     }
 
+    /// The answer of [`Self::simplify_logic`] where it needs no table.
+    fn simplify_plain_logic(&mut self, inst: &Inst) -> Option<Option<Value>> {
+        let [a, b, c, _] = inst.args;
+        let is_input = |value| logical_operands(&self.function[value]).is_empty();
+        Some(match (inst.op, self.function.constant(b), self.function.constant(c)) {
+            (Op::Alu(Alu::Not), ..) => self.function.operands(a, Alu::Not).map(|inner| inner[0]),
+            (Op::Alu(Alu::And), Some(0), _) | (Op::Alu(Alu::Or), Some(1), _) => Some(b),
+            (Op::Alu(Alu::And), Some(1), _) | (Op::Alu(Alu::Or | Alu::Xor), Some(0), _) => Some(a),
+            (Op::Alu(Alu::Select), Some(1), Some(0)) => Some(a),
+            (Op::Alu(Alu::Select), Some(0), Some(1)) => Some(self.alu(Alu::Not, Type::Bool, &[a])),
+            (Op::Alu(Alu::Select), ..) if b == c => Some(b),
+            (Op::Alu(Alu::And | Alu::Or), None, _)
+                if a != b && (self.copying || is_input(a) && is_input(b)) =>
+            {
+                None
+            }
+            _ => return None,
+        })
+    }
+
     fn simplify_logic(&mut self, inst: &Inst) -> Option<Value> {
+        if let Some(simple) = self.simplify_plain_logic(inst) {
+            return simple;
+        }
         let tables = Tables::new(&self.function, logical_operands(inst));
         let table = tables.combine(inst);
         let (same, opposite) = (tables.find(table), tables.find(!table));
-        drop(tables);
         if table == 0 || table == u64::MAX {
             return Some(self.constant(Type::Bool, table));
         }
@@ -147,7 +169,7 @@ impl Core {
             Alu::Sub | Alu::Xor | Alu::Less | Alu::SignedLess if a == b => Some(self.constant(inst.kind, 0)),
             Alu::Equal if a == b => Some(self.constant(Type::Bool, 1)),
             Alu::Equal | Alu::Less | Alu::SignedLess if operands == Type::U32 => {
-                self.simplify_comparison(op, a, b).or_else(|| self.distribute(op, inst))
+                self.distribute(op, inst).or_else(|| self.simplify_comparison(op, a, b))
             }
             _ => self.distribute(op, inst).or_else(|| self.simplify_by_constant(op, inst)),
         }
@@ -196,6 +218,9 @@ impl Core {
             op.evaluate(operands, bits)
         };
         let (yes, no) = (result(yes)?, result(no)?);
+        if (inst.kind, yes, no) == (Type::Bool, 1, 0) {
+            return Some(condition);
+        }
         let (yes, no) = (self.constant(inst.kind, yes), self.constant(inst.kind, no));
         Some(self.alu(Alu::Select, inst.kind, &[condition, yes, no]))
     }

@@ -67,21 +67,22 @@ impl<'b> Lifter<'b, '_> {
         self.b.begin_else();
         self.statements(no)?;
         let second = self.variables.rewind(mark);
-        let outcome = |arm: &[(Variable, Node<'b>)], variable| {
-            let found = arm.binary_search_by_key(&variable, |&(variable, _)| variable);
-            found.map_or_else(|_| self.variables.get(variable), |at| arm[at].1)
-        };
-        let mut changed: Vec<Variable> = first.iter().chain(&second).map(|&(variable, _)| variable).collect();
-        changed.sort_unstable();
-        changed.dedup();
-        // Only the second arm is still open, so it is the one that changes type, unless the first
-        // holds a constant.
-        let joined = changed.into_iter().map(|variable| {
-            let (yes, no) = (outcome(&first, variable), self.b.narrowed(outcome(&second, variable)));
+        let mut joined = Vec::with_capacity(first.len() + second.len());
+        let (mut first, mut second) = (first.into_iter().peekable(), second.into_iter().peekable());
+        while let Some(variable) =
+            [first.peek(), second.peek()].into_iter().flatten().map(|next| next.0).min()
+        {
+            let [yes, no] =
+                [&mut first, &mut second].map(|arm| match arm.next_if(|next| next.0 == variable) {
+                    Some((_, outcome)) => outcome,
+                    None => self.variables.get(variable),
+                });
+            let no = self.b.narrowed(no);
+            // Only the second arm is still open, so it is the one that changes type, unless the first
+            // holds a constant.
             let kind = if yes.constant().is_some() { no.kind() } else { yes.kind() };
-            (variable, yes.cast(kind), no.cast(kind))
-        });
-        let joined: Vec<_> = joined.collect();
+            joined.push((variable, yes.cast(kind), no.cast(kind)));
+        }
         let branch = self.b.end_if();
         for (variable, yes, no) in joined {
             self.variables.set(variable, self.b.phi(branch, yes, no));

@@ -48,6 +48,8 @@ pub(crate) struct Findings {
     stored_images: Vec<Value>,
     /// An indirect jump goes to code that the graph lacks, so the IR is of no use.
     pub new_code: bool,
+    /// The waves must run in the order of their launch.
+    pub ordered: bool,
     /// The instructions that ask whether any lane has a condition, by index.
     pub votes: FxHashMap<usize, Vote>,
 }

@@ -50,7 +50,7 @@ impl<'b> Lifter<'b, '_> {
 
     /// Whether this lane is active.
     pub(super) fn exec(&self) -> Node<'b> {
-        self.mask(Operand::EXEC).lane
+        self.variables.get(Variable::EXEC)
     }
 
     pub(super) fn lane_index(&self) -> Node<'b> {

@@ -10,6 +10,8 @@ impl Variable {
     const LANE_VIEWS: u32 = 128;
     const VECTORS: u32 = 256;
     const EXPORTS: u32 = 512;
+    /// This lane's bit of EXEC.
+    pub const EXEC: Self = Self(Self::LANE_VIEWS + 126);
     pub const SCC: Self = Self(768);
     /// The pixel is still to be written.
     pub const VALID: Self = Self(769);
@@ -63,7 +65,7 @@ impl<'b> Variables<'b> {
         values[Variable::VECTORS as usize..Variable::SCC.0 as usize].fill(builder.word(0).value);
         values[Variable::ROUNDING.0 as usize] = builder.word((float_mode & 15).into()).value;
         values[Variable::DENORMALS.0 as usize] = builder.word((float_mode >> 4).into()).value;
-        Self { builder, values, trail: Vec::new() }
+        Self { builder, values, trail: Vec::with_capacity(256) }
     }
 
     pub fn get(&self, variable: Variable) -> Node<'b> {
@@ -84,10 +86,11 @@ impl<'b> Variables<'b> {
 
     /// Undoes the assignments since `mark`, and returns their outcome in the order of the variables.
     pub fn rewind(&mut self, mark: usize) -> Vec<(Variable, Node<'b>)> {
-        let mut outcome: Vec<_> =
-            self.trail[mark..].iter().map(|&(variable, _)| (variable, self.get(variable))).collect();
-        outcome.sort_unstable_by_key(|&(variable, _)| variable);
-        outcome.dedup_by_key(|&mut (variable, _)| variable);
+        let mut changed: smallvec::SmallVec<[u32; 64]> =
+            self.trail[mark..].iter().map(|(variable, _)| variable.0).collect();
+        changed.sort_unstable();
+        changed.dedup();
+        let outcome = changed.into_iter().map(|at| (Variable(at), self.get(Variable(at)))).collect();
         for (variable, old) in self.trail.drain(mark..).rev() {
             self.values[variable.0 as usize] = old;
         }

@@ -1,10 +1,11 @@
 //! Whether the lanes that a wave starts without stay out of its results.
 
+use super::Live;
 use crate::ir::{Alu, Function, Op, Value};
 
 /// Whether no idle lane votes or writes memory. `busy` lanes, if that is known, come first.
-pub(super) fn stay_idle(function: &Function, live: &[bool], busy: Option<u32>) -> bool {
-    let values = || function.values().filter(|value| live[value.index()]);
+pub(super) fn stay_idle(function: &Function, live: &Live, busy: Option<u32>) -> bool {
+    let values = || live.iter();
     let observed = |value: &Value| match function[*value].op {
         Op::Any | Op::Ballot(_) | Op::Store(_) | Op::Atomic(..) => true,
         Op::Image(image) => image.kind.writes(),

@@ -2,25 +2,42 @@
 
 use crate::ir::{Function, Op, Value};
 
-/// Marks every instruction that must run. The operands of one that is `given` are not needed for it.
-pub(crate) fn live(function: &Function, given: impl Fn(Value) -> bool) -> Vec<bool> {
-    let mut live = vec![false; function.len()];
-    let mut pending: Vec<Value> =
-        function.values().filter(|&value| function[value].op.has_effect()).collect();
-    pending.iter().for_each(|value| live[value.index()] = true);
-    live[Value::NONE.index()] = true;
-    while let Some(value) = pending.pop() {
-        let inst = &function[value];
-        let operands = match inst.op {
-            _ if given(value) => continue,
-            Op::Twin => &inst.args[..1],
-            _ => &inst.args[..],
-        };
-        for &needed in operands.iter().chain([&function.info(value).parent]) {
-            if !std::mem::replace(&mut live[needed.index()], true) {
-                pending.push(needed);
-            }
+/// The instructions that must run.
+pub(crate) struct Live {
+    /// In order.
+    pub values: Vec<Value>,
+}
+
+impl Live {
+    /// The operands of an instruction that is `given` are not needed for it.
+    pub fn of(function: &Function, given: impl Fn(Value) -> bool) -> Self {
+        let mut marks = vec![false; function.len()];
+        let mut values = Vec::with_capacity(function.len());
+        values.extend(&function.effects);
+        values.iter().chain([&Value::NONE]).for_each(|value: &Value| marks[value.index()] = true);
+        let mut next = 0;
+        while let Some(&value) = values.get(next) {
+            next += 1;
+            let inst = &function[value];
+            let operands = match inst.op {
+                op if op.is_leaf() || given(value) => continue,
+                Op::Twin => &inst.args[..1],
+                _ => &inst.args[..],
+            };
+            let mut need = |needed: Value| {
+                if !std::mem::replace(&mut marks[needed.index()], true) {
+                    values.push(needed);
+                }
+            };
+            operands.iter().copied().for_each(&mut need);
+            need(function.info(value).parent);
         }
+        values.clear();
+        values.extend(function.values().filter(|value| marks[value.index()]));
+        Self { values }
     }
-    live
+
+    pub fn iter(&self) -> impl Iterator<Item = Value> + Clone {
+        self.values.iter().copied()
+    }
 }

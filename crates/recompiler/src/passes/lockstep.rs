@@ -5,6 +5,7 @@
 //! between them, may be lanes talking to each other. In other memory a fence or a coherent access
 //! shows that intent.
 
+use super::Live;
 use crate::ir::{Function, ImageOp, Op, Space, Value};
 
 /// What has happened since the lanes last waited for each other.
@@ -46,10 +47,11 @@ impl Unordered {
 
 /// The accesses that the lanes must wait for each other before, in order, each with whether it is
 /// to shared memory.
-pub(super) fn meeting_points(function: &Function, live: &[bool]) -> Vec<(Value, bool)> {
-    let values = || function.values().filter(|value| live[value.index()]);
+pub(super) fn meeting_points(function: &Function, live: &Live) -> Vec<(Value, bool)> {
+    let is_relevant = |&value: &Value| !matches!(function[value].op, Op::Alu(_) | Op::Constant(_));
+    let relevant: Vec<Value> = live.iter().filter(is_relevant).collect();
     let (mut now, mut others, mut points) = (Unordered::default(), Vec::new(), Vec::new());
-    for value in values() {
+    for &value in &relevant {
         let (op, own) = (function[value].op, Unordered::of(function[value].op));
         let coherent = match op {
             Op::Load(access) if matches!(access.space, Space::Guest | Space::Direct(_)) => {
@@ -75,8 +77,8 @@ pub(super) fn meeting_points(function: &Function, live: &[bool]) -> Vec<(Value, 
             Op::EndIf => others.pop().map_or(now, |other| now.or(other)),
             // Any part of the body may have come just before its start.
             Op::Loop => {
-                let body =
-                    function.between(value, function[value].args[0]).filter(|value| live[value.index()]);
+                let body = &relevant[relevant.partition_point(|&other| other <= value)..];
+                let body = body.iter().copied().take_while(|&other| other < function[value].args[0]);
                 body.fold(now, |all, value| all.or(Unordered::of(function[value].op)))
             }
             _ => now.or(own),

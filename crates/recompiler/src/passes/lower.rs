@@ -1,18 +1,20 @@
 //! Replaces what only a guest wave has: its lanes, its memory and its registers.
 
+use super::Live;
 use rustc_hash::FxHashMap;
 
 use super::cross_lane::Lanes;
 use super::memory::Memory;
 use super::rebuild::Rebuild;
 use super::{Link, Waves};
-use crate::Cause;
+
 use crate::ir::{Builder, Function, Host, ImageOp, Op, Type, Value};
 use crate::plan::Planner;
+use crate::{Batches, Cause};
 
 pub(crate) struct Lowering<'a> {
     pub function: &'a Function,
-    pub live: &'a [bool],
+    pub live: &'a Live,
     /// Whether a value comes from the parameter block.
     pub hoisted: &'a dyn Fn(Value) -> bool,
     pub waves: &'a Waves,
@@ -22,6 +24,8 @@ pub(crate) struct Lowering<'a> {
     pub pixels: bool,
     /// The stage may store, so it can report a fault.
     pub reports_faults: bool,
+    /// Set if shared memory is kept in device memory.
+    pub spill: Option<Batches>,
 }
 
 pub(crate) struct Lowered {
@@ -32,8 +36,9 @@ pub(crate) struct Lowered {
 
 pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Result<Lowered, Cause> {
     let Lowering { function: old, live, waves, .. } = *lowering;
-    let count = live.iter().filter(|&&live| live).count();
-    let builder = Builder::new((count * waves.slots as usize * 5 / 4).min(1 << 16));
+    let count = live.values.len() + 32;
+    let builder = Builder::new((count * waves.slots as usize * 5 / 4).min(1 << 16))
+        .copying(matches!(waves.link, Link::Subgroup(_)));
     let b = &builder;
     // A helper's atomics yield nothing that it could act on. Without those and without quads, it
     // may as well run like any other pixel: the host drops all that it does.
@@ -41,14 +46,14 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
         matches!(op, Op::Atomic(..))
             || matches!(op, Op::Image(image) if matches!(image.kind, ImageOp::Atomic(_)))
     };
-    let atomics = || old.values().any(|value| live[value.index()] && is_atomic(old[value].op));
+    let atomics = || live.iter().any(|value| is_atomic(old[value].op));
     let lanes = Lanes {
         b,
         waves,
         threads: lowering.threads,
         helpers: lowering.pixels && (waves.link != Link::Alone || atomics()),
     };
-    let memory = Memory::new(b, planner.buffer_words(), lowering.reports_faults);
+    let memory = Memory::new(b, planner.buffer_words(), lowering.reports_faults, lowering.spill);
     let meeting_points: FxHashMap<Value, bool> = waves.meeting_points.iter().copied().collect();
     Rebuild::new(old, b, waves.slots as usize).run(live, lowering.hoisted, |rebuild, value, slot| {
         let inst = &old[value];
@@ -61,10 +66,13 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
             return None;
         }
         if let Some(&shared) = meeting_points.get(&value).filter(|_| slot == 0) {
-            b.leaf(Op::Host(Host::Sync { shared }), Type::Void);
+            b.leaf(Op::Host(Host::Sync { shared: shared && lowering.spill.is_none() }), Type::Void);
         }
         let operands = || rebuild.operands(value, slot);
         match inst.op {
+            Op::Barrier if lowering.spill.is_some() && slot == 0 => {
+                Some([Op::Fence, Op::Barrier, Op::Fence].map(|op| b.leaf(op, Type::Void))[2])
+            }
             Op::Twin => Some(rebuild.get(inst.args[0], slot)),
             Op::Output(_) | Op::Kill | Op::Require if slot > 0 => Some(b.none()),
             Op::Load(access) => Some(memory.load(access.in_slot(slot), operands())),

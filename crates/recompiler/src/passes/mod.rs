@@ -13,7 +13,7 @@ mod rebuild;
 mod tidy;
 mod waves;
 
-pub(crate) use live::live;
+pub(crate) use live::Live;
 pub(crate) use lower::{Lowered, Lowering, lower};
 pub(crate) use tidy::tidy;
 pub(crate) use waves::{Link, Waves};

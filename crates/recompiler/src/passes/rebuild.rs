@@ -2,6 +2,7 @@
 //!
 //! Branches that turn out to be decided and loop variables that never change go on the way.
 
+use super::Live;
 use rustc_hash::FxHashMap;
 
 use super::MAX_VALUES;
@@ -12,8 +13,8 @@ pub(super) struct Rebuild<'b> {
     pub old: &'b Function,
     pub b: &'b Builder,
     pub slots: usize,
-    /// Where each old value's new values start in `values`.
-    starts: Vec<u32>,
+    /// Where each old value's new values start in `values`, and whether there is one for each slot.
+    places: Vec<(u32, bool)>,
     values: Vec<Value>,
     /// The old `If`s that are open, innermost last.
     open: Vec<Value>,
@@ -35,27 +36,20 @@ enum Branch {
 impl<'b> Rebuild<'b> {
     pub fn new(old: &'b Function, b: &'b Builder, slots: usize) -> Self {
         let (open, branches, loops, skip) = Default::default();
-        Self {
-            old,
-            b,
-            slots,
-            starts: vec![0; old.len()],
-            values: vec![Value::NONE],
-            open,
-            branches,
-            loops,
-            skip,
-        }
-    }
-
-    fn copies(&self, value: Value) -> usize {
-        if self.slots == 1 || self.old.info(value).uniform { 1 } else { self.slots }
+        let mut values = Vec::with_capacity(old.len());
+        values.push(Value::NONE);
+        Self { old, b, slots, places: vec![(0, false); old.len()], values, open, branches, loops, skip }
     }
 
     /// What an old value is in one slot.
     pub fn get(&self, value: Value, slot: usize) -> Node<'b> {
-        let slot = if slot == 0 || self.copies(value) == 1 { 0 } else { slot };
-        self.b.node(self.values[self.starts[value.index()] as usize + slot])
+        self.b.node(self.value(value, slot))
+    }
+
+    #[inline]
+    fn value(&self, value: Value, slot: usize) -> Value {
+        let (start, each) = self.places[value.index()];
+        self.values[start as usize + if each { slot } else { 0 }]
     }
 
     /// What an old value is in each slot.
@@ -71,21 +65,19 @@ impl<'b> Rebuild<'b> {
     /// not, the instruction is built as it was. What `is_global` comes first, outside any branch.
     pub fn run(
         &mut self,
-        live: &[bool],
+        live: &Live,
         is_global: impl Fn(Value) -> bool,
         mut replace: impl FnMut(&Self, Value, usize) -> Option<Node<'b>>,
     ) -> Result<(), Cause> {
         let (old, b) = (self.old, self.b);
-        let (globals, others): (Vec<_>, Vec<_>) = old
-            .values()
-            .filter(|value| live[value.index()])
-            .partition(|&value| old[value].op.is_leaf() || is_global(value));
-        for value in globals.into_iter().chain(others) {
+        let is_global = |value: &Value| old[*value].op.is_leaf() || is_global(*value);
+        for value in live.iter().filter(is_global).chain(live.iter().filter(|value| !is_global(value))) {
             if value < self.skip || self.control(value) {
                 continue;
             }
-            self.starts[value.index()] = self.values.len() as u32;
-            for slot in 0..self.copies(value) {
+            let each = !old.info(value).uniform;
+            self.places[value.index()] = (self.values.len() as u32, each);
+            for slot in 0..if each { self.slots } else { 1 } {
                 let new = replace(self, value, slot).unwrap_or_else(|| self.copy(value, slot));
                 self.values.push(new.value);
             }
@@ -113,7 +105,7 @@ impl<'b> Rebuild<'b> {
                 phi
             }
             _ if op.is_leaf() => self.b.leaf(op, kind).knowing(self.old.info(value).known),
-            _ => self.b.add(op, kind, &self.operands(value, slot).map(|operand| operand.value)),
+            _ => self.b.add(op, kind, &args.map(|arg| self.value(arg, slot))),
         }
     }
 
@@ -174,10 +166,22 @@ pub(super) fn is_invariant(function: &Function, phi: Value, first: Option<bool>)
     let (Inst { kind, args: [start, next, ..], .. }, around) = (function[phi], function.info(phi).parent);
     let kept =
         |first| function.decide(next, &[(condition(function, around), true), (phi, first)]) == Some(first);
-    next == phi
-        || next == start
+    next == start
+        || is_only(function, next, phi, 8)
         || !repeats(function, around)
         || kind == Type::Bool && first.is_some_and(kept)
+}
+
+/// Whether `value` is `source` on every path, having at most been passed through joins and loops.
+fn is_only(function: &Function, value: Value, source: Value, depth: u32) -> bool {
+    let Inst { op, args: [a, b, c, _], .. } = function[value];
+    let is = |value, source| is_only(function, value, source, depth - 1);
+    match op {
+        _ if value <= source || depth == 0 => value == source,
+        Op::Alu(Alu::Select) | Op::Phi => is(b, source) && is(c, source),
+        Op::LoopPhi(_) => is(a, source) && is(b, value),
+        _ => false,
+    }
 }
 
 /// How many low bits of `value` are zero, provided that as many of a loop's variable are.

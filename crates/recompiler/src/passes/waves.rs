@@ -1,5 +1,6 @@
 //! Chooses how the lanes of a guest wave are spread over host invocations.
 
+use super::Live;
 use puck_features::{Feature, Stage};
 
 use super::idle::stay_idle;
@@ -42,7 +43,7 @@ impl Waves {
     /// every vote as its own condition.
     pub fn choose(
         function: &Function,
-        live: &[bool],
+        live: &Live,
         role: Role<'_>,
         size: u32,
         options: &Options,
@@ -50,7 +51,7 @@ impl Waves {
     ) -> Self {
         let (mut votes, mut ballots, mut shuffles, mut swizzles, mut implicit) =
             (false, false, false, false, false);
-        for value in function.values().filter(|value| live[value.index()]) {
+        for value in live.iter() {
             match function[value].op {
                 Op::Any => votes = true,
                 Op::Ballot(_) | Op::ReadFirst | Op::QuadAny => ballots = true,

@@ -8,13 +8,17 @@ use crate::ir::{Alu, Function, Node, Op, Type, Value};
 /// The most dwords of constants that a plan reads for the shader's own use.
 const MAX_FETCHED: u32 = 2048;
 
+/// Room for the steps of most plans.
+const USUAL_STEPS: usize = 56;
+
 pub(crate) struct Planner<'a> {
     sources: Sources<'a>,
     plan: Plan,
     /// What each slot holds for the draw that is being translated.
     values: Vec<u64>,
     steps: FxHashMap<Step, Slot>,
-    slots: FxHashMap<Value, Slot>,
+    /// The slot of each value, by its index, if it has one yet.
+    slots: Vec<Option<Slot>>,
     /// The word of the parameter block that holds a slot.
     words: FxHashMap<Slot, u32>,
     fetched: u32,
@@ -22,11 +26,20 @@ pub(crate) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(sources: Sources<'a>) -> Self {
-        let (steps, slots, words) = Default::default();
-        let mut planner =
-            Self { sources, plan: Plan::default(), values: Vec::new(), steps, slots, words, fetched: 0 };
+        let (steps, words) =
+            (FxHashMap::with_capacity_and_hasher(USUAL_STEPS, Default::default()), FxHashMap::default());
+        let plan = Plan { steps: Vec::with_capacity(USUAL_STEPS), ..Plan::default() };
+        let mut planner = Self {
+            sources,
+            plan,
+            values: Vec::with_capacity(USUAL_STEPS),
+            steps,
+            slots: Vec::new(),
+            words,
+            fetched: 0,
+        };
         let absent = planner.step(Step::Constant(0));
-        planner.slots.insert(Value::NONE, absent);
+        planner.slots.push(Some(absent));
         planner
     }
 
@@ -150,19 +163,24 @@ impl<'a> Planner<'a> {
     }
 
     fn slot_of(&mut self, function: &Function, root: Value) -> Slot {
-        let mut pending = smallvec::SmallVec::<[Value; 16]>::from_slice(&[root]);
-        while let Some(&value) = pending.last() {
-            if self.slots.contains_key(&value) {
-                pending.pop();
+        if self.slots.len() <= root.index() {
+            self.slots.resize(2 * function.len(), None);
+        }
+        let mut pending = smallvec::SmallVec::<[Value; 16]>::new();
+        let mut value = root;
+        loop {
+            if let Some(slot) = self.slots[value.index()] {
+                let Some(user) = pending.pop() else { return slot };
+                value = user;
                 continue;
             }
             let inst = &function[value];
-            let operands = if inst.op == Op::Twin { &inst.args[1..] } else { &inst.args[..3] };
-            if let Some(&missing) = operands.iter().find(|operand| !self.slots.contains_key(operand)) {
-                pending.push(missing);
+            let operands = if matches!(inst.op, Op::Twin) { &inst.args[1..] } else { &inst.args[..3] };
+            if let Some(&missing) = operands.iter().find(|operand| self.slots[operand.index()].is_none()) {
+                pending.push(std::mem::replace(&mut value, missing));
                 continue;
             }
-            let slots = [0, 1, 2].map(|at| self.slots[&operands[at]]);
+            let slots = [0, 1, 2].map(|at| self.slots[operands[at].index()].unwrap_or(0));
             let slot = match inst.op {
                 Op::Constant(bits) => self.step(Step::Constant(bits)),
                 Op::Register(address) => self.step(Step::Register(address)),
@@ -174,9 +192,8 @@ impl<'a> Planner<'a> {
                 Op::Twin => slots[0],
                 op => unreachable!("{op:?} is never planned"),
             };
-            self.slots.insert(value, slot);
+            self.slots[value.index()] = Some(slot);
         }
-        self.slots[&root]
     }
 }
 

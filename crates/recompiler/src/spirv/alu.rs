@@ -1,7 +1,7 @@
 //! The instruction for each arithmetic operation.
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op, Word};
+use rspirv::spirv::{GlslStd450Op as Glsl, Op, Word};
 
 use super::Writer;
 use super::types::Shape;
@@ -90,8 +90,11 @@ impl Writer<'_> {
             (Form::Core(core), _) => self.compute(core, inst.kind, operands),
             (Form::Rounded(core), _) => {
                 let result = self.compute(core, inst.kind, operands);
-                self.decorate(result, Decoration::NoContraction, None);
-                result
+                self.rounded(result)
+            }
+            (Form::Extended(extended), Alu::Fma) => {
+                let result = self.extended(extended, inst.kind, operands);
+                self.rounded(result)
             }
             (Form::Extended(extended), _) => self.extended(extended, inst.kind, operands),
             (_, Alu::Pair) if self.function.constant(inst.args[1]) == Some(0) => {
@@ -124,12 +127,8 @@ impl Writer<'_> {
     }
 
     fn extended(&mut self, op: Glsl, kind: Type, operands: &[Word]) -> Word {
-        let which = [Operand::IdRef(self.glsl), Operand::LiteralExtInstInteger(op as u32)];
-        let kind = self.type_of(kind);
-        self.emit(
-            Op::ExtInst,
-            kind,
-            which.into_iter().chain(operands.iter().map(|&id| Operand::IdRef(id))).collect(),
-        )
+        let (kind, result) = (self.type_of(kind), self.builder.id());
+        self.instruct(Op::ExtInst, &[kind, result, self.glsl, op as u32], operands);
+        result
     }
 }

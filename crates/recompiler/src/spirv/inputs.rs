@@ -38,7 +38,6 @@ impl Writer<'_> {
             Input::VertexIndex => (BuiltIn::VertexIndex, kind, None),
             Input::InstanceIndex => (BuiltIn::InstanceIndex, kind, None),
             Input::GroupId(axis) => (BuiltIn::WorkgroupId, Type::Words(3), Some(axis)),
-            Input::GroupCount(axis) => (BuiltIn::NumWorkgroups, Type::Words(3), Some(axis)),
             Input::LocalId(axis) => (BuiltIn::LocalInvocationId, Type::Words(3), Some(axis)),
             Input::LocalIndex => (BuiltIn::LocalInvocationIndex, kind, None),
             Input::SubgroupId => (BuiltIn::SubgroupId, kind, None),

@@ -120,13 +120,11 @@ impl Writer<'_> {
     }
 
     pub(super) fn atomic(&mut self, space: Space, operation: Atomic, inst: &Inst) -> Result<Word> {
-        match (space, inst.kind) {
-            (Space::Private(_), _) => return Err(Cause::Unsupported("an atomic in scratch memory")),
-            (Space::Shared, Type::U64) => return Err(Cause::Unsupported("a 64-bit atomic in LDS")),
-            (_, Type::U64) => {
-                self.require("a 64-bit atomic", Feature::ShaderBufferInt64Atomics, Capability::Int64Atomics)?
-            }
-            _ => {}
+        if matches!(space, Space::Private(_)) {
+            return Err(Cause::Unsupported("an atomic in scratch memory"));
+        }
+        if inst.kind == Type::U64 {
+            self.require("a 64-bit atomic", Feature::ShaderBufferInt64Atomics, Capability::Int64Atomics)?;
         }
         self.may_write()?;
         let kind = self.type_of(inst.kind);

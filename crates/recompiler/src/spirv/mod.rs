@@ -21,6 +21,7 @@ use control::Construct;
 use types::Shape;
 
 use crate::ir::{Function, Host, Interpolation, Op, Type, Value};
+use crate::passes::Live;
 use crate::plan::Planner;
 use crate::{Cause, ImageUse, Supplied};
 
@@ -66,7 +67,12 @@ struct Writer<'a> {
     /// The live instructions.
     order: &'a [Value],
     target: &'a Target<'a>,
+    /// Holds the declarations.
     builder: dr::Builder,
+    /// The words of the function. Keeping it as objects first would double a translation's cost.
+    code: Vec<u32>,
+    /// The words of the decorations on its results.
+    result_decorations: Vec<u32>,
     module: Module,
     /// The id of each value, or 0 until it has one.
     ids: Vec<Word>,
@@ -88,16 +94,21 @@ struct Writer<'a> {
     phis: FxHashMap<Value, Vec<Value>>,
 }
 
+/// The first word of an instruction that has `operands` more.
+fn opening(op: spirv::Op, operands: usize) -> u32 {
+    (operands as u32 + 1) << 16 | op as u32
+}
+
 pub(crate) fn write(
     function: &Function,
-    live: &[bool],
+    live: &Live,
     target: &Target<'_>,
     planner: &mut Planner<'_>,
 ) -> Result<Module> {
-    let order: Vec<Value> = function.values().filter(|value| live[value.index()]).collect();
+    let order = &live.values[..];
     let mut module = Module::default();
     let mut phis: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
-    for &value in &order {
+    for &value in order {
         match function[value].op {
             Op::Supplied(which) => module.supplied.push((which, planner.reserve(which.words()))),
             Op::Phi => phis.entry(function[value].args[3]).or_default().push(value),
@@ -116,14 +127,16 @@ pub(crate) fn write(
     let (glsl, main) = (builder.ext_inst_import("GLSL.std.450"), builder.id());
     let mut writer = Writer {
         function,
-        order: &order,
+        order,
         target,
         builder,
+        code: Vec::with_capacity(6 * order.len() + 64),
+        result_decorations: Vec::new(),
         module,
         ids: vec![0; function.len()],
         scalars: [0; 6],
-        types: FxHashMap::default(),
-        words: FxHashMap::default(),
+        types: FxHashMap::with_capacity_and_hasher(28, Default::default()),
+        words: FxHashMap::with_capacity_and_hasher(56, Default::default()),
         globals: FxHashMap::default(),
         interface: Vec::new(),
         capabilities: Vec::new(),
@@ -144,9 +157,11 @@ impl Writer<'_> {
         self.capability(Capability::Shader);
         let void = self.builder.type_void();
         let signature = self.builder.type_function(void, []);
-        self.builder
-            .begin_function(void, Some(self.main), spirv::FunctionControl::NONE, signature)
-            .expect("no function is open");
+        self.instruct(
+            spirv::Op::Function,
+            &[void, self.main, spirv::FunctionControl::NONE.bits(), signature],
+            &[],
+        );
         let entry = self.builder.id();
         self.begin_block(entry);
         let (function, order) = (self.function, self.order);
@@ -157,7 +172,7 @@ impl Writer<'_> {
             self.instruction(value)?;
         }
         self.statement(spirv::Op::Return, vec![]);
-        self.builder.end_function().expect("a function is open");
+        self.instruct(spirv::Op::FunctionEnd, &[], &[]);
         if self.scalars[types::index(Type::F64)] != 0 {
             self.require("64-bit floating point", Feature::ShaderFloat64, Capability::Float64)?;
         }
@@ -200,6 +215,7 @@ impl Writer<'_> {
             }
             Op::Component(at) => self.extract(inst.kind, self.id(inst.args[0]), at.into()),
             Op::Host(host) if inst.kind != Type::Void => self.host(host, &inst),
+            Op::Clock { device } => self.clock(device)?,
             Op::Load(access) => self.load(access, &inst),
             Op::Atomic(space, operation) => self.atomic(space, operation, &inst)?,
             Op::Image(image) => self.image(image, &inst)?,
@@ -221,6 +237,16 @@ impl Writer<'_> {
         };
         self.ids[value.index()] = result;
         Ok(())
+    }
+
+    fn clock(&mut self, device: bool) -> Result<Word> {
+        let (feature, scope) = match device {
+            true => (Feature::ShaderDeviceClock, spirv::Scope::Device),
+            false => (Feature::ShaderSubgroupClock, spirv::Scope::Subgroup),
+        };
+        self.require("reading a clock", feature, Capability::ShaderClockKHR)?;
+        let (kind, scope) = (self.type_of(Type::U64), self.word(scope as u32));
+        Ok(self.emit(spirv::Op::ReadClockKHR, kind, vec![Operand::IdScope(scope)]))
     }
 
     fn host(&mut self, host: Host, inst: &crate::ir::Inst) -> Word {
@@ -284,7 +310,15 @@ impl Writer<'_> {
         };
         self.builder.memory_model(addressing, spirv::MemoryModel::GLSL450);
         self.builder.entry_point(model, self.main, "main", &self.interface);
-        Module { words: self.builder.module().assemble(), ..self.module }
+        let mut declarations = self.builder.module();
+        let globals = std::mem::take(&mut declarations.types_global_values);
+        let mut words =
+            Vec::with_capacity(self.code.len() + self.result_decorations.len() + 8 * globals.len() + 128);
+        declarations.assemble_into(&mut words);
+        words.extend(self.result_decorations);
+        globals.iter().for_each(|global| global.assemble_into(&mut words));
+        words.extend(self.code);
+        Module { words, ..self.module }
     }
 
     fn id(&self, value: Value) -> Word {
@@ -297,6 +331,7 @@ impl Writer<'_> {
             self.builder.capability(capability);
             match capability {
                 Capability::StencilExportEXT => self.builder.extension("SPV_EXT_shader_stencil_export"),
+                Capability::ShaderClockKHR => self.builder.extension("SPV_KHR_shader_clock"),
                 Capability::FragmentBarycentricKHR => {
                     self.builder.extension("SPV_KHR_fragment_shader_barycentric")
                 }
@@ -319,29 +354,48 @@ impl Writer<'_> {
         self.need(what, feature)
     }
 
-    fn push(&mut self, instruction: dr::Instruction) {
-        self.builder.insert_into_block(InsertPoint::End, instruction).expect("a block is open");
+    /// Appends an instruction of plain words.
+    fn instruct(&mut self, op: spirv::Op, first: &[Word], rest: &[Word]) {
+        self.code.push(opening(op, first.len() + rest.len()));
+        self.code.extend(first.iter().chain(rest));
+    }
+
+    fn assemble(&mut self, op: spirv::Op, first: &[Word], operands: Vec<Operand>) {
+        let start = self.code.len();
+        self.instruct(op, first, &[]);
+        operands.iter().for_each(|operand| operand.assemble_into(&mut self.code));
+        self.code[start] = opening(op, self.code.len() - start - 1);
     }
 
     fn statement(&mut self, op: spirv::Op, operands: Vec<Operand>) {
-        self.push(dr::Instruction::new(op, None, None, operands));
+        self.assemble(op, &[], operands);
     }
 
     fn emit(&mut self, op: spirv::Op, kind: Word, operands: Vec<Operand>) -> Word {
         let result = self.builder.id();
-        self.push(dr::Instruction::new(op, Some(kind), Some(result), operands));
+        self.assemble(op, &[kind, result], operands);
         result
     }
 
-    /// An instruction whose operands are all ids.
+    /// An instruction whose operands are plain words.
     fn compute(&mut self, op: spirv::Op, kind: Type, operands: &[Word]) -> Word {
-        let kind = self.type_of(kind);
-        self.emit(op, kind, operands.iter().map(|&id| Operand::IdRef(id)).collect())
+        let (kind, result) = (self.type_of(kind), self.builder.id());
+        self.instruct(op, &[kind, result], operands);
+        result
     }
 
     fn extract(&mut self, kind: Type, whole: Word, at: u32) -> Word {
-        let kind = self.type_of(kind);
-        self.emit(spirv::Op::CompositeExtract, kind, vec![Operand::IdRef(whole), Operand::LiteralBit32(at)])
+        self.compute(spirv::Op::CompositeExtract, kind, &[whole, at])
+    }
+
+    /// Keeps the host from fusing a result, which the guest rounded, into the next.
+    fn rounded(&mut self, result: Word) -> Word {
+        self.result_decorations.extend([
+            opening(spirv::Op::Decorate, 2),
+            result,
+            Decoration::NoContraction as u32,
+        ]);
+        result
     }
 
     fn decorate(&mut self, target: Word, decoration: Decoration, value: Option<u32>) {
@@ -374,12 +428,9 @@ impl Writer<'_> {
 
     /// A pointer to a part of a variable, of type `kind`.
     fn chain(&mut self, class: StorageClass, kind: Word, base: Word, indices: &[Word]) -> Word {
-        let pointer = self.shape(Shape::Pointer(class, kind));
-        self.emit(
-            spirv::Op::AccessChain,
-            pointer,
-            [base].iter().chain(indices).map(|&id| Operand::IdRef(id)).collect(),
-        )
+        let (pointer, result) = (self.shape(Shape::Pointer(class, kind)), self.builder.id());
+        self.instruct(spirv::Op::AccessChain, &[pointer, result, base], indices);
+        result
     }
 
     fn bind(&mut self, variable: Word, set: u32, binding: u32) {

@@ -19,6 +19,10 @@ pub(in crate::lift) fn pack_half(value: Node<'_>) -> Node<'_> {
     pack_exact(rounded, size.like(0.0)) | value.bits() >> 16 & 0x8000
 }
 
+pub(in crate::lift) fn pack_half_toward_zero(value: Node<'_>) -> Node<'_> {
+    pack_exact(truncate_to_half(value), value.like(0.0))
+}
+
 /// Two `F32` that halves can hold, so that it does not matter how the host rounds.
 fn pack_exact<'b>(low: Node<'b>, high: Node<'b>) -> Node<'b> {
     low.apply_with(crate::ir::Op::Alu(Alu::PackHalves), Type::U32, high)

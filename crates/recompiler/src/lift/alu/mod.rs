@@ -12,5 +12,5 @@ mod relative;
 mod scalar;
 mod vector;
 
-pub(super) use convert::{pack_half, to_integer, to_normalized, unpack_half};
+pub(super) use convert::{pack_half, pack_half_toward_zero, to_integer, to_normalized, unpack_half};
 pub(super) use mode::mode_variables;

@@ -18,6 +18,7 @@ const TOWARD_ZERO: u32 = 3;
 /// The hardware registers of `s_getreg_b32` and `s_setreg_b32`.
 const MODE: u16 = 1;
 const MEMORY_BASES: u16 = 15;
+const SHADER_CYCLES: u16 = 29;
 /// These place scratch memory, which is not placed here.
 const FLAT_SCRATCH: [u16; 2] = [20, 21];
 /// These say where the wave runs and what it was given there, and any answer is a possible one.
@@ -95,6 +96,7 @@ impl<'b> Lifter<'b, '_> {
         let floats = self.variables.get(Variable::ROUNDING) | self.variables.get(Variable::DENORMALS) << 4;
         let old = match register {
             MODE => floats | u32::from(self.program.state.dx10_clamp) << 8,
+            SHADER_CYCLES => self.clock(false).low().field(0, 20),
             MEMORY_BASES => self.b.word(SHARED_APERTURE | PRIVATE_APERTURE >> 16),
             _ if FLAT_SCRATCH.contains(&register) || PLACEMENT.contains(&register) => self.b.word(0),
             _ => return Err(Cause::Unsupported("a hardware register of the debugger or the trap handler")),

@@ -162,7 +162,7 @@ impl<'b> Lifter<'b, '_> {
         }
         let mut result = self.evaluate(work, sources).ok_or_else(|| unsupported(work.instruction))?;
         let mut more = [self.b.word(0); 2];
-        if op.name().starts_with("v_dot2") {
+        if matches!(op, Op::v_dot2_f32_f16 | Op::v_dot2c_f32_f16 | Op::v_dot2_i32_i16 | Op::v_dot2_u32_u16) {
             more = [0, 1].map(|at| work.source(at, true));
             result = self.evaluate(work, [more[0], more[1], result]).unwrap_or(result);
         }

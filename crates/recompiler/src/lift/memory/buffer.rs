@@ -148,7 +148,10 @@ impl<'b> Lifter<'b, '_> {
     ) -> Pieces<'b> {
         let swizzled = buffer.field(Descriptor::SWIZZLE_ENABLE).is_nonzero();
         let by_lane = buffer.field(Descriptor::ADD_TID_ENABLE).is_nonzero();
-        if self.program.state.scratch != 0 && (swizzled & by_lane).truth() == Some(true) {
+        // With no stride, every lane has all of the buffer's offsets to itself. Rings have a stride.
+        if self.program.state.scratch != 0
+            && (swizzled & by_lane & buffer.stride.equals(0)).truth() == Some(true)
+        {
             let offset = place.offset + place.shift / self.program.state.wave_size();
             return smallvec![self.private(offset, size.most, place.lanes)];
         }

@@ -1,6 +1,6 @@
 //! Flat, global and scratch instructions.
 
-use puck_isa::{Flat, Instruction, Op, Operand, Segment, Type as GuestType};
+use puck_isa::{Class, Flat, Instruction, Op, Operand, Segment, Type as GuestType};
 use smallvec::smallvec;
 
 use super::{Piece, Pieces, size};
@@ -26,6 +26,10 @@ impl<'b> Lifter<'b, '_> {
             };
             let address = address + self.b.constant(Type::U64, i64::from(fields.offset) as u64);
             match fields.segment {
+                // Scratch has no atomics.
+                Segment::Flat if matches!(instruction.op.class(), Class::Atomic { .. }) => {
+                    self.by_aperture(address, bytes, lanes)[..2].into()
+                }
                 Segment::Flat => self.by_aperture(address, bytes, lanes),
                 _ => smallvec![Piece::whole(Space::Guest, address, bytes, lanes)],
             }

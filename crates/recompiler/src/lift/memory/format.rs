@@ -6,7 +6,7 @@ use puck_hardware::descriptor::select;
 use puck_hardware::format::{Format, Number, Packing};
 
 use crate::ir::{Alu, Builder, Node, Type};
-use crate::lift::alu::{pack_half, to_integer, to_normalized, unpack_half};
+use crate::lift::alu::{pack_half, pack_half_toward_zero, to_integer, to_normalized, unpack_half};
 use crate::lift::{either, pick};
 
 /// Buffer descriptors have seven bits for the format.
@@ -141,7 +141,9 @@ impl<'b> Element<'b> {
                 to_normalized(value.float(), largest.convert(Alu::FromSigned, Type::F32), signed)
             })
         };
-        let unsigned = || pack_half(value.float().less(0.0).select(value.builder.float(0.0), value.float()));
+        // The floats without a sign are rounded toward zero.
+        let unsigned =
+            || pack_half_toward_zero(value.float().less(0.0).select(value.builder.float(0.0), value.float()));
         let small = || {
             either(width.equals(16), || pack_half(value.float()), || unsigned() >> (width.like(15) - width))
         };

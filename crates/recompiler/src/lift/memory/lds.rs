@@ -4,6 +4,7 @@ use puck_hardware::GuestAddress;
 use puck_isa::{Class, D16, Instruction, Lds, Op, Operand, Type as GuestType};
 
 use super::{Piece, size};
+use crate::Cause;
 use crate::ir::{self, Atomic, Node, Space, Type};
 use crate::lift::operands::after;
 use crate::lift::{Lifter, Result, wrong_stage};
@@ -30,13 +31,17 @@ impl<'b> Lifter<'b, '_> {
         let (address, offset) = (self.word(address, 0), u32::from(fields.offset()));
         let by_m0 =
             if fields.gds { self.b.word(offset) } else { (self.word(Operand::M0, 0) & 0xffff) + offset };
+        // Reading LDS for an inactive lane is harmless, and cheaper than leaving it out.
+        let reads =
+            first == Operand::None && !fields.gds && !matches!(instruction.op.class(), Class::Atomic { .. });
+        let lanes = if reads { self.b.truth(true) } else { self.exec() };
         match (instruction.op, instruction.op.class()) {
             (_, Class::Pair { bytes, stride }) => {
                 let offsets =
                     [fields.offset0, fields.offset1].map(|offset| u32::from(offset) * u32::from(stride));
                 self.pair(
                     instruction,
-                    offsets.map(|offset| self.share(share, self.exec(), address + offset, bytes)),
+                    offsets.map(|offset| self.share(share, lanes, address + offset, bytes)),
                 );
             }
             (Op::ds_read_addtid_b32, _) => {
@@ -54,10 +59,11 @@ impl<'b> Lifter<'b, '_> {
                 self.atomic_from_lds(share, address, offset, operation, wide)
             }
             (Op::ds_condxchg32_rtn_b64, _) => self.exchange_flagged(share, instruction, address + offset),
+            (Op::ds_ordered_count, _) => return self.count_in_order(share, instruction, fields),
             (Op::ds_append, _) => self.count_lanes(share, instruction.dst, by_m0, Atomic::Add),
             (Op::ds_consume, _) => self.count_lanes(share, instruction.dst, by_m0, Atomic::Sub),
             _ => {
-                let piece = self.share(share, self.exec(), address + offset, size(instruction)?);
+                let piece = self.share(share, lanes, address + offset, size(instruction)?);
                 self.transfer(instruction, &[piece], first, Some(second), fields.gds);
             }
         }
@@ -128,6 +134,30 @@ impl<'b> Lifter<'b, '_> {
         let piece = self.share(share, first, address, 4);
         let old = self.atomic(&[piece], operation, [count, self.b.none()]);
         self.write(result, old.apply_with(ir::Op::ReadFirst, Type::U32, first));
+    }
+
+    /// Adds the first active lane's value to a counter, or swaps it in, in the order that waves were
+    /// launched in. M0's low half numbers the wave, and so bounds nothing.
+    fn count_in_order(&mut self, share: Share, instruction: &Instruction, fields: Lds) -> Result<()> {
+        let threads = self.program.role.threads().map(|threads| threads.iter().product::<u32>());
+        if threads.is_none_or(|threads| threads > self.program.state.wave_size()) {
+            return Err(Cause::Unsupported("an ordered count outside a workgroup of one wave"));
+        }
+        self.findings.ordered = true;
+        let (first, m0) = (self.lane_index().equals(0), self.word(Operand::M0, 0));
+        self.write(Operand::M0, m0 | 0xffff);
+        let piece =
+            self.share(share, first & self.exec().any(), self.b.word((fields.offset0 & !3).into()), 4);
+        self.write(Operand::M0, m0);
+        let data = self.dword_of_any_lane(instruction.src[0]).bits().apply_with(
+            ir::Op::ReadFirst,
+            Type::U32,
+            self.exec(),
+        );
+        let operation = if fields.offset1 & 0x10 == 0 { Atomic::Add } else { Atomic::Swap };
+        let old = self.atomic(&[piece], operation, [data, self.b.none()]);
+        self.write(instruction.dst, old.apply_with(ir::Op::ReadFirst, Type::U32, first));
+        Ok(())
     }
 
     /// The operand `lds_direct`. M0 has its address, and above that its size and whether it is signed.

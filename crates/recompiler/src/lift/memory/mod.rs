@@ -7,6 +7,7 @@ mod buffer;
 mod flat;
 mod format;
 mod lds;
+mod ray;
 mod scalar;
 
 use puck_hardware::descriptor::Field;

@@ -27,6 +27,10 @@ impl<'b> Lifter<'b, '_> {
             self.write(instruction.dst, self.b.leaf(ir::Op::WaveIndex, Type::U32));
             return Ok(());
         }
+        if matches!(instruction.op, Op::s_memtime | Op::s_memrealtime) {
+            self.write(instruction.dst, self.clock(instruction.op == Op::s_memrealtime));
+            return Ok(());
+        }
         let bytes = size(instruction)?;
         // The low two bits of a scalar address are ignored.
         let register =
@@ -61,6 +65,14 @@ impl<'b> Lifter<'b, '_> {
             self.transfer(instruction, &pieces, data, Some(Operand::None), fields.glc);
         }
         Ok(())
+    }
+
+    /// One reading of a clock for the whole wave.
+    pub(in crate::lift) fn clock(&self, device: bool) -> Node<'b> {
+        let time = self.b.leaf(ir::Op::Clock { device }, Type::U64);
+        let [low, high] =
+            [time.low(), time.high()].map(|half| half.apply_with(ir::Op::ReadFirst, Type::U32, self.exec()));
+        low.pair(high)
     }
 
     fn scalar_pieces(

@@ -14,10 +14,11 @@ impl<'b> Lifter<'b, '_> {
         let (ids, lanes) =
             if compute.partial { self.partial_threads(compute, group) } else { self.full_threads(compute) };
         let wave = self.wave_index();
-        let wave_info = wave.equals(0).as_bit() << 31 | wave << 20 | wave << 6 | self.waves();
-        let enabled = compute.group_ids.into_iter().chain([compute.wave_info]);
-        let system =
-            group.into_iter().chain([wave_info]).zip(enabled).filter_map(|(value, on)| on.then_some(value));
+        let wave_info =
+            compute.wave_info.then(|| wave.equals(0).as_bit() << 31 | wave << 20 | wave << 6 | self.waves());
+        let enabled =
+            group.into_iter().zip(compute.group_ids).filter_map(|(id, enabled)| enabled.then_some(id));
+        let system = enabled.chain(wave_info);
         self.start_scalars(0, UserData::Compute, system);
         for (register, id) in (0..compute.thread_ids).zip(ids) {
             self.start_vector(register, id);

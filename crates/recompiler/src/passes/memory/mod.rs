@@ -10,13 +10,15 @@ use std::cell::Cell;
 
 use pages::Window;
 
-use crate::ir::{Access, Atomic, Builder, Node, Op, Space, Type};
+use crate::Batches;
+use crate::ir::{Access, Alu, Atomic, Builder, Node, Op, Space, Type};
 
 pub(super) struct Memory<'b> {
     b: &'b Builder,
     /// The parameter word at which each direct buffer's device address is.
     buffers: Vec<u32>,
     reports_faults: bool,
+    spill: Option<Batches>,
     /// Whether something was read, and whether something was written, through the page table.
     paged: Cell<(bool, bool)>,
 }
@@ -56,10 +58,29 @@ impl<'b> Request<'b> {
         if self.alignment >= size { self.valid.like(0) } else { self.low_address() & (size - 1) }
     }
 
+    /// The condition on which this lane moves everything, if it otherwise moves nothing.
+    fn all_or_nothing(&self) -> Option<Node<'b>> {
+        let arms = || [1, 2].map(|at| self.valid.argument(at).constant());
+        match self.valid.op() {
+            Op::Constant(bytes) if bytes == self.bytes().into() => Some(self.valid.builder.truth(true)),
+            Op::Alu(Alu::Select) if arms() == [Some(self.bytes().into()), Some(0)] => {
+                Some(self.valid.argument(0))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether this lane moves the byte at `offset`.
+    fn moves(&self, offset: u32) -> Node<'b> {
+        self.all_or_nothing().unwrap_or_else(|| self.valid.greater(offset))
+    }
+
     /// Whether one host access moves all that this lane is to move.
     fn is_single(&self) -> Node<'b> {
         let b = self.valid.builder;
-        let whole = self.valid.equals(self.bytes()) | self.valid.equals(0);
+        let whole = self
+            .all_or_nothing()
+            .map_or_else(|| self.valid.equals(self.bytes()) | self.valid.equals(0), |_| b.truth(true));
         let natural = self.bytes().next_power_of_two();
         match self.access.space {
             // Natural alignment keeps an access within its page.
@@ -88,8 +109,13 @@ fn data_type(bytes: u8) -> Type {
 }
 
 impl<'b> Memory<'b> {
-    pub fn new(b: &'b Builder, buffers: Vec<u32>, reports_faults: bool) -> Self {
-        Self { b, buffers, reports_faults, paged: Cell::default() }
+    pub fn new(b: &'b Builder, buffers: Vec<u32>, reports_faults: bool, spill: Option<Batches>) -> Self {
+        Self { b, buffers, reports_faults, spill, paged: Cell::default() }
+    }
+
+    fn request(&self, mut access: Access, valid: Node<'b>, address: Node<'b>) -> Request<'b> {
+        access.coherent |= access.space == Space::Shared && self.spill.is_some();
+        Request::new(access, valid, address)
     }
 
     pub fn used_page_table(&self) -> (bool, bool) {
@@ -100,13 +126,13 @@ impl<'b> Memory<'b> {
         if valid.constant() == Some(0) {
             return self.b.zero(data_type(access.bytes));
         }
-        let request = Request::new(access, valid, address);
+        let request = self.request(access, valid, address);
         if access.bytes < 4 {
             return self.load_dwords(request);
         }
         let single = || {
             let window = self.window(access.space, address, 0, false);
-            let loaded = self.read(&window, request.single(), address, valid.is_nonzero());
+            let loaded = self.read(&window, request.single(), address, request.moves(0));
             self.close(window);
             loaded
         };
@@ -121,7 +147,7 @@ impl<'b> Memory<'b> {
         let start = if alignment >= 4 { address } else { address & self.b.constant(address.kind(), !3) };
         let window = self.window(access.space, start, 4 * (count - 1), false);
         let read = |at: u32| {
-            let wanted = if at == 0 { valid.is_nonzero() } else { (valid + skipped).greater(4 * at) };
+            let wanted = if at == 0 { request.moves(0) } else { (valid + skipped).greater(4 * at) };
             if at < count {
                 self.read(&window, request.with(4, 4), start + 4 * at, wanted)
             } else {
@@ -152,11 +178,11 @@ impl<'b> Memory<'b> {
         // These spaces can always be read at their start, which saves a branch.
         let loaded = load(self.resolve(window, wanted.select(address, 0), wanted).0);
         let parts = (0..usize::from(access.bytes / 4)).map(|at| wanted.select(loaded.component(at), 0));
-        b.vector(&parts.collect::<Vec<_>>())
+        b.vector(&parts.collect::<smallvec::SmallVec<[_; 4]>>())
     }
 
     pub fn store(&self, access: Access, [valid, address, data, _]: [Node<'b>; 4]) -> Node<'b> {
-        let (b, request) = (self.b, Request::new(access, valid, address));
+        let (b, request) = (self.b, self.request(access, valid, address));
         if valid.constant() == Some(0) {
             return b.none();
         }
@@ -164,14 +190,18 @@ impl<'b> Memory<'b> {
         let by_units = |size: u32, alignment: u32| {
             let window = self.window(access.space, address, request.bytes() - size, true);
             for at in (0..request.bytes()).step_by(size as usize) {
-                let part = if size > 4 { data } else { data.component(at as usize / 4) >> (8 * (at % 4)) };
-                self.write(&window, request.with(size, alignment), address + at, part, valid.greater(at));
+                let part = if size >= request.bytes() {
+                    data
+                } else {
+                    data.component(at as usize / 4) >> (8 * (at % 4))
+                };
+                self.write(&window, request.with(size, alignment), address + at, part, request.moves(at));
             }
             self.close(window);
             b.none()
         };
-        let in_dwords = b.truth(access.bytes >= 4) & (request.misalignment(4) | valid & 3).equals(0);
-        let piecewise = || b.branch(in_dwords, || by_units(4, 4), || by_units(1, 1));
+        let in_dwords = || b.truth(access.bytes >= 4) & (request.misalignment(4) | valid & 3).equals(0);
+        let piecewise = || b.branch(in_dwords(), || by_units(4, 4), || by_units(1, 1));
         b.branch(
             request.is_single(),
             || by_units(request.bytes(), request.single().alignment.into()),

@@ -6,7 +6,7 @@ use std::cell::Cell;
 
 use super::Memory;
 use crate::Supplied;
-use crate::ir::{Access, Host, Node, Op, Space, Type};
+use crate::ir::{Access, Host, Input, Node, Op, Space, Type};
 
 const PAGE_BITS: u32 = 12;
 const LEVEL_BITS: u32 = 18;
@@ -66,8 +66,23 @@ impl<'b> Memory<'b> {
                 let word = |at| self.b.leaf(Op::Parameter(self.buffers[index as usize] + at), Type::U32);
                 ((Space::Device, word(0).pair(word(1)) + address.pair(0)), wanted)
             }
+            Space::Shared => (
+                self.spilled()
+                    .map_or((Space::Shared, address), |base| (Space::Device, base + address.pair(0))),
+                wanted,
+            ),
             space => ((space, address), wanted),
         }
+    }
+
+    /// The device address of this workgroup's shared memory, if it is spilled. The workgroups of a
+    /// batch have consecutive numbers.
+    fn spilled(&self) -> Option<Node<'b>> {
+        let (b, batches) = (self.b, self.spill?);
+        let [x, y, z] = [0, 1, 2].map(|axis| b.input(Input::GroupId(axis), Type::U32));
+        let [width, height] = [0, 1].map(|axis| b.supplied(Supplied::GroupCount(axis)));
+        let place = ((z * height + y) * width + x) & (batches.groups - 1);
+        Some(b.supplied(Supplied::Spill) + (place * batches.spill_bytes).pair(0))
     }
 
     /// Reports a fault, if there was one.
