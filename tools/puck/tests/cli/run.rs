@@ -116,13 +116,14 @@ fn assert_alike(ours: &[Picture], reference: &[Picture]) {
 }
 
 fn vkcube_matches_lavapipe(guest: &str) {
-    const VKCUBE: [&str; 3] = ["vkcube", "--c", "100"];
+    // Unoptimised, a frame takes a third of a second to pack and compare.
+    const VKCUBE: [&str; 3] = ["vkcube", "--c", if cfg!(debug_assertions) { "10" } else { "100" }];
     let display = Display::start();
     let lavapipe = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
     let reference =
         display.pictures_of(Command::new(VKCUBE[0]).args(&VKCUBE[1..]).env("VK_ICD_FILENAMES", lavapipe));
-    assert_eq!(reference.len(), 100);
-    assert!(reference[0] != reference[99], "the cube turns");
+    assert_eq!(reference.len().to_string(), VKCUBE[2]);
+    assert!(reference.first() != reference.last(), "the cube turns");
 
     let folder = tempfile::tempdir().unwrap();
     let path = |name| folder.path().join(name).to_str().unwrap().to_owned();
