@@ -7,6 +7,7 @@ use puck_command_processor::{Dispatch, Statistic};
 use puck_hardware::registers::{Dirty, Registers};
 use puck_recompiler::{Shader, Supplied};
 
+use crate::batches::batches;
 use crate::executor::Executor;
 use crate::shader::{Program, Sets, Stage};
 use crate::{Context, Error, Owned, Result};
@@ -98,6 +99,27 @@ fn program(executor: &mut Executor, registers: &Registers) -> Result<(Program, [
 impl Executor {
     /// Records a dispatch of a stage that has been acquired and supplied.
     pub fn dispatch(&mut self, stage: &mut Stage, start: [u32; 3], groups: [u32; 3]) -> Result<()> {
+        let limit = stage.module.translation.batches;
+        let spill = limit.map_or(0, |limit| u64::from(limit.groups) * u64::from(limit.spill_bytes));
+        let spill = if spill == 0 { 0 } else { self.context.scratch(spill)?.address };
+        stage.supply(|wanted| match wanted {
+            Supplied::GroupCount(axis) => Some(groups[usize::from(axis)].into()),
+            Supplied::Spill => Some(spill),
+            _ => None,
+        });
+        if let Some(limit) = limit {
+            for [start, groups] in batches(start, groups, limit.groups) {
+                self.context.recorder.barrier();
+                self.record_dispatch(stage, start, groups)?;
+            }
+        } else {
+            self.record_dispatch(stage, start, groups)?;
+        }
+        self.commit([&*stage]);
+        Ok(())
+    }
+
+    fn record_dispatch(&mut self, stage: &mut Stage, start: [u32; 3], groups: [u32; 3]) -> Result<()> {
         let Self { context, shaders, pipelines, .. } = self;
         let pipeline = pipelines.compute(context, &mut shaders.layouts, &stage.module, start != [0; 3])?;
         if stage.writes_images() {
@@ -121,7 +143,6 @@ impl Executor {
                 }
             }
         }
-        self.commit([&*stage]);
         Ok(())
     }
 }

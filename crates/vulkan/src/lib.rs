@@ -4,6 +4,7 @@
 //! Out: their effects on guest memory, and a count of what had to be refused. This is the only crate that
 //! knows Vulkan. It must not know packet encodings, queues, threads or files of commands.
 
+mod batches;
 mod assembly;
 mod cache;
 mod context;
