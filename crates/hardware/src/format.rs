@@ -159,6 +159,11 @@ impl Format {
         *BY_CODE.get(code as usize)?
     }
 
+    /// The format's number, if it has one.
+    pub fn code(self) -> Option<u32> {
+        BY_CODE.iter().position(|&format| format == Some(self)).map(|code| code as u32)
+    }
+
     /// The format of a colour target, from the FORMAT and NUMBER_TYPE of its CB_COLOR_INFO.
     pub fn from_color(format: u32, number_type: u32) -> Option<Self> {
         let layout = Self::from_code((*COLOR_LAYOUTS.get(format as usize)?).into())?;

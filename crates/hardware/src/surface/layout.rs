@@ -71,10 +71,8 @@ impl Surface {
     /// Lays out the surface's metadata. The levels after the first of the mip tail have none.
     pub fn metadata(&self, guest: Guest, keys: Keys) -> Result<MetadataLayout, SurfaceError> {
         let pixels = self.layout(guest)?;
-        let (swizzle, element) = self.swizzle(guest)?;
-        if !swizzle.is_for_targets() {
-            return Err(SurfaceError::Metadata(self.mode));
-        }
+        let for_targets = self.swizzle(guest).ok().filter(|(swizzle, _)| swizzle.is_for_targets());
+        let (_, element) = for_targets.ok_or(SurfaceError::Metadata(self.mode))?;
         let equation = keys.kind.equation(element);
         let block_bytes = 1 << (equation.bits + keys.kind.key_bits() - 3);
         let mut layout = self.chain(equation, block_bytes, pixels.first_in_tail);

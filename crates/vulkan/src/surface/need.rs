@@ -215,7 +215,10 @@ fn host_format(
     let device = &ctx.device;
     match access {
         ImageAccess::Sampled { compare } if compare || format.bits[0] == 24 && formats::is_depth(format) => {
-            HostFormat::depth(device, Some(format).filter(|format| format.block() == [1, 1]), false)
+            if format.packing != Packing::Channels {
+                return Err(Error::unsupported("comparing depth with a compressed texture"));
+            }
+            HostFormat::depth(device, Some(format), false)
         }
         ImageAccess::Sampled { .. } => {
             let order = srgb_order(format, descriptor.dst_sel());

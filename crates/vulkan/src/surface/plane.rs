@@ -51,6 +51,9 @@ impl Plane {
     fn linear_rows(&self, region: &Region, size: Size, span: Span) -> Result<Rows> {
         let element_bytes = self.key.surface.element_bytes;
         let row_bytes = self.layout.levels[region.level as usize].pitch * element_bytes;
+        if !row_bytes.is_multiple_of(4) {
+            return Err(Error::unsupported("the rows of a linear surface are no whole number of dwords"));
+        }
         Ok(Rows { span, size, element_bytes, row_bytes, plane_bytes: narrow(self.layout.stride)? })
     }
 

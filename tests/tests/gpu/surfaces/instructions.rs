@@ -4,7 +4,7 @@ use puck_hardware::registers::*;
 use puck_hardware::surface::Surface;
 use puck_tests::{Machine, Shape, TexelFormat};
 
-use super::{for_each_texel, guests};
+use super::{for_each_texel, guests, load};
 
 const FLOATS: Shape = Shape { format: TexelFormat::R32_FLOAT, width: 4, height: 1, ..Shape::COLOR };
 const BILINEAR: u32 = 1 << 20 | 1 << 22;
@@ -124,5 +124,66 @@ fn each_lane_stores_to_its_own_mip_level() {
         let first = |level| dwords[(layout.address(level, [0; 4]) - layout.base) as usize / 4];
         assert_eq!([0, 1, 2].map(first), [10, 11, 12]);
         assert_eq!(dwords.iter().sum::<u32>(), 33, "there is no level 3");
+    }
+}
+
+#[test]
+fn a_sampler_forces_or_skips_the_srgb_curve() {
+    const SRGB: TexelFormat = TexelFormat { unified: 130, ..TexelFormat::RGBA8_UNORM };
+    let mut machine = Machine::new();
+    for (format, sampler, expected) in
+        [(SRGB, 0, 0.0331), (SRGB, 1 << 31, 0.2), (TexelFormat::RGBA8_UNORM, 1 << 20, 0.0331)]
+    {
+        let image = machine.image(Shape { format, ..FLOATS });
+        machine.paint(&image, |_| [51u8; 4]);
+        let [red, _, _, alpha] = sample(
+            &mut machine,
+            image.descriptor(),
+            [sampler, 0, 0, 0],
+            &[0.5],
+            "image_sample_lz v[4:7], v[8:9]",
+        )[0];
+        assert!((red - expected).abs() < 1e-3 && (alpha - 0.2).abs() < 1e-3, "{sampler:#x}: {red}, {alpha}");
+    }
+}
+
+#[test]
+fn an_images_own_clamp_holds_back_its_finest_levels() {
+    const NEAREST_LEVEL: u32 = 1 << 26;
+    const EVERY_LEVEL: u32 = 0xf00 << 12;
+    let mut machine = Machine::new();
+    let image = machine.image(Shape { swizzle: 0, ..FLOATS });
+    // A linear level is one row of 64 texels here, and the smallest comes first.
+    let levels = [[2.0f32; 64], [1.0; 64], [0.0; 64]];
+    machine.gpu.write(image.memory.address, bytemuck::cast_slice(&levels)).unwrap();
+    let mut descriptor = image.descriptor();
+    (descriptor[1], descriptor[3], descriptor[5]) =
+        (descriptor[1] | 0x100 << 8, descriptor[3] | 2 << 16, 2 << 4);
+    let found = sample(
+        &mut machine,
+        descriptor,
+        [0, EVERY_LEVEL, NEAREST_LEVEL, 0],
+        &[0.0, 2.0],
+        "image_sample_l v[4:7], [v9, v9, v8]",
+    );
+    assert_eq!([found[0][0], found[1][0]], [1.0, 2.0]);
+}
+
+#[test]
+fn descriptors_that_no_hardware_has_are_refused() {
+    let mut machine = Machine::new();
+    let valid = machine.image(FLOATS).descriptor();
+    let changes =
+        [(3, 31 << 20, "swizzle mode 31"), (3, 14 << 28 | 9 << 16, "512 samples"), (6, 1 << 21, "metadata")];
+    for (word, bits, reason) in changes {
+        let mut descriptor = valid;
+        descriptor[3] &= if bits >> 28 == 0 { !(31 << 20) } else { !(15 << 28) };
+        descriptor[word] |= bits;
+        load(&mut machine, descriptor, [1, 1]);
+        let report = machine.run_unchecked();
+        assert!(
+            report.skipped.iter().any(|skipped| skipped.reason.contains(reason)),
+            "{reason}: {report:#?}"
+        );
     }
 }

@@ -2,10 +2,10 @@
 
 mod address;
 mod sample;
+mod sampler;
 mod texel;
-mod wrap;
 
-use puck_hardware::descriptor::{ImageDescriptor as Descriptor, ImageKind};
+use puck_hardware::descriptor::{Field, ImageDescriptor as Descriptor, ImageKind};
 use puck_hardware::format::{Format, Number};
 use puck_isa::{self as isa, Class, D16, Instruction, Op};
 
@@ -54,6 +54,11 @@ impl<'b> Operands<'b> {
             data,
         }
     }
+}
+
+/// Replaces a field of a descriptor.
+fn set_field<'b>(words: &mut [Node<'b>], place: Field, value: Node<'b>) {
+    words[place.word] = words[place.word] & !field_mask(place) | value << place.low;
 }
 
 impl View<'_> {

@@ -5,7 +5,7 @@ use puck_hardware::format::Format;
 use puck_isa::{self as isa, Instruction, Sample};
 
 use super::address::{Addresses, shape};
-use super::wrap::Wrap;
+use super::sampler::Wrap;
 use super::{Operands, View, sizes};
 use crate::ir::{self, Alu, ImageOp, Node, Type};
 use crate::lift::alu::to_integer;
@@ -151,7 +151,7 @@ impl<'b> Lifter<'b, '_> {
         sample: Sample,
         implicit: bool,
     ) -> Result<(ir::Image, Request<'b>, Wrap)> {
-        let words: [Node<'b>; 4] = self.words(instruction.src[2]);
+        let mut words: [Node<'b>; 4] = self.words(instruction.src[2]);
         if !words.iter().all(|word| word.is_planned()) {
             return Err(Cause::RunTime("a sampler descriptor"));
         }
@@ -162,6 +162,8 @@ impl<'b> Lifter<'b, '_> {
                 "sampling a multisampled image, or comparing with a 3D or integer one",
             ));
         }
+        self.raise_lowest_level(&mut words, view);
+        let view = self.degamma(&words, view);
         let image = self.bind(view, ImageAccess::Sampled { compare: sample.compare });
         let (wrap, integer) = (self.wrap(&words, view.kind), view.format.number.is_integer());
         let usage = SamplerUse {

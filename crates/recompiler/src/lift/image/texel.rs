@@ -7,10 +7,10 @@ use puck_hardware::descriptor::ImageDescriptor as Descriptor;
 use puck_hardware::format::Packing;
 use puck_isa::{self as isa, D16, Instruction, Operand, Texel};
 
-use super::{Operands, View};
+use super::{Operands, View, set_field};
 use crate::ir::{self, Atomic, ImageOp, Node, Type};
 use crate::lift::alu::to_integer;
-use crate::lift::memory::{Element, field, field_mask, select_channels, unselect_channels};
+use crate::lift::memory::{Element, field, select_channels, unselect_channels};
 use crate::lift::{Lifter, Result};
 use crate::{Cause, ImageAccess};
 
@@ -129,8 +129,7 @@ impl<'b> Lifter<'b, '_> {
         let first = field(&view.words, place);
         let view_of = |step: Node<'b>| {
             let mut view = view;
-            view.words[place.word] =
-                view.words[place.word] & !field_mask(place) | (first + step).min(last) << place.low;
+            set_field(&mut view.words, place, (first + step).min(last));
             (view, level.equals(step) & !step.greater(last - first))
         };
         if level.is_planned() {

@@ -1,11 +1,15 @@
-//! The clamp modes that Vulkan lacks. They are applied to coordinates, ahead of a plain clamp to the border.
+//! Sampler state that Vulkan lacks, or keeps elsewhere.
+//!
+//! Its missing clamp modes are applied to coordinates, ahead of a plain clamp to the border.
 
-use puck_hardware::descriptor::{ImageKind, SamplerDescriptor as Descriptor};
+use puck_hardware::descriptor::{ImageDescriptor, ImageKind, SamplerDescriptor as Descriptor};
+use puck_hardware::format::{Format, Number};
 
 use super::address::shape;
+use super::{View, set_field};
 use crate::ir::{Alu, Node};
 use crate::lift::Lifter;
-use crate::lift::memory::field;
+use crate::lift::memory::{field, field_mask};
 
 /// The bit of a clamp mode that makes it reach the border colour.
 const BORDER: u64 = 4;
@@ -45,6 +49,34 @@ impl Wrap {
 }
 
 impl<'b> Lifter<'b, '_> {
+    /// Moves an image's own LOD clamp, which counts from level 0 of the surface, into the sampler.
+    pub(super) fn raise_lowest_level(&mut self, sampler: &mut [Node<'b>; 4], view: View<'b>) {
+        let lowest = field(&view.words, ImageDescriptor::MIN_LOD);
+        if self.planner.fix(lowest.is_nonzero(), 1) == 0 {
+            return;
+        }
+        let base = field(&view.words, ImageDescriptor::BASE_LEVEL) << 8;
+        for place in [Descriptor::MIN_LOD, Descriptor::MAX_LOD] {
+            let raised = field(sampler, place).max(lowest.max(base) - base);
+            set_field(sampler, place, raised);
+        }
+    }
+
+    /// A sampler can force the sRGB curve, or skip it. In Vulkan that is a view of another format.
+    pub(super) fn degamma(&mut self, sampler: &[Node<'b>; 4], mut view: View<'b>) -> View<'b> {
+        let [force, skip] = [Descriptor::FORCE_DEGAMMA, Descriptor::SKIP_DEGAMMA].map(field_mask);
+        let asked = self.planner.fix(sampler[Descriptor::FORCE_DEGAMMA.word], (force | skip).into()) as u32;
+        if asked != 0 {
+            self.element(view);
+            let number = if asked & skip != 0 { Number::Unorm } else { Number::Srgb };
+            let has_curve = matches!(view.format.number, Number::Unorm | Number::Srgb);
+            if let Some(code) = (Format { number, ..view.format }).code().filter(|_| has_curve) {
+                set_field(&mut view.words, ImageDescriptor::FORMAT, self.b.word(code));
+            }
+        }
+        view
+    }
+
     /// Samplers that do not reach the border all share a translation.
     pub(super) fn wrap(&mut self, sampler: &[Node<'b>; 4], kind: ImageKind) -> Wrap {
         let axes = shape(kind).0;
