@@ -170,3 +170,22 @@ fn a_target_that_was_just_drawn_can_be_loaded_as_an_image() {
         assert_eq!(machine.read::<f32>(result), [0.0, 0.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0]);
     }
 }
+
+#[test]
+fn adding_zero_clears_the_sign_of_zero_alone() {
+    let mut machine = Machine::new();
+    let values = [-0.0f32, 0.0, -2.0, f32::INFINITY];
+    let memory = machine.buffer(&values.map(|value| [value; 2]));
+    machine.compute_shader(
+        [4, 1, 1],
+        &memory.raw(),
+        "v_lshlrev_b32 v1, 3, v0
+         buffer_load_dwordx2 v[2:3], v1, s[0:3], 0 offen
+         s_waitcnt vmcnt(0)
+         v_add_f32 v2, 0, v2
+         v_sub_f32 v3, 0, v3
+         buffer_store_dwordx2 v[2:3], v1, s[0:3], 0 offen",
+    );
+    machine.dispatch([1, 1, 1]).run();
+    assert_eq!(machine.read::<[u32; 2]>(memory), values.map(|x| [0.0 + x, 0.0 - x].map(f32::to_bits)));
+}

@@ -164,6 +164,11 @@ impl Core {
                 let whole = self.function.operands(a, Alu::Low)?;
                 (self.function.operands(b, Alu::High)? == whole).then_some(whole[0])
             }
+            Alu::FloatAdd if self.function.constant(b) == Some(0) => Some(self.plus_zero(a, b)),
+            Alu::FloatSub if self.function.constant(a) == Some(0) => {
+                let negated = self.alu(Alu::Negate, inst.kind, &[b]);
+                Some(self.plus_zero(negated, a))
+            }
             _ if operands.is_float() => None,
             Alu::And | Alu::Or | Alu::Min | Alu::Max | Alu::SignedMin | Alu::SignedMax if a == b => Some(a),
             Alu::Sub | Alu::Xor | Alu::Less | Alu::SignedLess if a == b => Some(self.constant(inst.kind, 0)),
@@ -173,6 +178,12 @@ impl Core {
             }
             _ => self.distribute(op, inst).or_else(|| self.simplify_by_constant(op, inst)),
         }
+    }
+
+    /// Adding +0 turns -0 into +0 and does nothing else. llvmpipe drops such an addition.
+    fn plus_zero(&mut self, value: Value, zero: Value) -> Value {
+        let is_zero = self.alu(Alu::FloatEqual, Type::Bool, &[value, zero]);
+        self.alu(Alu::Select, self.function[value].kind, &[is_zero, zero, value])
     }
 
     fn simplify_select(&mut self, inst: &mut Inst) -> Option<Value> {
