@@ -57,6 +57,7 @@ fn claim(outcome: &str) -> Verdict {
     match outcome.trim() {
         "pass" | "Success" => Verdict::Pass,
         "skip" | "Unknown" => Verdict::Skip,
+        "warn" => Verdict::Fail("the test warns".into()),
         _ => Verdict::Fail("wrong result".into()),
     }
 }
