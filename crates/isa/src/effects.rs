@@ -31,6 +31,9 @@ impl RegisterSet {
     }
 
     fn add(&mut self, operand: Operand, kind: Type, wave64: bool) {
+        if operand == Operand::None {
+            return;
+        }
         let run = (1u128 << kind.dwords(wave64)) - 1;
         match operand {
             Operand::NULL => {}

@@ -4,7 +4,7 @@ use puck_features::{Feature, Stage as HostStage};
 use puck_hardware::registers::{DbShaderControl, Register, Registers, SpiPsInputEna};
 
 use crate::flow::{Graph, Jumps, structure, votes_only_skip};
-use crate::ir::{Builder, Function, Inst, Op, Space, Type};
+use crate::ir::{Builder, Function, Inst, Op, Space, Type, Value};
 use crate::lift::{Findings, Program, Role, lift, pull_through, record_targets};
 use crate::passes::{Link, Live, Lowered, Lowering, Waves, lower, tidy};
 use crate::plan::{Planner, Sources};
@@ -84,7 +84,7 @@ impl<'a> Translator<'a> {
         pull_through(&builder, &geometry.outputs);
         let pull = self.finish(
             Role::Vertex(geometry),
-            &builder.finish(),
+            builder.finish(),
             &Findings::default(),
             self.planner(guest),
             || true,
@@ -135,7 +135,7 @@ impl<'a> Translator<'a> {
                 _ => false,
             };
             let translation = self
-                .finish(role, &builder.finish(), &findings, planner, proof)
+                .finish(role, builder.finish(), &findings, planner, proof)
                 .map_err(|cause| cause.at(address))?;
             return Ok(Translation {
                 instructions: graph.instructions.len() as u32,
@@ -150,7 +150,7 @@ impl<'a> Translator<'a> {
     fn finish(
         &mut self,
         role: Role<'_>,
-        function: &Function,
+        mut function: Function,
         findings: &Findings,
         mut planner: Planner<'_>,
         votes_only_skip: impl FnOnce() -> bool,
@@ -167,26 +167,28 @@ impl<'a> Translator<'a> {
             }
             _ => (Kind::Compute, HostStage::Compute, None),
         };
-        let hoisted = |value| match function[value].op {
-            Op::Register(_) | Op::ProgramAddress => true,
-            Op::Constant(_) => false,
-            _ => {
-                options.fast_paths
-                    && function.info(value).planned
-                    && matches!(function[value].kind, Type::U32 | Type::U64)
-            }
-        };
-        let marks = Live::of(function, hoisted);
-        self.list("lifted", function);
+        let marks = Live::of(&function, |value| is_hoisted(&function, value, options));
+        self.list("lifted", &function);
 
-        let waves = Waves::choose(function, &marks, role, state.wave_size(), options, votes_only_skip);
+        let waves = Waves::choose(&function, &marks, role, state.wave_size(), options, votes_only_skip);
+        waves.mark_own_votes(&mut function, &marks);
+        let function = &function;
         let batches = batches(function, &marks, role, findings, options);
         let spill = batches.filter(|batches| batches.spill_bytes != 0);
+        let shared_bytes = if spill.is_some() { 0 } else { role.lds_bytes() };
+        let reads_shared = || {
+            marks
+                .iter()
+                .any(|value| matches!(function[value].op, Op::Load(access) if access.space == Space::Shared))
+        };
+        let has_spare = (1..options.enabled.limits.max_compute_shared_memory_size).contains(&shared_bytes)
+            && reads_shared();
         let lowering = Lowering {
+            spare: has_spare.then_some(shared_bytes),
             spill,
             function,
             live: &marks,
-            hoisted: &hoisted,
+            hoisted: &|value| is_hoisted(function, value, options),
             waves: &waves,
             threads: role.threads(),
             pixels: stage == HostStage::Fragment,
@@ -201,7 +203,7 @@ impl<'a> Translator<'a> {
             enabled: &options.enabled,
             local_size: waves.local_size(role.threads().unwrap_or([1; 3])),
             depth_control: if let Role::Pixel(pixel) = role { pixel.control } else { 0 },
-            shared_bytes: if spill.is_some() { 0 } else { role.lds_bytes() },
+            shared_bytes: shared_bytes + 4 * u32::from(has_spare),
             private_bytes: state.scratch_bytes_per_lane(),
             images: &findings.images,
         };
@@ -225,6 +227,17 @@ impl<'a> Translator<'a> {
             instructions: 0,
         })
     }
+}
+
+/// Whether the CPU computes a value, and hands it over in the parameter block.
+fn is_hoisted(function: &Function, value: Value, options: &Options) -> bool {
+    let Inst { op, kind, .. } = &function[value];
+    function.info(value).planned
+        && match op {
+            Op::Register(_) | Op::ProgramAddress => true,
+            Op::Constant(_) => false,
+            _ => options.fast_paths && matches!(kind, Type::U32 | Type::U64),
+        }
 }
 
 /// LDS spills if the host's shared memory is too small for it, or if it has 64-bit atomics: shared

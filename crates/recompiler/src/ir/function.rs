@@ -45,6 +45,8 @@ pub struct Info {
     pub planned: bool,
     /// The value is a ballot, or made from one by bitwise operations.
     pub from_lanes: bool,
+    /// For a vote, that it is going to be replaced by its condition.
+    pub(super) own: bool,
     /// What a `Bool` is known to be in the arm that is being built.
     pub(super) fact: Option<bool>,
     pub known: Known,
@@ -63,6 +65,11 @@ impl Function {
         let absent = Inst { op: Op::None, kind: Type::Void, args: [Value::NONE; 4] };
         entries.push((absent, Info { uniform: true, planned: true, ..Info::default() }));
         Self { entries, effects: Vec::with_capacity(64) }
+    }
+
+    /// Lets reasoning about conditions look through a vote.
+    pub fn take_as_own(&mut self, vote: Value) {
+        self.info_mut(vote).own = true;
     }
 
     pub(super) fn info_mut(&mut self, value: Value) -> &mut Info {

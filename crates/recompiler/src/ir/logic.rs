@@ -68,6 +68,7 @@ impl<'f> Tables<'f> {
             let (value, before) = (open.items[open.len], open.len);
             let (operands, own_input) =
                 (logical_operands(&function[value]), matches!(function[value].op, Op::QuadAny));
+            let operands = if function.info(value).own { &function[value].args[..1] } else { operands };
             add(&mut open, operands);
             let fits = open.len + tables.rows.len + usize::from(own_input) <= INPUTS.len();
             let expands = !operands.is_empty() && fits && expanded.len < MAX_EXPANDED;
@@ -106,6 +107,7 @@ impl<'f> Tables<'f> {
         let first = self.of(inst.args[0]);
         let operand = |at: usize| self.of(inst.args[at]);
         match inst.op {
+            Op::Any => first,
             Op::Alu(Alu::Not) => !first,
             Op::Alu(Alu::And) => first & operand(1),
             Op::Alu(Alu::Or) => first | operand(1),

@@ -33,7 +33,9 @@ impl Live {
             need(function.info(value).parent);
         }
         values.clear();
-        values.extend(function.values().filter(|value| marks[value.index()]));
+        values.extend(
+            function.values().zip(&marks[1..]).filter_map(|(value, &marked)| marked.then_some(value)),
+        );
         Self { values }
     }
 

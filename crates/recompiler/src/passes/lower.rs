@@ -26,6 +26,8 @@ pub(crate) struct Lowering<'a> {
     pub reports_faults: bool,
     /// Set if shared memory is kept in device memory.
     pub spill: Option<Batches>,
+    /// The offset of a dword of shared memory that is not the guest's, if there is room for one.
+    pub spare: Option<u32>,
 }
 
 pub(crate) struct Lowered {
@@ -53,8 +55,13 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
         threads: lowering.threads,
         helpers: lowering.pixels && (waves.link != Link::Alone || atomics()),
     };
-    let memory = Memory::new(b, planner.buffer_words(), lowering.reports_faults, lowering.spill);
+    let memory =
+        Memory::new(b, planner.buffer_words(), lowering.reports_faults, lowering.spill, lowering.spare);
     let meeting_points: FxHashMap<Value, bool> = waves.meeting_points.iter().copied().collect();
+    let barrier = |only_shared: bool| {
+        let steps: &[Op] = if only_shared { &[Op::Barrier] } else { &[Op::Fence, Op::Barrier, Op::Fence] };
+        steps.iter().fold(b.none(), |_, &op| b.leaf(op, Type::Void))
+    };
     Rebuild::new(old, b, waves.slots as usize).run(live, lowering.hoisted, |rebuild, value, slot| {
         let inst = &old[value];
         if (lowering.hoisted)(value) {
@@ -66,13 +73,17 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
             return None;
         }
         if let Some(&shared) = meeting_points.get(&value).filter(|_| slot == 0) {
-            b.leaf(Op::Host(Host::Sync { shared: shared && lowering.spill.is_none() }), Type::Void);
+            let shared = shared && lowering.spill.is_none();
+            if waves.per_lane {
+                barrier(shared)
+            } else {
+                b.leaf(Op::Host(Host::Sync { shared }), Type::Void)
+            };
         }
         let operands = || rebuild.operands(value, slot);
         match inst.op {
-            Op::Barrier if lowering.spill.is_some() && slot == 0 => {
-                Some([Op::Fence, Op::Barrier, Op::Fence].map(|op| b.leaf(op, Type::Void))[2])
-            }
+            Op::Barrier => Some(if slot == 0 { barrier(lowering.spill.is_none()) } else { b.none() }),
+            Op::Any if waves.passed_votes.contains(&value) => Some(b.truth(true)),
             Op::Twin => Some(rebuild.get(inst.args[0], slot)),
             Op::Output(_) | Op::Kill | Op::Require if slot > 0 => Some(b.none()),
             Op::Load(access) => Some(memory.load(access.in_slot(slot), operands())),

@@ -4,6 +4,7 @@
 //! building a function again is itself the optimiser.
 
 mod cross_lane;
+mod gather;
 mod idle;
 mod live;
 mod lockstep;

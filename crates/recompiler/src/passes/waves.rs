@@ -3,6 +3,7 @@
 use super::Live;
 use puck_features::{Feature, Stage};
 
+use super::gather::votes_to_pass;
 use super::idle::stay_idle;
 use super::lockstep::meeting_points;
 use crate::Options;
@@ -31,12 +32,21 @@ pub(crate) struct Waves {
     pub per_lane: bool,
     /// See [`meeting_points`].
     pub meeting_points: Vec<(Value, bool)>,
+    /// See [`votes_to_pass`].
+    pub passed_votes: Vec<Value>,
 }
 
 impl Waves {
     /// Waves of one vertex each.
     pub fn single(size: u32) -> Self {
-        Self { size, link: Link::Alone, slots: 1, per_lane: false, meeting_points: Vec::new() }
+        Self {
+            size,
+            link: Link::Alone,
+            slots: 1,
+            per_lane: false,
+            meeting_points: Vec::new(),
+            passed_votes: Vec::new(),
+        }
     }
 
     /// The cheapest exact way to run `function`. `votes_only_skip` says whether each lane may take
@@ -79,20 +89,37 @@ impl Waves {
             .iter()
             .zip(options.enabled.limits.max_compute_work_group_size)
             .all(|(&used, most)| used <= most);
-        let apart = options.fast_paths && fits && !(ballots || shuffles || swizzles) && points.is_empty();
-        if apart && (whole_waves || stay_idle(function, live, None)) && (!votes || votes_only_skip()) {
-            return Self { per_lane: true, ..waves };
-        }
         let controlled =
             [Feature::ComputeFullSubgroups, Feature::SubgroupSizeControl].map(|one| options.enabled.has(one));
         let width = options
             .enabled
             .subgroups(Stage::Compute)
             .filter(|width| (4..=size).contains(width) && controlled == [true; 2]);
+        // A wave that is one subgroup meets more cheaply than a workgroup does.
+        let apart = options.fast_paths
+            && fits
+            && !(ballots || shuffles || swizzles)
+            && (points.is_empty() || width != Some(size));
+        if let Some(passed_votes) = apart.then(|| votes_to_pass(function, live, &points)).flatten()
+            && (whole_waves || stay_idle(function, live, None))
+            && (!votes || votes_only_skip())
+        {
+            return Self { per_lane: true, meeting_points: points, passed_votes, ..waves };
+        }
         if let Some(width) = width {
             (waves.link, waves.meeting_points) = (Link::Subgroup(width), points);
         }
         Self { slots: size / waves.width(), ..waves }
+    }
+
+    /// Notes the votes that lowering turns into their own conditions, so that it can tell at once which
+    /// of a loop's masks never change.
+    pub fn mark_own_votes(&self, function: &mut Function, live: &Live) {
+        for value in live.iter().filter(|_| self.width() * self.slots == 1) {
+            if matches!(function[value].op, Op::Any) && !self.passed_votes.contains(&value) {
+                function.take_as_own(value);
+            }
+        }
     }
 
     /// How many host invocations a wave has.

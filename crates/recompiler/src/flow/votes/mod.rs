@@ -16,6 +16,7 @@ use std::collections::BTreeMap;
 
 use puck_isa::Operand;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use lane::{Lane, Outcome};
 use steps::Summary;
@@ -88,7 +89,7 @@ struct Edge {
 
 impl Proof<'_> {
     fn run(&mut self, mut pending: Vec<(usize, Lane)>) -> Option<()> {
-        let mut seen = FxHashSet::default();
+        let mut seen = FxHashSet::with_capacity_and_hasher(2 * self.order.len(), Default::default());
         while let Some((block, lane)) = pending.pop() {
             if block == END || !seen.insert((block, lane)) {
                 continue;
@@ -137,10 +138,10 @@ impl Proof<'_> {
     }
 
     /// The ways out of a block. While `apart`, the wave may be elsewhere than the lane would be.
-    fn walk(&mut self, block: usize, lane: Lane, apart: bool) -> Option<Vec<Edge>> {
+    fn walk(&mut self, block: usize, lane: Lane, apart: bool) -> Option<SmallVec<[Edge; 4]>> {
         self.walks_left = self.walks_left.checked_sub(1)?;
         let summary = &self.summaries[block];
-        let mut edges = Vec::new();
+        let mut edges = SmallVec::new();
         for lane in lane.run(&summary.steps, apart)? {
             let mut leave = |target: usize, own, open| {
                 let live = self.summaries.get(target).map_or(0, |summary| summary.live);

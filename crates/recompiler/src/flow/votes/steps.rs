@@ -90,9 +90,13 @@ fn registers(set: RegisterSet) -> Registers {
 pub(super) fn summarise(graph: &Graph, wave64: bool, votes: &FxHashMap<usize, Vote>) -> Option<Vec<Summary>> {
     let mut summaries = Vec::with_capacity(graph.blocks.len());
     for block in &graph.blocks {
-        let mut summary = Summary { steps: Vec::new(), written: 0, live: 0 };
+        let mut summary =
+            Summary { steps: Vec::with_capacity(block.instructions.len() + 2), written: 0, live: 0 };
         for index in block.instructions.clone() {
             let instruction = &graph.instructions[index].instruction;
+            if instruction.op.class() == Class::Hint {
+                continue;
+            }
             let (reads, writes) =
                 (registers(instruction.reads(wave64)), registers(instruction.writes(wave64)));
             summary.live |= reads & !summary.written;
@@ -147,7 +151,7 @@ impl Reader<'_> {
             return None;
         }
         match (instruction.op.class(), instruction.detail) {
-            (Class::Hint | Class::End | Class::Branch(When::Always | When::Debugging), _) => {}
+            (Class::End | Class::Branch(When::Always | When::Debugging), _) => {}
             (Class::Branch(when), _) => {
                 let mask = self.mask(if matches!(when, When::Execz | When::Execnz) {
                     Operand::EXEC

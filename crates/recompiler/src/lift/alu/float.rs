@@ -44,7 +44,9 @@ fn legacy_factors<'b>(a: Node<'b>, b: Node<'b>) -> [Node<'b>; 2] {
 fn radians(turns: Node<'_>) -> Node<'_> {
     let scaled =
         turns.op() == ir::Op::Alu(Alu::FloatMul) && turns.argument(1) == turns.builder.float(INVERSE_TAU);
-    if scaled { turns.argument(0) } else { (turns - turns.unary(Alu::RoundEven)) * TAU }
+    // Adding this rounds the fraction away, at a quarter of what a rounding instruction costs a GPU.
+    let no_fraction = 1.5 * 2f64.powi(23);
+    if scaled { turns.argument(0) } else { (turns - (turns + no_fraction - no_fraction)) * TAU }
 }
 
 fn fract(value: Node<'_>) -> Node<'_> {

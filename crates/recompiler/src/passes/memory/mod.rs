@@ -19,6 +19,8 @@ pub(super) struct Memory<'b> {
     buffers: Vec<u32>,
     reports_faults: bool,
     spill: Option<Batches>,
+    /// The offset of a dword of shared memory that holds zero, for the reads that are not wanted.
+    spare: Option<u32>,
     /// Whether something was read, and whether something was written, through the page table.
     paged: Cell<(bool, bool)>,
 }
@@ -109,8 +111,20 @@ fn data_type(bytes: u8) -> Type {
 }
 
 impl<'b> Memory<'b> {
-    pub fn new(b: &'b Builder, buffers: Vec<u32>, reports_faults: bool, spill: Option<Batches>) -> Self {
-        Self { b, buffers, reports_faults, spill, paged: Cell::default() }
+    pub fn new(
+        b: &'b Builder,
+        buffers: Vec<u32>,
+        reports_faults: bool,
+        spill: Option<Batches>,
+        spare: Option<u32>,
+    ) -> Self {
+        let memory = Self { b, buffers, reports_faults, spill, spare, paged: Cell::default() };
+        if let Some(spare) = spare {
+            // Every invocation writes it, so none has to wait for another.
+            let access = Access { space: Space::Shared, bytes: 4, alignment: 4, coherent: false };
+            b.add(Op::Store(access), Type::Void, &[4, spare, 0].map(|word| b.word(word).value));
+        }
+        memory
     }
 
     fn request(&self, mut access: Access, valid: Node<'b>, address: Node<'b>) -> Request<'b> {
@@ -174,6 +188,15 @@ impl<'b> Memory<'b> {
         if matches!(access.space, Space::Guest | Space::Device) || wanted.truth() == Some(false) {
             let (place, present) = self.resolve(window, address, wanted);
             return b.branch(present, || load(place), || b.zero(kind));
+        }
+        if let Some(spare) = self.spare.filter(|_| access.space == Space::Shared) {
+            let only_bounded = wanted.op() == Op::Alu(Alu::Less)
+                && wanted.argument(0) == address
+                && wanted.argument(1).constant().is_some_and(|end| end + 4 > spare.into());
+            return load((
+                Space::Shared,
+                if only_bounded { address.min(spare) } else { wanted.select(address, spare) },
+            ));
         }
         // These spaces can always be read at their start, which saves a branch.
         let loaded = load(self.resolve(window, wanted.select(address, 0), wanted).0);
