@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 /// Part of `VkPhysicalDeviceLimits`. In a set of sample counts, each count is its own bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Limits {
+    /// A memory barrier beyond the subgroup also waits for the whole workgroup, against the specification.
+    /// Lavapipe's does, and needs no such barrier: its invocations are threads of the CPU.
+    pub memory_barriers_block: bool,
     /// `maxImageDimension2D`
     pub max_image_dimension_2d: u32,
     /// `maxImageDimension3D`
@@ -66,6 +69,7 @@ pub struct Limits {
 impl Limits {
     /// The limits of a current desktop GPU.
     pub const TYPICAL: Self = Self {
+        memory_barriers_block: false,
         max_image_dimension_2d: 16384,
         max_image_dimension_3d: 2048,
         max_image_array_layers: 2048,

@@ -183,6 +183,8 @@ impl Writer<'_> {
                 (Some(Scope::Subgroup), Scope::Subgroup, MemorySemantics::WORKGROUP_MEMORY)
             }
             Op::Host(_) => (Some(Scope::Subgroup), Scope::Subgroup, device),
+            // The other waves may never come here, and so must not be waited for.
+            _ if self.target.enabled.limits.memory_barriers_block => (None, Scope::Subgroup, device),
             _ => (None, Scope::Device, device),
         };
         let mut operands: Vec<_> = waits

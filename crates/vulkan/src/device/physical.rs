@@ -125,7 +125,7 @@ fn describe(instance: &Instance, raw: vk::PhysicalDevice) -> Option<Physical> {
         vulkan_version: version.map(|part| part(properties.api_version).to_string()).join("."),
         supported: Supported {
             features: features::supported(instance, raw, &extensions, &vulkan12),
-            limits: limits(&properties.limits),
+            limits: limits(&properties.limits, vulkan12.driver_id),
             subgroup: subgroups(&vulkan11, &vulkan13),
         },
     };
@@ -164,8 +164,9 @@ fn subgroups(
     }
 }
 
-fn limits(limits: &vk::PhysicalDeviceLimits) -> Limits {
+fn limits(limits: &vk::PhysicalDeviceLimits, driver: vk::DriverId) -> Limits {
     Limits {
+        memory_barriers_block: driver == vk::DriverId::MESA_LLVMPIPE,
         max_image_dimension_2d: limits.max_image_dimension2_d,
         max_image_dimension_3d: limits.max_image_dimension3_d,
         max_image_array_layers: limits.max_image_array_layers,
