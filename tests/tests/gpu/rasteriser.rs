@@ -2,7 +2,7 @@
 
 use puck_features::Feature;
 use puck_hardware::registers::*;
-use puck_tests::{Image, Machine, Shape, TexelFormat, Vertex, rectangle};
+use puck_tests::{Image, Machine, Shape, TexelFormat, Topology, Vertex, rectangle};
 
 const ALWAYS: u32 = 7;
 const EQUAL: u32 = 2;
@@ -197,4 +197,19 @@ fn state_that_vulkan_cannot_match_is_refused_by_name() {
         assert!(refusal.reason.contains(name) && refusal.count == 2, "{refusal:?}");
         assert_eq!(machine.picture(&target), rows(&[]));
     }
+}
+
+#[test]
+fn the_generated_parameter_follows_the_others_and_places_a_pixel_in_its_point() {
+    let mut machine = Machine::new();
+    let target = machine.color_target(Shape::COLOR);
+    let source = "v_interp_p1_f32 v4, v0, attr1.z
+                  v_interp_p2_f32 v4, v1, attr1.z
+                  v_mul_f32 v4, 8.0, v4
+                  exp mrt0 v4, v4, v4, v4 done vm";
+    machine.pixel_shader(SpiPsInputEna(0), &[], source).topology(Topology::Points);
+    machine.set(SpiPsInControl(0).with_num_interp(1).with_param_gen(true));
+    machine.set(PaSuPointSize(0).with_width(32).with_height(32));
+    machine.draw_vertices(&[Vertex::at(2.0, 2.0)]).run();
+    assert_eq!(machine.picture(&target), rows(&["1357"; 4]));
 }

@@ -61,6 +61,13 @@ impl<'b> Lifter<'b, '_> {
     }
 
     fn source(&self, pixel: &Pixel, attribute: Attribute, channel: u8) -> Source<'b> {
+        if attribute.generated {
+            return Source::Given(match channel {
+                0 | 1 => self.b.input(Input::FragCoord(channel), Type::F32),
+                _ if attribute.sprite => self.b.input(Input::PointCoord(channel % 2), Type::F32),
+                _ => self.b.float(0.0),
+            });
+        }
         if attribute.sprite {
             let control = SpiInterpControl0(pixel.sprite);
             let overrides = [

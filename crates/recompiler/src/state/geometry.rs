@@ -37,6 +37,14 @@ impl Primitive {
         }
     }
 
+    /// Whether the rasteriser draws `self` as points, by nature or by the polygon mode of a side that shows.
+    pub(super) fn becomes_points(self, registers: &Registers) -> bool {
+        let modes = registers.get::<PaSuScModeCntl>();
+        let shown =
+            if modes.cull_front() { modes.polymode_back_ptype() } else { modes.polymode_front_ptype() };
+        self == Self::Point || self == Self::Triangle && modes.poly_mode() != 0 && shown == 0
+    }
+
     /// What reaches the rasteriser when the draw supplies `self`.
     pub fn rasterised(self, registers: &Registers) -> Self {
         if registers.get::<VgtShaderStagesEn>().gs_en() {
@@ -191,12 +199,10 @@ impl Outputs {
             .with_vtx_xy_fmt(viewport.vtx_xy_fmt())
             .with_vtx_z_fmt(viewport.vtx_z_fmt())
             .with_vtx_w0_fmt(viewport.vtx_w0_fmt());
-        let (primitive, modes) = (linkage.primitive.rasterised(registers), registers.get::<PaSuScModeCntl>());
-        let corners_only = modes.poly_mode() != 0
-            && [modes.polymode_front_ptype(), modes.polymode_back_ptype()].contains(&0);
+        let primitive = linkage.primitive.rasterised(registers);
         Self {
             primitive,
-            points: primitive == Primitive::Point || primitive == Primitive::Triangle && corners_only,
+            points: primitive.becomes_points(registers),
             varyings: linkage.varyings.into(),
             control: registers.get::<PaClVsOutCntl>().0,
             position_format: format.0,

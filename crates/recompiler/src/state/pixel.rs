@@ -37,6 +37,8 @@ pub(crate) struct Attribute {
     pub default: u8,
     pub flat: bool,
     pub sprite: bool,
+    /// The hardware makes it: the position in x and y and, for a `sprite`, the place in the point in z and w.
+    pub generated: bool,
 }
 
 /// The destination of a colour export.
@@ -57,12 +59,13 @@ impl Shader {
         let first = registers.get::<SpiShaderPgmRsrc1Ps>();
         let second = registers.get::<SpiShaderPgmRsrc2Ps>();
         let interpolation = registers.get::<SpiInterpControl0>();
-        let sprites = primitive == Primitive::Point && interpolation.pnt_sprite_ena();
+        let points = primitive.becomes_points(registers);
+        let sprites = points && interpolation.pnt_sprite_ena();
         let barycentrics = registers.get::<SpiBarycCntl>();
         let pixel = Pixel {
             inputs: registers.get::<SpiPsInputEna>().0,
             input_layout: registers.get::<SpiPsInputAddr>().0,
-            attributes: attributes(registers, sprites),
+            attributes: attributes(registers, points, sprites),
             sprite: if sprites { interpolation.0 } else { 0 },
             corner_position: barycentrics.pos_float_ulc(),
             integer_facing: barycentrics.front_face_all_bits(),
@@ -83,7 +86,7 @@ impl Shader {
     }
 }
 
-fn attributes(registers: &Registers, sprites: bool) -> [Attribute; 32] {
+fn attributes(registers: &Registers, points: bool, sprites: bool) -> [Attribute; 32] {
     let count = registers.get::<SpiPsInControl>().num_interp() as usize;
     let mut attributes = [Attribute::default(); 32];
     for (index, attribute) in attributes.iter_mut().enumerate().take(count) {
@@ -96,7 +99,11 @@ fn attributes(registers: &Registers, sprites: bool) -> [Attribute; 32] {
             default: control.default_val() as u8,
             flat: control.flat_shade(),
             sprite: sprites && control.pt_sprite_tex(),
+            generated: false,
         };
+    }
+    if let Some(next) = attributes.get_mut(count).filter(|_| registers.get::<SpiPsInControl>().param_gen()) {
+        *next = Attribute { generated: true, sprite: points, ..Attribute::default() };
     }
     attributes
 }
