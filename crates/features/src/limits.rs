@@ -8,6 +8,9 @@ pub struct Limits {
     /// A memory barrier beyond the subgroup also waits for the whole workgroup, against the specification.
     /// Lavapipe's does, and needs no such barrier: its invocations are threads of the CPU.
     pub memory_barriers_block: bool,
+    /// What an invocation loads in its last turn of a loop is lost if others go round again, unless a phi
+    /// holds it. Lavapipe 22.3 has this fault.
+    pub loops_lose_values: bool,
     /// `maxImageDimension2D`
     pub max_image_dimension_2d: u32,
     /// `maxImageDimension3D`
@@ -70,6 +73,7 @@ impl Limits {
     /// The limits of a current desktop GPU.
     pub const TYPICAL: Self = Self {
         memory_barriers_block: false,
+        loops_lose_values: false,
         max_image_dimension_2d: 16384,
         max_image_dimension_3d: 2048,
         max_image_array_layers: 2048,

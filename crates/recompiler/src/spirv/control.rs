@@ -3,7 +3,7 @@
 use rspirv::spirv::{self, LoopControl, SelectionControl, Word};
 
 use super::Writer;
-use crate::ir::{Op, Value};
+use crate::ir::{Function, Host, Inst, Op, Type, Value};
 
 /// An open `If` or `Loop`.
 pub(super) struct Construct {
@@ -15,6 +15,25 @@ pub(super) struct Construct {
     earlier: Word,
     /// The words of a loop's phis that wait for the id of a value.
     unfinished: Vec<(usize, Value)>,
+    /// The phis through which values leave a loop that is left from its header.
+    results: Vec<(Value, Word)>,
+}
+
+/// For each value, the last place at which it is needed.
+pub(super) fn last_uses(function: &Function, order: &[Value]) -> Vec<Value> {
+    let mut last = vec![Value::NONE; function.len()];
+    for &user in order.iter().rev() {
+        let Inst { op, args, .. } = function[user];
+        for (at, arg) in args.into_iter().enumerate() {
+            let place = match (op, at) {
+                (Op::LoopPhi(_), 1) => function[function.info(user).parent].args[0],
+                (Op::Bundle, _) => last[user.index()],
+                _ => user,
+            };
+            last[arg.index()] = last[arg.index()].max(place);
+        }
+    }
+    last
 }
 
 impl Writer<'_> {
@@ -66,6 +85,7 @@ impl Writer<'_> {
                     other,
                     earlier: self.block,
                     unfinished: Vec::new(),
+                    results: Vec::new(),
                 });
                 self.select(condition, other, merge);
             }
@@ -104,16 +124,57 @@ impl Writer<'_> {
             self.phi(phi, [self.id(first), before, 0, other]);
             unfinished.push((self.code.len() - 2, next));
         }
+        let (escaping, again) = (self.escaping(start), self.function[self.function[start].args[0]].args[0]);
+        let mut results = Vec::new();
+        for &value in escaping.iter().chain(escaping.first().map(|_| &again)) {
+            let kind = self.function[value].kind;
+            let first =
+                if results.len() == escaping.len() { self.constant(kind, 1) } else { self.null(kind) };
+            results.push((value, self.compute(spirv::Op::Phi, kind, &[first, before, 0, other])));
+            unfinished.push((self.code.len() - 2, value));
+        }
         self.instruct(spirv::Op::LoopMerge, &[merge, other, LoopControl::NONE.bits()], &[]);
-        self.constructs.push(Construct { start, merge, other, earlier: header, unfinished });
-        self.jump(body, body);
+        match results.pop() {
+            Some((_, goes_on)) => self.instruct(spirv::Op::BranchConditional, &[goes_on, body, merge], &[]),
+            None => self.instruct(spirv::Op::Branch, &[body], &[]),
+        }
+        self.constructs.push(Construct { start, merge, other, earlier: header, unfinished, results });
+        self.begin_block(body);
+    }
+
+    /// The values of a loop that are needed after it, if the host could lose them.
+    fn escaping(&self, start: Value) -> Vec<Value> {
+        let (function, end) = (self.function, self.function[start].args[0]);
+        let again = function[end].args[0];
+        if self.last_uses.is_empty()
+            || function.info(again).uniform
+            || function[again].op == Op::Host(Host::Any)
+        {
+            return Vec::new();
+        }
+        let escapes = |&value: &Value| self.last_uses[value.index()] > end && !function[value].op.is_leaf();
+        let body = self.order[self.order.partition_point(|&value| value <= start)..].iter().copied();
+        body.take_while(|&value| value < end)
+            .filter(escapes)
+            .filter(|&value| function[value].kind != Type::Void)
+            .collect()
+    }
+
+    fn null(&mut self, kind: Type) -> Word {
+        let kind = self.type_of(kind);
+        self.builder.constant_null(kind)
     }
 
     fn end_loop(&mut self, again: Value) {
-        let Construct { merge, other, earlier: header, unfinished, .. } =
+        let Construct { merge, other, earlier: header, unfinished, results, .. } =
             self.constructs.pop().expect("a loop is open");
         self.jump(other, other);
-        self.branch(again, header, merge, merge);
+        if results.is_empty() {
+            self.branch(again, header, merge, merge)
+        } else {
+            self.jump(header, merge)
+        }
         unfinished.into_iter().for_each(|(word, next)| self.code[word] = self.id(next));
+        results.into_iter().for_each(|(value, phi)| self.ids[value.index()] = phi);
     }
 }

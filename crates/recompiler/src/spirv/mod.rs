@@ -90,6 +90,8 @@ struct Writer<'a> {
     /// The block that is being written.
     block: Word,
     constructs: Vec<Construct>,
+    /// Empty unless values must leave loops through phis.
+    last_uses: Vec<Value>,
     /// The phis of each `If` and `Loop`.
     phis: FxHashMap<Value, Vec<Value>>,
 }
@@ -146,6 +148,11 @@ pub(crate) fn write(
         fenced: order.iter().any(|&value| function[value].op == Op::Fence),
         block: 0,
         constructs: Vec::new(),
+        last_uses: if target.enabled.limits.loops_lose_values {
+            control::last_uses(function, order)
+        } else {
+            Vec::new()
+        },
         phis,
     };
     writer.body()?;
