@@ -15,3 +15,5 @@ mod rasteriser;
 mod refusals;
 mod streamout;
 mod surfaces;
+mod special_units;
+mod waves;

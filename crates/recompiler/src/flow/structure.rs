@@ -223,3 +223,89 @@ impl<'g> Level<'g> {
         Statement::Goto(target)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{RngAlgorithm, TestRng, TestRunner};
+
+    use super::*;
+    use crate::flow::graph::Block;
+
+    /// Runs statements, taking branches as `choices` say until those run out.
+    struct Walk<'a> {
+        flags: Vec<bool>,
+        choices: std::slice::Iter<'a, bool>,
+        visited: Vec<usize>,
+    }
+
+    const LONGEST_WALK: usize = 600;
+
+    impl Walk<'_> {
+        fn run(&mut self, statements: &[Statement]) -> Option<()> {
+            for statement in statements {
+                match statement {
+                    Statement::Block(_) if self.visited.len() == LONGEST_WALK => return None,
+                    Statement::Block(block) => {
+                        self.flags[*block] = false;
+                        self.visited.push(*block);
+                    }
+                    Statement::Goto(block) => self.flags[*block] = true,
+                    Statement::Branch { taken, otherwise, .. } => {
+                        let arm = if *self.choices.next()? { taken } else { otherwise };
+                        self.run(arm)?;
+                    }
+                    Statement::Guard { entries, body } if self.is_entered(entries) => self.run(body)?,
+                    Statement::Guard { .. } => {}
+                    Statement::Loop { entries, body, .. } => {
+                        self.run(body)?;
+                        while self.is_entered(entries) {
+                            self.run(body)?;
+                        }
+                    }
+                }
+            }
+            Some(())
+        }
+
+        fn is_entered(&self, entries: &[usize]) -> bool {
+            entries.iter().any(|&entry| self.flags[entry])
+        }
+    }
+
+    /// Each block leads to the next, and most also to one that is near.
+    fn graph(jumps: &[i8]) -> Graph {
+        let exit = |(at, &jump): (usize, &i8)| match at.checked_add_signed(jump.into()) {
+            Some(taken) if taken <= jumps.len() => {
+                Exit::Branch { when: When::Scc1, taken, otherwise: at + 1 }
+            }
+            _ => Exit::To(at + 1),
+        };
+        let exits = jumps.iter().enumerate().map(exit).chain([Exit::End]);
+        let blocks = exits.map(|exit| Block { instructions: 0..0, exit }).collect();
+        Graph { instructions: Vec::new(), blocks, code: Vec::new() }
+    }
+
+    #[test]
+    fn statements_visit_the_blocks_that_the_graph_does() {
+        let tangled = prop::collection::vec(-5..8i8, 1..24);
+        let deep = prop::collection::vec(prop_oneof![30 => 2..120i8, 1 => -3..1i8], 100..300);
+        let inputs = (prop_oneof![tangled, deep], prop::collection::vec(prop::bool::weighted(0.2), 400));
+        let rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+        let config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
+        let outcome = TestRunner::new_with_rng(config, rng).run(&inputs, |(jumps, choices)| {
+            let (graph, mut left) = (graph(&jumps), choices.iter());
+            let next = |&block: &usize| match graph.blocks[block].exit {
+                Exit::Branch { taken, otherwise, .. } => Some(if *left.next()? { taken } else { otherwise }),
+                exit => exit.targets().next(),
+            };
+            let expected: Vec<_> = std::iter::successors(Some(0), next).take(LONGEST_WALK).collect();
+            let mut walk =
+                Walk { flags: vec![false; graph.blocks.len()], choices: choices.iter(), visited: vec![] };
+            walk.run(&structure(&graph).unwrap());
+            prop_assert_eq!(walk.visited, expected);
+            Ok(())
+        });
+        outcome.unwrap();
+    }
+}

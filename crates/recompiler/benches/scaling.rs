@@ -1,0 +1,61 @@
+//! Translation time per instruction, from 100 to 50,000 instructions, for several shapes of program.
+
+use std::time::Instant;
+
+#[path = "../tests/recompiler/case.rs"]
+mod case;
+
+use case::Case;
+
+const SIZES: [usize; 4] = [100, 1_000, 10_000, 50_000];
+
+/// Each shape is a piece of five instructions that is repeated; `#` is the piece's number and `@` the next one's.
+const SHAPES: [(&str, &str); 6] = [
+    (
+        "arithmetic",
+        "v_fma_f32 v1, v1, v2, v0\nv_add_nc_u32 v2, #, v1\nv_xor_b32 v1, v2, v1\ns_add_u32 s4, s4, #\nv_mul_f32 v1, s4, v1",
+    ),
+    (
+        "memory",
+        "v_lshlrev_b32 v2, 2, v1\nbuffer_load_dword v3, v2, s[0:3], 0 offen\ns_waitcnt vmcnt(0)\nv_add_nc_u32 v1, v3, v1\nbuffer_store_dword v1, v2, s[0:3], 0 offen",
+    ),
+    (
+        "branches",
+        "v_cmp_lt_u32 vcc, #, v1\ns_and_saveexec_b64 s[20:21], vcc\ns_cbranch_execz a#\nv_add_nc_u32 v1, v0, v1\na#: s_mov_b64 exec, s[20:21]",
+    ),
+    (
+        "loops",
+        "s_mov_b64 s[20:21], exec\na#: v_add_nc_u32 v1, v0, v1\nv_cmpx_gt_u32 #, v1\ns_cbranch_execnz a#\ns_mov_b64 exec, s[20:21]",
+    ),
+    (
+        "crossing jumps",
+        "a#: s_bitcmp1_b32 s4, #\ns_cbranch_scc1 b@\nv_add_nc_u32 v1, v0, v1\nb#: s_cmp_lt_u32 s5, #\ns_cbranch_scc1 a@",
+    ),
+    (
+        "irreducible",
+        "s_cbranch_scc1 b#\na#: v_add_nc_u32 v1, v0, v1\nb#: s_add_u32 s4, s4, s5\ns_cbranch_scc1 a#\ns_cmp_lt_u32 s4, #",
+    ),
+];
+
+fn microseconds_each(piece: &str, size: usize) -> f64 {
+    let pieces = size / 5;
+    let body =
+        (0..pieces).map(|at| piece.replace('#', &at.to_string()).replace('@', &(at + 1).to_string()) + "\n");
+    let end = format!("a{pieces}: b{pieces}: buffer_store_dword v1, off, s[0:3], 0");
+    let mut case = Case::new(&body.chain([end]).collect::<String>());
+    case.user_data(&[0x20_0000, 0, 4096, 0x3101_6fac]).memory.0.push((0x20_0000, vec![0; 1024]));
+    let mut once = || {
+        let start = Instant::now();
+        case.translate().expect("the program is translated");
+        start.elapsed().as_secs_f64()
+    };
+    (0..(100_000 / size).max(5)).map(|_| once()).fold(f64::INFINITY, f64::min) * 1e6 / size as f64
+}
+
+fn main() {
+    println!("{:16}{}  last/first", "µs each", SIZES.map(|size| format!("{size:>8}")).concat());
+    for (name, piece) in SHAPES {
+        let times = SIZES.map(|size| microseconds_each(piece, size));
+        println!("{name:16}{}{:12.2}", times.map(|time| format!("{time:8.2}")).concat(), times[3] / times[0]);
+    }
+}

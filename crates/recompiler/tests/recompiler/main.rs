@@ -1,0 +1,7 @@
+//! What the recompiler decides and refuses, with no GPU. What its modules compute is tested end to end.
+
+mod case;
+mod hostile;
+mod plans;
+mod refusals;
+mod wave_modes;
