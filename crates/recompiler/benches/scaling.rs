@@ -21,19 +21,19 @@ const SHAPES: [(&str, &str); 6] = [
     ),
     (
         "branches",
-        "v_cmp_lt_u32 vcc, #, v1\ns_and_saveexec_b64 s[20:21], vcc\ns_cbranch_execz a#\nv_add_nc_u32 v1, v0, v1\na#: s_mov_b64 exec, s[20:21]",
+        "v_cmp_lt_u32 vcc, #, v1\ns_and_saveexec_b64 s[20:21], vcc\ns_cbranch_execz top#\nv_add_nc_u32 v1, v0, v1\ntop#: s_mov_b64 exec, s[20:21]",
     ),
     (
         "loops",
-        "s_mov_b64 s[20:21], exec\na#: v_add_nc_u32 v1, v0, v1\nv_cmpx_gt_u32 #, v1\ns_cbranch_execnz a#\ns_mov_b64 exec, s[20:21]",
+        "s_mov_b64 s[20:21], exec\ntop#: v_add_nc_u32 v1, v0, v1\nv_cmpx_gt_u32 #, v1\ns_cbranch_execnz top#\ns_mov_b64 exec, s[20:21]",
     ),
     (
         "crossing jumps",
-        "a#: s_bitcmp1_b32 s4, #\ns_cbranch_scc1 b@\nv_add_nc_u32 v1, v0, v1\nb#: s_cmp_lt_u32 s5, #\ns_cbranch_scc1 a@",
+        "top#: s_bitcmp1_b32 s4, #\ns_cbranch_scc1 mid@\nv_add_nc_u32 v1, v0, v1\nmid#: s_cmp_lt_u32 s5, #\ns_cbranch_scc1 top@",
     ),
     (
         "irreducible",
-        "s_cbranch_scc1 b#\na#: v_add_nc_u32 v1, v0, v1\nb#: s_add_u32 s4, s4, s5\ns_cbranch_scc1 a#\ns_cmp_lt_u32 s4, #",
+        "s_cbranch_scc1 mid#\ntop#: v_add_nc_u32 v1, v0, v1\nmid#: s_add_u32 s4, s4, s5\ns_cbranch_scc1 top#\ns_cmp_lt_u32 s4, #",
     ),
 ];
 
@@ -41,7 +41,7 @@ fn microseconds_each(piece: &str, size: usize) -> f64 {
     let pieces = size / 5;
     let body =
         (0..pieces).map(|at| piece.replace('#', &at.to_string()).replace('@', &(at + 1).to_string()) + "\n");
-    let end = format!("a{pieces}: b{pieces}: buffer_store_dword v1, off, s[0:3], 0");
+    let end = format!("top{pieces}: mid{pieces}: buffer_store_dword v1, off, s[0:3], 0");
     let mut case = Case::new(&body.chain([end]).collect::<String>());
     case.user_data(&[0x20_0000, 0, 4096, 0x3101_6fac]).memory.0.push((0x20_0000, vec![0; 1024]));
     let mut once = || {
