@@ -75,10 +75,16 @@ impl Runner {
     }
 
     /// Gives a verdict for each test. Several tests must be shader tests of one program: they share a
-    /// process, and a new one takes over when it ends early.
+    /// process, and a new one takes over when it ends early. shader_runner carries state from test to
+    /// test, so a wrong result only counts at the start of a process.
     pub fn run(&self, mut tests: &[&Test], mut record: impl FnMut(&Test, Verdict)) -> Result<()> {
+        let mut is_second_try = false;
         while !tests.is_empty() {
-            let verdicts = self.run_process(tests)?;
+            let mut verdicts = self.run_process(tests)?;
+            if is_second_try && verdicts[0] == Verdict::Pass {
+                eprintln!("wrong after other tests, but right in a new process: {}", tests[0].name);
+            }
+            is_second_try = verdicts.len() > 1 && verdicts.pop_if(|last| last.is_wrong_result()).is_some();
             let (done, rest) = tests.split_at(verdicts.len());
             done.iter().zip(verdicts).for_each(|(test, verdict)| record(test, verdict));
             tests = rest;
@@ -86,7 +92,7 @@ impl Runner {
         Ok(())
     }
 
-    /// The verdicts of as many tests as one process gets to, which is one at least.
+    /// The verdicts of as many tests as one process gets to: one at least, and none after a wrong result.
     fn run_process(&self, tests: &[&Test]) -> Result<Vec<Verdict>> {
         let Some((last, before)) = tests.split_last() else { return Ok(Vec::new()) };
         let mut words = self.words(last, before);
@@ -103,6 +109,9 @@ impl Runner {
                 // The last test also answers for how the process ends.
                 Ok(line) if judge.read(&line) && verdicts.len() < before.len() => {
                     verdicts.push(std::mem::take(&mut judge).verdict(None));
+                    if verdicts.last().is_some_and(Verdict::is_wrong_result) {
+                        return process.kill().map(|()| verdicts);
+                    }
                     deadline = Instant::now() + self.timeout;
                 }
                 Ok(_) if Instant::now() < deadline => {}
@@ -143,10 +152,11 @@ mod tests {
     /// Plays shader_runner, for "files" that name what happens.
     const PROGRAM: &str = r#"for test; do case $test in
         -*) ;; crash) kill -TERM $$ ;; hang) sleep 600 ;;
+        alone) [ $1 = alone ] && r=pass || r=fail; echo "PIGLIT: {\"subtest\": {\"a\" : \"$r\"}}" ;;
         *) echo "PIGLIT: {\"subtest\": {\"$test\" : \"$test\"}}" ;; esac; done"#;
 
     #[test]
-    fn a_batch_goes_on_after_a_crash_and_a_hang() {
+    fn a_batch_goes_on_after_a_crash_a_hang_and_leaked_state() {
         let puck = ["sh", "-c", PROGRAM].map(String::from).into();
         let runner = Runner { puck, piglit: "/".into(), folder: "/".into(), timeout: Duration::from_secs(3) };
         let test = |name: &str| Test {
@@ -154,7 +164,7 @@ mod tests {
             arguments: vec![name.into(), "-auto".into()],
             ..crate::catalog::glmark2(None)
         };
-        let tests = ["pass", "crash", "fail", "hang", "skip", "pass"].map(test);
+        let tests = ["pass", "crash", "fail", "hang", "skip", "alone"].map(test);
         let mut verdicts = Vec::new();
         runner.run(&tests.each_ref(), |_, verdict| verdicts.push(verdict)).unwrap();
         let [crash, wrong, hang] =

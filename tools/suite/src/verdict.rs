@@ -12,6 +12,14 @@ pub enum Verdict {
     Fail(String),
 }
 
+const WRONG_RESULT: &str = "wrong result";
+
+impl Verdict {
+    pub fn is_wrong_result(&self) -> bool {
+        matches!(self, Self::Fail(cause) if cause == WRONG_RESULT)
+    }
+}
+
 /// Takes the lines that one test printed, with Puck's among them.
 #[derive(Default)]
 pub struct Judge {
@@ -58,7 +66,7 @@ fn claim(outcome: &str) -> Verdict {
         "pass" | "Success" => Verdict::Pass,
         "skip" | "Unknown" => Verdict::Skip,
         "warn" => Verdict::Fail("the test warns".into()),
-        _ => Verdict::Fail("wrong result".into()),
+        _ => Verdict::Fail(WRONG_RESULT.into()),
     }
 }
 
