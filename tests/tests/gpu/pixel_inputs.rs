@@ -253,3 +253,28 @@ fn the_pull_model_divides_by_w() {
     machine.draw_vertices(&around().map(far)).run();
     machine.expect_near(&target, |at| [(at.x as f32 + 0.5) / 64.0, (at.y as f32 + 0.5) / 64.0, 0.25]);
 }
+
+#[test]
+fn no_wave_runs_with_helpers_alone() {
+    let mut machine = Machine::new();
+    machine.color_target(Shape::COLOR);
+    let counter = machine.buffer(&[0u32]);
+    // Like LLVM, this takes EXEC not to be zero. If it were, the first loop would use up the turns that
+    // lavapipe gives to all loops together.
+    machine.pixel_shader(
+        SpiPsInputEna(0),
+        &counter.raw(),
+        "    s_mov_b32 s8, 0
+             v_mov_b32 v2, 1
+         first:
+             buffer_atomic_add v2, off, s[0:3], 0
+             s_cbranch_execz first
+         second:
+             buffer_atomic_add v2, off, s[0:3], 0
+             s_add_u32 s8, s8, 1
+             s_cmp_lt_u32 s8, 9
+             s_cbranch_scc1 second",
+    );
+    machine.draw_vertices(&[Vertex::at(0.0, 0.0), Vertex::at(1.25, 0.0), Vertex::at(0.0, 1.25)]).run();
+    assert_eq!(machine.read::<u32>(counter), [10]);
+}
