@@ -37,7 +37,9 @@ struct Request<'b> {
 impl<'b> Request<'b> {
     fn read(mut addresses: Addresses<'b>, fields: &isa::Image, sample: Sample, zero: Node<'b>) -> Self {
         let mut operands = Operands::at(zero);
-        let offsets = sample.offset.then(|| addresses.dword().bits());
+        if sample.offset {
+            addresses.dword();
+        }
         if sample.bias {
             operands.level = addresses.float();
         }
@@ -57,8 +59,7 @@ impl<'b> Request<'b> {
             Sample { clamp: true, .. } => operands.lowest_level = addresses.float(),
             _ => {}
         }
-        let offsets = offsets.map(|packed| [0, 8, 16].map(|at| packed.signed_field(at, 6)));
-        Self { offsets, gradients, coordinates, operands }
+        Self { offsets: None, gradients, coordinates, operands }
     }
 
     /// Puts the coordinates and gradients into the operands as a view of `kind` takes them.
@@ -180,6 +181,9 @@ impl<'b> Lifter<'b, '_> {
         let addresses =
             self.addresses_by(fields, if implicit { Self::dword_of_any_lane } else { Self::dword });
         let mut request = Request::read(addresses, fields, sample, self.b.float(0.0));
+        // Offsets matter only in active lanes, where they are most often constants.
+        let packed = sample.offset.then(|| self.addresses(fields).dword().bits());
+        request.offsets = packed.map(|packed| [0, 8, 16].map(|at| packed.signed_field(at, 6)));
         if fields.unrm || self.planner.fix(field(&words, SamplerDescriptor::FORCE_UNNORMALIZED), 1) != 0 {
             let extent =
                 sizes(&view.words, self.b.word(0)).map(|size| size.convert(Alu::FromUnsigned, Type::F32));
