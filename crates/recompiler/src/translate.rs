@@ -20,6 +20,9 @@ const MAX_JUMP_ROUNDS: u32 = 64;
 /// How many workgroups have spilled LDS at once: at most 32 MiB.
 const SPILLED_GROUPS: u32 = 512;
 
+/// From this subgroup size on, a wave has at most two slots.
+const WIDE_SUBGROUP: u32 = 32;
+
 pub(crate) struct Translator<'a> {
     pub shader: &'a Shader,
     pub registers: &'a Registers,
@@ -79,6 +82,9 @@ impl<'a> Translator<'a> {
     }
 
     fn workgroups(&mut self, geometry: &Geometry, guest: &mut dyn Guest) -> Result<Translation, Refusal> {
+        // On a narrow host, work for one slot of a wave lets most of the other slots' code fold away.
+        let width = self.options.enabled.subgroups(HostStage::Compute).unwrap_or(1);
+        let geometry = &if width < WIDE_SUBGROUP { geometry.narrowed(width) } else { geometry.clone() };
         let translation = self.module(Role::Workgroup(geometry), guest)?;
         let builder = Builder::new(256);
         pull_through(&builder, &geometry.outputs);
@@ -90,7 +96,7 @@ impl<'a> Translator<'a> {
             || true,
         );
         let (output, parts) = (geometry.outputs.primitive, geometry.group.parts);
-        let [vertices, primitives] = geometry.exports.map(|each| each * parts);
+        let [vertices, primitives] = [geometry.threads(), geometry.exports[1]].map(|each| each * parts);
         let workgroups = Workgroups {
             primitives: geometry.group.primitives,
             parts,
@@ -128,12 +134,8 @@ impl<'a> Translator<'a> {
             if findings.new_code {
                 continue;
             }
-            let proof = || match role {
-                Role::Compute(compute) => {
-                    votes_only_skip(&graph, &statements, state.wave64, &findings.votes, compute.partial)
-                }
-                _ => false,
-            };
+            let proof =
+                || votes_only_skip(&graph, &statements, state.wave64, &findings.votes, role.has_sleepers());
             let translation = self
                 .finish(role, builder.finish(), &findings, planner, proof)
                 .map_err(|cause| cause.at(address))?;

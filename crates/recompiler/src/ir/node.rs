@@ -305,12 +305,19 @@ impl<'b> Node<'b> {
     }
 
     /// The value of this type whose lowest `count` bits are set.
-    fn low_bits(self, count: impl Operand<'b>) -> Self {
+    pub fn low_bits(self, count: impl Operand<'b>) -> Self {
         let kind = self.kind();
-        count.number().map_or_else(
-            || (self.like(1) << count) - 1,
-            |count| self.builder.constant(kind, (1 << (count % kind.bits())) - 1),
-        )
+        if let Some(count) = count.number() {
+            return self.builder.constant(kind, (1 << (count % kind.bits())) - 1);
+        }
+        let count = count.to_node(self.builder, Type::U32) & (kind.bits() - 1);
+        match count.known().max() {
+            most @ ..32 => {
+                let low = ((count.like(1) << count) - 1).knowing(Known::at_most((1 << most) - 1));
+                if kind == Type::U64 { low.pair(0) } else { low }
+            }
+            _ => (self.like(1) << count) - 1,
+        }
     }
 
     /// `width` bits from `offset`, with their sign extended. The width is not zero.

@@ -110,6 +110,20 @@ impl Geometry {
         self.group.invocations.is_none() && !self.group.tessellated && !streams
     }
 
+    /// The threads of a workgroup, in whole waves. Each has room for a vertex record.
+    pub(crate) fn threads(&self) -> u32 {
+        self.group.threads().max(self.exports[0]).next_multiple_of(self.group.wave_size)
+    }
+
+    /// The same stage with so few primitives in a workgroup that, if one allows it, their threads are
+    /// fewer than `lanes`.
+    pub(crate) fn narrowed(&self, lanes: u32) -> Self {
+        let most = self.group.primitives;
+        let primitives = ((lanes - 1) / (self.group.threads() / most)).clamp(1, most);
+        let exports = self.exports.map(|all| all / most * primitives);
+        Self { group: Group { primitives, ..self.group }, exports, ..self.clone() }
+    }
+
     fn ngg(registers: &Registers, linkage: &Linkage<'_>) -> Self {
         let mut group = Group::merged(registers, linkage.primitive, THREAD_LIMIT);
         let exports = match group.invocations {
@@ -128,7 +142,7 @@ impl Geometry {
     /// Behind a geometry shader, this stage copies the vertices of the primitives that were emitted.
     fn legacy(registers: &Registers, linkage: &Linkage<'_>) -> Self {
         let (stages, outputs) = (registers.get::<VgtShaderStagesEn>(), Outputs::new(registers, linkage));
-        let wave_size = if stages.vs_w32_en() { 32 } else { 64 };
+        let wave_size = super::wave_size(stages.vs_w32_en());
         let group = Group::wave(outputs.primitive, stages.hs_en() && !stages.gs_en(), wave_size);
         let inputs = registers.get::<SpiShaderPgmRsrc2Vs>();
         let streams = inputs.so_en()

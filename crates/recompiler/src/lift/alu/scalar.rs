@@ -59,8 +59,8 @@ fn arithmetic<'b>(op: Op, a: Node<'b>, b: Node<'b>, scc: Node<'b>) -> Option<(No
         s_lshl_b32 | s_lshl_b64 => tested(a << b),
         s_lshr_b32 | s_lshr_b64 => tested(a >> b),
         s_ashr_i32 | s_ashr_i64 => tested(a.signed_shr(b)),
-        s_bfm_b32 => plain(((a.like(1) << a) - 1) << b),
-        s_bfm_b64 => plain(((a.like(1).pair(0) << a) - 1) << b),
+        s_bfm_b32 => plain(a.low_bits(a) << b),
+        s_bfm_b64 => plain(a.pair(0).low_bits(a) << b),
         s_bfe_u32 | s_bfe_u64 | s_bfe_i32 | s_bfe_i64 => {
             tested(integer::extract(a, b, b.field(16, 7), op.types().dst.is_signed()))
         }

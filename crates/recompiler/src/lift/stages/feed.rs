@@ -76,7 +76,13 @@ impl<'b> Lifter<'b, '_> {
             let [first, count, offchip, _] = load_record(Supplied::Groups, column, b.truth(true));
             let point =
                 |at: Node<'b>| load_record(Supplied::Indices, first * each + at, at.less(count * each));
-            (count, point(thread), point(own * each)[3], offchip, first - first_primitive)
+            (
+                count.min(group.primitives),
+                point(thread),
+                point(own * each)[3],
+                offchip,
+                first - first_primitive,
+            )
         } else {
             let Share { first, count, instance } = Share::new(b, group.primitives);
             let vertex =
@@ -103,8 +109,9 @@ impl<'b> Lifter<'b, '_> {
             _ => [register::<SpiShaderUserDataAddrLoGs>, register::<SpiShaderUserDataAddrHiGs>],
         };
         let wave_size = self.program.state.wave_size();
-        let [first, second] =
-            counts.map(|count| (count - count.min(self.wave_index() * wave_size)).min(wave_size));
+        let [first, second] = counts.map(|count| {
+            (count - count.min(self.wave_index() * wave_size)).min(wave_size.min(count.known().max()))
+        });
         let wave = first | second << 8 | self.wave_index() << 24 | self.waves() << 28;
         for (register, value) in (0..).zip([low(self.b, 0), high(self.b, 0), s2, wave, s4]) {
             self.write(Operand::Sgpr(register), value);
