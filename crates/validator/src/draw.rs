@@ -33,10 +33,6 @@ pub struct DrawState {
     pub provoking_vertex_last: bool,
     /// The fragment shader runs for more than one sample of a pixel.
     pub sample_shading: bool,
-    /// The host reads 8-bit indices.
-    pub byte_indices: bool,
-    /// Primitive restart is on for a list topology.
-    pub list_restart: bool,
     /// The number of viewports.
     pub viewports: u32,
     /// One more than the index of the last color target.
@@ -76,8 +72,6 @@ impl DrawState {
             (self.depth_bias_clamp, Subject::DepthBiasClamp, Feature::DepthBiasClamp),
             (self.provoking_vertex_last, Subject::ProvokingVertexLast, Feature::ProvokingVertexLast),
             (self.sample_shading, Subject::SampleShading, Feature::SampleRateShading),
-            (self.byte_indices, Subject::ByteIndices, Feature::IndexTypeUint8),
-            (self.list_restart, Subject::ListRestart, Feature::PrimitiveTopologyListRestart),
             (self.viewports > 1, Subject::Viewports, Feature::MultiViewport),
         ];
         let mut in_use = rows.into_iter().filter(|&(is_used, ..)| is_used);

@@ -55,10 +55,6 @@ pub enum Subject {
     ProvokingVertexLast,
     #[error("shading each sample")]
     SampleShading,
-    #[error("an 8-bit index buffer")]
-    ByteIndices,
-    #[error("primitive restart in a list")]
-    ListRestart,
     #[error("more than one viewport")]
     Viewports,
 }

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use puck_features::Stage;
 use puck_hardware::registers::*;
 use rspirv::spirv::{BuiltIn, ExecutionMode};
 
@@ -44,15 +43,13 @@ impl fmt::Display for Explained<'_> {
 
 impl Subject {
     fn row(self) -> Option<&'static Row> {
-        use BuiltIn::{ClipDistance, CullDistance, Layer, ViewportIndex};
+        use BuiltIn::{ClipDistance, CullDistance, Layer, SampleId, ViewportIndex};
         Some(match self {
-            Self::BuiltIn(_, Direction::Input) => &SpiPsInputEna::ROW,
-            Self::BuiltIn(ClipDistance | CullDistance | Layer | ViewportIndex, _) | Self::Viewports => {
-                &PaClVsOutCntl::ROW
-            }
+            Self::BuiltIn(SampleId | Layer, Direction::Input) => &SpiPsInputEna::ROW,
+            Self::BuiltIn(ClipDistance | CullDistance | Layer | ViewportIndex, Direction::Output)
+            | Self::Viewports => &PaClVsOutCntl::ROW,
             Self::BuiltIn(BuiltIn::FragStencilRefEXT, _)
-            | Self::Mode(ExecutionMode::DepthLess | ExecutionMode::DepthGreater)
-            | Self::Store(Stage::Fragment) => &DbShaderControl::ROW,
+            | Self::Mode(ExecutionMode::DepthLess | ExecutionMode::DepthGreater) => &DbShaderControl::ROW,
             Self::DualSourceBlend => &CbBlendControl::ROW,
             Self::LogicOp => &CbColorControl::ROW,
             Self::IndependentBlend => &CbTargetMask::ROW,
@@ -64,8 +61,6 @@ impl Subject {
             Self::DepthBounds => &DbDepthControl::ROW,
             Self::DepthBiasClamp => &PaSuPolyOffsetClamp::ROW,
             Self::SampleShading => &DbEqaa::ROW,
-            Self::ByteIndices => &VgtIndexType::ROW,
-            Self::ListRestart => &VgtPrimitiveType::ROW,
             _ => return None,
         })
     }

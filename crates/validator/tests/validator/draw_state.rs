@@ -26,8 +26,6 @@ fn each_piece_of_state_needs_its_feature_and_no_other() {
         (state(|s| s.depth_bias_clamp = true), "depthBiasClamp"),
         (state(|s| s.provoking_vertex_last = true), "provokingVertexLast"),
         (state(|s| s.sample_shading = true), "sampleRateShading"),
-        (state(|s| s.byte_indices = true), "indexTypeUint8"),
-        (state(|s| s.list_restart = true), "primitiveTopologyListRestart"),
         (state(|s| s.viewports = 2), "multiViewport"),
     ] {
         let refusals =

@@ -176,7 +176,6 @@ impl Fixed {
             width: targets.extent.width,
             height: targets.extent.height,
             layers: targets.layers,
-            ..DrawState::default()
         }
     }
 
