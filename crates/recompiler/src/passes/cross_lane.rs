@@ -58,6 +58,12 @@ impl<'b> Lanes<'b> {
         })
     }
 
+    /// Whether the wave has a pixel, where it may have only helpers. The hardware starts no such
+    /// wave, so compilers write loops that would never end in one.
+    pub fn any_started(&self) -> Option<Node<'b>> {
+        self.helpers.then(|| self.host_any(self.started(0)))
+    }
+
     fn index(&self, input: Input) -> Node<'b> {
         self.b.input(input, Type::U32)
     }

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::cross_lane::Lanes;
 use super::memory::Memory;
 use super::rebuild::Rebuild;
+use super::turns::{in_turns, is_worth_a_loop};
 use super::{Link, Waves};
 
 use crate::ir::{Builder, Function, Host, ImageOp, Op, Type, Value};
@@ -62,7 +63,10 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
         let steps: &[Op] = if only_shared { &[Op::Barrier] } else { &[Op::Fence, Op::Barrier, Op::Fence] };
         steps.iter().fold(b.none(), |_, &op| b.leaf(op, Type::Void))
     };
-    Rebuild::new(old, b, waves.slots as usize).run(live, lowering.hoisted, |rebuild, value, slot| {
+    let mut turns = Vec::new();
+    let mut rebuild = Rebuild::new(old, b, waves.slots as usize);
+    rebuild.running = lanes.any_started();
+    rebuild.run(live, lowering.hoisted, |rebuild, value, slot| {
         let inst = &old[value];
         if (lowering.hoisted)(value) {
             let mut half = |high| b.leaf(Op::Parameter(planner.parameter(old, value, high)), Type::U32);
@@ -81,14 +85,24 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
             };
         }
         let operands = || rebuild.operands(value, slot);
+        let access = |operands| match inst.op {
+            Op::Load(access) => memory.load(access.in_slot(slot), operands),
+            Op::Store(access) => memory.store(access.in_slot(slot), operands),
+            Op::Atomic(space, operation) => memory.atomic(space, operation, operands),
+            _ => b.none(),
+        };
         match inst.op {
+            _ if is_worth_a_loop(rebuild, value) => {
+                if slot == 0 {
+                    turns = in_turns(rebuild, value, access);
+                }
+                Some(turns[slot])
+            }
             Op::Barrier => Some(if slot == 0 { barrier(lowering.spill.is_none()) } else { b.none() }),
             Op::Any if waves.passed_votes.contains(&value) => Some(b.truth(true)),
             Op::Twin => Some(rebuild.get(inst.args[0], slot)),
             Op::Output(_) | Op::Kill | Op::Require if slot > 0 => Some(b.none()),
-            Op::Load(access) => Some(memory.load(access.in_slot(slot), operands())),
-            Op::Store(access) => Some(memory.store(access.in_slot(slot), operands())),
-            Op::Atomic(space, operation) => Some(memory.atomic(space, operation, operands())),
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) => Some(access(operands())),
             Op::Image(image) => Some(memory.image(image, inst.kind, operands())),
             _ => lanes.lower(rebuild, value, slot),
         }

@@ -12,6 +12,7 @@ mod lower;
 mod memory;
 mod rebuild;
 mod tidy;
+mod turns;
 mod waves;
 
 pub(crate) use live::Live;

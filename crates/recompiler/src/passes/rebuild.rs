@@ -13,6 +13,8 @@ pub(super) struct Rebuild<'b> {
     pub old: &'b Function,
     pub b: &'b Builder,
     pub slots: usize,
+    /// A condition without which no loop goes round again.
+    pub running: Option<Node<'b>>,
     /// Where each old value's new values start in `values`, and whether there is one for each slot.
     places: Vec<(u32, bool)>,
     values: Vec<Value>,
@@ -38,7 +40,8 @@ impl<'b> Rebuild<'b> {
         let (open, branches, loops, skip) = Default::default();
         let mut values = Vec::with_capacity(old.len());
         values.push(Value::NONE);
-        Self { old, b, slots, places: vec![(0, false); old.len()], values, open, branches, loops, skip }
+        let places = vec![(0, false); old.len()];
+        Self { old, b, slots, running: None, places, values, open, branches, loops, skip }
     }
 
     /// What an old value is in one slot.
@@ -55,6 +58,10 @@ impl<'b> Rebuild<'b> {
     /// What an old value is in each slot.
     pub fn each(&self, value: Value) -> impl Iterator<Item = Node<'b>> + Clone {
         (0..self.slots).map(move |slot| self.get(value, slot))
+    }
+
+    pub fn is_in_loop(&self) -> bool {
+        !self.loops.is_empty()
     }
 
     pub fn operands(&self, value: Value, slot: usize) -> [Node<'b>; 4] {
@@ -143,7 +150,7 @@ impl<'b> Rebuild<'b> {
                 for (phi, next, slot) in self.loops.pop().expect("a loop is open") {
                     b.carry(phi, self.get(next, slot).given(again, true));
                 }
-                b.end_loop(again);
+                b.end_loop(self.running.map_or(again, |running| again & running));
             }
             Op::Loop | Op::EndLoop => {}
             _ => return false,

@@ -216,9 +216,12 @@ impl<'b> Lifter<'b, '_> {
             divisible: false,
         };
         let valid = buffer.valid(place, position, part);
+        // No part of a swizzled access crosses a dword.
+        let unit = if at == 0 && size.bytes.constant().is_none() { 1 } else { most.min(4) };
+        let aligned = buffer.base.builder.constant(Type::U64, !u64::from(unit - 1));
         Piece {
             first: usize::from(at / 4),
-            ..Piece::new(Space::Guest, buffer.base + position.pair(0), most, valid)
+            ..Piece::new(Space::Guest, (buffer.base + position.pair(0)) & aligned, most, valid)
         }
     }
 
