@@ -1,4 +1,4 @@
-//! Pipelines from GLSL. One source holds all stages, under `#ifdef VERTEX` and `#ifdef FRAGMENT`.
+//! Pipelines from GLSL. One source holds all stages, each under a macro from [`STAGES`].
 
 use std::process::Command;
 
@@ -6,6 +6,17 @@ use anyhow::{Context, Result, ensure};
 use ash::vk;
 
 use crate::{Buffer, Gpu, Image};
+
+/// Each stage with its macro, and the extension that tells glslang what it is. The last three are optional: a
+/// pipeline has them if its source names them.
+const STAGES: [(vk::ShaderStageFlags, &str, &str); 6] = [
+    (vk::ShaderStageFlags::COMPUTE, "COMPUTE", "comp"),
+    (vk::ShaderStageFlags::VERTEX, "VERTEX", "vert"),
+    (vk::ShaderStageFlags::FRAGMENT, "FRAGMENT", "frag"),
+    (vk::ShaderStageFlags::TESSELLATION_CONTROL, "TESS_CONTROL", "tesc"),
+    (vk::ShaderStageFlags::TESSELLATION_EVALUATION, "TESS_EVALUATION", "tese"),
+    (vk::ShaderStageFlags::GEOMETRY, "GEOMETRY", "geom"),
+];
 
 /// What a binding of set 0 holds.
 #[derive(Clone, Copy)]
@@ -77,7 +88,12 @@ impl Gpu {
     ) -> Result<Pipeline> {
         let pipeline = self.bind(resources)?;
         let stages = [vk::ShaderStageFlags::VERTEX, vk::ShaderStageFlags::FRAGMENT];
-        let stages = stages.into_iter().map(|stage| self.stage(source, stage)).collect::<Result<Vec<_>>>()?;
+        let optional = STAGES[3..].iter().filter(|(_, name, _)| source.contains(name)).map(|row| row.0);
+        let stages = stages
+            .into_iter()
+            .chain(optional)
+            .map(|stage| self.stage(source, stage))
+            .collect::<Result<Vec<_>>>()?;
         let Image { extent, samples, .. } = *targets.first().context("there is no target")?;
         let (width, height) = (extent.width as f32, extent.height as f32);
         let (viewports, scissors) =
@@ -90,6 +106,7 @@ impl Gpu {
 
         let input = vk::PipelineVertexInputStateCreateInfo::default();
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(raster.topology);
+        let patches = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(3);
         let viewport =
             vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
         let rasterization =
@@ -105,6 +122,7 @@ impl Gpu {
             .stages(&stages)
             .vertex_input_state(&input)
             .input_assembly_state(&assembly)
+            .tessellation_state(&patches)
             .viewport_state(&viewport)
             .rasterization_state(&rasterization)
             .multisample_state(&multisample)
@@ -209,11 +227,8 @@ fn blend_state(by_alpha: bool) -> vk::PipelineColorBlendAttachmentState {
 }
 
 fn compile(source: &str, stage: vk::ShaderStageFlags) -> Result<Vec<u32>> {
-    let (name, definition) = match stage {
-        vk::ShaderStageFlags::VERTEX => ("shader.vert", "-DVERTEX"),
-        vk::ShaderStageFlags::FRAGMENT => ("shader.frag", "-DFRAGMENT"),
-        _ => ("shader.comp", "-DCOMPUTE"),
-    };
+    let (_, name, extension) = STAGES.iter().find(|row| row.0 == stage).context("no such stage")?;
+    let (name, definition) = (&format!("shader.{extension}"), &format!("-D{name}"));
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join(name), format!("#version 460\n#line 1\n{source}"))?;
     let arguments = ["--target-env", "vulkan1.2", "-o", "out.spv", definition, name];

@@ -47,12 +47,16 @@ fn assert_same_pixels(found: &[u8], expected: &[u8], what: &str) {
     );
 }
 
-fn compare(name: &str) {
+fn compare(name: &str, radv_debug: &str) {
     let program = example(&format!("tests/programs/{}.glsl", name.replace('_', "-")));
     let expected = output(Command::new(RUNNER).arg(&program).env("MESA_VK_DEVICE_SELECT", "10005:0"));
     for (guest, options) in [("navi21", ""), ("navi10", "cswave32,pswave32,gewave32")] {
         let found = output(
-            puck("run").args(["--guest", guest, "--", RUNNER]).arg(&program).env("RADV_PERFTEST", options),
+            puck("run")
+                .args(["--guest", guest, "--", RUNNER])
+                .arg(&program)
+                .env("RADV_PERFTEST", options)
+                .env("RADV_DEBUG", radv_debug),
         );
         let words = |bytes: &[u8]| {
             bytes[..WORD_BYTES].as_chunks().0.iter().copied().map(u32::from_le_bytes).collect::<Vec<_>>()
@@ -68,15 +72,22 @@ macro_rules! programs {
     ($($name:ident)*) => {$(
         #[test]
         fn $name() {
-            compare(stringify!($name));
+            compare(stringify!($name), "");
         }
     )*};
 }
 
 programs! {
-    atomics blending control_flow culling discard floats images integers interpolation lines local_arrays
+    atomics blending control_flow culling discard floats geometry_shader images integers interpolation lines local_arrays
     multisampling narrow_types offsets pixel_waves points sample_shading shared_memory subgroups textures
-    transcendentals wide_types
+    tessellation transcendentals wide_types
+}
+
+#[test]
+fn the_legacy_stages_draw_the_same() {
+    for name in ["geometry_shader", "tessellation"] {
+        compare(name, "nongg");
+    }
 }
 
 /// The pixels of a PNG as red, green and blue.

@@ -184,7 +184,7 @@ pub enum Supplied {
     Spill,
     /// Along one axis, the global thread id at which a dispatch with partial workgroups ends.
     ThreadEnd(u8),
-    /// The device address of the indices of a list of primitives; readable to a multiple of four
+    /// The device address of the indices of a list of primitives, each aligned to its size; readable to a multiple of four
     /// bytes on both sides. Behind the tessellator, four dwords stand for each index: u and v as floats, the
     /// patch's place in its hull workgroup, and its id.
     Indices,

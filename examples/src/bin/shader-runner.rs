@@ -66,6 +66,7 @@ enum Topology {
     Triangles = 3,
     Strip = 4,
     Fan = 5,
+    Patches = 10,
 }
 
 /// The same words on every run.

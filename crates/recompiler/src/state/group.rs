@@ -3,7 +3,7 @@
 use puck_hardware::registers::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Primitive, lds_bytes};
+use super::{Primitive, lds_bytes, wave_size};
 
 /// The most threads, vertices or primitives that a workgroup of the front end has.
 pub(super) const THREAD_LIMIT: u32 = 256;
@@ -22,6 +22,7 @@ pub(crate) struct Group {
     /// What a vertex's number in the workgroup is multiplied by in a primitive's inputs.
     pub vertex_stride: u32,
     pub lds_bytes: u32,
+    pub wave_size: u32,
 }
 
 impl Group {
@@ -42,13 +43,23 @@ impl Group {
             parts,
             vertex_stride: registers.get::<VgtEsgsRingItemsize>().itemsize(),
             lds_bytes: lds_bytes(registers.get::<SpiShaderPgmRsrc2Gs>().lds_size()),
+            wave_size: wave_size(stages.primgen_en() && stages.gs_w32_en()),
         }
     }
 
     /// One wave of the legacy vertex stage.
     pub fn wave(input: Primitive, tessellated: bool, wave_size: u32) -> Self {
         let primitives = wave_size / input.vertices();
-        Self { input, tessellated, primitives, invocations: None, parts: 1, vertex_stride: 1, lds_bytes: 0 }
+        Self {
+            input,
+            tessellated,
+            primitives,
+            invocations: None,
+            parts: 1,
+            vertex_stride: 1,
+            lds_bytes: 0,
+            wave_size,
+        }
     }
 
     /// The threads that the inputs need.

@@ -63,7 +63,7 @@ pub enum Stage {
 
 impl State {
     pub(crate) fn wave_size(&self) -> u32 {
-        if self.wave64 { 64 } else { 32 }
+        wave_size(!self.wave64)
     }
 
     pub(crate) fn vgprs(&self) -> usize {
@@ -73,6 +73,10 @@ impl State {
     pub(crate) fn scratch_bytes_per_lane(&self) -> u32 {
         u32::from(self.scratch) * 1024 / self.wave_size()
     }
+}
+
+fn wave_size(wave32: bool) -> u32 {
+    if wave32 { 32 } else { 64 }
 }
 
 /// LDS is allocated in blocks of 128 dwords, up to the 64 KiB that a workgroup can address.

@@ -4,7 +4,7 @@ use puck_hardware::registers::*;
 use serde::{Deserialize, Serialize};
 
 use super::group::THREAD_LIMIT;
-use super::{Group, Primitive, Shader, Stage, lds_bytes, stage_state};
+use super::{Group, Primitive, Shader, Stage, lds_bytes, stage_state, wave_size};
 use crate::{Cause, Emissions, Refusal};
 
 /// The merged local and hull stage.
@@ -15,6 +15,7 @@ pub struct Hull {
     /// The control points of an input patch, and of an output patch.
     pub(crate) points: [u32; 2],
     pub(crate) lds_bytes: u32,
+    pub(crate) wave_size: u32,
 }
 
 impl Hull {
@@ -44,6 +45,7 @@ impl Shader {
             patches: config.num_patches().max(1),
             points: [config.hs_num_input_cp(), config.hs_num_output_cp()].map(|points| points.max(1)),
             lds_bytes: lds_bytes(registers.get::<SpiShaderPgmRsrc2Hs>().lds_size()),
+            wave_size: wave_size(stages.hs_w32_en()),
         };
         Cause::limit("threads in a hull workgroup", hull.threads() as usize, THREAD_LIMIT)
             .map_err(|cause| cause.at(address))?;

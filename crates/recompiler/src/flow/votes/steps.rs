@@ -170,6 +170,8 @@ impl Reader<'_> {
             (_, Detail::Scalar { .. }) if instruction.op == Op::s_barrier => {
                 steps.push(Step::Shared { reads })
             }
+            // A geometry shader emits with it, for each active lane.
+            _ if instruction.op == Op::s_sendmsg => steps.push(Step::Lanes { reads: 0, data: 0, mask: 0 }),
             (_, Detail::Scalar { .. }) => self.scalar(steps)?,
             (Class::Load { .. }, Detail::ScalarMemory(fields)) if !fields.glc => {
                 steps.push(Step::Scalar { reads, writes })

@@ -15,8 +15,9 @@ pub(crate) use raster::record_targets;
 pub(crate) use workgroup::pull_through;
 
 use super::{Lifter, Result};
+use crate::Emissions;
 use crate::ir::{Builder, Node, Op, Output, Type};
-use crate::state::{Compute, Emitter, Geometry, Hull, Pixel};
+use crate::state::{Compute, Emitter, Front, Geometry, Hull, Pixel};
 
 /// How a guest stage runs on the host.
 #[derive(Clone, Copy)]
@@ -41,14 +42,24 @@ impl Role<'_> {
         }
     }
 
-    /// The threads of a workgroup along each axis, if the stage has workgroups.
+    /// The threads of a workgroup along each axis, if the stage has workgroups. The front end starts whole waves.
     pub fn threads(self) -> Option<[u32; 3]> {
+        let threads = match self {
+            Self::Compute(compute) => return Some(compute.threads),
+            Self::Workgroup(geometry) => geometry.threads(),
+            Self::Hull(hull) => hull.threads().next_multiple_of(hull.wave_size),
+            Self::Emitter(_) => Emissions::THREADS,
+            _ => return None,
+        };
+        Some([threads, 1, 1])
+    }
+
+    /// Whether a thread of a workgroup may start outside EXEC.
+    pub fn has_sleepers(self) -> bool {
         match self {
-            Self::Compute(compute) => Some(compute.threads),
-            Self::Workgroup(geometry) => Some([geometry.group.threads().max(geometry.exports[0]), 1, 1]),
-            Self::Hull(hull) => Some([hull.threads(), 1, 1]),
-            Self::Emitter(emitter) => Some([emitter.group.threads(), 1, 1]),
-            _ => None,
+            Self::Compute(compute) => compute.partial,
+            Self::Workgroup(geometry) => matches!(geometry.front, Front::Legacy(_)),
+            _ => false,
         }
     }
 }
@@ -58,7 +69,7 @@ fn register_at(builder: &Builder, offset: RegisterOffset) -> Node<'_> {
 }
 
 /// Element `index` of a register, as it is at each draw.
-fn register<R: Register>(builder: &Builder, index: usize) -> Node<'_> {
+pub(super) fn register<R: Register>(builder: &Builder, index: usize) -> Node<'_> {
     register_at(builder, R::ROW.element(index))
 }
 

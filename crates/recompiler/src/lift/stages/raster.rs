@@ -135,8 +135,13 @@ pub(super) fn fetch_index(place: Node<'_>) -> Node<'_> {
     let size = b.supplied(Supplied::IndexBytes);
     let address = b.supplied(Supplied::Indices) + place.pair(0) * size.pair(0);
     let present = size.is_nonzero() & place.less(b.supplied(Supplied::IndexLimit));
-    let access = Access { space: Space::Device, bytes: 4, alignment: 1, coherent: false };
-    let index = present.select(size, 0).apply_with(Op::Load(access), Type::U32, address);
+    let access = Access { space: Space::Device, bytes: 4, alignment: 4, coherent: false };
+    let dword = present.select(b.word(4), 0).apply_with(
+        Op::Load(access),
+        Type::U32,
+        address & b.constant(Type::U64, !3),
+    );
+    let index = dword >> ((address.low() & 3) << 3) & b.word(u32::MAX) >> (b.word(32) - (size << 3));
     size.is_nonzero().select(index, place) + b.supplied(Supplied::IndexOffset)
 }
 

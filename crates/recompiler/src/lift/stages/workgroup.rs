@@ -9,13 +9,11 @@ use super::feed::{RECORD, group_index, pack_corners};
 use super::raster::{record_targets, vertex_outputs, write_outputs};
 use super::vertex::{NULL_PRIMITIVE, exported_corner};
 use crate::Supplied;
-use crate::ir::{Access, Builder, Node, Op, Output, Space, Type};
+use crate::ir::{Access, Builder, Node, Op, Output, Type};
 use crate::lift::export::PRIMITIVE;
 use crate::lift::variables::Variable;
 use crate::lift::{Lifter, Result};
 use crate::state::{Front, Geometry, Outputs};
-
-const INDEX: Access = Access { space: Space::Device, bytes: 4, alignment: 4, coherent: false };
 
 /// The address of export `slot` of a record that has `slots`.
 fn record_address(record: Node<'_>, slot: usize, slots: usize) -> Node<'_> {
@@ -52,17 +50,13 @@ impl<'b> Lifter<'b, '_> {
     }
 
     fn store_exports(&self, geometry: &Geometry) {
-        let (b, all, [vertices, primitives]) = (self.b, self.b.truth(true), geometry.exports);
+        let (b, all, vertices, primitives) =
+            (self.b, self.b.truth(true), geometry.threads(), geometry.exports[1]);
         let (group, thread) = (group_index(b, geometry.group.parts), self.thread_index());
         let (first, targets) = (group * vertices, record_targets(&geometry.outputs));
         for (slot, &target) in targets.iter().enumerate() {
             let data = [0, 1, 2, 3].map(|channel| self.exported_or_default(target, channel, all).bits());
-            store(
-                RECORD,
-                thread.less(vertices),
-                record_address(first + thread, slot, targets.len()),
-                b.vector(&data),
-            );
+            store(RECORD, all, record_address(first + thread, slot, targets.len()), b.vector(&data));
         }
         let primitive = self.variables.get(Variable::export(PRIMITIVE, 0)).bits();
         let count = geometry.outputs.primitive.vertices();
@@ -71,9 +65,9 @@ impl<'b> Lifter<'b, '_> {
             corners.clone().fold(!primitive.bit(NULL_PRIMITIVE), |all, corner| all & corner.less(vertices));
         let indices =
             b.supplied(Supplied::OutputIndices) + (group * primitives + thread).pair(0) * (4 * count);
-        for (at, corner) in (0..).zip(corners) {
-            store(INDEX, thread.less(primitives), indices + 4 * at, present.select(first + corner + 1, 0));
-        }
+        let corners: Vec<_> = corners.map(|corner| present.select(first + corner + 1, 0)).collect();
+        let access = Access { bytes: 4 * count as u8, alignment: 4, ..RECORD };
+        store(access, thread.less(primitives), indices, b.vector(&corners));
     }
 }
 
