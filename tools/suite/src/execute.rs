@@ -11,7 +11,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::catalog::{Profile, Test};
-use crate::verdict::{Judge, Verdict};
+use crate::verdict::{Judge, TIMED_OUT, Verdict};
 
 /// Where tests run.
 #[derive(Clone)]
@@ -116,7 +116,7 @@ impl Runner {
                 }
                 Ok(_) if Instant::now() < deadline => {}
                 Ok(_) | Err(RecvTimeoutError::Timeout) => {
-                    break process.kill().map(|()| Some("timed out".to_owned()))?;
+                    break process.kill().map(|()| Some(TIMED_OUT.to_owned()))?;
                 }
                 Err(RecvTimeoutError::Disconnected) => {
                     let status = process.child.wait()?;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::catalog::group;
-use crate::verdict::Verdict;
+use crate::verdict::{TIMED_OUT, Verdict};
 
 #[derive(Debug, PartialEq)]
 pub struct Known(BTreeMap<String, String>);
@@ -39,11 +39,12 @@ impl Known {
 
     /// With `by_name_only`, a line for the whole group excuses nothing.
     pub fn surprise(&self, name: &str, verdict: &Verdict, by_name_only: bool) -> Option<Surprise> {
-        match (verdict, self.0.contains_key(name)) {
-            (Verdict::Fail(_), false) if by_name_only || !self.is_unmeasured(name) => {
+        match (verdict, self.0.get(name)) {
+            (Verdict::Fail(_), None) if by_name_only || !self.is_unmeasured(name) => {
                 Some(Surprise::NewFailure)
             }
-            (Verdict::Pass, true) => Some(Surprise::Fixed),
+            // Whether a slow test is in time depends on the machine.
+            (Verdict::Pass, Some(cause)) if cause != TIMED_OUT => Some(Surprise::Fixed),
             _ => None,
         }
     }

@@ -12,6 +12,7 @@ pub enum Verdict {
     Fail(String),
 }
 
+pub const TIMED_OUT: &str = "timed out";
 const WRONG_RESULT: &str = "wrong result";
 
 impl Verdict {
