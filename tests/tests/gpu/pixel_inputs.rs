@@ -278,3 +278,27 @@ fn no_wave_runs_with_helpers_alone() {
     machine.draw_vertices(&[Vertex::at(0.0, 0.0), Vertex::at(1.25, 0.0), Vertex::at(0.0, 1.25)]).run();
     assert_eq!(machine.read::<u32>(counter), [10]);
 }
+
+#[test]
+fn each_half_of_a_channel_is_interpolated_by_itself() {
+    let mut machine = Machine::new();
+    let target = machine.color_target(Shape::COLOR);
+    machine.pixel_shader(
+        SpiPsInputEna(0),
+        &[],
+        "v_interp_p1ll_f16 v2, v0, attr0.x high
+         v_interp_p2_f16 v2, v1, attr0.x, v2 high
+         v_interp_mov_f32 v3, p0, attr0.x
+         v_interp_p1lv_f16 v3, v0, attr0.x, v3
+         v_interp_p2_f16 v3, v1, attr0.x, v3
+         v_cvt_f32_f16 v2, v2
+         v_cvt_f32_f16 v3, v3
+         exp mrt0 v2, v3, v2, v3 done vm",
+    );
+    let in_pixels = |at: f32| u32::from(half::f16::from_f32((at + 1.0) * SIZE as f32 / 2.0).to_bits());
+    let packed = |vertex: Vertex| {
+        vertex.value(f32::from_bits(in_pixels(vertex.position[0]) << 16 | in_pixels(vertex.position[1])))
+    };
+    machine.draw_vertices(&rectangle(0..SIZE, 0..SIZE).map(packed)).run();
+    machine.expect_near(&target, |at| [at.x, at.y, at.x, at.y].map(|it| it as f32 + 0.5));
+}

@@ -4,10 +4,11 @@
 //! that the hardware supplied, that is what the host's own interpolation gives.
 
 use puck_hardware::registers::SpiInterpControl0;
-use puck_isa::{Instruction, Interpolate, Op, Operand};
+use puck_isa::{Instruction, Interpolate, Op, Operand, Vector};
 
-use super::{Lifter, Result, Role, unsupported, wrong_stage};
-use crate::ir::{self, Input, Interpolation, Node, Type};
+use super::alu::{pack_half, unpack_half};
+use super::{Lifter, Result, Role, wrong_stage};
+use crate::ir::{self, Alu, Input, Interpolation, Node, Type};
 use crate::state::{Attribute, Pixel};
 
 /// What one channel of an input is.
@@ -17,18 +18,29 @@ enum Source<'b> {
     Parameter(u8),
 }
 
+fn with_signs<'b>(value: Node<'b>, modifiers: &Vector, at: u8) -> Node<'b> {
+    let value = if modifiers.abs >> at & 1 != 0 { value.unary(Alu::Abs) } else { value };
+    if modifiers.neg >> at & 1 != 0 { -value } else { value }
+}
+
 impl<'b> Lifter<'b, '_> {
     pub(super) fn interpolate(&mut self, instruction: &Instruction, fields: &Interpolate) -> Result<()> {
         let Role::Pixel(pixel) = self.program.role else { return Err(wrong_stage(instruction)) };
-        if fields.modifiers.abs | fields.modifiers.neg != 0 {
-            return Err(unsupported(instruction));
-        }
         let (channel, [first, _, partial, _]) = (fields.channel, instruction.src);
-        let source = self.source(pixel, pixel.attributes[usize::from(fields.attribute) % 32], channel);
+        let attribute = pixel.attributes[usize::from(fields.attribute) % 32];
+        let source = self.source(pixel, attribute, channel);
+        // A 16-bit interpolation takes each channel of a parameter as two halves.
+        let of_halves =
+            matches!(instruction.op, Op::v_interp_p1ll_f16 | Op::v_interp_p1lv_f16 | Op::v_interp_p2_f16);
+        let part = |value: Node<'b>| {
+            if of_halves { unpack_half(value.bits() >> (16 * u32::from(fields.high))) } else { value }
+        };
+        let signed = |at: u8, value: Node<'b>| with_signs(value, &fields.modifiers, at);
+        let weight = || signed(0, self.dword(first).float());
         let varying = |parameter, interpolation| {
             self.b.input(Input::Varying { parameter, channel, interpolation }, Type::F32)
         };
-        let at = |parameter, vertex| varying(parameter, Interpolation::Vertex(vertex));
+        let at = |parameter, vertex| part(varying(parameter, Interpolation::Vertex(vertex)));
         let slope = |parameter, vertex| at(parameter, vertex) - at(parameter, 0);
         let first_step = |parameter, i| slope(parameter, 1).fma(i, at(parameter, 0));
         let value = match (instruction.op, source, first) {
@@ -38,25 +50,37 @@ impl<'b> Lifter<'b, '_> {
             (Op::v_interp_mov_f32, Source::Parameter(parameter), _) => {
                 slope(parameter, 1 + u8::from(first == Operand::Integer(1)))
             }
-            (Op::v_interp_p1_f32 | Op::v_interp_p2_f32, Source::Given(value), _) => value,
-            (Op::v_interp_p1_f32, Source::Parameter(parameter), _) => {
-                first_step(parameter, self.dword(first).float())
+            (_, Source::Given(value), _) if attribute.flat && value.constant().is_none() => part(value),
+            (_, Source::Given(value), _) => value,
+            (Op::v_interp_p1_f32 | Op::v_interp_p1ll_f16, Source::Parameter(parameter), _) => {
+                first_step(parameter, weight())
             }
-            (Op::v_interp_p2_f32, Source::Parameter(parameter), _) => {
-                let (j, partial) = (self.dword(first).float(), self.dword(partial).float());
+            (Op::v_interp_p1lv_f16, Source::Parameter(parameter), _) => {
+                slope(parameter, 1).fma(weight(), signed(2, part(self.dword(partial))))
+            }
+            (_, Source::Parameter(parameter), _) => {
+                let (j, partial) = (weight(), signed(2, self.dword(partial).float()));
                 let own_i = |weights| self.b.input(Input::Barycentric(weights, 0), Type::F32);
                 match j.op() {
                     ir::Op::Input(Input::Barycentric(weights, 1))
-                        if partial == first_step(parameter, own_i(weights)) =>
+                        if !of_halves && partial == first_step(parameter, own_i(weights)) =>
                     {
                         varying(parameter, Interpolation::Weighted(weights))
                     }
                     _ => slope(parameter, 2).fma(j, partial),
                 }
             }
-            _ => return Err(unsupported(instruction)),
         };
-        self.write(instruction.dst, self.modify_float(value, fields.modifiers.omod, fields.modifiers.clamp));
+        let mut value = self.modify_float(value, fields.modifiers.omod, fields.modifiers.clamp);
+        if instruction.op == Op::v_interp_p2_f16 {
+            value = self.insert(
+                instruction.dst,
+                pack_half(value),
+                u32::from(fields.modifiers.op_sel & 8) * 2,
+                16,
+            );
+        }
+        self.write(instruction.dst, value);
         Ok(())
     }
 
