@@ -6,13 +6,14 @@
 //! shows that intent.
 
 use super::Live;
+use super::footprint::Footprint;
 use crate::ir::{Function, ImageOp, Op, Space, Value};
 
 /// What has happened since the lanes last waited for each other.
 #[derive(Clone, Copy, Default)]
 struct Unordered {
-    shared_read: bool,
-    shared_write: bool,
+    shared_read: Footprint,
+    shared_write: Footprint,
     write: bool,
     fence: bool,
 }
@@ -20,15 +21,16 @@ struct Unordered {
 impl Unordered {
     fn or(self, other: Self) -> Self {
         Self {
-            shared_read: self.shared_read | other.shared_read,
-            shared_write: self.shared_write | other.shared_write,
+            shared_read: self.shared_read.or(other.shared_read),
+            shared_write: self.shared_write.or(other.shared_write),
             write: self.write | other.write,
             fence: self.fence | other.fence,
         }
     }
 
     /// What one instruction adds.
-    fn of(op: Op) -> Self {
+    fn of(function: &Function, value: Value) -> Self {
+        let (op, address) = (function[value].op, function[value].args[1]);
         let space = match op {
             Op::Load(access) | Op::Store(access) => Some(access.space),
             Op::Atomic(space, _) => Some(space),
@@ -36,9 +38,14 @@ impl Unordered {
         };
         let writes = matches!(op, Op::Store(_) | Op::Atomic(..))
             || matches!(op, Op::Image(image) if image.kind.writes());
+        let shared = match op {
+            _ if space != Some(Space::Shared) => Footprint::default(),
+            Op::Load(access) | Op::Store(access) => Footprint::of(function, address, access.bytes.into()),
+            _ => Footprint::of(function, address, function[value].kind.bits() / 8),
+        };
         Self {
-            shared_read: space == Some(Space::Shared) && !writes,
-            shared_write: space == Some(Space::Shared) && writes,
+            shared_read: if writes { Footprint::default() } else { shared },
+            shared_write: if writes { shared } else { Footprint::default() },
             write: writes && !matches!(space, Some(Space::Shared | Space::Private(_) | Space::Device)),
             fence: op == Op::Fence,
         }
@@ -52,7 +59,7 @@ pub(super) fn meeting_points(function: &Function, live: &Live) -> Vec<(Value, bo
     let relevant: Vec<Value> = live.iter().filter(is_relevant).collect();
     let (mut now, mut others, mut points) = (Unordered::default(), Vec::new(), Vec::new());
     for &value in &relevant {
-        let (op, own) = (function[value].op, Unordered::of(function[value].op));
+        let (op, own) = (function[value].op, Unordered::of(function, value));
         let coherent = match op {
             Op::Load(access) if matches!(access.space, Space::Guest | Space::Direct(_)) => {
                 Some(access.coherent)
@@ -60,9 +67,11 @@ pub(super) fn meeting_points(function: &Function, live: &Live) -> Vec<(Value, bo
             Op::Image(image) => Some(image.kind == ImageOp::Read { coherent: true }),
             _ => own.write.then_some(false),
         };
-        if own.shared_write && now.shared_read || (own.shared_read || own.shared_write) && now.shared_write {
+        if own.shared_write.meets(now.shared_read)
+            || own.shared_read.or(own.shared_write).meets(now.shared_write)
+        {
             points.push((value, true));
-            (now.shared_read, now.shared_write) = (false, false);
+            (now.shared_read, now.shared_write) = Default::default();
         } else if coherent.is_some_and(|coherent| now.write && (coherent || now.fence)) {
             points.push((value, false));
             (now.write, now.fence) = (false, false);
@@ -79,7 +88,7 @@ pub(super) fn meeting_points(function: &Function, live: &Live) -> Vec<(Value, bo
             Op::Loop => {
                 let body = &relevant[relevant.partition_point(|&other| other <= value)..];
                 let body = body.iter().copied().take_while(|&other| other < function[value].args[0]);
-                body.fold(now, |all, value| all.or(Unordered::of(function[value].op)))
+                body.fold(now, |all, value| all.or(Unordered::of(function, value)))
             }
             _ => now.or(own),
         };

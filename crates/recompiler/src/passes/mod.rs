@@ -4,6 +4,7 @@
 //! building a function again is itself the optimiser.
 
 mod cross_lane;
+mod footprint;
 mod gather;
 mod idle;
 mod live;
