@@ -28,8 +28,11 @@ const ADD: &str = "
     v_add_nc_u32 v1, s4, v1
     buffer_store_dword v1, v0, s[0:3], 0 offen";
 
-/// Copies the dword at s[0:1] to s[2:3], by addresses that each thread works out.
+/// Copies the dword at s[0:1] to s[2:3], through the page table: each of two threads works out both
+/// addresses, adding a zero that no plan can know.
 const CHASE: &str = "
+    v_mul_lo_u32 v1, v0, v0
+    v_sub_nc_u32 v0, v1, v0
     v_add_nc_u32 v2, s0, v0
     v_mov_b32 v3, s1
     v_add_nc_u32 v4, s2, v0
@@ -116,7 +119,7 @@ fn perform(step: Step, machine: &mut Machine) {
         }
         Step::Chase { to, from } => {
             let data = [part(from, 4).pointer(), part(to, 4).pointer()].concat();
-            machine.compute_shader([1, 1, 1], &data, CHASE).dispatch([1, 1, 1]);
+            machine.compute_shader([2, 1, 1], &data, CHASE).dispatch([1, 1, 1]);
         }
         Step::Constant { to, from } => {
             let data = [&part(to, 4).raw()[..], &part(from, 4).pointer()].concat();
@@ -171,7 +174,7 @@ fn work_after_a_wait_sees_what_the_cpu_wrote_before_the_label() {
 fn a_range_that_is_mapped_anew_is_not_the_old_one() {
     for mut machine in machines() {
         let [source, result] = [7u32, 9].map(|value| machine.buffer(&[value]));
-        machine.compute_shader([1, 1, 1], &[source.pointer(), result.pointer()].concat(), CHASE);
+        machine.compute_shader([2, 1, 1], &[source.pointer(), result.pointer()].concat(), CHASE);
         machine.dispatch([1, 1, 1]).run();
         assert_eq!(machine.read::<u32>(result), [7]);
         machine.gpu.unmap(source.address, 0x1000).unwrap();
@@ -197,7 +200,7 @@ fn a_target_and_its_bytes_follow_each_other() {
         machine.fill(target.memory.address, target.memory.size, 2f32.to_bits()).barrier();
         machine.draw_vertices(&puck_tests::rectangle(0..1, 0..1).map(|vertex| vertex.value(3.0))).barrier();
         machine
-            .compute_shader([1, 1, 1], &[first, by_pointer.pointer()].concat(), CHASE)
+            .compute_shader([2, 1, 1], &[first, by_pointer.pointer()].concat(), CHASE)
             .dispatch([1, 1, 1])
             .run();
         assert_eq!([by_plan, by_pointer].map(|result| machine.read::<f32>(result)[0]), [1.0, 3.0]);
@@ -220,5 +223,25 @@ fn memory_that_is_mapped_twice_is_one_memory() {
         }
         machine.run();
         assert_eq!(machine.read::<u32>(part(0, 4)), [2]);
+    }
+}
+
+#[test]
+fn a_global_store_with_a_bounded_offset_is_written_back_to_its_last_byte() {
+    // How RADV fills a buffer: the threads past the end repeat the last store.
+    let fill = "v_lshl_add_u32 v0, s4, 6, v0
+                v_lshlrev_b32 v0, 2, v0
+                v_min_i32 v0, s2, v0
+                v_mov_b32 v1, s3
+                global_store_dword v0, v1, s[0:1] offset:4";
+    for mut machine in machines() {
+        let memory = machine.buffer(&[0u32; 200]);
+        for (last, groups, value) in [(150, 3, 1), (150, 1, 2), (9, 3, 3)] {
+            let data = [&memory.pointer()[..], &[4 * last, value]].concat();
+            machine.compute_shader([64, 1, 1], &data, fill).dispatch([groups, 1, 1]).run();
+        }
+        let runs = [(0, 1), (3, 10), (2, 54), (1, 87), (0, 48)];
+        let expected: Vec<u32> = runs.into_iter().flat_map(|(value, count)| vec![value; count]).collect();
+        assert_eq!(machine.read::<u32>(memory), expected);
     }
 }

@@ -91,7 +91,8 @@ impl GuestMemory {
     /// Reads on the CPU what the stream has put at `address` so far, and waits if the GPU is still writing it.
     #[inline]
     pub fn read(&mut self, recorder: &mut Recorder, address: GuestAddress, out: &mut [u8]) -> Result<()> {
-        if self.writes.awaited(&range(address, out.len() as u64), recorder.completed()) {
+        let range = range(address, out.len() as u64);
+        if self.writes.awaited(&range, recorder.completed()) && !self.held.covers(&range) {
             self.drain(recorder)?;
         }
         self.space.read(address, out)?;

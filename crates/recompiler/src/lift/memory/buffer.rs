@@ -189,14 +189,11 @@ impl<'b> Lifter<'b, '_> {
         let valid = buffer.valid(place, position, size);
         let planned =
             self.program.options.fast_paths && buffer.base.is_planned() && buffer.records.is_planned();
-        if let Some(reach) = buffer.reach(place, size).filter(|reach| planned && reach.is_planned()) {
-            let (slack, dwords) = (buffer.base.low() & 3, self.b.constant(Type::U64, !3));
-            let span = (reach + slack.pair(0) + 3) & dwords;
-            if let Some(index) = self.planner.buffer(buffer.base & dwords, span, written) {
-                let mut piece = Piece::new(Space::Direct(index), position + slack, size.most, valid);
-                piece.access.alignment = 1 << buffer.base.known().trailing_zeros().clamp(2, 4);
-                return piece;
-            }
+        let piece = |space, slack| Piece::new(space, position + slack, size.most, valid);
+        if let Some(reach) = buffer.reach(place, size).filter(|reach| planned && reach.is_planned())
+            && let Some(piece) = self.direct(buffer.base, reach, written, piece)
+        {
+            return piece;
         }
         let record = place.index.pair(0) * buffer.stride.pair(0) + (place.offset + place.shift).pair(0);
         let raw = buffer.field(Descriptor::OOB_SELECT).equals(RAW as u32);

@@ -20,18 +20,22 @@ impl<'b> Lifter<'b, '_> {
         let pieces: Pieces<'b> = if fields.segment == Segment::Scratch {
             smallvec![self.private(offset + self.word(scalar, 0) + fields.offset as u32, bytes, lanes)]
         } else {
-            let address = match scalar {
-                Operand::None if !by_lane => self.read(vector, GuestType::B64),
-                _ => self.aligned(self.read(scalar, GuestType::B64)) + offset.pair(0),
+            let (base, offset) = match scalar {
+                Operand::None if !by_lane => (self.read(vector, GuestType::B64), self.b.word(0)),
+                _ => (self.aligned(self.read(scalar, GuestType::B64)), offset),
             };
-            let address = address + self.b.constant(Type::U64, i64::from(fields.offset) as u64);
+            let base = base + self.b.constant(Type::U64, i64::from(fields.offset) as u64);
+            let address = base + offset.pair(0);
             match fields.segment {
                 // Scratch has no atomics.
                 Segment::Flat if matches!(instruction.op.class(), Class::Atomic { .. }) => {
                     self.by_aperture(address, bytes, lanes)[..2].into()
                 }
                 Segment::Flat => self.by_aperture(address, bytes, lanes),
-                _ => smallvec![Piece::whole(Space::Guest, address, bytes, lanes)],
+                _ => {
+                    let direct = self.within_reach(base, offset, bytes, data != Operand::None);
+                    smallvec![direct.unwrap_or_else(|| Piece::whole(Space::Guest, address, bytes, lanes))]
+                }
             }
         };
         match instruction.op {

@@ -8,6 +8,7 @@ mod flat;
 mod format;
 mod lds;
 mod ray;
+mod reach;
 mod scalar;
 
 use puck_hardware::descriptor::Field;
