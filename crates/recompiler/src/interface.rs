@@ -184,9 +184,9 @@ pub enum Supplied {
     Spill,
     /// Along one axis, the global thread id at which a dispatch with partial workgroups ends.
     ThreadEnd(u8),
-    /// The device address of the indices of a list of primitives, each aligned to its size; readable to a multiple of four
-    /// bytes on both sides. Behind the tessellator, four dwords stand for each index: u and v as floats, the
-    /// patch's place in its hull workgroup, and its id.
+    /// The device address of the indices of a list of primitives, each aligned to its size, and readable to
+    /// a multiple of four bytes on both sides. Behind the tessellator, four dwords stand for each index: u and
+    /// v as floats, the patch's place in its hull workgroup, and its id.
     Indices,
     /// Behind the tessellator, the device address of four dwords for each workgroup: its first primitive at
     /// [`Self::Indices`], how many it takes, and the off-chip offset of their hull workgroup.
@@ -207,8 +207,10 @@ pub enum Supplied {
     IndexOffset,
     /// The primitives in each instance of a dispatch of workgroups.
     PrimitiveCount,
-    /// The primitive id of the first of them.
+    /// The place of the first of them in the draw.
     FirstPrimitive,
+    /// What a place is shifted right by to make an id: the triangles of a quad or a polygon share theirs.
+    PrimitiveShift,
     /// The instance that the first row of workgroups runs.
     FirstInstance,
     /// The device address of the vertex records, aligned to 16 bytes.

@@ -95,6 +95,8 @@ pub(crate) struct Vertices {
     pub primitives: u32,
     /// What the reader adds to each index.
     pub offset: u32,
+    /// See [`puck_recompiler::Supplied::PrimitiveShift`].
+    pub id_shift: u32,
 }
 
 impl Vertices {
@@ -241,6 +243,7 @@ impl Assembler {
                 count: draw.count,
                 primitives: if topology.is_list() { draw.count / each } else { topology.count(draw.count) },
                 offset,
+                id_shift: 0,
             });
         }
         self.read_indices(executor, draw)?;
@@ -254,6 +257,7 @@ impl Assembler {
             count,
             primitives: count / each,
             offset: 0,
+            id_shift: topology.id_shift(),
         })
     }
 

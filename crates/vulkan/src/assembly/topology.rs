@@ -97,6 +97,15 @@ impl Topology {
         }
     }
 
+    /// What a primitive's place in the draw is shifted right by to make its id.
+    pub fn id_shift(self) -> u32 {
+        match self {
+            Quads | QuadStrip => 1,
+            Polygon => u32::BITS - 1,
+            _ => 0,
+        }
+    }
+
     /// Where in a run of `vertices` the vertices of primitive `i` are.
     ///
     /// The winding is kept, and the provoking vertex comes first, or last if `last`.

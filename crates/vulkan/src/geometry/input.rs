@@ -22,12 +22,14 @@ pub(super) struct List {
     pub count: u32,
     /// What is added to each index.
     pub offset: u32,
+    /// See [`Supplied::PrimitiveShift`].
+    pub id_shift: u32,
 }
 
 impl List {
     /// A list of 32-bit indices that are used as they are.
     pub fn plain(indices: Span, count: u32) -> Self {
-        Self { indices: Some((indices, IndexType::U32)), count, offset: 0 }
+        Self { indices: Some((indices, IndexType::U32)), count, offset: 0, id_shift: 0 }
     }
 
     /// The `count` indices from `first` on.
@@ -36,7 +38,7 @@ impl List {
             Some((span, kind)) => {
                 Self { indices: Some((span.at(u64::from(first) * kind.bytes()), kind)), count, ..self }
             }
-            None => Self { indices: None, count, offset: self.offset.wrapping_add(first) },
+            None => Self { indices: None, count, offset: self.offset.wrapping_add(first), ..self },
         }
     }
 
@@ -45,6 +47,7 @@ impl List {
             Supplied::Indices => Some(self.indices.map_or(0, |(span, _)| span.address)),
             Supplied::IndexBytes => Some(self.indices.map_or(0, |(_, kind)| kind.bytes())),
             Supplied::IndexLimit => Some(self.count.into()),
+            Supplied::PrimitiveShift => Some(self.id_shift.into()),
             Supplied::IndexOffset => Some(self.offset.into()),
             _ => None,
         }

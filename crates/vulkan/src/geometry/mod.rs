@@ -44,7 +44,8 @@ struct Upstream {
 }
 
 fn listed(vertices: &Vertices, placed: Option<Span>, draw: &Draw) -> Input<'static> {
-    let list = List { indices: vertices.indices(placed), count: vertices.count, offset: vertices.offset };
+    let Vertices { count, offset, id_shift, .. } = *vertices;
+    let list = List { indices: vertices.indices(placed), count, offset, id_shift };
     Input::Listed { list, each: vertices.each, instances: draw.instances }
 }
 

@@ -85,10 +85,10 @@ impl<'b> Lifter<'b, '_> {
             )
         } else {
             let Share { first, count, instance } = Share::new(b, group.primitives);
-            let vertex =
-                [fetch_index(first * each + thread), zero, first_primitive + first + thread / each, instance];
+            let id = |place| (first_primitive + first + place) >> b.supplied(Supplied::PrimitiveShift);
+            let vertex = [fetch_index(first * each + thread), zero, id(thread / each), instance];
             let rows = b.input(Input::GroupId(1), Type::U32) * b.supplied(Supplied::PrimitiveCount);
-            (count, vertex, first_primitive + first + own, zero, rows + first)
+            (count, vertex, id(own), zero, rows + first)
         };
         let part = if group.parts == 1 { zero } else { b.input(Input::GroupId(2), Type::U32) };
         Feed {
