@@ -45,8 +45,9 @@ impl<'b> Lifter<'b, '_> {
         let thread = self.thread_index();
         let row = thread / width.max(1);
         let slice = row / height.max(1);
+        let within = |axis: usize| Known::at_most(compute.threads[axis] - 1);
         (
-            [thread - row * width, row - slice * height, slice],
+            [(thread - row * width).knowing(within(0)), (row - slice * height).knowing(within(1)), slice],
             self.started() & thread.less(width * height * depth),
         )
     }
