@@ -27,6 +27,8 @@ pub(super) fn last_uses(function: &Function, order: &[Value]) -> Vec<Value> {
         for (at, arg) in args.into_iter().enumerate() {
             let place = match (op, at) {
                 (Op::LoopPhi(_), 1) => function[function.info(user).parent].args[0],
+                // A phi may be built long after its branch, but it is written where that ends.
+                (Op::Phi, _) => function[args[3]].args[2],
                 (Op::Bundle, _) => last[user.index()],
                 _ => user,
             };
@@ -154,7 +156,11 @@ impl Writer<'_> {
         }
         let escapes = |&value: &Value| self.last_uses[value.index()] > end && !function[value].op.is_leaf();
         let body = self.order[self.order.partition_point(|&value| value <= start)..].iter().copied();
-        body.take_while(|&value| value < end)
+        let body = body.take_while(|&value| value < end);
+        let joins = body.clone().filter(|&value| function[value].op == Op::If);
+        let joins = joins.filter_map(|branch| self.phis.get(&branch)).flatten().copied();
+        body.filter(|&value| function[value].op != Op::Phi)
+            .chain(joins)
             .filter(escapes)
             .filter(|&value| function[value].kind != Type::Void)
             .collect()
