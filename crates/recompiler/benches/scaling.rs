@@ -10,7 +10,7 @@ use case::Case;
 const SIZES: [usize; 4] = [100, 1_000, 10_000, 50_000];
 
 /// Each shape is a piece of five instructions that is repeated; `#` is the piece's number and `@` the next one's.
-const SHAPES: [(&str, &str); 6] = [
+const SHAPES: [(&str, &str); 8] = [
     (
         "arithmetic",
         "v_fma_f32 v1, v1, v2, v0\nv_add_nc_u32 v2, #, v1\nv_xor_b32 v1, v2, v1\ns_add_u32 s4, s4, #\nv_mul_f32 v1, s4, v1",
@@ -34,6 +34,14 @@ const SHAPES: [(&str, &str); 6] = [
     (
         "irreducible",
         "s_cbranch_scc1 mid#\ntop#: v_add_nc_u32 v1, v0, v1\nmid#: s_add_u32 s4, s4, s5\ns_cbranch_scc1 top#\ns_cmp_lt_u32 s4, #",
+    ),
+    (
+        "early exits",
+        "s_bitcmp1_b32 s4, #\ns_cbranch_scc0 top#\ns_endpgm\ntop#: v_add_nc_u32 v1, v0, v1\nbuffer_store_dword v1, off, s[0:3], 0",
+    ),
+    (
+        "exchanges",
+        "v_cmp_lt_u32 vcc, #, v1\nds_write_b32 v9, v1\nv_cndmask_b32 v2, 0, 4, vcc\nds_read_b32 v1, v2\nv_mov_b32_dpp v1, v1 row_shr:1",
     ),
 ];
 

@@ -84,6 +84,28 @@ struct Level<'g> {
 
 type Pending = BinaryHeap<Reverse<usize>>;
 
+/// The immediate dominator of each of `count` parts, given each edge as its target and its source.
+/// Every edge leads to a later part.
+fn dominators(count: usize, mut edges: Vec<(usize, Option<usize>)>) -> Vec<Option<usize>> {
+    edges.sort_unstable();
+    // For each part, its dominator, and the last target for which it is known to lie below the answer.
+    let (mut dominators, mut passed) = (vec![None; count], vec![usize::MAX; count]);
+    for incoming in edges.chunk_by(|one, other| one.0 == other.0) {
+        let (target, mut common) = incoming[0];
+        for &(_, mut from) in &incoming[1..] {
+            while from != common && from.is_none_or(|from| passed[from] != target) {
+                let later = if from > common { &mut from } else { &mut common };
+                *later = later.and_then(|part| {
+                    passed[part] = target;
+                    dominators[part]
+                });
+            }
+        }
+        dominators[target] = common;
+    }
+    dominators
+}
+
 impl<'g> Level<'g> {
     fn new(graph: &'g Graph, blocks: &[usize], entries: &'g [usize], loops: u32) -> Self {
         let mut local: FxHashMap<usize, usize> =
@@ -102,24 +124,19 @@ impl<'g> Level<'g> {
             parts.push(Part { blocks: members.iter().map(|&at| blocks[at]).collect(), ..Part::default() });
         }
         // `None` stands for the level's start, which comes before every part.
-        let mut dominators: Vec<Option<usize>> = vec![None; parts.len()];
         let inner = found.iter().flatten().flat_map(|&from| successors(from).map(move |to| (Some(from), to)));
+        let mut edges = Vec::with_capacity(2 * blocks.len());
         for (from, to) in starts.iter().map(|&to| (None, to)).chain(inner) {
-            let (mut from, index) = (from.map(|from| part_at[from]), part_at[to]);
-            let part = &mut parts[index];
-            if from == Some(index) {
+            let (from, part) = (from.map(|from| part_at[from]), &mut parts[part_at[to]]);
+            if from == Some(part_at[to]) {
                 part.is_loop = true;
-                continue;
+            } else {
+                part.edges += 1;
+                part.entries.push(blocks[to]);
+                edges.push((part_at[to], from));
             }
-            let mut so_far = if part.edges == 0 { from } else { dominators[index] };
-            while from != so_far {
-                let later = if from > so_far { &mut from } else { &mut so_far };
-                *later = later.and_then(|part| dominators[part]);
-            }
-            dominators[index] = from;
-            part.edges += 1;
-            part.entries.push(blocks[to]);
         }
+        let dominators = dominators(parts.len(), edges);
         let mut roots = Blocks::new();
         for (index, dominator) in dominators.into_iter().enumerate() {
             parts[index].entries.sort_unstable();

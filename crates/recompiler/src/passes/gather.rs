@@ -6,7 +6,7 @@
 use super::Live;
 use crate::ir::{Function, Input, Op, Value};
 
-/// The votes that must always pass for all invocations to reach all of `points`, if any do.
+/// The votes, in order, that must always pass for all invocations to reach all of `points`, if any do.
 pub(super) fn votes_to_pass(
     function: &Function,
     live: &Live,
@@ -59,5 +59,6 @@ pub(super) fn votes_to_pass(
             return None;
         }
     }
+    votes.sort_unstable();
     Some(votes)
 }

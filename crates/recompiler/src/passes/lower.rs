@@ -99,7 +99,7 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
                 Some(turns[slot])
             }
             Op::Barrier => Some(if slot == 0 { barrier(lowering.spill.is_none()) } else { b.none() }),
-            Op::Any if waves.passed_votes.contains(&value) => Some(b.truth(true)),
+            Op::Any if waves.passes(value) => Some(b.truth(true)),
             Op::Twin => Some(rebuild.get(inst.args[0], slot)),
             Op::Output(_) | Op::Kill | Op::Require if slot > 0 => Some(b.none()),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) => Some(access(operands())),

@@ -33,7 +33,7 @@ pub(crate) struct Waves {
     /// See [`meeting_points`].
     pub meeting_points: Vec<(Value, bool)>,
     /// See [`votes_to_pass`].
-    pub passed_votes: Vec<Value>,
+    passed_votes: Vec<Value>,
 }
 
 impl Waves {
@@ -112,11 +112,16 @@ impl Waves {
         Self { slots: size / waves.width(), ..waves }
     }
 
+    /// Whether a vote is made to pass.
+    pub fn passes(&self, vote: Value) -> bool {
+        self.passed_votes.binary_search(&vote).is_ok()
+    }
+
     /// Notes the votes that lowering turns into their own conditions, so that it can tell at once which
     /// of a loop's masks never change.
     pub fn mark_own_votes(&self, function: &mut Function, live: &Live) {
         for value in live.iter().filter(|_| self.width() * self.slots == 1) {
-            if matches!(function[value].op, Op::Any) && !self.passed_votes.contains(&value) {
+            if matches!(function[value].op, Op::Any) && !self.passes(value) {
                 function.take_as_own(value);
             }
         }
