@@ -131,7 +131,6 @@ features! {
     CustomBorderColors = "customBorderColors",
     CustomBorderColorWithoutFormat = "customBorderColorWithoutFormat",
     BorderColorSwizzle = "borderColorSwizzle",
-    BorderColorSwizzleFromImage = "borderColorSwizzleFromImage",
     NonSeamlessCubeMap = "nonSeamlessCubeMap",
     DepthClipEnable = "depthClipEnable",
     DepthClipControl = "depthClipControl",
@@ -178,7 +177,7 @@ impl Feature {
             Self::RobustImageAccess2 => Some(Self::RobustImageAccess),
             Self::VulkanMemoryModelDeviceScope => Some(Self::VulkanMemoryModel),
             Self::CustomBorderColorWithoutFormat => Some(Self::CustomBorderColors),
-            Self::BorderColorSwizzle | Self::BorderColorSwizzleFromImage => Some(Self::CustomBorderColors),
+            Self::BorderColorSwizzle => Some(Self::CustomBorderColors),
             Self::StippledBresenhamLines => Some(Self::BresenhamLines),
             _ => None,
         }

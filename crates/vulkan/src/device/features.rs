@@ -155,7 +155,6 @@ structures! {
     }
     border_swizzle: PhysicalDeviceBorderColorSwizzleFeaturesEXT, Some(ext::border_color_swizzle::NAME) => {
         BorderColorSwizzle => border_color_swizzle,
-        BorderColorSwizzleFromImage => border_color_swizzle_from_image,
     }
     cube_seams: PhysicalDeviceNonSeamlessCubeMapFeaturesEXT, Some(ext::non_seamless_cube_map::NAME) => {
         NonSeamlessCubeMap => non_seamless_cube_map,

@@ -16,6 +16,9 @@ use super::tiler::Region;
 use crate::memory::ranges::intersection;
 use crate::{Context, Result};
 
+/// How many images may start at one address. Drivers reuse memory for surfaces of ever new sizes.
+const MOST_NEIGHBOURS: usize = 8;
+
 /// Names an entry. No two ever have the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Id(u64);
@@ -25,6 +28,8 @@ pub struct Id(u64);
 pub struct Found {
     pub id: Id,
     pub plane: usize,
+    /// The entry's count of rivals when it was chosen.
+    rivals: u64,
 }
 
 /// A region that only an image has.
@@ -60,20 +65,23 @@ impl Cache {
         self.entries.get_mut(&id).expect("whatever names an entry is dropped with it")
     }
 
-    pub fn contains(&self, id: Id) -> bool {
-        self.entries.contains_key(&id)
+    /// Whether the entry is still there, and no newer one might serve better.
+    pub fn stands(&self, found: Found) -> bool {
+        self.entries.get(&found.id).is_some_and(|entry| entry.rivals == found.rivals)
     }
 
     /// The entries that have a plane where `need` has one.
-    pub fn neighbours(&self, need: &Need) -> impl Iterator<Item = Id> {
+    fn neighbours(&self, need: &Need) -> impl Iterator<Item = Id> {
         let at = |plane: &PlaneNeed| self.by_address.get(&plane.key.surface.address.get());
         need.planes.iter().filter_map(at).flatten().copied()
     }
 
     /// Of the entries that can serve `need`, the one that was written last.
     pub fn find(&self, need: &Need) -> Option<Found> {
-        let offers =
-            self.neighbours(need).filter_map(|id| Some(Found { id, plane: self.entries[&id].offers(need)? }));
+        let offers = self.neighbours(need).filter_map(|id| {
+            let entry = &self.entries[&id];
+            Some(Found { id, plane: entry.offers(need)?, rivals: entry.rivals })
+        });
         offers.max_by_key(|found| (self.entries[&found.id].written, found.id.0))
     }
 
@@ -88,6 +96,10 @@ impl Cache {
             slices =
                 slices.next_power_of_two().min(ctx.device.enabled.limits.max_image_array_layers).max(slices);
         }
+        let neighbours: Vec<Id> = self.neighbours(need).collect();
+        neighbours.iter().for_each(|&id| self.entry(id).rivals += 1);
+        let surplus = (neighbours.len() + 1).saturating_sub(MOST_NEIGHBOURS);
+        self.idle(neighbours).take(surplus).try_for_each(|id| self.remove(ctx, id))?;
         let entry = Entry::new(ctx, need, slices, self.now)?;
         self.made += 1;
         let id = Id(self.made);
@@ -96,7 +108,7 @@ impl Cache {
         }
         self.bytes += entry.image.bytes;
         self.entries.insert(id, entry);
-        Ok(Found { id, plane: 0 })
+        Ok(Found { id, plane: 0, rivals: 0 })
     }
 
     /// Makes the parts that `need` uses show what the guest would see there.
@@ -182,12 +194,16 @@ impl Cache {
         inside.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().try_for_each(|id| self.remove(ctx, id))
     }
 
-    /// Drops the entries that were used longest ago, but none of the work in hand, until `bytes` are left.
+    /// Those of `ids` that the work in hand does not use, least recently used first.
+    fn idle(&self, mut ids: Vec<Id>) -> impl Iterator<Item = Id> + use<> {
+        ids.retain(|id| self.entries[id].used != self.now);
+        ids.sort_unstable_by_key(|id| (self.entries[id].used, id.0));
+        ids.into_iter()
+    }
+
+    /// Drops idle entries until `bytes` are left.
     pub fn shrink(&mut self, ctx: &mut Context, bytes: u64) -> Result<()> {
-        let idle = self.entries.iter().filter(|(_, entry)| entry.used != self.now);
-        let mut idle: Vec<(u64, Id)> = idle.map(|(&id, entry)| (entry.used, id)).collect();
-        idle.sort_unstable_by_key(|&(used, id)| (used, id.0));
-        for (_, id) in idle {
+        for id in self.idle(self.entries.keys().copied().collect()) {
             if self.bytes <= bytes {
                 break;
             }

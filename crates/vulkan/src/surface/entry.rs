@@ -79,6 +79,8 @@ pub struct Entry {
     /// When it was last bound, and when it was last written or else made.
     pub used: u64,
     pub written: u64,
+    /// How many images have been made at its addresses since.
+    pub rivals: u64,
 }
 
 /// Whether `have` holds `want` as its first slices.
@@ -100,7 +102,7 @@ impl Entry {
         let parts =
             planes.iter().map(|plane| plane.layout.levels.iter().map(|_| Vec::new()).collect()).collect();
         let image = Image::new(ctx, Shape { slices, ..need.shape })?;
-        Ok(Self { image, planes, parts, used: now, written: now })
+        Ok(Self { image, planes, parts, used: now, written: now, rivals: 0 })
     }
 
     /// The first of its planes that `need` would use, if it can stand for the image that `need` describes.

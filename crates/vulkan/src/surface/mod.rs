@@ -41,7 +41,7 @@ use rustc_hash::FxHashMap;
 use self::cache::{Cache, Found, overlap};
 use self::constants::Constants;
 use self::need::Need;
-use self::sampler::Samplers;
+use self::sampler::{Border, Samplers};
 use crate::{Context, Error, Result};
 
 /// The list of bindings starts again at this length, since a guest may never repeat a descriptor.
@@ -152,11 +152,11 @@ impl Surfaces {
         usage: &SamplerUse,
         image: Option<(&ImageDescriptor, &ImageUse)>,
     ) -> Result<vk::Sampler> {
-        let mut border = [0; 4];
-        if let Some((image, image_use)) = image {
-            let slot = self.slots.get(&Request::Image(*image, *image_use));
-            let order = slot.map_or(formats::RGBA, |&slot| self.bindings[slot].need.order);
-            border = sampler::in_host_order(sampler::border(ctx, borders, descriptor, usage)?, image, order);
+        let mut border = Border::default();
+        if let Some((image, image_use)) = image
+            && let Some(&slot) = self.slots.get(&Request::Image(*image, *image_use))
+        {
+            border = Border::new(ctx, borders, descriptor, image, &self.bindings[slot].need)?;
         }
         self.samplers.get(ctx, descriptor, usage, border)
     }
@@ -212,7 +212,7 @@ impl Surfaces {
     /// Makes the image of a request current, and returns its binding. `None` if it names no guest memory.
     fn bind(&mut self, ctx: &mut Context, request: Request, writes: bool) -> Result<Option<usize>> {
         let known = self.slots.get(&request).copied();
-        let slot = match known.filter(|&slot| self.cache.contains(self.bindings[slot].found.id)) {
+        let slot = match known.filter(|&slot| self.cache.stands(self.bindings[slot].found)) {
             Some(slot) => slot,
             None => match self.resolve_request(ctx, request)? {
                 Some(slot) => slot,
@@ -260,11 +260,6 @@ impl Surfaces {
     }
 
     fn create(&mut self, ctx: &mut Context, need: &Need) -> Result<Found> {
-        // The new image may serve the requests of its neighbours better than they do.
-        let neighbours: Vec<_> = self.cache.neighbours(need).collect();
-        if !neighbours.is_empty() {
-            self.slots.retain(|_, slot| !neighbours.contains(&self.bindings[*slot].found.id));
-        }
         let found = match self.cache.create(ctx, need) {
             Err(Error::OutOfMemory) => {
                 self.cache.shrink(ctx, 0)?;

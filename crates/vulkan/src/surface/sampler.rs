@@ -4,10 +4,12 @@ use ash::vk;
 use puck_features::Feature;
 use puck_hardware::GuestAddress;
 use puck_hardware::descriptor::{ImageDescriptor, SamplerDescriptor};
+use puck_hardware::format::{Format, Number};
 use puck_recompiler::SamplerUse;
 use rustc_hash::FxHashMap;
 
 use super::formats::Order;
+use super::need::Need;
 use crate::{Context, Error, Owned, Result};
 
 /// Vulkan promises 4000 samplers. The set is dropped at this many, which leaves room for those in flight.
@@ -34,37 +36,53 @@ fn standard_borders(integer: bool) -> [Color; 3] {
     [[0; 4], [0, 0, 0, one], [one; 4]]
 }
 
-/// The border colour of a sampler whose table is at `table`.
-pub fn border(
-    ctx: &mut Context,
-    table: GuestAddress,
-    descriptor: &SamplerDescriptor,
-    usage: &SamplerUse,
-) -> Result<Color> {
-    if let Some(&color) = standard_borders(usage.integer).get(descriptor.border_color_type() as usize) {
-        return Ok(color);
-    }
-    let mut color = [0; 4];
-    ctx.read(table + u64::from(descriptor.border_color_ptr()) * 16, bytemuck::cast_slice_mut(&mut color))?;
-    Ok(color)
+/// A border colour as a texel of a view, and what that view does to its texels.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Border {
+    texel: Color,
+    swizzle: [vk::ComponentSwizzle; 4],
+    srgb: bool,
 }
 
-/// A border colour as a texel of `image`, whose channels are the view's components in `order`.
-pub fn in_host_order(color: Color, image: &ImageDescriptor, order: Order) -> Color {
-    let mut texel = color;
-    for (part, component) in BORDER_SWIZZLES[image.bc_swizzle() as usize].into_iter().zip(order) {
-        texel[usize::from(component)] = color[usize::from(part)];
+impl Border {
+    /// The border that `sampler` gives `image`, whose view is that of `need`. `table` holds the guest's colours.
+    pub fn new(
+        ctx: &mut Context,
+        table: GuestAddress,
+        sampler: &SamplerDescriptor,
+        image: &ImageDescriptor,
+        need: &Need,
+    ) -> Result<Self> {
+        let number = Format::from_code(image.format()).map_or(Number::Float, |format| format.number);
+        let mut color = [0; 4];
+        match standard_borders(number.is_integer()).get(sampler.border_color_type() as usize) {
+            Some(&standard) => color = standard,
+            None => ctx.read(
+                table + u64::from(sampler.border_color_ptr()) * 16,
+                bytemuck::cast_slice_mut(&mut color),
+            )?,
+        }
+        let mut texel = color;
+        for (part, component) in BORDER_SWIZZLES[image.bc_swizzle() as usize].into_iter().zip(need.order) {
+            texel[usize::from(component)] = color[usize::from(part)];
+        }
+        Ok(Self { texel, swizzle: need.view.swizzle, srgb: number == Number::Srgb })
     }
-    texel
+
+    /// Whether Vulkan must be told of the view's swizzle, as it must for all colours but 0000 and 1111.
+    fn is_swizzled(&self, integer: bool) -> bool {
+        use vk::ComponentSwizzle as S;
+        let [zeros, _, ones] = standard_borders(integer);
+        ![[S::IDENTITY; 4], [S::R, S::G, S::B, S::A]].contains(&self.swizzle)
+            && ![zeros, ones].contains(&self.texel)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
     descriptor: SamplerDescriptor,
-    compare: bool,
-    integer: bool,
-    cube: bool,
-    border: Color,
+    usage: SamplerUse,
+    border: Border,
 }
 
 #[derive(Default)]
@@ -78,15 +96,9 @@ impl Samplers {
         ctx: &mut Context,
         descriptor: &SamplerDescriptor,
         usage: &SamplerUse,
-        border: Color,
+        border: Border,
     ) -> Result<vk::Sampler> {
-        let key = Key {
-            descriptor: *descriptor,
-            compare: usage.compare,
-            integer: usage.integer,
-            cube: usage.cube,
-            border,
-        };
+        let key = Key { descriptor: *descriptor, usage: SamplerUse { bordered: None, ..*usage }, border };
         if let Some(sampler) = self.made.get(&key) {
             return Ok(**sampler);
         }
@@ -115,55 +127,68 @@ fn address_mode(ctx: &Context, clamp: u32) -> Result<vk::SamplerAddressMode> {
 }
 
 impl Key {
-    fn create(&self, ctx: &Context) -> Result<Owned<vk::Sampler>> {
+    /// The state that needs no further structure.
+    fn filtering(&self, ctx: &Context) -> Result<vk::SamplerCreateInfo<'static>> {
         let (descriptor, limits) = (&self.descriptor, &ctx.device.properties.limits);
-        let filter = |filter: u32| {
-            if filter & 1 != 0 && !self.integer { vk::Filter::LINEAR } else { vk::Filter::NEAREST }
-        };
-        let lod = |fixed: u32| fixed as f32 / 256.0;
-        let (min_lod, max_lod) = (lod(descriptor.min_lod()), lod(descriptor.max_lod()));
+        let blends = |asked: bool| asked && !self.usage.integer;
+        let filter =
+            |filter: u32| if blends(filter & 1 != 0) { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
+        let [min_lod, max_lod] =
+            [descriptor.min_lod(), descriptor.max_lod()].map(|fixed| fixed as f32 / 256.0);
         // Without mipmapping the base level is used, but the LOD still chooses between the two filters.
-        let top = if descriptor.mip_filter() == 0 { 0.25 } else { f32::MAX };
+        let max_lod = if descriptor.mip_filter() == 0 { max_lod.min(0.25) } else { max_lod };
         let anisotropy = ((1 << descriptor.max_aniso_ratio()) as f32).min(limits.max_sampler_anisotropy);
-        let anisotropic = anisotropy > 1.0 && descriptor.xy_min_filter() >= 2 && !self.integer;
-        let mut info = vk::SamplerCreateInfo::default()
+        let anisotropic = blends(anisotropy > 1.0 && descriptor.xy_min_filter() >= 2);
+        let most_bias = limits.max_sampler_lod_bias;
+        Ok(vk::SamplerCreateInfo::default()
             .mag_filter(filter(descriptor.xy_mag_filter()))
             .min_filter(filter(descriptor.xy_min_filter()))
-            .mipmap_mode(vk::SamplerMipmapMode::from_raw(
-                (descriptor.mip_filter() >= 2 && !self.integer).into(),
-            ))
+            .mipmap_mode(vk::SamplerMipmapMode::from_raw(blends(descriptor.mip_filter() >= 2).into()))
             .address_mode_u(address_mode(ctx, descriptor.clamp_x())?)
             .address_mode_v(address_mode(ctx, descriptor.clamp_y())?)
             .address_mode_w(address_mode(ctx, descriptor.clamp_z())?)
-            .mip_lod_bias(
-                descriptor.lod_bias_levels().clamp(-limits.max_sampler_lod_bias, limits.max_sampler_lod_bias),
-            )
+            .mip_lod_bias(descriptor.lod_bias_levels().clamp(-most_bias, most_bias))
             .anisotropy_enable(anisotropic && ctx.device.enabled.has(Feature::SamplerAnisotropy))
             .max_anisotropy(anisotropy)
-            .compare_enable(self.compare)
+            .compare_enable(self.usage.compare)
             .compare_op(vk::CompareOp::from_raw(descriptor.depth_compare_func() as i32))
-            .min_lod(min_lod.min(max_lod).min(top))
-            .max_lod(max_lod.min(top));
+            .min_lod(min_lod.min(max_lod))
+            .max_lod(max_lod))
+    }
+
+    fn create(&self, ctx: &Context) -> Result<Owned<vk::Sampler>> {
+        let Self { descriptor, usage, border } = self;
+        let mut info = self.filtering(ctx)?;
         let mut custom = vk::SamplerCustomBorderColorCreateInfoEXT::default()
-            .custom_border_color(vk::ClearColorValue { uint32: self.border });
-        info.border_color = match standard_borders(self.integer)
-            .iter()
-            .position(|&color| color == self.border)
-        {
-            Some(index) => vk::BorderColor::from_raw(2 * index as i32 + i32::from(self.integer)),
-            None => {
-                require(ctx, Feature::CustomBorderColorWithoutFormat, "a border colour from the table")?;
-                info = info.push_next(&mut custom);
-                if self.integer { vk::BorderColor::INT_CUSTOM_EXT } else { vk::BorderColor::FLOAT_CUSTOM_EXT }
-            }
-        };
-        if self.cube && descriptor.disable_cube_wrap() {
+            .custom_border_color(vk::ClearColorValue { uint32: border.texel });
+        info.border_color =
+            match standard_borders(usage.integer).iter().position(|&color| color == border.texel) {
+                Some(index) => vk::BorderColor::from_raw(2 * index as i32 + i32::from(usage.integer)),
+                None => {
+                    require(ctx, Feature::CustomBorderColorWithoutFormat, "a border colour from the table")?;
+                    info = info.push_next(&mut custom);
+                    if usage.integer {
+                        vk::BorderColor::INT_CUSTOM_EXT
+                    } else {
+                        vk::BorderColor::FLOAT_CUSTOM_EXT
+                    }
+                }
+            };
+        let [r, g, b, a] = border.swizzle;
+        let mut mapping = vk::SamplerBorderColorComponentMappingCreateInfoEXT::default()
+            .components(vk::ComponentMapping { r, g, b, a })
+            .srgb(border.srgb);
+        if border.is_swizzled(usage.integer) {
+            require(ctx, Feature::BorderColorSwizzle, "a border colour of a swizzled image")?;
+            info = info.push_next(&mut mapping);
+        }
+        if usage.cube && descriptor.disable_cube_wrap() {
             require(ctx, Feature::NonSeamlessCubeMap, "a cube map with seams")?;
             info.flags = vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT;
         }
         let mode = vk::SamplerReductionMode::from_raw(descriptor.filter_mode() as i32);
         let mut reduction = vk::SamplerReductionModeCreateInfo::default().reduction_mode(mode);
-        if matches!(descriptor.filter_mode(), 1 | 2) && !self.compare {
+        if matches!(descriptor.filter_mode(), 1 | 2) && !usage.compare {
             require(ctx, Feature::SamplerFilterMinmax, "a minimum or maximum filter")?;
             info = info.push_next(&mut reduction);
         }

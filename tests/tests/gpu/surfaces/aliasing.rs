@@ -82,6 +82,21 @@ fn depth_memory_is_reused_as_colour_and_back() {
 }
 
 #[test]
+fn memory_that_is_reused_for_many_sizes_keeps_every_write() {
+    let mut machine = Machine::new();
+    let row = Shape { swizzle: 0, width: 20, height: 1, ..FLOATS };
+    let whole = machine.color_target(row);
+    machine.flat_pixel_shader();
+    for width in (1..=row.width).rev() {
+        let target = alias(&machine, &whole, 0, Shape { width, ..row });
+        let vertices = rectangle(0..SIZE, 0..SIZE).map(|vertex| vertex.value(width as f32));
+        machine.bind_color(0, &target).draw_vertices(&vertices).barrier();
+    }
+    machine.run();
+    machine.expect(&whole, |at| at.x as f32 + 1.0);
+}
+
+#[test]
 fn a_texture_follows_the_cpu_and_packets() {
     let mut machine = Machine::new();
     let texture = machine.image(Shape { format: TexelFormat::R32_UINT, ..Shape::COLOR });
