@@ -4,8 +4,8 @@
 //! Out: their effects on guest memory, and a count of what had to be refused. This is the only crate that
 //! knows Vulkan. It must not know packet encodings, queues, threads or files of commands.
 
-mod batches;
 mod assembly;
+mod batches;
 mod cache;
 mod context;
 mod device;
@@ -29,16 +29,16 @@ mod transfer;
 mod vulkan;
 
 pub use assembly::primitive as draw_primitive;
-pub use context::Context;
-pub use device::{
-    Buffer, Destroy, Device, DeviceInfo, DeviceKind, Instance, Location, Memory, Owned, Span, devices,
-};
+pub use device::{Device, DeviceInfo, DeviceKind, devices};
 pub use error::{Error, Result};
-pub use helper::Helper;
-pub use memory::Watch;
 pub use native::NativeCompute;
 pub use options::Options;
 pub use recorder::Ticket;
 pub use report::Report;
 pub use state::{remaps_position, runs_pixel_shader};
 pub use vulkan::Vulkan;
+
+use context::Context;
+use device::{Buffer, Location, Memory, Owned, Span};
+use helper::Helper;
+use memory::Watch;

@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::time::Duration;
 
 use puck_command_processor::{Backend, Barrier, Counter, Dispatch, Draw, Origin};
-use puck_features::Enabled;
 use puck_hardware::registers::Registers;
 use puck_hardware::surface::Surface;
 use puck_hardware::{Guest, GuestAddress};
@@ -53,11 +52,6 @@ impl Vulkan {
     /// What the host device is.
     pub fn info(&self) -> &DeviceInfo {
         &self.executor.context.device.info
-    }
-
-    /// What the host device was created with.
-    pub fn enabled(&self) -> &Enabled {
-        &self.executor.context.device.enabled
     }
 
     /// Maps `memory` where nothing is mapped yet. None of it is touched before the GPU uses it.

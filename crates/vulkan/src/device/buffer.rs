@@ -36,7 +36,7 @@ pub struct Memory {
 
 impl Device {
     /// Allocates memory for a buffer (`linear`) or an optimally tiled image.
-    pub fn allocate(
+    pub(crate) fn allocate(
         self: &Arc<Self>,
         requirements: vk::MemoryRequirements,
         location: Location,

@@ -5,6 +5,8 @@ mod features;
 mod instance;
 mod owned;
 mod physical;
+#[cfg(test)]
+mod tests;
 
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
@@ -15,10 +17,9 @@ use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use parking_lot::Mutex;
 use puck_features::{Enabled, Feature};
 
-pub(crate) use buffer::ALIGNMENT;
-pub use buffer::{Buffer, Location, Memory, Span};
-pub use instance::Instance;
-pub use owned::{Destroy, Owned};
+pub(crate) use buffer::{ALIGNMENT, Buffer, Location, Memory, Span};
+use instance::Instance;
+pub(crate) use owned::Owned;
 pub use physical::{DeviceInfo, DeviceKind, devices};
 
 use crate::{Options, Result};
@@ -29,15 +30,15 @@ const BLOCK_SIZES: (u64, u64) = (4 << 20, 256 << 20);
 /// An open device with one queue.
 pub struct Device {
     /// The logical device.
-    pub raw: ash::Device,
+    pub(crate) raw: ash::Device,
     /// The physical device.
-    pub physical: vk::PhysicalDevice,
+    pub(crate) physical: vk::PhysicalDevice,
     /// A queue that can draw and dispatch.
-    pub queue: vk::Queue,
+    pub(crate) queue: vk::Queue,
     /// The family of that queue.
-    pub queue_family: u32,
+    pub(crate) queue_family: u32,
     /// The physical device's properties.
-    pub properties: vk::PhysicalDeviceProperties,
+    pub(crate) properties: vk::PhysicalDeviceProperties,
     /// What the device is.
     pub info: DeviceInfo,
     /// What the device was created with.
@@ -49,7 +50,7 @@ pub struct Device {
     host_import: Option<ext::external_memory_host::Device>,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     /// The instance that the device came from.
-    pub instance: Instance,
+    pub(crate) instance: Instance,
 }
 
 impl Device {
@@ -90,7 +91,7 @@ impl Device {
     }
 
     /// What an optimally tiled image of `format` can do.
-    pub fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags2 {
+    pub(crate) fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags2 {
         let mut features = vk::FormatProperties3::default();
         let mut chain = vk::FormatProperties2::default().push_next(&mut features);
         // SAFETY: the physical device belongs to the instance, and both are of Vulkan 1.3.
@@ -99,7 +100,7 @@ impl Device {
     }
 
     /// Makes a module of SPIR-V that is valid for this device.
-    pub fn shader_module(self: &Arc<Self>, spirv: &[u32]) -> Result<Owned<vk::ShaderModule>> {
+    pub(crate) fn shader_module(self: &Arc<Self>, spirv: &[u32]) -> Result<Owned<vk::ShaderModule>> {
         let info = vk::ShaderModuleCreateInfo::default().code(spirv);
         // SAFETY: `info` outlives the call, and the new module has no other owner.
         unsafe { Ok(self.own(self.raw.create_shader_module(&info, None)?)) }

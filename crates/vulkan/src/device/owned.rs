@@ -55,7 +55,7 @@ impl Device {
     ///
     /// # Safety
     /// It came from this device, has no other owner, and the GPU will be done with it when it is dropped.
-    pub unsafe fn own<T: Destroy>(self: &Arc<Self>, raw: T) -> Owned<T> {
+    pub(crate) unsafe fn own<T: Destroy>(self: &Arc<Self>, raw: T) -> Owned<T> {
         Owned { raw, device: Arc::clone(self) }
     }
 }
