@@ -4,21 +4,16 @@ use puck_features::{Feature, Stage as HostStage};
 use puck_hardware::registers::{DbShaderControl, Register, Registers, SpiPsInputEna};
 
 use crate::flow::{Graph, Jumps, structure, votes_only_skip};
-use crate::ir::{Builder, Function, Inst, Op, Space, Type, Value};
+use crate::ir::{Builder, Function, Inst, Op, Type, Value};
 use crate::lift::{Findings, Program, Role, lift, pull_through, record_targets};
-use crate::passes::{Link, Live, Lowered, Lowering, Waves, lower, tidy};
+use crate::passes::{Link, Live, Lowered, Lowering, Shared, Waves, lower, tidy};
 use crate::plan::{Planner, Sources};
 use crate::spirv::{self, Target};
 use crate::state::{Emitter, Geometry};
-use crate::{
-    Batches, Cause, Guest, ImageAccess, Kind, Options, Refusal, Shader, Stage, Translation, Workgroups,
-};
+use crate::{Cause, Guest, ImageAccess, Kind, Options, Refusal, Shader, Stage, Translation, Workgroups};
 
 /// How often a shader is lifted again to follow indirect jumps.
 const MAX_JUMP_ROUNDS: u32 = 64;
-
-/// How many workgroups have spilled LDS at once: at most 32 MiB.
-const SPILLED_GROUPS: u32 = 512;
 
 /// From this subgroup size on, a wave has at most two slots.
 const WIDE_SUBGROUP: u32 = 32;
@@ -175,19 +170,10 @@ impl<'a> Translator<'a> {
         let waves = Waves::choose(&function, &marks, role, state.wave_size(), options, votes_only_skip);
         waves.mark_own_votes(&mut function, &marks);
         let function = &function;
-        let batches = batches(function, &marks, role, findings, options);
-        let spill = batches.filter(|batches| batches.spill_bytes != 0);
-        let shared_bytes = if spill.is_some() { 0 } else { role.lds_bytes() };
-        let reads_shared = || {
-            marks
-                .iter()
-                .any(|value| matches!(function[value].op, Op::Load(access) if access.space == Space::Shared))
-        };
-        let has_spare = (1..options.enabled.limits.max_compute_shared_memory_size).contains(&shared_bytes)
-            && reads_shared();
+        let room = options.enabled.limits.max_compute_shared_memory_size;
+        let shared = Shared::place(function, &marks, role.lds_bytes(), room, findings.ordered);
         let lowering = Lowering {
-            spare: has_spare.then_some(shared_bytes),
-            spill,
+            shared,
             function,
             live: &marks,
             hoisted: &|value| is_hoisted(function, value, options),
@@ -205,7 +191,7 @@ impl<'a> Translator<'a> {
             enabled: &options.enabled,
             local_size: waves.local_size(role.threads().unwrap_or([1; 3])),
             depth_control: if let Role::Pixel(pixel) = role { pixel.control } else { 0 },
-            shared_bytes: shared_bytes + 4 * u32::from(has_spare),
+            shared_bytes: shared.bytes,
             private_bytes: state.scratch_bytes_per_lane(),
             images: &findings.images,
         };
@@ -215,7 +201,7 @@ impl<'a> Translator<'a> {
             spirv: module.words,
             kind,
             full_subgroups: if let Link::Subgroup(width) = waves.link { Some(width) } else { None },
-            batches,
+            batches: shared.batches,
             plan: planner.finish(),
             supplied: module.supplied,
             images: findings.images.clone(),
@@ -240,25 +226,6 @@ fn is_hoisted(function: &Function, value: Value, options: &Options) -> bool {
             Op::Constant(_) => false,
             _ => options.fast_paths && matches!(kind, Type::U32 | Type::U64),
         }
-}
-
-/// LDS spills if the host's shared memory is too small for it, or if it has 64-bit atomics: shared
-/// memory is declared as dwords.
-fn batches(
-    function: &Function,
-    live: &Live,
-    role: Role<'_>,
-    findings: &Findings,
-    options: &Options,
-) -> Option<Batches> {
-    let is_wide_atomic =
-        |inst: &Inst| matches!((inst.op, inst.kind), (Op::Atomic(Space::Shared, _), Type::U64));
-    let spills = role.lds_bytes() > options.enabled.limits.max_compute_shared_memory_size
-        || live.iter().any(|value| is_wide_atomic(&function[value]));
-    (spills || findings.ordered).then(|| Batches {
-        groups: if findings.ordered { 1 } else { SPILLED_GROUPS },
-        spill_bytes: if spills { role.lds_bytes() } else { 0 },
-    })
 }
 
 fn check_limits(target: &Target<'_>, findings: &Findings) -> Result<(), Cause> {

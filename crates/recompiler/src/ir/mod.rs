@@ -5,6 +5,7 @@
 
 mod alu;
 mod builder;
+mod core;
 mod function;
 mod known;
 mod logic;

@@ -1,6 +1,6 @@
 //! The algebra that every instruction goes through as it is built.
 
-use super::builder::Core;
+use super::core::Core;
 use super::logic::{Tables, logical_operands};
 use super::{Alu, Host, Inst, Op, Type, Value};
 

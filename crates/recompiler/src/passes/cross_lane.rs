@@ -82,7 +82,7 @@ impl<'b> Lanes<'b> {
     fn lane(&self, slot: usize) -> Node<'b> {
         match self.waves.per_lane {
             true => self.index(Input::LocalIndex) & (self.waves.size - 1),
-            false => self.own() | slot as u32 * self.waves.width(),
+            false => self.own() | (slot as u32 * self.waves.width()),
         }
     }
 
@@ -98,7 +98,7 @@ impl<'b> Lanes<'b> {
     }
 
     fn thread(&self, slot: usize) -> Node<'b> {
-        self.wave() * self.waves.size | self.lane(slot)
+        (self.wave() * self.waves.size) | self.lane(slot)
     }
 
     fn thread_id(&self, axis: u8, slot: usize) -> Node<'b> {

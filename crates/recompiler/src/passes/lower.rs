@@ -1,17 +1,15 @@
 //! Replaces what only a guest wave has: its lanes, its memory and its registers.
 
-use super::Live;
 use rustc_hash::FxHashMap;
 
 use super::cross_lane::Lanes;
 use super::memory::Memory;
 use super::rebuild::Rebuild;
 use super::turns::{in_turns, is_worth_a_loop};
-use super::{Link, Waves};
-
+use super::{Link, Live, Shared, Waves};
+use crate::Cause;
 use crate::ir::{Builder, Function, Host, ImageOp, Op, Type, Value};
 use crate::plan::Planner;
-use crate::{Batches, Cause};
 
 pub(crate) struct Lowering<'a> {
     pub function: &'a Function,
@@ -25,10 +23,7 @@ pub(crate) struct Lowering<'a> {
     pub pixels: bool,
     /// The stage may store, so it can report a fault.
     pub reports_faults: bool,
-    /// Set if shared memory is kept in device memory.
-    pub spill: Option<Batches>,
-    /// The offset of a dword of shared memory that is not the guest's, if there is room for one.
-    pub spare: Option<u32>,
+    pub shared: Shared,
 }
 
 pub(crate) struct Lowered {
@@ -56,8 +51,7 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
         threads: lowering.threads,
         helpers: lowering.pixels && (waves.link != Link::Alone || atomics()),
     };
-    let memory =
-        Memory::new(b, planner.buffer_words(), lowering.reports_faults, lowering.spill, lowering.spare);
+    let memory = Memory::new(b, planner.buffer_words(), lowering.reports_faults, lowering.shared);
     let meeting_points: FxHashMap<Value, bool> = waves.meeting_points.iter().copied().collect();
     let barrier = |only_shared: bool| {
         let steps: &[Op] = if only_shared { &[Op::Barrier] } else { &[Op::Fence, Op::Barrier, Op::Fence] };
@@ -77,7 +71,7 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
             return None;
         }
         if let Some(&shared) = meeting_points.get(&value).filter(|_| slot == 0) {
-            let shared = shared && lowering.spill.is_none();
+            let shared = shared && lowering.shared.spill().is_none();
             if waves.per_lane {
                 barrier(shared)
             } else {
@@ -98,7 +92,9 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
                 }
                 Some(turns[slot])
             }
-            Op::Barrier => Some(if slot == 0 { barrier(lowering.spill.is_none()) } else { b.none() }),
+            Op::Barrier => {
+                Some(if slot == 0 { barrier(lowering.shared.spill().is_none()) } else { b.none() })
+            }
             Op::Any if waves.passes(value) => Some(b.truth(true)),
             Op::Twin => Some(rebuild.get(inst.args[0], slot)),
             Op::Output(_) | Op::Kill | Op::Require if slot > 0 => Some(b.none()),

@@ -12,12 +12,14 @@ mod lockstep;
 mod lower;
 mod memory;
 mod rebuild;
+mod shared;
 mod tidy;
 mod turns;
 mod waves;
 
 pub(crate) use live::Live;
 pub(crate) use lower::{Lowered, Lowering, lower};
+pub(crate) use shared::Shared;
 pub(crate) use tidy::tidy;
 pub(crate) use waves::{Link, Waves};
 

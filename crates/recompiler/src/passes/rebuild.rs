@@ -2,9 +2,9 @@
 //!
 //! Branches that turn out to be decided and loop variables that never change go on the way.
 
-use super::Live;
 use rustc_hash::FxHashMap;
 
+use super::Live;
 use super::MAX_VALUES;
 use crate::Cause;
 use crate::ir::{Alu, Builder, Function, Inst, Known, Node, Op, Type, Value};

@@ -17,7 +17,7 @@ pub(crate) fn tidy(mut function: Function) -> Result<(Function, Live), Cause> {
             Op::Loop => !repeats(&function, value),
             _ => false,
         };
-        if !marks.iter().any(|value| gains(value)) {
+        if !marks.iter().any(gains) {
             break;
         }
         let builder = Builder::new(function.len());

@@ -1,8 +1,8 @@
 //! Chooses how the lanes of a guest wave are spread over host invocations.
 
-use super::Live;
 use puck_features::{Feature, Stage};
 
+use super::Live;
 use super::gather::votes_to_pass;
 use super::idle::stay_idle;
 use super::lockstep::meeting_points;

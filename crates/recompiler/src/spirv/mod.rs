@@ -4,7 +4,10 @@
 //! was written for, or is not written.
 
 mod alu;
+mod code;
 mod control;
+mod declare;
+mod host;
 mod image;
 mod inputs;
 mod memory;
@@ -13,8 +16,8 @@ mod types;
 
 use puck_features::{Enabled, Feature, Stage};
 use rspirv::binary::Assemble;
-use rspirv::dr::{self, InsertPoint, Operand};
-use rspirv::spirv::{self, Capability, Decoration, ExecutionMode, StorageClass, Word};
+use rspirv::dr;
+use rspirv::spirv::{self, Capability, ExecutionMode, StorageClass, Word};
 use rustc_hash::FxHashMap;
 
 use control::Construct;
@@ -94,11 +97,6 @@ struct Writer<'a> {
     last_uses: Vec<Value>,
     /// The phis of each `If` and `Loop`.
     phis: FxHashMap<Value, Vec<Value>>,
-}
-
-/// The first word of an instruction that has `operands` more.
-fn opening(op: spirv::Op, operands: usize) -> u32 {
-    (operands as u32 + 1) << 16 | op as u32
 }
 
 pub(crate) fn write(
@@ -246,45 +244,6 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn clock(&mut self, device: bool) -> Result<Word> {
-        let (feature, scope) = match device {
-            true => (Feature::ShaderDeviceClock, spirv::Scope::Device),
-            false => (Feature::ShaderSubgroupClock, spirv::Scope::Subgroup),
-        };
-        self.require("reading a clock", feature, Capability::ShaderClockKHR)?;
-        let (kind, scope) = (self.type_of(Type::U64), self.word(scope as u32));
-        Ok(self.emit(spirv::Op::ReadClockKHR, kind, vec![Operand::IdScope(scope)]))
-    }
-
-    fn host(&mut self, host: Host, inst: &crate::ir::Inst) -> Word {
-        let [a, b, ..] = inst.args.map(|arg| self.id(arg));
-        let (op, capability, second) = match host {
-            Host::PageEntry => return self.page_entry(a),
-            Host::Sync { .. } => unreachable!("a barrier has no value"),
-            Host::Derivative(axis) => {
-                self.capability(Capability::DerivativeControl);
-                return self.compute(
-                    if axis == 0 { spirv::Op::DPdxFine } else { spirv::Op::DPdyFine },
-                    inst.kind,
-                    &[a],
-                );
-            }
-            Host::Any => (spirv::Op::GroupNonUniformAny, Capability::GroupNonUniformVote, None),
-            Host::Ballot => (spirv::Op::GroupNonUniformBallot, Capability::GroupNonUniformBallot, None),
-            Host::Shuffle => (spirv::Op::GroupNonUniformShuffle, Capability::GroupNonUniformShuffle, Some(b)),
-            Host::QuadSwap(across) => (
-                spirv::Op::GroupNonUniformQuadSwap,
-                Capability::GroupNonUniformQuad,
-                Some(self.word(u32::from(across) - 1)),
-            ),
-        };
-        self.capability(Capability::GroupNonUniform);
-        self.capability(capability);
-        let operands = [Operand::IdScope(self.word(spirv::Scope::Subgroup as u32)), Operand::IdRef(a)];
-        let kind = self.type_of(inst.kind);
-        self.emit(op, kind, operands.into_iter().chain(second.map(Operand::IdRef)).collect())
-    }
-
     fn finish(mut self) -> Module {
         let model = match self.target.stage {
             Stage::Compute => {
@@ -330,118 +289,5 @@ impl Writer<'_> {
 
     fn id(&self, value: Value) -> Word {
         self.ids[value.index()]
-    }
-
-    fn capability(&mut self, capability: Capability) {
-        if !self.capabilities.contains(&capability) {
-            self.capabilities.push(capability);
-            self.builder.capability(capability);
-            match capability {
-                Capability::StencilExportEXT => self.builder.extension("SPV_EXT_shader_stencil_export"),
-                Capability::ShaderClockKHR => self.builder.extension("SPV_KHR_shader_clock"),
-                Capability::FragmentBarycentricKHR => {
-                    self.builder.extension("SPV_KHR_fragment_shader_barycentric")
-                }
-                _ => {}
-            }
-        }
-    }
-
-    fn need(&self, what: &'static str, feature: Feature) -> Result<()> {
-        if self.target.enabled.has(feature) {
-            Ok(())
-        } else {
-            Err(Cause::NeedsFeature { what, feature, register: None })
-        }
-    }
-
-    /// Declares a capability that `what` uses and that rests on `feature`.
-    fn require(&mut self, what: &'static str, feature: Feature, capability: Capability) -> Result<()> {
-        self.capability(capability);
-        self.need(what, feature)
-    }
-
-    /// Appends an instruction of plain words.
-    fn instruct(&mut self, op: spirv::Op, first: &[Word], rest: &[Word]) {
-        self.code.push(opening(op, first.len() + rest.len()));
-        self.code.extend(first.iter().chain(rest));
-    }
-
-    fn assemble(&mut self, op: spirv::Op, first: &[Word], operands: Vec<Operand>) {
-        let start = self.code.len();
-        self.instruct(op, first, &[]);
-        operands.iter().for_each(|operand| operand.assemble_into(&mut self.code));
-        self.code[start] = opening(op, self.code.len() - start - 1);
-    }
-
-    fn statement(&mut self, op: spirv::Op, operands: Vec<Operand>) {
-        self.assemble(op, &[], operands);
-    }
-
-    fn emit(&mut self, op: spirv::Op, kind: Word, operands: Vec<Operand>) -> Word {
-        let result = self.builder.id();
-        self.assemble(op, &[kind, result], operands);
-        result
-    }
-
-    /// An instruction whose operands are plain words.
-    fn compute(&mut self, op: spirv::Op, kind: Type, operands: &[Word]) -> Word {
-        let (kind, result) = (self.type_of(kind), self.builder.id());
-        self.instruct(op, &[kind, result], operands);
-        result
-    }
-
-    fn extract(&mut self, kind: Type, whole: Word, at: u32) -> Word {
-        self.compute(spirv::Op::CompositeExtract, kind, &[whole, at])
-    }
-
-    /// Keeps the host from fusing a result, which the guest rounded, into the next.
-    fn rounded(&mut self, result: Word) -> Word {
-        self.result_decorations.extend([
-            opening(spirv::Op::Decorate, 2),
-            result,
-            Decoration::NoContraction as u32,
-        ]);
-        result
-    }
-
-    fn decorate(&mut self, target: Word, decoration: Decoration, value: Option<u32>) {
-        self.builder.decorate(target, decoration, value.map(Operand::LiteralBit32));
-    }
-
-    /// Declares a variable of the entry point's interface.
-    fn variable(&mut self, class: StorageClass, contents: Word) -> Word {
-        let (pointer, variable) = (self.shape(Shape::Pointer(class, contents)), self.builder.id());
-        let declaration = dr::Instruction::new(
-            spirv::Op::Variable,
-            Some(pointer),
-            Some(variable),
-            vec![Operand::StorageClass(class)],
-        );
-        self.builder.insert_types_global_values(InsertPoint::End, declaration);
-        self.interface.push(variable);
-        variable
-    }
-
-    /// The variable for `key`, which `declare` makes the first time.
-    fn global(&mut self, key: Global, declare: impl FnOnce(&mut Self) -> Word) -> Word {
-        if let Some(&variable) = self.globals.get(&key) {
-            return variable;
-        }
-        let variable = declare(self);
-        self.globals.insert(key, variable);
-        variable
-    }
-
-    /// A pointer to a part of a variable, of type `kind`.
-    fn chain(&mut self, class: StorageClass, kind: Word, base: Word, indices: &[Word]) -> Word {
-        let (pointer, result) = (self.shape(Shape::Pointer(class, kind)), self.builder.id());
-        self.instruct(spirv::Op::AccessChain, &[pointer, result, base], indices);
-        result
-    }
-
-    fn bind(&mut self, variable: Word, set: u32, binding: u32) {
-        self.decorate(variable, Decoration::DescriptorSet, Some(set));
-        self.decorate(variable, Decoration::Binding, Some(binding));
     }
 }

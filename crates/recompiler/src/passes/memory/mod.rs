@@ -10,6 +10,7 @@ use std::cell::Cell;
 
 use pages::Window;
 
+use super::Shared;
 use crate::Batches;
 use crate::ir::{Access, Alu, Atomic, Builder, Node, Op, Space, Type};
 
@@ -111,13 +112,8 @@ fn data_type(bytes: u8) -> Type {
 }
 
 impl<'b> Memory<'b> {
-    pub fn new(
-        b: &'b Builder,
-        buffers: Vec<u32>,
-        reports_faults: bool,
-        spill: Option<Batches>,
-        spare: Option<u32>,
-    ) -> Self {
+    pub fn new(b: &'b Builder, buffers: Vec<u32>, reports_faults: bool, shared: Shared) -> Self {
+        let (spill, spare) = (shared.spill(), shared.spare);
         let memory = Self { b, buffers, reports_faults, spill, spare, paged: Cell::default() };
         if let Some(spare) = spare {
             // Every invocation writes it, so none has to wait for another.

@@ -1,0 +1,49 @@
+//! Subgroup operations, derivatives and clocks.
+
+use puck_features::Feature;
+use rspirv::dr::Operand;
+use rspirv::spirv::{self, Capability, Word};
+
+use super::{Result, Writer};
+use crate::ir::{Host, Inst, Type};
+
+impl Writer<'_> {
+    pub(super) fn clock(&mut self, device: bool) -> Result<Word> {
+        let (feature, scope) = match device {
+            true => (Feature::ShaderDeviceClock, spirv::Scope::Device),
+            false => (Feature::ShaderSubgroupClock, spirv::Scope::Subgroup),
+        };
+        self.require("reading a clock", feature, Capability::ShaderClockKHR)?;
+        let (kind, scope) = (self.type_of(Type::U64), self.word(scope as u32));
+        Ok(self.emit(spirv::Op::ReadClockKHR, kind, vec![Operand::IdScope(scope)]))
+    }
+
+    pub(super) fn host(&mut self, host: Host, inst: &Inst) -> Word {
+        let [a, b, ..] = inst.args.map(|arg| self.id(arg));
+        let (op, capability, second) = match host {
+            Host::PageEntry => return self.page_entry(a),
+            Host::Sync { .. } => unreachable!("a barrier has no value"),
+            Host::Derivative(axis) => {
+                self.capability(Capability::DerivativeControl);
+                return self.compute(
+                    if axis == 0 { spirv::Op::DPdxFine } else { spirv::Op::DPdyFine },
+                    inst.kind,
+                    &[a],
+                );
+            }
+            Host::Any => (spirv::Op::GroupNonUniformAny, Capability::GroupNonUniformVote, None),
+            Host::Ballot => (spirv::Op::GroupNonUniformBallot, Capability::GroupNonUniformBallot, None),
+            Host::Shuffle => (spirv::Op::GroupNonUniformShuffle, Capability::GroupNonUniformShuffle, Some(b)),
+            Host::QuadSwap(across) => (
+                spirv::Op::GroupNonUniformQuadSwap,
+                Capability::GroupNonUniformQuad,
+                Some(self.word(u32::from(across) - 1)),
+            ),
+        };
+        self.capability(Capability::GroupNonUniform);
+        self.capability(capability);
+        let operands = [Operand::IdScope(self.word(spirv::Scope::Subgroup as u32)), Operand::IdRef(a)];
+        let kind = self.type_of(inst.kind);
+        self.emit(op, kind, operands.into_iter().chain(second.map(Operand::IdRef)).collect())
+    }
+}
