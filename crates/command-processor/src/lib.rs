@@ -1,9 +1,9 @@
 //! PM4 packets in, typed GPU work out.
 //!
-//! A [`Processor`] runs one queue. It keeps the registers, follows indirect buffers, waits and predicates, and
-//! hands draws, dispatches, copies and fences to a [`Backend`]. It must not know Vulkan, shaders or surface
-//! layouts, and it has no threads or clock: its caller decides when to run a blocked queue again, and when
-//! to give up.
+//! A [`Processor`] runs one queue. It keeps the registers, follows indirect buffers, waits and predicates,
+//! and hands draws, dispatches, copies and fences to a [`Backend`]. It must not know Vulkan, shaders or
+//! surface layouts, and it has no threads or clock: its caller decides when to run a blocked queue again,
+//! and when to give up.
 //!
 //! ```
 //! use puck_command_processor::{Commands, Processor, Progress, Queue};

@@ -93,8 +93,8 @@ impl Processor {
         &self.state.registers
     }
 
-    /// The registers and other state that differ from reset, as (key, value) pairs whose meaning never changes.
-    /// A register's key is its dword address in the register aperture.
+    /// The registers and other state that differ from reset, as (key, value) pairs whose meaning never
+    /// changes. A register's key is its dword address in the register aperture.
     pub fn saved_state(&self) -> Vec<(u32, u32)> {
         self.state.save()
     }

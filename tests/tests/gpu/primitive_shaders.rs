@@ -70,3 +70,20 @@ fn a_compute_shader_writes_the_arguments_of_a_draw() {
     machine.run();
     assert!(machine.picture(&target).starts_with(".11..... ........"));
 }
+
+#[test]
+fn an_outline_is_refused_only_if_the_program_may_hide_an_edge() {
+    const LINES: u32 = 1;
+    let mut machine = Machine::new();
+    machine.color_target(Shape::COLOR);
+    let outlined = PaSuScModeCntl(0).with_poly_mode(1).with_polymode_front_ptype(LINES);
+    machine.flat_pixel_shader().set(outlined.with_polymode_back_ptype(LINES));
+    machine.set(PaClNggCntl(0).with_index_buf_edge_flag_ena(true));
+    assert_eq!(machine.cover().run().draws, 1);
+
+    let hide_first_edge = "
+        v_and_b32 v0, 0xfffffdff, v0
+        exp prim v0, off, off, off done";
+    machine.vertices_through(&rectangle(0..4, 0..4), hide_first_edge).draw(6);
+    assert!(machine.run_unchecked().skipped[0].reason.starts_with("hiding edges by their flags"));
+}

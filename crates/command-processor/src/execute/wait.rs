@@ -58,7 +58,8 @@ impl<B: Backend> Execution<'_, B> {
     }
 
     fn wait(&mut self, [control, low, high]: [u32; 3], wide: bool, reference: u64, mask: u64) -> Outcome<B> {
-        /// Writes one register and waits for another to acknowledge: a handshake with a block that Puck lacks.
+        /// Writes one register and waits for another to acknowledge: a handshake with a block that Puck
+        /// lacks.
         const WRITE_THEN_WAIT: u32 = 1;
         let control = WaitControl(control);
         if !control.memory() && control.operation() == WRITE_THEN_WAIT {

@@ -96,6 +96,9 @@ registers! {
     }
 
     dirty RASTER | VERTEX_SHADER {
+        PA_CL_NGG_CNTL = Context 0x20e {
+            vertex_reuse_off: 0, index_buf_edge_flag_ena: 1, vertex_reuse_depth: 2..=9,
+        }
         PA_SU_SC_MODE_CNTL = Context 0x205 reset 0x0000_0004 {
             cull_front: 0, cull_back: 1, face: 2, poly_mode: 3..=4, polymode_front_ptype: 5..=7,
             polymode_back_ptype: 8..=10, poly_offset_front_enable: 11, poly_offset_back_enable: 12,
@@ -115,9 +118,6 @@ registers! {
             vte_xy_nan_retain: 4, vte_z_nan_retain: 5, vte_w_nan_retain: 6, vte_w_recip_nan_is_0: 7,
             vs_xy_nan_to_inf: 8, vs_xy_inf_retain: 9, vs_z_nan_to_inf: 10, vs_z_inf_retain: 11,
             vs_w_nan_to_inf: 12, vs_w_inf_retain: 13, vs_clip_dist_inf_discard: 14, vte_no_output_neg_0: 20,
-        }
-        PA_CL_NGG_CNTL = Context 0x20e {
-            vertex_reuse_off: 0, index_buf_edge_flag_ena: 1, vertex_reuse_depth: 2..=9,
         }
         PA_CL_VRS_CNTL = Context 0x212 {
             vertex_rate_combiner_mode: 0..=2, primitive_rate_combiner_mode: 3..=5,

@@ -23,6 +23,8 @@ pub(crate) struct Group {
     pub vertex_stride: u32,
     pub lds_bytes: u32,
     pub wave_size: u32,
+    /// Triangles are not filled, and the program says which of their edges are drawn.
+    pub edge_flags: bool,
 }
 
 impl Group {
@@ -44,6 +46,10 @@ impl Group {
             vertex_stride: registers.get::<VgtEsgsRingItemsize>().itemsize(),
             lds_bytes: lds_bytes(registers.get::<SpiShaderPgmRsrc2Gs>().lds_size()),
             wave_size: wave_size(stages.primgen_en() && stages.gs_w32_en()),
+            edge_flags: input == Primitive::Triangle
+                && !stages.gs_en()
+                && registers.get::<PaClNggCntl>().index_buf_edge_flag_ena()
+                && registers.get::<PaSuScModeCntl>().poly_mode() != 0,
         }
     }
 
@@ -59,6 +65,7 @@ impl Group {
             vertex_stride: 1,
             lds_bytes: 0,
             wave_size,
+            edge_flags: false,
         }
     }
 

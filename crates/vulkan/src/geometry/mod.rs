@@ -1,7 +1,7 @@
 //! The geometry front end: from a draw's vertices, through the guest's stages, to host draws.
 //!
-//! The hull stage and the legacy geometry stage, where a draw has them, each make a new list of primitives for
-//! the next stage. How much they make is known only once they have run, so the CPU waits for them.
+//! The hull stage and the legacy geometry stage, where a draw has them, each make a new list of primitives
+//! for the next stage. How much they make is known only once they have run, so the CPU waits for them.
 
 mod emitter;
 mod exporter;

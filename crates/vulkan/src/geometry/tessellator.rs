@@ -171,7 +171,8 @@ impl Tessellator {
         cuts(level.max(1.0 + f32::EPSILON), self.spacing)
     }
 
-    /// Fills the strip between an edge and the one inside it, on its left. Each point has its place along the edge.
+    /// Fills the strip between an edge and the one inside it, on its left. Each point has its place along
+    /// the edge.
     fn join(&mut self, outer: &[(u32, Point)], inner: &[(u32, Point)]) {
         let (mut o, mut i) = (0, 0);
         while o + 1 < outer.len() || i + 1 < inner.len() {

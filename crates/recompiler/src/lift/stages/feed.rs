@@ -8,10 +8,14 @@ use super::register;
 use crate::Supplied;
 use crate::ir::{Access, Builder, Input, Node, Op, Space, Type};
 use crate::lift::Lifter;
+use crate::lift::export::EXPORTED_EDGES;
 use crate::state::{Geometry, Group, Legacy};
 
 /// Four dwords of device memory.
 pub(super) const RECORD: Access = Access { space: Space::Device, bytes: 16, alignment: 16, coherent: false };
+
+/// The bits beside the invocation id that say which edges of a triangle are outlined.
+const GIVEN_EDGES: u32 = 0x700;
 
 /// The work of one lane, its wave and its workgroup.
 #[derive(Clone, Copy)]
@@ -22,8 +26,8 @@ pub(super) struct Feed<'b> {
     pub corners: [Node<'b>; 6],
     pub primitive: Node<'b>,
     pub invocation: Node<'b>,
-    /// The vertex's four VGPRs: its id, nothing, its primitive's id and its instance, or else u, v, its patch's
-    /// place in the hull workgroup and its patch's id.
+    /// The vertex's four VGPRs: its id, nothing, its primitive's id and its instance, or else u, v, its
+    /// patch's place in the hull workgroup and its patch's id.
     pub vertex: [Node<'b>; 4],
     /// Where that hull workgroup's output is in the off-chip ring.
     pub offchip: Node<'b>,
@@ -102,7 +106,8 @@ impl<'b> Lifter<'b, '_> {
         }
     }
 
-    /// Starts either merged stage. `counts` are the workgroup's threads for the first and the second shader in it.
+    /// Starts either merged stage. `counts` are the workgroup's threads for the first and the second shader
+    /// in it.
     pub(super) fn start_merged(&mut self, bank: UserData, counts: [Node<'b>; 2], [s2, s4]: [Node<'b>; 2]) {
         let [low, high] = match bank {
             UserData::Hs => [register::<SpiShaderUserDataAddrLoHs>, register::<SpiShaderUserDataAddrHiHs>],
@@ -119,18 +124,22 @@ impl<'b> Lifter<'b, '_> {
         self.start_scalars(8, bank, []);
     }
 
-    /// Starts the merged export and geometry stage. A pass-through program gets its primitive ready to export.
+    /// Starts the merged export and geometry stage. A pass-through program gets its primitive ready to
+    /// export.
     pub(super) fn start_geometry(&mut self, group: Group, feed: Feed<'b>, s2: Node<'b>, passthrough: bool) {
         let Feed { corners, .. } = feed;
         self.start_merged(UserData::Gs, feed.counts, [s2, feed.offchip]);
         let two =
-            |at: usize| corners[at] * group.vertex_stride | (corners[at + 1] * group.vertex_stride) << 16;
-        let first = if passthrough { pack_corners(corners) } else { two(0) };
+            |at: usize| (corners[at] * group.vertex_stride) | (corners[at + 1] * group.vertex_stride) << 16;
+        let edges = |bits| if group.edge_flags { bits } else { 0 };
+        let first = if passthrough { pack_corners(corners) | edges(EXPORTED_EDGES) } else { two(0) };
         let mut vertex = feed.vertex;
         if !group.tessellated {
             vertex[2] = self.b.word(0);
         }
-        let vectors = [first, two(2), feed.primitive, feed.invocation, two(4)].into_iter().chain(vertex);
+        let vectors = [first, two(2), feed.primitive, feed.invocation | edges(GIVEN_EDGES), two(4)]
+            .into_iter()
+            .chain(vertex);
         (0..).zip(vectors).for_each(|(register, value)| self.start_vector(register, value));
     }
 
@@ -144,7 +153,8 @@ impl<'b> Lifter<'b, '_> {
         self.start_geometry(group, feed, vertices << 12 | primitives << 22, passthrough);
     }
 
-    /// Starts the legacy vertex stage. It streams out the vertices of as many primitives as there is room for.
+    /// Starts the legacy vertex stage. It streams out the vertices of as many primitives as there is room
+    /// for.
     pub(super) fn start_legacy(&mut self, group: Group, legacy: Legacy, feed: Feed<'b>) {
         let (b, each) = (self.b, group.input.vertices());
         let (mut config, mut first_vertex) = (b.word(0), b.word(0));

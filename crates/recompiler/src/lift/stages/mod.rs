@@ -42,7 +42,8 @@ impl Role<'_> {
         }
     }
 
-    /// The threads of a workgroup along each axis, if the stage has workgroups. The front end starts whole waves.
+    /// The threads of a workgroup along each axis, if the stage has workgroups. The front end starts whole
+    /// waves.
     pub fn threads(self) -> Option<[u32; 3]> {
         let threads = match self {
             Self::Compute(compute) => return Some(compute.threads),
