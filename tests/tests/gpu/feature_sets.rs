@@ -65,6 +65,12 @@ const PIECES: &[&str] = &[
     "v_add_f32_dpp v20, v20, v20 quad_perm:[1,0,3,2] row_mask:0xf bank_mask:0xf",
     "ds_bpermute_b32 v20, v20, v20",
     "v_cmp_lt_f32 VCC, 0, v20\ns_cbranch_vccz skip\nv_sqrt_f32 v20, v20\nskip:",
+    "s_mov_MASK s[36:37], EXEC
+     again:
+     buffer_load_dword v20, v20, s[20:23], 0 offen
+     v_cmpx_ne_u32 0, v20
+     s_cbranch_execnz again
+     s_mov_MASK EXEC, s[36:37]",
 ];
 
 const PIXEL_EXPORTS: &[&str] = &[
@@ -124,11 +130,11 @@ prop_compose! {
         stages in select(&[Stage::Compute as u32, Stage::Compute as u32 | Stage::Fragment as u32, u32::MAX][..]),
         operations in select(&[0x1, 0x1b, 0xff, 0xff][..]),
         shared_kib in select(&[16, 32, 64][..]),
-        fast_paths: bool,
+        (fast_paths, loops_lose_values) in any::<(bool, bool)>(),
     ) -> Options {
         let kept = Feature::ALL.iter().zip(draws).filter(|&(_, draw)| draw >= percent_missing);
         let features = kept.map(|(feature, _)| feature).chain(Feature::FLOOR).copied().collect();
-        let limits = Limits { max_compute_shared_memory_size: shared_kib << 10, ..Limits::TYPICAL };
+        let limits = Limits { max_compute_shared_memory_size: shared_kib << 10, loops_lose_values, ..Limits::TYPICAL };
         let subgroup = Subgroups { stages, operations, ..Subgroups::everywhere(width) };
         Options { enabled: Supported { features, limits, subgroup }.enable(&[]).unwrap(), fast_paths }
     }
