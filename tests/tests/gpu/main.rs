@@ -13,7 +13,7 @@ mod primitive_shaders;
 mod queries;
 mod rasteriser;
 mod refusals;
+mod special_units;
 mod streamout;
 mod surfaces;
-mod special_units;
 mod waves;
