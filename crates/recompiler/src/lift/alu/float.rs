@@ -49,8 +49,9 @@ fn radians(turns: Node<'_>) -> Node<'_> {
     if scaled { turns.argument(0) } else { (turns - (turns + no_fraction - no_fraction)) * TAU }
 }
 
-fn fract(value: Node<'_>) -> Node<'_> {
-    let below_one = value.builder.constant(value.kind(), value.like(1.0).constant().unwrap_or(1) - 1);
+/// Stays below one in a float of `digits` binary digits.
+fn fract(value: Node<'_>, digits: i32) -> Node<'_> {
+    let below_one = value.like(1.0 - 2f64.powi(-digits));
     let fraction = value - value.unary(Alu::Floor);
     // Written so that NaN passes through.
     below_one.less(fraction).select(below_one, fraction)
@@ -135,7 +136,9 @@ pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
         v_ceil_f32 | v_ceil_f16 | v_ceil_f64 => a.unary(Alu::Ceil),
         v_trunc_f32 | v_trunc_f16 | v_trunc_f64 => a.unary(Alu::Trunc),
         v_rndne_f32 | v_rndne_f16 | v_rndne_f64 => a.unary(Alu::RoundEven),
-        v_fract_f32 | v_fract_f16 | v_fract_f64 => fract(a),
+        v_fract_f16 => fract(a, 11),
+        v_fract_f32 => fract(a, 24),
+        v_fract_f64 => fract(a, 53),
         v_rcp_f32 | v_rcp_iflag_f32 | v_rcp_f16 | v_rcp_f64 => a.like(1.0) / a,
         v_rsq_f32 | v_rsq_f16 | v_rsq_f64 => a.unary(Alu::InverseSqrt),
         v_sqrt_f32 | v_sqrt_f16 | v_sqrt_f64 => a.unary(Alu::Sqrt),

@@ -52,9 +52,10 @@ impl<'b> Memory<'b> {
         [wanted, address, a, b]: [Node<'b>; 4],
     ) -> Node<'b> {
         let builder = self.b;
-        let address = address & builder.constant(address.kind(), !u64::from(a.kind().bits() / 8 - 1));
         let window = self.window(space, address, 0, true);
         let ((space, address), present) = self.resolve(&window, address, wanted);
+        // It is the whole address that is aligned, and a direct buffer may start at any dword.
+        let address = address & builder.constant(address.kind(), !u64::from(a.kind().bits() / 8 - 1));
         let host = |operation, a: Node<'b>, b: Node<'b>| {
             builder.add(
                 Op::Atomic(space, operation),
