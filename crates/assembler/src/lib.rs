@@ -48,7 +48,7 @@ fn llvm_mc(processor: &str, wave64: bool, arguments: &[&str], input: &str) -> Ou
 }
 
 /// The dwords of an ELF file's `.text` section.
-pub fn text_section(elf: &[u8]) -> Vec<u32> {
+fn text_section(elf: &[u8]) -> Vec<u32> {
     let file = object::File::parse(elf).expect("an ELF file");
     let text = file.section_by_name(".text").and_then(|section| section.data().ok()).unwrap_or_default();
     dwords(text)

@@ -193,6 +193,11 @@ impl Mode {
     }
 }
 
+/// The integer for a fraction of `unit`. The guides give no precision, and the APIs ask for a single's.
+pub fn normalize(value: f64, unit: f64) -> i128 {
+    ((value * unit) as f32).round_ties_even() as i128
+}
+
 /// The smaller value, or the one that is a number. Here -0 is below +0.
 pub fn minimum(a: f64, b: f64) -> f64 {
     if b.is_nan() || a < b || a == b && a.is_sign_negative() { a } else { b }

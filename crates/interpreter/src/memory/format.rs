@@ -60,11 +60,7 @@ pub fn pack(format: Format, values: i128, width: u32) -> i128 {
             Number::Float if bits < 16 && real <= 0.0 => 0,
             Number::Float => float::Format::of(bits).encode(float::Format::of(bits).round(real, rounding)),
             Number::Uscaled | Number::Sscaled => saturate(real as i128, bits, is_signed),
-            _ => saturate(
-                (real.clamp(-1.0, 1.0) * unit(format, bits)).round_ties_even() as i128,
-                bits,
-                is_signed,
-            ),
+            _ => saturate(float::normalize(real.clamp(-1.0, 1.0), unit(format, bits)), bits, is_signed),
         };
         extend(value, bits, false) << lowest
     };

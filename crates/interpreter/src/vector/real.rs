@@ -7,7 +7,7 @@ use puck_isa::TWO_OVER_PI;
 
 use super::integer::pack;
 use super::{Inputs, Value};
-use crate::float::{Format, Rounding, Unrounded, maximum, minimum};
+use crate::float::{Format, Rounding, Unrounded, maximum, minimum, normalize};
 use crate::{saturate, signed};
 
 impl Inputs {
@@ -139,7 +139,7 @@ impl Inputs {
         let whole = |value: f64| saturate(value as i128, self.result.bits(), is_signed);
         let normalized = |value: f64| {
             let (lowest, scale) = if is_signed { (-1.0, 32767.0) } else { (0.0, 65535.0) };
-            (value.clamp(lowest, 1.0) * scale).round_ties_even() as i128
+            normalize(value.clamp(lowest, 1.0), scale)
         };
         let halves =
             |convert: &dyn Fn(f64) -> i128| pack(2, 16, |index| convert(self.floats[index as usize]));

@@ -1,0 +1,99 @@
+//! Programs written by hand, for what the generators do not reach.
+
+use fastrand::Rng;
+use puck_interpreter::Dispatch;
+
+use crate::rig::{Rig, SETTINGS, Setting};
+
+/// Runs `source` with a thread's four inputs in `v[4:7]`, and compares what it leaves there.
+/// `s4` to `s6` are the workgroup's ids. The inputs are ordinary numbers as singles and as halves.
+fn check(setting: Setting, dispatch: Dispatch, source: &str) {
+    let (mut rig, mut rng) = (Rig::new(setting), Rng::with_seed(1));
+    let ([width, height, depth], threads) = (dispatch.groups, dispatch.threads[0]);
+    let inputs: Vec<_> =
+        (0..4 * threads * width * height * depth).map(|_| rng.u32(..) & 0x87ff_bfff | 0x4000_0000).collect();
+    let data = rig.buffer(&inputs);
+    let code = rig.assemble(&format!(
+        "v_mov_b32 v1, s6
+         v_mad_u32_u24 v1, v1, {height}, s5
+         v_mad_u32_u24 v1, v1, {width}, s4
+         v_mad_u32_u24 v1, v1, {threads}, v0
+         v_lshlrev_b32 v1, 4, v1
+         buffer_load_dwordx4 v[4:7], v1, s[0:3], 0 offen
+         s_waitcnt 0
+         {}
+         s_waitcnt 0
+         buffer_store_dwordx4 v[4:7], v1, s[0:3], 0 offen",
+        source.replace(';', "\n")
+    ));
+    let ran = rig.run(&code, Dispatch { user_data: data.raw().into(), group_ids: [true; 3], ..dispatch });
+    assert_eq!(ran.and_then(|()| rig.compare(data, 4)), Ok(()), "{source}");
+}
+
+#[test]
+fn lds_beyond_the_hosts_shared_memory_spills() {
+    let dispatch =
+        Dispatch { lds_bytes: 1 << 16, groups: [30, 7, 3], threads: [40, 1, 1], ..Dispatch::default() };
+    let mirror = "v_lshlrev_b32 v2, 10, v0; ds_write_b64 v2, v[4:5] offset:25592; s_waitcnt 0; s_barrier
+                  v_sub_nc_u32 v2, 39 * 1024, v2; ds_read_b64 v[6:7], v2 offset:25592";
+    check(SETTINGS[1], dispatch, mirror);
+}
+
+#[test]
+fn an_ordered_count_follows_the_order_of_launch() {
+    let count = "s_mov_b32 m0, s4; ds_ordered_count v5, v4 offset:772 gds";
+    check(SETTINGS[0], Dispatch { groups: [9, 2, 1], ..Dispatch::default() }, count);
+}
+
+#[test]
+fn a_subvector_loop_runs_each_half_that_has_lanes() {
+    let halves =
+        "s_lshl_b64 exec, 0xffffff, s4; s_lshl_b64 exec, exec, s4; s_lshl_b64 exec, exec, s4; s_mov_b32 s9, 0
+                  s_subvector_loop_begin s8, end; body: s_add_u32 s9, s9, 1; v_mov_b32 v4, s9
+                  s_subvector_loop_end s8, body; end: v_mov_b32 v5, s9; s_mov_b64 exec, -1";
+    check(SETTINGS[0], Dispatch { groups: [23, 1, 1], ..Dispatch::default() }, halves);
+}
+
+#[test]
+fn every_rounding_direction_is_honoured() {
+    let arithmetic = "v_add_f16 v6, v4, v5; v_cvt_f16_f32 v7, v7; v_add_f32 v8, v4, v5; v_cvt_f32_i32 v4, v4
+                      v_mul_f32 v5, v8, v5";
+    check(SETTINGS[1], Dispatch { mode: 0x1cf, ..Dispatch::default() }, arithmetic);
+    let by_group = Dispatch { groups: [16, 1, 1], ..Dispatch::default() };
+    check(SETTINGS[1], by_group.clone(), &format!("s_setreg_b32 hwreg(HW_REG_MODE, 0, 4), s4; {arithmetic}"));
+    let doubles =
+        "s_round_mode 8; v_cvt_f64_f32 v[6:7], v6; v_add_f64 v[4:5], v[4:5], v[6:7]; v_cvt_f32_f64 v6, v[4:5]
+                   s_getreg_b32 s8, hwreg(HW_REG_MODE, 2, 7); v_mov_b32 v7, s8";
+    check(SETTINGS[1], by_group, doubles);
+}
+
+#[test]
+fn halves_lose_their_denormals_when_the_mode_says_so() {
+    let small =
+        "s_lshl_b32 s8, s4, 2; s_setreg_b32 hwreg(HW_REG_MODE, 4, 4), s8; v_and_b32 v4, 0x87ff87ff, v4
+                 v_add_f16 v5, v4, 0x200; v_pk_mul_f16 v6, v4, 0x38003800; v_add_f16 v7, |v7|, |v7| mul:2";
+    check(SETTINGS[1], Dispatch { groups: [4, 1, 1], ..Dispatch::default() }, small);
+}
+
+#[test]
+fn memory_is_loaded_straight_into_lds_and_read_from_there() {
+    let direct = "s_mov_b32 m0, 16; buffer_load_sbyte v1, s[0:3], 0 offen offset:4 lds; s_waitcnt 0; s_barrier
+                  v_lshlrev_b32 v2, 2, v0; ds_read_b32 v5, v2 offset:20; s_mov_b32 m0, 0x50016; v_mov_b32 v6, lds_direct";
+    check(SETTINGS[0], Dispatch { lds_bytes: 512, ..Dispatch::default() }, direct);
+}
+
+#[test]
+fn a_lane_keeps_what_it_loaded_in_its_last_turn_of_a_loop() {
+    let early = "s_mov_MASK s8, EXEC; v_and_b32 v2, 3, v4
+                 again: v_lshl_add_u32 v3, v2, 2, v1; buffer_load_dword v5, v3, s[0:3], 0 offen; s_waitcnt 0
+                 v_add_nc_u32 v2, -1, v2; v_cmpx_lt_i32 0, v2; s_cbranch_execnz again; s_mov_MASK EXEC, s8";
+    check(SETTINGS[1], Dispatch::default(), early);
+}
+
+#[test]
+fn waves_may_pass_different_numbers_of_fences() {
+    let fenced = "v_readfirstlane_b32 s8, v0; s_lshr_b32 s8, s8, 4
+                  again: buffer_atomic_add v5, v1, s[0:3], 0 offen glc; s_waitcnt 0; s_waitcnt_vscnt null, 0
+                  s_sub_u32 s8, s8, 1; s_cbranch_scc0 again";
+    check(SETTINGS[1], Dispatch::default(), fenced);
+}
