@@ -11,6 +11,9 @@ pub struct Limits {
     /// What an invocation loads in its last turn of a loop is lost if others go round again, unless a phi
     /// holds it. Lavapipe 22.3 has this fault.
     pub loops_lose_values: bool,
+    /// Depth and stencil are tested early even though the shader stores through a device address. Lavapipe 22.3
+    /// has this fault.
+    pub tests_ignore_stores: bool,
     /// `maxImageDimension2D`
     pub max_image_dimension_2d: u32,
     /// `maxImageDimension3D`
@@ -74,6 +77,7 @@ impl Limits {
     pub const TYPICAL: Self = Self {
         memory_barriers_block: false,
         loops_lose_values: false,
+        tests_ignore_stores: false,
         max_image_dimension_2d: 16384,
         max_image_dimension_3d: 2048,
         max_image_array_layers: 2048,

@@ -239,3 +239,23 @@ fn hidden_pixels_store_unless_depth_comes_before_the_shader() {
         machine.expect(&marks, |_| stored);
     }
 }
+
+#[test]
+fn hidden_pixels_store_to_buffers_too() {
+    let mut machine = Machine::new();
+    let target = machine.color_target(Shape::COLOR);
+    machine.depth_target(Shape::DEPTH, 0.25);
+    let count = machine.buffer(&[0u32]);
+    machine
+        .set(depth_test(LESS))
+        .set(DbShaderControl(0).with_exec_on_hier_fail(true).with_exec_on_noop(true));
+    let source = format!("v_mov_b32 v4, 1\nbuffer_atomic_add v4, off, s[0:3], 0\n{WHITE}");
+    machine.pixel_shader(SpiPsInputEna(0), &count.raw(), &source).cover().run();
+    assert_eq!(machine.read::<u32>(count), [puck_tests::SIZE * puck_tests::SIZE]);
+    machine.expect(&target, |_| 0.0f32);
+
+    let marks = machine.buffer(&[0u32]);
+    let source = format!("v_mov_b32 v4, 1\nbuffer_store_dword v4, off, s[0:3], 0\n{WHITE}");
+    machine.pixel_shader(SpiPsInputEna(0), &marks.raw(), &source).cover().run();
+    assert_eq!(machine.read::<u32>(marks), [1]);
+}

@@ -44,11 +44,6 @@ registers! {
     }
 
     dirty DEPTH_STENCIL {
-        DB_DEPTH_CONTROL = Context 0x200 {
-            stencil_enable: 0, z_enable: 1, z_write_enable: 2, depth_bounds_enable: 3, zfunc: 4..=6,
-            backface_enable: 7, stencilfunc: 8..=10, stencilfunc_bf: 20..=22,
-            enable_color_writes_on_depth_fail: 30, disable_color_writes_on_depth_pass: 31,
-        }
         DB_DEPTH_BOUNDS_MIN = Context 0x008 { value: 0..=31 as f32 }
         DB_DEPTH_BOUNDS_MAX = Context 0x009 { value: 0..=31 as f32 }
         DB_STENCIL_CONTROL = Context 0x10b {
@@ -77,6 +72,11 @@ registers! {
     }
 
     dirty DEPTH_STENCIL | PIXEL_SHADER {
+        DB_DEPTH_CONTROL = Context 0x200 {
+            stencil_enable: 0, z_enable: 1, z_write_enable: 2, depth_bounds_enable: 3, zfunc: 4..=6,
+            backface_enable: 7, stencilfunc: 8..=10, stencilfunc_bf: 20..=22,
+            enable_color_writes_on_depth_fail: 30, disable_color_writes_on_depth_pass: 31,
+        }
         DB_SHADER_CONTROL = Context 0x203 {
             z_export_enable: 0, stencil_test_val_export_enable: 1, stencil_op_val_export_enable: 2,
             z_order: 4..=5, kill_enable: 6, coverage_to_mask_enable: 7, mask_export_enable: 8,

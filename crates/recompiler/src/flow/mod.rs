@@ -5,6 +5,6 @@ mod graph;
 mod structure;
 mod votes;
 
-pub(crate) use graph::{Exit, Graph, Jumps};
+pub(crate) use graph::{Exit, Graph, Jumps, Located};
 pub(crate) use structure::{Statement, structure};
 pub(crate) use votes::{Vote, votes_only_skip};

@@ -26,6 +26,8 @@ pub struct Pixel {
     pub(crate) depth_format: u8,
     /// DB_SHADER_CONTROL.
     pub(crate) control: u32,
+    /// Set if pixels that fail the depth or stencil test still run the shader, to whether they have several samples.
+    pub(crate) runs_when_hidden: Option<bool>,
 }
 
 /// The source of an interpolated input.
@@ -72,6 +74,7 @@ impl Shader {
             targets: targets(registers),
             depth_format: registers.get::<SpiShaderZFormat>().z_export_format() as u8,
             control: registers.get::<DbShaderControl>().0,
+            runs_when_hidden: runs_when_hidden(registers),
         };
         let state = State {
             wave64: !registers.get::<SpiPsInControl>().ps_w32_en(),
@@ -84,6 +87,13 @@ impl Shader {
         };
         Self { address: registers.base::<SpiShaderPgmLoPs, SpiShaderPgmHiPs>(0), state }
     }
+}
+
+fn runs_when_hidden(registers: &Registers) -> Option<bool> {
+    let (control, tests) = (registers.get::<DbShaderControl>(), registers.get::<DbDepthControl>());
+    let runs = control.exec_on_hier_fail() && !control.depth_before_shader();
+    (runs && (tests.z_enable() || tests.stencil_enable()))
+        .then(|| registers.get::<PaScAaConfig>().msaa_num_samples() != 0)
 }
 
 fn attributes(registers: &Registers, points: bool, sprites: bool) -> [Attribute; 32] {

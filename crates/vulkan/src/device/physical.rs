@@ -168,6 +168,7 @@ fn limits(limits: &vk::PhysicalDeviceLimits, driver: vk::DriverId) -> Limits {
     Limits {
         memory_barriers_block: driver == vk::DriverId::MESA_LLVMPIPE,
         loops_lose_values: driver == vk::DriverId::MESA_LLVMPIPE,
+        tests_ignore_stores: driver == vk::DriverId::MESA_LLVMPIPE,
         max_image_dimension_2d: limits.max_image_dimension2_d,
         max_image_dimension_3d: limits.max_image_dimension3_d,
         max_image_array_layers: limits.max_image_array_layers,

@@ -2,8 +2,11 @@
 
 use puck_hardware::format::Number;
 use puck_hardware::registers::{DbShaderControl, SpiPsInputAddr, UserData};
+use puck_isa::{Detail, Operand};
 
 use super::output;
+use crate::Cause;
+use crate::flow::Located;
 use crate::ir::{Alu, Input, Known, Node, Op, Output, Position, Type, Weights};
 use crate::lift::export::DEPTH;
 use crate::lift::variables::Variable;
@@ -29,7 +32,31 @@ impl<'b> Lifter<'b, '_> {
                 self.color_output(export, target, written);
             }
         }
-        self.depth_outputs(DbShaderControl(pixel.control), written);
+        let writes_depth = self.depth_outputs(DbShaderControl(pixel.control), written);
+        if writes_depth { Ok(()) } else { self.keep_tests_late(pixel) }
+    }
+
+    /// A host that would drop the stores of hidden pixels cannot test early if the shader writes their depth.
+    fn keep_tests_late(&self, pixel: &Pixel) -> Result<()> {
+        let stores = |at: &Located| match at.instruction.detail {
+            Detail::Buffer(_) | Detail::Flat(_) | Detail::ScalarMemory(_) => {
+                at.instruction.src[3] != Operand::None
+            }
+            _ => false,
+        };
+        let at_risk = |_: &bool| {
+            self.program.options.enabled.limits.tests_ignore_stores
+                && self.program.graph.instructions.iter().any(stores)
+        };
+        match pixel.runs_when_hidden.filter(at_risk) {
+            Some(true) => {
+                return Err(Cause::Unsupported(
+                    "on this host, a store by a hidden pixel of a multisampled target",
+                ));
+            }
+            Some(false) => output(Output::Depth, self.b.input(Input::FragCoord(2), Type::F32)),
+            None => {}
+        }
         Ok(())
     }
 
@@ -91,11 +118,13 @@ impl<'b> Lifter<'b, '_> {
         output(Output::Color { location, second, signed: number == Number::Sint }, self.b.vector(&channels));
     }
 
-    fn depth_outputs(&self, control: DbShaderControl, lanes: Node<'b>) {
+    /// Returns whether depth is among them.
+    fn depth_outputs(&self, control: DbShaderControl, lanes: Node<'b>) -> bool {
         // Once the tests have run, the shader's depth and stencil come too late to count.
         let late = !control.depth_before_shader();
         let channel = |enabled: bool, at| self.exported(DEPTH, at, lanes).filter(|_| enabled);
-        if let Some(depth) = channel(late && control.z_export_enable(), 0) {
+        let depth = channel(late && control.z_export_enable(), 0);
+        if let Some(depth) = depth {
             output(Output::Depth, depth.float());
         }
         if let Some(stencil) = channel(late && control.stencil_test_val_export_enable(), 1) {
@@ -104,5 +133,6 @@ impl<'b> Lifter<'b, '_> {
         if let Some(mask) = channel(control.mask_export_enable(), 2) {
             output(Output::SampleMask, mask.bits());
         }
+        depth.is_some()
     }
 }
