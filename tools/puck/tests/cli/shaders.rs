@@ -32,8 +32,9 @@ fn recompile_writes_each_shader_once_with_no_gpu() {
 fn recompile_names_a_refused_shader_and_writes_the_others() {
     let mut scene = Scene::new();
     scene.compute(&[u32::MAX]).triple();
-    let run =
-        scene.puck("recompile scene --out spv --ir").gives(1, &["unknown instruction 0xffffffff", "0x108000"]);
+    let run = scene
+        .puck("recompile scene --out spv --ir")
+        .gives(1, &["unknown instruction 0xffffffff", "0x108000"]);
     assert!(run.out.contains("0000-compute-000000108000.spv: 4 instructions"), "{}", run.out);
     assert!(String::from_utf8(scene.read("spv/0000-compute-000000108000.ir")).unwrap().contains("Store"));
     scene.puck("recompile scene --out spv --repeat 0").gives(2, &["--repeat"]);
