@@ -1,6 +1,6 @@
 //! The registers that an instruction reads and writes, and where it sends control.
 
-use std::ops::{BitOr, BitOrAssign, Sub};
+use std::ops::{BitOr, BitOrAssign};
 
 use crate::table::Traits;
 use crate::{
@@ -84,15 +84,6 @@ impl BitOr for RegisterSet {
 impl BitOrAssign for RegisterSet {
     fn bitor_assign(&mut self, other: Self) {
         *self = *self | other;
-    }
-}
-
-impl Sub for RegisterSet {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        let vector = [0, 1].map(|half| self.vector[half] & !other.vector[half]);
-        Self { scalar: self.scalar & !other.scalar, vector, scc: self.scc & !other.scc }
     }
 }
 
