@@ -121,7 +121,7 @@ impl Executor {
 
     fn record_dispatch(&mut self, stage: &mut Stage, start: [u32; 3], groups: [u32; 3]) -> Result<()> {
         let Self { context, shaders, pipelines, .. } = self;
-        let pipeline = pipelines.compute(context, &mut shaders.layouts, &stage.module, start != [0; 3])?;
+        let pipeline = pipelines.compute(context, &mut shaders.layouts, &stage.module)?;
         if stage.writes_images() {
             context.recorder.barrier();
         }
@@ -136,12 +136,7 @@ impl Executor {
         // SAFETY: the command buffer is recording outside a pass, and all that the pipeline uses is bound.
         unsafe {
             device.cmd_bind_pipeline(commands, point, pipeline.raw);
-            match start {
-                [0, 0, 0] => device.cmd_dispatch(commands, x, y, z),
-                [base_x, base_y, base_z] => {
-                    device.cmd_dispatch_base(commands, base_x, base_y, base_z, x, y, z)
-                }
-            }
+            device.cmd_dispatch_base(commands, start[0], start[1], start[2], x, y, z);
         }
         Ok(())
     }

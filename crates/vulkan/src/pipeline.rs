@@ -19,7 +19,7 @@ pub(crate) struct Pipeline {
 /// Modules go by their ids.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
-    Compute { module: u64, has_base: bool },
+    Compute { module: u64 },
     Graphics { vertex: u64, pixel: Option<u64>, state: usize },
 }
 
@@ -54,15 +54,8 @@ impl Pipelines {
         Ok(Pipeline { raw: **raw, layout: *layout })
     }
 
-    /// `has_base` says that workgroup ids need not start at zero.
-    pub fn compute(
-        &mut self,
-        context: &Context,
-        layouts: &mut Layouts,
-        module: &Module,
-        has_base: bool,
-    ) -> Result<Pipeline> {
-        self.get(Key::Compute { module: module.id, has_base }, || {
+    pub fn compute(&mut self, context: &Context, layouts: &mut Layouts, module: &Module) -> Result<Pipeline> {
+        self.get(Key::Compute { module: module.id }, || {
             let device = &context.device;
             let layout = layouts.pipeline(module.layout, None)?;
             let mut stage = vk::PipelineShaderStageCreateInfo::default().module(*module.handle);
@@ -78,7 +71,8 @@ impl Pipelines {
                     stage = stage.push_next(&mut size);
                 }
             }
-            let flags = if has_base { vk::PipelineCreateFlags::DISPATCH_BASE } else { Default::default() };
+            // Always, since NVIDIA's driver takes a pipeline that differs only in this flag for the one it has.
+            let flags = vk::PipelineCreateFlags::DISPATCH_BASE;
             Ok((device.compute_pipeline(context.cache.pipelines(), flags, stage, layout)?, layout))
         })
     }

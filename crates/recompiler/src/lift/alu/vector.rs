@@ -78,7 +78,10 @@ impl<'b> Work<'_, 'b> {
             GuestType::None | GuestType::Mask => return value,
             GuestType::F16 => unpack_half(flush_half(value, self.flushes)),
             GuestType::F32 | GuestType::F64 => value.float(),
-            _ if moves && (abs || neg) => value.float(),
+            // What is moved may be no float, and a host's float unit may flush it.
+            _ if moves && (abs || neg) => {
+                return value.bits() & !(u32::from(abs) << 31) ^ u32::from(neg) << 31;
+            }
             _ if moves => return value,
             _ => return value.bits(),
         };
