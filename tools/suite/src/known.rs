@@ -9,6 +9,9 @@ use std::fmt;
 use crate::catalog::group;
 use crate::verdict::{TIMED_OUT, Verdict};
 
+/// The cause of a test that compares clocks, or is close to the time limit. Either result is expected.
+const UNSTEADY: &str = "depends on timing";
+
 #[derive(Debug, PartialEq)]
 pub struct Known(BTreeMap<String, String>);
 
@@ -44,7 +47,7 @@ impl Known {
                 Some(Surprise::NewFailure)
             }
             // Whether a slow test is in time depends on the machine.
-            (Verdict::Pass, Some(cause)) if cause != TIMED_OUT => Some(Surprise::Fixed),
+            (Verdict::Pass, Some(cause)) if cause != TIMED_OUT && cause != UNSTEADY => Some(Surprise::Fixed),
             _ => None,
         }
     }
@@ -58,6 +61,7 @@ impl Known {
     ) {
         for (name, verdict) in verdicts {
             match verdict {
+                _ if self.0.get(name).is_some_and(|cause| cause == UNSTEADY) => {}
                 Verdict::Fail(cause) if self.0.contains_key(name) || self.is_unmeasured(name) => {
                     self.0.insert(name.to_owned(), cause.clone());
                 }
