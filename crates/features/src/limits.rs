@@ -44,6 +44,10 @@ pub struct Limits {
     pub max_compute_work_group_size: [u32; 3],
     /// `maxViewports`
     pub max_viewports: u32,
+    /// The end of `pointSizeRange`, rounded down.
+    pub max_point_size: u32,
+    /// The end of `lineWidthRange`, rounded down.
+    pub max_line_width: u32,
     /// `minTexelOffset`
     pub min_texel_offset: i32,
     /// `maxTexelOffset`
@@ -93,6 +97,8 @@ impl Limits {
         max_compute_work_group_invocations: 1024,
         max_compute_work_group_size: [1024, 1024, 64],
         max_viewports: 16,
+        max_point_size: 2047,
+        max_line_width: 64,
         min_texel_offset: -8,
         max_texel_offset: 7,
         min_texel_gather_offset: -32,

@@ -33,6 +33,10 @@ pub struct DrawState {
     pub provoking_vertex_last: bool,
     /// The fragment shader runs for more than one sample of a pixel.
     pub sample_shading: bool,
+    /// The size of points, rounded up; 0 if there are none or each has its own.
+    pub point_size: u32,
+    /// The width of lines, rounded up.
+    pub line_width: u32,
     /// The number of viewports.
     pub viewports: u32,
     /// One more than the index of the last color target.
@@ -81,6 +85,8 @@ impl DrawState {
     fn check_limits(&self, enabled: &Enabled) -> Result<(), Refusal> {
         let rows = [
             (Limit::Viewports, self.viewports),
+            (Limit::PointSize, self.point_size),
+            (Limit::LineWidth, self.line_width),
             (Limit::ColorTargets, self.color_targets),
             (Limit::DualSourceTargets, if self.dual_source_blend { self.color_targets } else { 0 }),
             (Limit::TargetWidth, self.width),

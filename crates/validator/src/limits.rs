@@ -51,6 +51,8 @@ limits! {
     LeastGatherOffset: "a gather offset", "minTexelGatherOffset", |l| l.min_texel_gather_offset;
     GreatestGatherOffset: "a gather offset", "maxTexelGatherOffset", |l| l.max_texel_gather_offset;
     Viewports: "the viewport count", "maxViewports", |l| l.max_viewports;
+    PointSize: "the point size", "pointSizeRange", |l| l.max_point_size;
+    LineWidth: "the line width", "lineWidthRange", |l| l.max_line_width;
     ColorTargets: "the color target count", "maxColorAttachments", |l| l.max_color_attachments;
     DualSourceTargets: "the dual-source target count", "maxFragmentDualSrcAttachments", |l| l.max_fragment_dual_src_attachments;
     TargetWidth: "the target's width", "maxFramebufferWidth", |l| l.max_framebuffer_width;

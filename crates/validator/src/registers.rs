@@ -72,6 +72,8 @@ impl Limit {
             Self::GroupWidth => &ComputeNumThreadX::ROW,
             Self::GroupHeight => &ComputeNumThreadY::ROW,
             Self::GroupDepth => &ComputeNumThreadZ::ROW,
+            Self::PointSize => &PaSuPointSize::ROW,
+            Self::LineWidth => &PaSuLineCntl::ROW,
             Self::VertexOutputs => &SpiVsOutConfig::ROW,
             Self::FragmentInputs => &SpiPsInControl::ROW,
             Self::ClipDistances | Self::CullDistances | Self::Distances => &PaClVsOutCntl::ROW,

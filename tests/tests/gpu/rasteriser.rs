@@ -213,3 +213,21 @@ fn the_generated_parameter_follows_the_others_and_places_a_pixel_in_its_point() 
     machine.draw_vertices(&[Vertex::at(2.0, 2.0)]).run();
     assert_eq!(machine.picture(&target), rows(&["1357"; 4]));
 }
+
+#[test]
+fn a_point_or_a_line_larger_than_the_device_draws_is_refused() {
+    let mut machine = Machine::new();
+    let target = machine.color_target(Shape::COLOR);
+    let ends = [Vertex::at(2.0, 2.0), Vertex::at(6.0, 2.0)];
+    machine.flat_pixel_shader().topology(Topology::Points).set(PaSuPointSize(0x8_0008));
+    machine.draw_vertices(&ends);
+    machine.run();
+    machine.paint(&target, |_| [0.0f32; 4]);
+    machine.set(PaSuPointSize(u32::MAX));
+    machine.draw_vertices(&ends);
+    machine.topology(Topology::Lines).set(PaSuLineCntl(0).with_width(0xffff));
+    machine.draw_vertices(&ends);
+    let reasons = format!("{:?}", machine.run_unchecked().skipped);
+    assert!(reasons.contains("pointSizeRange") && reasons.contains("lineWidthRange"), "{reasons}");
+    machine.expect(&target, |_| [0.0f32; 4]);
+}

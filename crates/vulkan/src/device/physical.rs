@@ -184,6 +184,8 @@ fn limits(limits: &vk::PhysicalDeviceLimits, driver: vk::DriverId) -> Limits {
         max_compute_work_group_invocations: limits.max_compute_work_group_invocations,
         max_compute_work_group_size: limits.max_compute_work_group_size,
         max_viewports: limits.max_viewports,
+        max_point_size: limits.point_size_range[1] as u32,
+        max_line_width: limits.line_width_range[1] as u32,
         min_texel_offset: limits.min_texel_offset,
         max_texel_offset: limits.max_texel_offset,
         min_texel_gather_offset: limits.min_texel_gather_offset,

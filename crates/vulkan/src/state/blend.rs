@@ -1,10 +1,11 @@
 //! Blending, logic operations and write masks.
 
 use ash::vk;
+use puck_hardware::format::Format;
 use puck_hardware::registers::*;
 
 use super::{Targets, convert, refuse};
-use crate::Result;
+use crate::{Error, Result};
 
 /// How one half of a pixel, its colour or its alpha, is blended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -47,9 +48,15 @@ impl Blend {
             target.mask = vk::ColorComponentFlags::from_raw(
                 write_mask(registers, index) & u32::from(attachment.channels),
             );
-            if control.enable() && !info.blend_bypass() && attachment.blendable {
+            let of_integers = Format::from_color(info.format(), info.number_type())
+                .is_some_and(|format| format.number.is_integer());
+            if control.enable() && !info.blend_bypass() && !of_integers {
                 target.equations =
                     equations(control, registers.at::<CbColorAttrib>(index).force_dst_alpha_1())?;
+            }
+            if target.equations.is_some() && !attachment.blendable {
+                let format = attachment.format;
+                return Err(Error::unsupported(format_args!("the device cannot blend into {format:?}")));
             }
             let takes =
                 !control.disable_rop3() && target.equations.is_none() && logic != Some(vk::LogicOp::COPY);

@@ -165,6 +165,8 @@ impl Fixed {
             depth_bias_clamp: self.raster.bias.is_some_and(|bias| bias.clamp != 0.0),
             provoking_vertex_last: modes.provoking_last,
             sample_shading: multisample.invocations > 1,
+            point_size: self.raster.point_size,
+            line_width: self.raster.line_width.ceil() as u32,
             viewports: self.viewports.count as u32,
             color_targets: formats.color_count as u32,
             color_samples: if formats.color_count > 0 || targets.depth.is_none() {

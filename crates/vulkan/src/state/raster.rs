@@ -46,6 +46,8 @@ pub(crate) struct Raster {
     pub modes: Modes,
     pub bias: Option<Bias>,
     pub line_width: f32,
+    /// In whole pixels, if points are drawn and all have one size.
+    pub point_size: u32,
     cull: vk::CullModeFlags,
     front: vk::FrontFace,
     discard: bool,
@@ -78,6 +80,10 @@ impl Raster {
         }
         if primitive == Primitive::Line || raster.modes.polygon == vk::PolygonMode::LINE {
             raster.lines(registers, targets, enabled);
+        }
+        let has_points = primitive == Primitive::Point || raster.modes.polygon == vk::PolygonMode::POINT;
+        if has_points && !registers.get::<PaClVsOutCntl>().use_vtx_point_size() {
+            raster.point_size = registers.get::<PaSuPointSize>().height().div_ceil(8);
         }
         Ok(raster)
     }
