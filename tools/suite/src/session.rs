@@ -20,7 +20,7 @@ use crate::verdict::Verdict;
 use crate::{select, summary};
 
 /// Tests of each group in the sample for continuous integration.
-const CI_SAMPLE: usize = 1;
+const CI_SAMPLE: usize = 2;
 
 /// Returns whether the results are those that the list of known failures gives.
 pub fn run(options: &Options) -> Result<bool> {
