@@ -38,7 +38,7 @@ impl Primitive {
     }
 
     /// Whether the rasteriser draws `self` as points, by nature or by the polygon mode of a side that shows.
-    pub(super) fn becomes_points(self, registers: &Registers) -> bool {
+    pub fn becomes_points(self, registers: &Registers) -> bool {
         let modes = registers.get::<PaSuScModeCntl>();
         let shown =
             if modes.cull_front() { modes.polymode_back_ptype() } else { modes.polymode_front_ptype() };

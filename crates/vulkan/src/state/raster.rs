@@ -81,8 +81,7 @@ impl Raster {
         if primitive == Primitive::Line || raster.modes.polygon == vk::PolygonMode::LINE {
             raster.lines(registers, targets, enabled);
         }
-        let has_points = primitive == Primitive::Point || raster.modes.polygon == vk::PolygonMode::POINT;
-        if has_points && !registers.get::<PaClVsOutCntl>().use_vtx_point_size() {
+        if primitive.becomes_points(registers) && !registers.get::<PaClVsOutCntl>().use_vtx_point_size() {
             raster.point_size = registers.get::<PaSuPointSize>().height().div_ceil(8);
         }
         Ok(raster)
