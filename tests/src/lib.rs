@@ -27,9 +27,11 @@ mod geometry;
 mod image;
 mod machine;
 mod shaders;
+mod spirv;
 
 pub use buffer::Buffer;
 pub use geometry::{SIZE, Topology, Vertex, rectangle};
 pub use image::{Image, Shape, Texel, TexelFormat};
 pub use machine::{Machine, config};
 pub use shaders::{FLAT_COLOR, NGG_PROLOGUE, assemble};
+pub use spirv::spirv_val;

@@ -11,14 +11,15 @@ use fastrand::Rng;
 use puck_assembler::telling_dword;
 use puck_interpreter::Dispatch;
 use puck_isa::{Op, Operand};
+use puck_tests::Buffer;
 
 use crate::alu::{self, MASKS, SGPRS, VGPRS};
 use crate::cases::mask_name;
-use crate::rig::{Rig, SETTINGS, Setting, assembled, one_in, pick};
+use crate::rig::{Rig, Setting, assembled, one_in, pick};
 
 const GROUPS: u32 = 2;
 /// A thread's output: the vector window, the scalar one, and what it stored on the way.
-const WORDS: u32 = 20;
+pub const WORDS: u32 = 20;
 const INPUT_WORDS: u32 = 2048;
 
 /// How much of the wave a program lets show.
@@ -30,6 +31,15 @@ enum Style {
     Scalar,
     /// Masks as data, reads of other lanes, and lanes that no thread started in.
     Wave,
+}
+
+/// How much a program does. A host's time to compile it goes mostly to memory accesses and branches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Size {
+    /// 3 to 6 statements. The windows are computed at the start, and summed at the end.
+    Brief,
+    /// 4 to 23 statements, and those that finish their blocks. The windows are loaded, and stored.
+    Long,
 }
 
 /// Legal ALU instructions whose results are defined to the bit.
@@ -72,8 +82,10 @@ impl Pool {
 
 struct Writer<'a> {
     rng: Rng,
+    seed: u64,
     setting: Setting,
     style: Style,
+    size: Size,
     pool: &'a Pool,
     threads: u32,
     labels: u32,
@@ -89,7 +101,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn label(&mut self) -> String {
         self.labels += 1;
-        format!("L{}", self.labels)
+        format!("L{}_{}", self.seed, self.labels)
     }
 
     fn vgpr(&mut self) -> String {
@@ -133,7 +145,8 @@ impl Writer<'_> {
     }
 
     fn block(&mut self, depth: u8) -> String {
-        (0..self.rng.u8(1..5)).map(|_| self.statement(depth) + "\n").collect()
+        let most = if self.size == Size::Brief { self.budget.clamp(1, 2) as u8 } else { 4 };
+        (0..self.rng.u8(1..most + 1)).map(|_| self.statement(depth) + "\n").collect()
     }
 
     fn nested(&mut self, depth: u8, divergent: bool) -> String {
@@ -331,15 +344,28 @@ impl Writer<'_> {
         };
         let masks = MASKS
             .map(|mask| format!("v_cmp_lt_u32 {}, v4, {}\n", mask_name(mask, self.setting), self.vgpr()));
+        let inputs = if self.size == Size::Long { LOAD_WINDOWS.into() } else { self.compute_windows() };
         format!(
-            "{idle}\nv_mad_u32_u24 v1, s10, {}, v0\nv_lshlrev_b32 v2, 5, v1\nv_mad_u32_u24 v1, v1, {1}, {1}
-             buffer_load_dwordx4 v[4:7], v2, s[0:3], 0 offen\nbuffer_load_dwordx4 v[8:11], v2, s[0:3], 0 offen offset:16
-             s_mov_b64 vcc, 0\ns_mov_b64 s[28:29], 0\ns_mov_b64 s[30:31], 0
-             s_lshl_b32 s10, s10, 6\ns_buffer_load_dwordx8 s[20:27], s[0:3], s10\ns_waitcnt 0\n{2}",
+            "{idle}\nv_mad_u32_u24 v1, s10, {}, v0\n{inputs}\nv_mad_u32_u24 v1, v1, {1}, {1}
+             s_mov_b64 vcc, 0\ns_mov_b64 s[28:29], 0\ns_mov_b64 s[30:31], 0\n{2}",
             self.threads,
             4 * WORDS,
             masks.concat()
         )
+    }
+
+    /// Hashes the numbers of the thread and of the workgroup.
+    fn compute_windows(&mut self) -> String {
+        let [first, second, odd] = [(); 3].map(|()| self.rng.u32(..) | 1);
+        let mut text = format!(
+            "v_xor_b32 v2, {first}, v1\nv_mul_lo_u32 v2, v2, {odd}\nv_lshrrev_b32 v4, 15, v2\nv_xor_b32 v2, v2, v4
+             s_add_u32 s10, s10, {second}\n"
+        );
+        for (vector, scalar) in VGPRS.zip(SGPRS) {
+            let [each, all] = [(); 2].map(|()| self.rng.u32(..) | 1);
+            text += &format!("v_mul_lo_u32 v{vector}, v2, {each}\ns_mul_i32 s{scalar}, s10, {all}\n");
+        }
+        text
     }
 
     fn program(mut self) -> String {
@@ -347,101 +373,95 @@ impl Writer<'_> {
         while self.budget > 0 {
             text += &self.block(0);
         }
-        let store = |first: u8, offset: u8| {
-            format!("buffer_store_dwordx4 v[{first}:{}], v1, s[4:7], 0 offen offset:{offset}\n", first + 3)
-        };
-        let vectors = |offset| store(4, offset) + &store(8, offset + 16);
-        let scalars: String =
-            VGPRS.zip(SGPRS).map(|(vector, scalar)| format!("v_mov_b32 v{vector}, s{scalar}\n")).collect();
-        text + &vectors(0) + &scalars + &vectors(32) + "s_endpgm\n" + &self.functions
+        let results = if self.size == Size::Long { store_windows() } else { store_sum() };
+        text + &results + "s_endpgm\n" + &self.functions
     }
 }
 
-/// How a program's outputs differ, if they do. Their first row holds sums over all threads.
-fn difference(rig: &mut Rig, source: &str, inputs: &[u32], threads: u32) -> Option<String> {
-    let outputs = vec![0; ((GROUPS * threads + 1) * WORDS) as usize];
-    let [input, output] = [inputs, &outputs].map(|words| rig.buffer(words));
-    let dispatch = Dispatch {
-        user_data: [&input.raw()[..], &output.raw(), &input.pointer()].concat(),
-        groups: [GROUPS, 1, 1],
-        threads: [threads, 1, 1],
-        lds_bytes: 512,
-        step_limit: 1 << 18,
-        ..Dispatch::default()
+const LOAD_WINDOWS: &str = "v_lshlrev_b32 v2, 5, v1
+    buffer_load_dwordx4 v[4:7], v2, s[0:3], 0 offen
+    buffer_load_dwordx4 v[8:11], v2, s[0:3], 0 offen offset:16
+    s_lshl_b32 s10, s10, 6
+    s_buffer_load_dwordx8 s[20:27], s[0:3], s10
+    s_waitcnt 0";
+
+fn store_windows() -> String {
+    let store = |first: u8, offset: u8| {
+        format!("buffer_store_dwordx4 v[{first}:{}], v1, s[4:7], 0 offen offset:{offset}\n", first + 3)
     };
-    rig.run(&rig.assemble(source), dispatch).and_then(|()| rig.compare(output, WORDS as usize)).err()
+    let vectors = |offset| store(4, offset) + &store(8, offset + 16);
+    let scalars: String =
+        VGPRS.zip(SGPRS).map(|(vector, scalar)| format!("v_mov_b32 v{vector}, s{scalar}\n")).collect();
+    vectors(0) + &scalars + &vectors(32)
 }
 
-/// Takes out as much of a failing program's arithmetic as it still fails without.
-fn shrink(source: &str, mut fails: impl FnMut(&str) -> bool) -> String {
-    let mut lines: Vec<_> = source.lines().map(str::trim).collect();
-    let optional =
-        |line: &str| [".long", "v_xad", "v_add_co_ci", "s_addc_u32 s2"].iter().any(|it| line.starts_with(it));
-    for size in [16, 4, 1] {
-        let places: Vec<_> = (0..lines.len()).filter(|&at| optional(lines[at])).collect();
-        for chunk in places.chunks(size) {
-            let mut fewer = lines.clone();
-            chunk.iter().for_each(|&at| fewer[at] = "");
-            if fails(&fewer.join("\n")) {
-                lines = fewer;
-            }
-        }
+/// Stores one dword, which a change to any one register of the windows would change.
+fn store_sum() -> String {
+    let scalars = SGPRS.skip(1).map(|it| format!("s_mul_i32 s20, s20, 5\ns_xor_b32 s20, s20, s{it}\n"));
+    let vectors = VGPRS.step_by(2).map(|it| format!("v_xad_u32 v2, v2, v{it}, v{}\n", it + 1));
+    scalars.chain(["v_mov_b32 v2, s20\n".into()]).chain(vectors).collect::<String>()
+        + "global_store_dword v1, v2, s[4:5]\n"
+}
+
+/// A program with its inputs.
+pub struct Program {
+    pub seed: u64,
+    pub source: String,
+    pub threads: u32,
+    inputs: Vec<u32>,
+}
+
+impl Program {
+    /// Maps the inputs, and the outputs, whose first row holds sums over all threads.
+    pub fn place(&self, rig: &mut Rig) -> (Dispatch, Buffer) {
+        let outputs = vec![0; ((GROUPS * self.threads + 1) * WORDS) as usize];
+        let [input, output] = [&self.inputs, &outputs].map(|words| rig.buffer(words));
+        let dispatch = Dispatch {
+            user_data: [&input.raw()[..], &output.raw(), &input.pointer()].concat(),
+            groups: [GROUPS, 1, 1],
+            threads: [self.threads, 1, 1],
+            lds_bytes: 512,
+            step_limit: 1 << 18,
+            ..Dispatch::default()
+        };
+        (dispatch, output)
     }
-    lines.retain(|line| !line.is_empty());
-    lines.join("\n")
 }
 
-/// Checks the program of each seed. It has at most about `longest` statements.
-pub fn check(rig: &mut Rig, seeds: impl Iterator<Item = u64>, longest: u32) {
-    let setting = rig.setting;
-    let pools = [false, true].map(|mixing| Pool::new(setting, mixing));
-    let differs = |&seed: &u64| {
+/// Writes the programs of one setting.
+pub struct Generator {
+    setting: Setting,
+    /// Without and with masks as data.
+    pools: [Pool; 2],
+}
+
+impl Generator {
+    pub fn new(setting: Setting) -> Self {
+        Self { setting, pools: [false, true].map(|mixing| Pool::new(setting, mixing)) }
+    }
+
+    pub fn program(&self, seed: u64, size: Size) -> Program {
         let mut rng = Rng::with_seed(seed);
         let style = pick(&mut rng, &[Style::PerLane, Style::Scalar, Style::Wave, Style::Wave]);
         let threads = pick(&mut rng, &[7, 32, 64, 88, 128]);
         let inputs: Vec<_> = (0..INPUT_WORDS)
             .map(|_| if rng.bool() { rng.u32(..) } else { telling_dword(&mut rng) })
             .collect();
-        let (pool, budget) = (&pools[usize::from(style == Style::Wave)], rng.u32(4..24).min(longest));
-        let functions = String::new();
+        let budget = rng.u32(if size == Size::Long { 4..24 } else { 3..7 });
         let writer = Writer {
             rng,
-            setting,
+            seed,
+            setting: self.setting,
             style,
-            pool,
+            size,
+            pool: &self.pools[usize::from(style == Style::Wave)],
             threads,
             labels: 0,
             budget,
             divergent: false,
             widened: false,
-            functions,
+            functions: String::new(),
         };
-        let source = writer.program();
-        let Some(mut found) = difference(rig, &source, &inputs, threads) else { return false };
-        let source = shrink(&source, |source| {
-            difference(rig, source, &inputs, threads).map(|it| found = it).is_some()
-        });
-        println!("{source}\nseed {seed}, {setting:?}, {style:?}, {threads} threads: {found}");
-        true
-    };
-    assert_eq!(seeds.filter(differs).collect::<Vec<_>>(), [0; 0], "the seeds that differ");
-}
-
-#[test]
-fn random_programs() {
-    for (first, setting) in (0..).zip(&SETTINGS[..3]) {
-        check(&mut Rig::new(*setting), (first..24).step_by(3), u32::MAX);
+        Program { seed, source: writer.program(), threads, inputs }
     }
-}
-
-// These two take lavapipe far longer to compile.
-
-#[test]
-fn a_short_program_without_fast_paths() {
-    check(&mut Rig::new(SETTINGS[3]), 301..302, 1);
-}
-
-#[test]
-fn short_programs_without_subgroups() {
-    check(&mut Rig::new(SETTINGS[4]), 301..305, 1);
 }

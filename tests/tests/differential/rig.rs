@@ -1,12 +1,13 @@
 //! Runs one dispatch on both sides.
 
 use fastrand::Rng;
-use puck_features::Feature;
+use puck_features::{Enabled, Feature};
 use puck_gpu::Config;
 use puck_hardware::registers::*;
 use puck_hardware::{Guest, GuestAddress};
 use puck_interpreter::{Dispatch, Memory};
 use puck_isa::{Instruction, Op, decode};
+use puck_recompiler::{Options, Shader, translate};
 use puck_tests::{Buffer, Machine, config};
 
 /// A guest, and how Puck is set up for it.
@@ -85,11 +86,29 @@ impl Rig {
         puck_tests::assemble(&format!("{source}\ns_endpgm"), self.setting.wave_size())
     }
 
+    /// Maps the code, and fills in what the setting decides.
+    fn complete(&mut self, code: &[u32], dispatch: Dispatch) -> Dispatch {
+        let Setting { guest, wave64, .. } = self.setting;
+        Dispatch { code: self.buffer(code).address.get(), guest, wave64, fuses: self.fuses, ..dispatch }
+    }
+
+    /// The module that Puck would make for another host.
+    pub fn translate(
+        &mut self,
+        code: &[u32],
+        dispatch: Dispatch,
+        enabled: Enabled,
+    ) -> Result<Vec<u32>, String> {
+        let registers = registers(&self.complete(code, dispatch));
+        let options = Options { enabled, fast_paths: self.setting.fast_paths };
+        let translation = Shader::compute(&registers)
+            .and_then(|shader| translate(&shader, &registers, &mut Mapped(&self.memory), &options));
+        translation.map(|it| it.spirv).map_err(|refusal| refusal.to_string())
+    }
+
     /// Fails with Puck's reason if it refuses the dispatch or meets a fault.
     pub fn run(&mut self, code: &[u32], dispatch: Dispatch) -> Result<(), String> {
-        let Setting { guest, wave64, .. } = self.setting;
-        let dispatch =
-            Dispatch { code: self.buffer(code).address.get(), guest, wave64, fuses: self.fuses, ..dispatch };
+        let dispatch = self.complete(code, dispatch);
         dispatch.run(&mut self.memory).map_err(|error| format!("the interpreter stopped: {error}"))?;
         self.start(&dispatch);
         let report = self.machine.run_unchecked();
@@ -103,25 +122,12 @@ impl Rig {
     }
 
     fn start(&mut self, dispatch: &Dispatch) {
-        let Dispatch { threads: [x, y, z], group_ids, mode, .. } = *dispatch;
-        let resources = ComputePgmRsrc2(0)
-            .with_user_sgpr(dispatch.user_data.len() as u32)
-            .with_tgid_x_en(group_ids[0])
-            .with_tgid_y_en(group_ids[1])
-            .with_tgid_z_en(group_ids[2])
-            .with_tidig_comp_cnt(2)
-            .with_scratch_en(dispatch.scratch_bytes != 0)
-            .with_lds_size(dispatch.lds_bytes.div_ceil(512) as u32);
+        let (registers, [x, y, z]) = (registers(dispatch), dispatch.threads);
         self.machine
             .set_base::<ComputePgmLo, ComputePgmHi>(0, GuestAddress::new(dispatch.code))
-            .set(
-                ComputePgmRsrc1(0)
-                    .with_vgprs(31)
-                    .with_float_mode(mode & 0xff)
-                    .with_dx10_clamp(mode & 0x100 != 0),
-            )
-            .set(resources)
-            .set(ComputeTmpringSize(0).with_waves(SCRATCH_WAVES).with_wavesize(dispatch.scratch_bytes / 1024))
+            .set(registers.get::<ComputePgmRsrc1>())
+            .set(registers.get::<ComputePgmRsrc2>())
+            .set(registers.get::<ComputeTmpringSize>())
             .set(ComputeNumThreadX(x))
             .set(ComputeNumThreadY(y))
             .set(ComputeNumThreadZ(z))
@@ -151,6 +157,52 @@ impl Rig {
 }
 
 const SCRATCH_WAVES: u32 = 32;
+
+/// The registers at the start of a dispatch.
+fn registers(dispatch: &Dispatch) -> Registers {
+    let Dispatch { threads, groups, group_ids, mode, .. } = *dispatch;
+    let mut registers = Registers::new(dispatch.guest);
+    registers.set(ComputePgmLo((dispatch.code >> 8) as u32));
+    registers.set(ComputePgmHi((dispatch.code >> 40) as u32));
+    registers.set(
+        ComputePgmRsrc1(0).with_vgprs(31).with_float_mode(mode & 0xff).with_dx10_clamp(mode & 0x100 != 0),
+    );
+    registers.set(
+        ComputePgmRsrc2(0)
+            .with_user_sgpr(dispatch.user_data.len() as u32)
+            .with_tgid_x_en(group_ids[0])
+            .with_tgid_y_en(group_ids[1])
+            .with_tgid_z_en(group_ids[2])
+            .with_tidig_comp_cnt(2)
+            .with_scratch_en(dispatch.scratch_bytes != 0)
+            .with_lds_size(dispatch.lds_bytes.div_ceil(512) as u32),
+    );
+    registers
+        .set(ComputeTmpringSize(0).with_waves(SCRATCH_WAVES).with_wavesize(dispatch.scratch_bytes / 1024));
+    registers.set(ComputeDispatchInitiator(0).with_cs_w32_en(!dispatch.wave64));
+    registers.set(ComputeNumThreadX(threads[0]));
+    registers.set(ComputeNumThreadY(threads[1]));
+    registers.set(ComputeNumThreadZ(threads[2]));
+    registers.set(ComputeDimX(groups[0]));
+    registers.set(ComputeDimY(groups[1]));
+    registers.set(ComputeDimZ(groups[2]));
+    dispatch.user_data.iter().enumerate().for_each(|(at, &word)| registers.set_at(at, ComputeUserData(word)));
+    registers
+}
+
+/// The interpreter's memory, as the recompiler reads it.
+pub struct Mapped<'a>(pub &'a Memory);
+
+impl puck_recompiler::Guest for Mapped<'_> {
+    fn read(&mut self, address: GuestAddress, words: &mut [u32]) -> usize {
+        let found = self.0.tail(address.get()).unwrap_or_default().as_chunks().0;
+        words.iter_mut().zip(found).map(|(word, bytes)| *word = u32::from_le_bytes(*bytes)).count()
+    }
+
+    fn contiguous(&mut self, address: GuestAddress, size: u64) -> bool {
+        self.0.tail(address.get()).is_ok_and(|bytes| size <= bytes.len() as u64)
+    }
+}
 
 /// One of the items.
 pub fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::process::Command;
 use std::sync::Mutex;
 
 use proptest::prelude::*;
@@ -157,10 +156,7 @@ fn registers(banks: &[UserData]) -> Registers {
 
 /// Holds a module against the validator and `spirv-val`.
 fn validate(translation: &Translation, enabled: &Enabled) -> Result<puck_validator::Shader, TestCaseError> {
-    let file = tempfile::NamedTempFile::new()?;
-    std::fs::write(&file, bytemuck::cast_slice(&translation.spirv))?;
-    let output = Command::new("spirv-val").args(["--target-env", "vulkan1.3"]).arg(file.path()).output()?;
-    prop_assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    puck_tests::spirv_val(&translation.spirv).map_err(TestCaseError::fail)?;
     Ok(puck_validator::Shader::validate(&translation.spirv, enabled)?)
 }
 
