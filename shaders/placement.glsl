@@ -35,12 +35,15 @@ uint flipped(uint coordinate, uint first, uint words) {
     return place;
 }
 
-// The place inside its block of the element at x, y, slice and sample, counted from the first slice.
-uint place(uvec4 at) {
-    at.xy += halves(placement.origin);
-    at.z += halves(placement.slices).x;
+// The address bits that x, y, slice and sample flip together.
+uint flips(uvec4 at) {
     uint both = flipped(at.x, 0, 6) ^ flipped(at.y, 6, 6) ^ flipped(at.z, 12, 4) ^ flipped(at.w, 16, 2);
     return (both ^ both >> 16) & 0xffff;
+}
+
+// The place inside its block of the element at x, y, slice and sample, counted from the first slice.
+uint place(uvec4 at) {
+    return flips(at + uvec4(halves(placement.origin), halves(placement.slices).x, 0));
 }
 
 uint64_t block_address(uvec4 at) {
@@ -49,7 +52,10 @@ uint64_t block_address(uvec4 at) {
     return placement.blocks + (uint64_t(units) << 8);
 }
 
+uint row_number(uvec4 at) {
+    return ((at.z << sample_shift()) + at.w) * halves(placement.extent).y + at.y;
+}
+
 uint64_t row_address(uvec4 at) {
-    uint row = ((at.z << sample_shift()) + at.w) * halves(placement.extent).y + at.y;
-    return placement.rows + (row * placement.row_bytes + (at.x << element_shift()));
+    return placement.rows + (row_number(at) * placement.row_bytes + (at.x << element_shift()));
 }

@@ -1,81 +1,128 @@
 #version 460
-// Copies between blocks and rows. An invocation writes 16 bytes, which it gathers from runs of the other side.
+// Copies between blocks and rows. A workgroup moves a box of 8 KiB. An invocation writes four chunks of 16 bytes,
+// each of which it gathers from runs of the other side.
 #extension GL_GOOGLE_include_directive : require
 #include "placement.glsl"
 
-layout(local_size_x = 8, local_size_y = 8) in;
+layout(local_size_x = 128) in;
 layout(constant_id = 0) const uint TO_BLOCKS = 0;
 // How many bytes are in the same order on both sides: 1, 2, 4, 8 or 16.
 layout(constant_id = 1) const uint RUN = 16;
+// The logarithm of an element's size.
+layout(constant_id = 2) const uint ELEMENT = 0;
+// The box, as `Walk` in surface/tiler.rs orders it. For each bit of a byte's number in it, a byte here names a
+// coordinate bit: 16 times the axis, plus the bit. x counts bytes.
+layout(constant_id = 3) const uint BITS_0 = 0;
+layout(constant_id = 4) const uint BITS_4 = 0;
+layout(constant_id = 5) const uint BITS_8 = 0;
+layout(constant_id = 6) const uint BITS_12 = 0;
 
-// For each of the four bits of a byte's number among the 16, `extra` holds 16 bits: what it flips on the side
-// that is read. In blocks that is the place; in rows, four bits each of x, y, slice and sample.
-uint flips_of_byte(uint byte) {
-    uvec4 steps = uvec4(halves(placement.extra.x), halves(placement.extra.y));
-    steps *= uvec4(byte, byte >> 1, byte >> 2, byte >> 3) & 1;
-    return steps.x ^ steps.y ^ steps.z ^ steps.w;
+// Where the parts of a byte's number start.
+const uint INVOCATION = 4, TURN = 11, END = 13;
+const uint TURNS = 1 << (END - TURN);
+
+uint coordinate_bit(uint index) {
+    uint word = index < 4 ? BITS_0 : index < 8 ? BITS_4 : index < 12 ? BITS_8 : BITS_12;
+    return field(word, index % 4 * 8, 8);
 }
 
-uvec4 nibbles(uint word) {
-    return uvec4(word, word >> 4, word >> 8, word >> 12) & 15;
-}
-
-void gather(inout uvec4 chunk, uint byte, uint64_t address) {
-    if (RUN == 16) {
-        chunk = Bytes16(address).value;
-    } else if (RUN == 8) {
-        uvec2 run = Bytes8(address).value;
-        chunk[byte / 4] = run.x;
-        chunk[byte / 4 + 1] = run.y;
-    } else {
-        chunk[byte / 4] |= load_element(address, RUN).x << (byte % 4 * 8);
+// The coordinates in the box of the byte with this number.
+uvec4 coordinates(uint number) {
+    uvec4 at = uvec4(0);
+    [[unroll]] for (uint index = 0; index < END; index++) {
+        uint bit = coordinate_bit(index);
+        at |= uvec4(equal(uvec4(bit >> 4), uvec4(0, 1, 2, 3))) * ((number >> index & 1) << (bit & 15));
     }
+    return at;
+}
+
+uvec4 in_elements(uvec4 at) {
+    return uvec4(at.x >> ELEMENT, at.yzw);
+}
+
+// The address bits that a constant step inside the box flips.
+uint flips_of(uvec4 step) {
+    return flips(in_elements(step)) ^ (step.x & low_bits(ELEMENT));
+}
+
+uvec3 limits() {
+    return uvec3(halves(placement.extent) << uvec2(ELEMENT, 0), halves(placement.slices).y);
 }
 
 bool is_inside(uvec4 at) {
-    return all(lessThan(at.xyz, uvec3(halves(placement.extent), halves(placement.slices).y)));
+    return all(lessThan(at.xyz, limits()));
 }
 
-void to_rows() {
-    uvec3 id = gl_GlobalInvocationID;
-    uvec4 at = uvec4(id.x << 4 >> element_shift(), id.y, id.z >> sample_shift(), id.z & low_bits(sample_shift()));
-    if (!is_inside(at)) return;
-    uint64_t block = block_address(at);
-    uint first = place(at) ^ placement.pipe_xor;
+uint row_offset(uvec4 at) {
+    return row_number(at) * placement.row_bytes + at.x;
+}
+
+void gather(inout uvec4 chunk, uint byte, uint64_t base, uint offset) {
+    if (RUN == 16) {
+        chunk = Bytes16(base + offset).value;
+    } else if (RUN == 8) {
+        uvec2 run = Bytes8(base + offset).value;
+        chunk[byte / 4] = run.x;
+        chunk[byte / 4 + 1] = run.y;
+    } else if (RUN == 4) {
+        chunk[byte / 4] = Bytes4(base + offset).value;
+    } else {
+        chunk[byte / 4] |= field(Bytes4(base + (offset & ~3u)).value, offset % 4 * 8, RUN * 8) << (byte % 4 * 8);
+    }
+}
+
+// Loads are unconditional, so that all of an invocation's are in flight together. Those past the edge of the
+// surface read some other part of it.
+uvec4 load(uvec4 at, uint place) {
+    uint64_t block = is_inside(at) ? block_address(in_elements(at)) : placement.blocks;
+    uint row = row_offset(at), last_run = placement.extra.x - RUN;
     uvec4 chunk = uvec4(0);
-    [[unroll]] for (uint byte = 0; byte < 16; byte += RUN) {
-        gather(chunk, byte, block + (first ^ flips_of_byte(byte)));
+    [[unroll]] for (uint byte = 0; byte < 16; byte++) {
+        if (byte % RUN != 0) continue;
+        if (TO_BLOCKS != 0) gather(chunk, byte, placement.rows, min(row + row_offset(coordinates(byte)), last_run));
+        else gather(chunk, byte, block, place ^ flips_of(coordinates(byte)));
     }
-    Bytes16(row_address(at)).value = chunk;
+    return chunk;
 }
 
-void to_blocks() {
-    // The coordinate bits that vary inside a chunk are left out of the invocation's number.
-    uvec4 varying_bits = nibbles(flips_of_byte(15));
-    uvec4 skipped = uvec4(bitCount(varying_bits));
-    uvec4 below = (varying_bits & -varying_bits) - 1;
-    uint planes = sample_shift() - skipped.w;
-    uvec4 id = uvec4(gl_GlobalInvocationID.xy, gl_GlobalInvocationID.z >> planes, gl_GlobalInvocationID.z & low_bits(planes));
-    uvec4 at = (id & below) | (id & ~below) << skipped;
-    if (!is_inside(at)) return;
-
-    uvec4 chunk = uvec4(0), kept = uvec4(0);
-    [[unroll]] for (uint byte = 0; byte < 16; byte += RUN) {
-        uvec4 from = at + nibbles(flips_of_byte(byte));
-        bool inside = is_inside(from);
-        gather(chunk, byte, row_address(inside ? from : at));
-        int valid = inside ? int((halves(placement.extent).x - from.x) << element_shift()) : 0;
-        [[unroll]] for (uint word = 0; word < RUN; word += 4) {
-            uint bits = low_bits(min(RUN, 4) * 8) & ~low_bits(max(valid - int(word), 0) * 8);
-            kept[(byte + word) / 4] |= bits << (byte % 4 * 8);
-        }
+// The bits of a chunk that are padding around the surface, which may belong to something else.
+uvec4 padding(uvec4 at) {
+    uvec4 bits = uvec4(0);
+    [[unroll]] for (uint byte = 0; byte < 16; byte++) {
+        uint size = min(1u << ELEMENT, 4);
+        if (byte % size == 0 && !is_inside(at + coordinates(byte))) bits[byte / 4] |= low_bits(size * 8) << (byte % 4 * 8);
     }
-    Bytes16 target = Bytes16(block_address(at) + (place(at) ^ placement.pipe_xor));
-    // The padding around the surface may belong to something else.
-    if (kept != uvec4(0)) chunk = (chunk & ~kept) | (target.value & kept);
+    return bits;
+}
+
+void store(uvec4 at, uint place, uvec4 chunk) {
+    if (TO_BLOCKS == 0) {
+        Bytes16(placement.rows + row_offset(at)).value = chunk;
+        return;
+    }
+    Bytes16 target = Bytes16(block_address(in_elements(at)) + place);
+    if (ELEMENT < 4 && !is_inside(at + coordinates(15))) {
+        uvec4 kept = padding(at);
+        chunk = (chunk & ~kept) | (target.value & kept);
+    }
     target.value = chunk;
 }
 
 void main() {
-    if (TO_BLOCKS != 0) to_blocks(); else to_rows();
+    uvec4 box = uvec4(bitCount(coordinates(low_bits(END))));
+    uint planes = sample_shift() - box.w;
+    uvec3 group = gl_WorkGroupID;
+    uvec4 first = uvec4(group.xy, group.z >> planes, group.z & low_bits(planes)) << box;
+    first |= coordinates(gl_LocalInvocationID.x << INVOCATION);
+    uint first_place = place(in_elements(first)) ^ placement.pipe_xor;
+
+    uvec4 chunks[TURNS];
+    [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
+        uvec4 step = coordinates(turn << TURN);
+        chunks[turn] = load(first | step, first_place ^ flips_of(step));
+    }
+    [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
+        uvec4 step = coordinates(turn << TURN);
+        if (is_inside(first | step)) store(first | step, first_place ^ flips_of(step), chunks[turn]);
+    }
 }

@@ -10,7 +10,8 @@ use puck_recompiler::{Shader, Supplied};
 use crate::batches::batches;
 use crate::executor::Executor;
 use crate::shader::{Program, Sets, Stage};
-use crate::{Context, Error, Owned, Result};
+use crate::timer::Timer;
+use crate::{Context, Error, Result};
 
 /// What is kept from one dispatch to the next.
 #[derive(Default)]
@@ -18,7 +19,7 @@ pub(crate) struct Compute {
     program: Option<(Program, [u32; 3])>,
     stage: Option<Stage>,
     /// If dispatches are timed, the timestamps before and after each.
-    pub timers: Option<Vec<Owned<vk::QueryPool>>>,
+    pub timers: Option<Vec<Timer>>,
 }
 
 impl Compute {
@@ -62,28 +63,20 @@ impl Compute {
         });
         executor.acquire(registers, &mut [Some(stage)], None)?;
         let Some(timers) = &mut self.timers else { return executor.dispatch(stage, start, groups) };
-        let timer = start_timer(&mut executor.context, timers)?;
+        timers.push(Timer::new(&executor.context)?);
+        let timer = &timers[timers.len() - 1];
+        timer.start(&mut executor.context)?;
         let result = executor.dispatch(stage, start, groups);
-        write_timestamp(&mut executor.context, timer, 1).and(result)
+        timer.stop(&mut executor.context).and(result)
     }
 
     /// The GPU time of each timed dispatch since the last call. They must all have run.
     pub fn take_times(&mut self, context: &Context) -> Result<Vec<Duration>> {
-        let period = f64::from(context.device.properties.limits.timestamp_period);
-        let time = |timer: Owned<vk::QueryPool>| {
-            let mut ticks = [0u64; 2];
-            // SAFETY: the pool has two queries, of 64 bits each.
-            unsafe {
-                context.device.raw.get_query_pool_results(
-                    *timer,
-                    0,
-                    &mut ticks,
-                    vk::QueryResultFlags::TYPE_64,
-                )
-            }?;
-            Ok(Duration::from_nanos((ticks[1].saturating_sub(ticks[0]) as f64 * period) as u64))
-        };
-        self.timers.iter_mut().flat_map(|timers| timers.drain(..)).map(time).collect()
+        self.timers
+            .iter_mut()
+            .flat_map(|timers| timers.drain(..))
+            .map(|timer| timer.elapsed(context))
+            .collect()
     }
 }
 
@@ -140,28 +133,4 @@ impl Executor {
         }
         Ok(())
     }
-}
-
-fn start_timer(context: &mut Context, timers: &mut Vec<Owned<vk::QueryPool>>) -> Result<vk::QueryPool> {
-    let commands = context.commands()?;
-    let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2);
-    // SAFETY: `info` is valid, the new pool has no other owner, and the command buffer is outside a pass.
-    let timer = unsafe {
-        let timer = context.device.own(context.device.raw.create_query_pool(&info, None)?);
-        context.device.raw.cmd_reset_query_pool(commands, *timer, 0, 2);
-        timer
-    };
-    let handle = *timer;
-    timers.push(timer);
-    write_timestamp(context, handle, 0).map(|()| handle)
-}
-
-/// The timestamp waits for all earlier commands by itself.
-fn write_timestamp(context: &mut Context, timer: vk::QueryPool, query: u32) -> Result<()> {
-    let commands = context.recorder.outside_pass()?;
-    // SAFETY: the command buffer is recording, and the query has been reset.
-    unsafe {
-        context.device.raw.cmd_write_timestamp2(commands, vk::PipelineStageFlags2::ALL_COMMANDS, timer, query)
-    };
-    Ok(())
 }

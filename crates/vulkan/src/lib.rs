@@ -25,6 +25,7 @@ mod report;
 mod shader;
 mod state;
 mod surface;
+mod timer;
 mod transfer;
 mod vulkan;
 
@@ -36,6 +37,7 @@ pub use options::Options;
 pub use recorder::Ticket;
 pub use report::Report;
 pub use state::{remaps_position, runs_pixel_shader};
+pub use surface::TilingRig;
 pub use vulkan::Vulkan;
 
 use context::Context;

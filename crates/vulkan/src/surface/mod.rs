@@ -23,6 +23,7 @@ mod programs;
 mod rows;
 mod sampler;
 mod special;
+mod speed;
 #[cfg(test)]
 mod tests;
 mod tiler;
@@ -42,6 +43,7 @@ use self::cache::{Cache, Found, overlap};
 use self::constants::Constants;
 use self::need::Need;
 use self::sampler::{Border, Samplers};
+pub use self::speed::TilingRig;
 use crate::{Context, Error, Result};
 
 /// The list of bindings starts again at this length, since a guest may never repeat a descriptor.

@@ -5,14 +5,19 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use puck_hardware::surface::Layout;
 use puck_hardware::tiling::{COORDINATE_BITS, Equation};
+use smallvec::SmallVec;
 
-use super::rows::{GROUP, Rows, narrow};
+use super::rows::{Rows, narrow};
 use crate::{Context, Helper, Result, Span};
 
 static TILE: Helper = Helper { spirv: spirv!("tile.comp") };
 
-/// An invocation moves `1 << CHUNK` bytes.
-const CHUNK: u32 = 4;
+/// An invocation writes `1 << CHUNK` bytes at a time.
+const CHUNK: usize = 4;
+/// A workgroup moves `1 << BOX` bytes.
+const BOX: usize = 13;
+/// The smallest block has `1 << MICRO` bytes. Each of its address bits stands for one coordinate bit.
+const MICRO: usize = 8;
 
 /// Some slices of one level. The first starts a slab.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,49 +81,88 @@ impl Blocks<'_> {
         })
     }
 
-    /// The flip of each bit of a byte's number within 16 bytes of a row.
-    fn flips_along_row(&self, rows: &Rows) -> [u16; CHUNK as usize] {
-        let element = rows.element_bytes.ilog2() as usize;
-        std::array::from_fn(|bit| bit.checked_sub(element).map_or(1 << bit, |x| self.equation.flips[0][x]))
-    }
-
-    /// How many bytes follow each other in both blocks and rows.
-    fn run(&self, rows: &Rows) -> u32 {
-        1 << self
-            .flips_along_row(rows)
-            .iter()
-            .enumerate()
-            .take_while(|&(bit, &flip)| flip == 1 << bit)
-            .count()
-    }
-
+    /// Detiles the blocks into `rows`.
     pub fn copy_to(&self, ctx: &mut Context, rows: &Rows) -> Result<()> {
-        let mut placement = self.placement(rows, self.equation.bits)?;
-        placement.extra = bytemuck::cast(self.flips_along_row(rows));
-        let size = rows.size;
-        let groups = [
-            (rows.row_bytes >> CHUNK).div_ceil(GROUP),
-            size.extent[1].div_ceil(GROUP),
-            size.slices * size.samples,
-        ];
-        ctx.run(&TILE, &[0, self.run(rows)], bytemuck::bytes_of(&placement), groups)
+        self.copy(ctx, rows, false)
     }
 
+    /// Tiles `rows` into the blocks.
     pub fn copy_from(&self, ctx: &mut Context, rows: &Rows) -> Result<()> {
-        // Each of the lowest address bits is one coordinate bit. Those of an element's bytes are none.
-        let mut steps = [0u16; CHUNK as usize];
-        let mut counts = [rows.size.extent[0], rows.size.extent[1], rows.size.slices, rows.size.samples];
-        for (axis, flips) in self.equation.flips.iter().enumerate() {
-            for (bit, &flip) in
-                flips.iter().enumerate().rev().filter(|(_, flip)| (1..1 << CHUNK).contains(*flip))
-            {
-                steps[flip.ilog2() as usize] = 1 << (4 * axis + bit);
-                counts[axis] = counts[axis].next_multiple_of(2 << bit) / 2;
+        self.copy(ctx, rows, true)
+    }
+
+    fn copy(&self, ctx: &mut Context, rows: &Rows, to_blocks: bool) -> Result<()> {
+        let (size, element) = (rows.size, rows.element_bytes.ilog2());
+        let mut placement = self.placement(rows, self.equation.bits)?;
+        placement.extra = u64::from(rows.plane_bytes) * u64::from(size.slices * size.samples);
+        let in_rows = std::array::from_fn(|bit| Bit::new(0, bit));
+        let in_blocks = micro_order(self.equation, element as usize);
+        let walk = if to_blocks { Walk::new(in_blocks, in_rows) } else { Walk::new(in_rows, in_blocks) };
+        let run = 1 << (0..CHUNK).take_while(|&bit| in_rows[bit] == in_blocks[bit]).count();
+        let [a, b, c, d] = walk.words();
+        let counts = [size.extent[0] << element, size.extent[1], size.slices, size.samples];
+        let [x, y, z, samples] = std::array::from_fn(|axis| counts[axis].div_ceil(1 << walk.extent(axis)));
+        let constants = [to_blocks.into(), run, element, a, b, c, d];
+        ctx.run(&TILE, &constants, bytemuck::bytes_of(&placement), [x, y, z * samples])
+    }
+}
+
+/// A bit of x, y, slice or sample, as `tile.comp` names it. x counts bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Bit(u8);
+
+impl Bit {
+    fn new(axis: usize, bit: usize) -> Self {
+        Self((axis << 4 | bit) as u8)
+    }
+
+    fn axis(self) -> usize {
+        usize::from(self.0 >> 4)
+    }
+
+    /// The bits of its axis from the lowest up to itself.
+    fn with_lower(self) -> impl Iterator<Item = Self> {
+        (self.0 & 0xf0..=self.0).map(Self)
+    }
+}
+
+/// The coordinate bit of each address bit of a micro block of `1 << element` byte elements.
+fn micro_order(equation: &Equation, element: usize) -> [Bit; MICRO] {
+    let mut order = std::array::from_fn(|bit| Bit::new(0, bit));
+    for (axis, flips) in equation.flips.iter().enumerate() {
+        for (bit, flip) in flips.iter().enumerate().rev() {
+            if let Some(slot) = order.get_mut(flip.trailing_zeros() as usize) {
+                *slot = Bit::new(axis, if axis == 0 { bit + element } else { bit });
             }
         }
-        let mut placement = self.placement(rows, self.equation.bits)?;
-        placement.extra = bytemuck::cast(steps);
-        let groups = [counts[0].div_ceil(GROUP), counts[1].div_ceil(GROUP), counts[2] * counts[3]];
-        ctx.run(&TILE, &[1, self.run(rows)], bytemuck::bytes_of(&placement), groups)
+    }
+    order
+}
+
+/// The order in which a workgroup goes through its box: the coordinate bit of each bit of a byte's number.
+struct Walk(SmallVec<[Bit; BOX]>);
+
+impl Walk {
+    /// Neighbouring invocations fill whole cache lines of the side that is written, and between them they use
+    /// all of each line that they read.
+    fn new(written: [Bit; MICRO], read: [Bit; MICRO]) -> Self {
+        let mut bits = SmallVec::from_slice(&written[..CHUNK]);
+        let lines = (6..=MICRO).flat_map(|count| written[..count].iter().chain(&read[..count])).copied();
+        for bit in lines.chain([Bit::new(1, BOX)]).flat_map(Bit::with_lower) {
+            if bits.len() < BOX && !bits.contains(&bit) {
+                bits.push(bit);
+            }
+        }
+        Self(bits)
+    }
+
+    /// Log2 of the box's size along an axis.
+    fn extent(&self, axis: usize) -> usize {
+        self.0.iter().filter(|bit| bit.axis() == axis).count()
+    }
+
+    fn words(&self) -> [u32; 4] {
+        let bytes = std::array::from_fn::<u8, 16, _>(|index| self.0.get(index).map_or(0, |bit| bit.0));
+        bytemuck::cast(bytes)
     }
 }

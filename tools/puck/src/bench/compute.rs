@@ -15,15 +15,13 @@ use puck_recompiler::Bindings;
 use puck_vulkan::NativeCompute;
 use serde::Serialize;
 
-use super::{glsl, median};
+use super::{WARM_UP, glsl, median};
 use crate::shaders::Use;
 
 /// The rows are doubled until the native shader takes this long.
 const FILLING_TIME: Duration = Duration::from_millis(4);
 /// Every device allows this many workgroups along y.
 const MAX_ROWS: u32 = 1 << 15;
-/// Runs that are not measured, in which clocks rise and hot memory moves to the device.
-const WARM_UP: u32 = 5;
 /// Where DISPATCH_DIRECT has its count of workgroups along y.
 const ROWS_OFFSET: u64 = 8;
 

@@ -3,6 +3,7 @@
 mod compute;
 mod glsl;
 mod table;
+mod tiling;
 mod translation;
 
 use std::io::{self, Write};
@@ -12,6 +13,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use puck_gpu::Guest;
 use puck_recompiler::Options;
 use puck_vulkan::Device;
@@ -19,6 +21,9 @@ use serde::Serialize;
 
 use crate::options::DeviceOptions;
 use crate::output::{note, write_report};
+
+/// Runs that are not measured, in which clocks rise and hot memory moves to the device.
+const WARM_UP: u32 = 5;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -30,12 +35,16 @@ The source runs unchecked on the GPU, so bench only scenes that you trust.
 Examples:
   puck bench scenes/compute scenes/compute-sort
   puck bench scenes/* --device nvidia --json bench.json
+  puck bench --tiling 256
 
 Exit status: 0, or 1 if something could not be measured or gave a wrong result, or 2 if an input cannot be read.")]
 pub struct Args {
     /// Scenes or captures
-    #[arg(required = true)]
+    #[arg(required_unless_present = "tiling")]
     inputs: Vec<PathBuf>,
+    /// Time tiling and detiling surfaces of this many MiB, beside the device's buffer copy
+    #[arg(long, value_name = "MIB", value_parser = PossibleValuesParser::new(["1", "4", "16", "64", "256"]).try_map(|size| size.parse::<u32>()))]
+    tiling: Option<u32>,
     /// Write the results as JSON too
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -53,6 +62,7 @@ struct Results {
     samples: u32,
     translation: Vec<translation::Row>,
     gpu: Vec<compute::Row>,
+    tiling: Vec<tiling::Row>,
     /// Of the ratios of the dispatches that fill the GPU.
     geometric_mean: Option<f64>,
 }
@@ -86,6 +96,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 clean = false;
             }
         }
+    }
+    match args.tiling.map(|mebibytes| tiling::measure(&host, mebibytes, samples)) {
+        Some(Ok(rows)) => results.tiling = rows,
+        Some(Err(error)) => {
+            note(format_args!("{error:#}"));
+            clean = false;
+        }
+        None => {}
     }
     let logs: Vec<f64> = results.gpu.iter().filter(|row| row.fills_gpu).map(|row| row.ratio.ln()).collect();
     results.geometric_mean = (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp());

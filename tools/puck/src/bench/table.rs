@@ -4,7 +4,7 @@ use super::Results;
 
 pub fn render(results: &Results) -> String {
     let Results { device, driver, samples, .. } = results;
-    let mut text = format!("{device} ({driver}), medians of {samples}\n\nTranslation\n");
+    let mut text = format!("{device} ({driver}), medians of {samples}\n");
     let rows = results.translation.iter().map(|row| {
         [
             row.input.clone(),
@@ -15,7 +15,10 @@ pub fn render(results: &Results) -> String {
             format!("{:.2}", row.microseconds / f64::from(row.guest_instructions.max(1))),
         ]
     });
-    text += &table(["input", "shader", "instructions", "SPIR-V words", "µs", "µs each"], rows);
+    if !results.translation.is_empty() {
+        text += "\nTranslation\n";
+        text += &table(["input", "shader", "instructions", "SPIR-V words", "µs", "µs each"], rows);
+    }
     if let Some(mean) = results.geometric_mean {
         let rows = results.gpu.iter().map(|row| {
             [
@@ -35,7 +38,26 @@ pub fn render(results: &Results) -> String {
         );
         text += &format!("\nGeometric mean of each scene's largest dispatch: {mean:.2}x native\n");
     }
+    if !results.tiling.is_empty() {
+        text += "\nTiling, in GB/s read and written\n";
+        let titles = ["layout", "guest", "bytes", "copy", "detile", "of copy", "tile", "of copy"];
+        text += &table(titles, results.tiling.iter().map(tiling_row));
+    }
     text
+}
+
+fn tiling_row(row: &super::tiling::Row) -> [String; 8] {
+    let share = |rate: f64| format!("{:.0}%", 100.0 * rate / row.copy_gigabytes_per_second);
+    [
+        row.layout.to_owned(),
+        row.guest.to_string(),
+        row.element_bytes.to_string(),
+        format!("{:.1}", row.copy_gigabytes_per_second),
+        format!("{:.1}", row.detile_gigabytes_per_second),
+        share(row.detile_gigabytes_per_second),
+        format!("{:.1}", row.tile_gigabytes_per_second),
+        share(row.tile_gigabytes_per_second),
+    ]
 }
 
 /// Lines up two columns of names and then columns of numbers.

@@ -34,3 +34,14 @@ fn a_native_shader_with_another_result_is_not_timed() {
         .gives(1, &["the native shader's result is not the scene's"]);
     assert_eq!(scene.json("b.json")["gpu"], serde_json::json!([]));
 }
+
+#[test]
+fn tiling_is_checked_and_timed_beside_a_copy() {
+    let scene = Scene::new();
+    let run = scene.puck("bench --tiling 1 --samples 1 --json b.json").gives(0, &[]);
+    assert!(run.out.contains("64KB_R_X"), "{}", run.out);
+    let row = &scene.json("b.json")["tiling"][0];
+    assert!(
+        ["copy", "detile", "tile"].iter().all(|step| row[format!("{step}_gigabytes_per_second")].is_f64())
+    );
+}
