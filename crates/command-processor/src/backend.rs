@@ -6,7 +6,7 @@ use puck_hardware::registers::Registers;
 use puck_hardware::{Guest, GuestAddress};
 use puck_memory::{AccessError, AddressSpace};
 
-use crate::{Barrier, Counter, Counts, Dispatch, Draw};
+use crate::{Barrier, Counter, Counts, Deferred, Dispatch, Draw};
 
 /// Executes the work of a command stream.
 ///
@@ -33,6 +33,22 @@ pub trait Backend {
     /// Reads commands or their arguments, as they are once all earlier work is done.
     fn read(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<(), Self::Error> {
         Ok(self.memory().read(address, bytes)?)
+    }
+
+    /// Whether queued work is still writing any of a range, so that [`read`](Self::read) would wait.
+    fn is_pending(&self, _address: GuestAddress, _size: u64) -> bool {
+        false
+    }
+
+    /// Queues work whose inputs are pending or [late](Registers::late). Returns false, having changed nothing
+    /// that the guest can see, if the processor must wait for them.
+    fn defer(&mut self, _registers: &mut Registers, _work: &Deferred) -> Result<bool, Self::Error> {
+        Ok(false)
+    }
+
+    /// Waits for the values of the late registers, and writes them.
+    fn settle(&mut self, _registers: &mut Registers) -> Result<(), Self::Error> {
+        Ok(())
     }
 
     /// Reads a label that the queue waits on. Work after a wait must see what the CPU wrote before the label.

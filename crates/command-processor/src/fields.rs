@@ -17,6 +17,7 @@ puck_hardware::bit_fields! {
     pub struct MultiDraw {
         draw_index: 0..=15, first_index_enable: 28, count_indirect: 30, draw_index_enable: 31,
     }
+    pub struct MeshLocations { dimensions: 0..=15, draw_index: 16..=31 }
     pub struct StrmoutUpdate { store: 0, source: 1..=2, in_bytes: 7, buffer: 8..=9 }
     pub struct BufferControl { dwords: 0..=19, chain: 20 }
     pub struct BranchControl { mode: 0..=1, function: 8..=10 }

@@ -79,7 +79,7 @@ packets! {
     EventWrite "EVENT_WRITE" = 0x46 => event_write,
     ReleaseMem "RELEASE_MEM" = 0x49 => release_mem,
     PreambleCntl "PREAMBLE_CNTL" = 0x4a => ignore,
-    DispatchMeshIndirectMulti "DISPATCH_MESH_INDIRECT_MULTI" = 0x4c => refuse,
+    DispatchMeshIndirectMulti "DISPATCH_MESH_INDIRECT_MULTI" = 0x4c => dispatch_mesh_indirect_multi,
     DispatchTaskmeshGfx "DISPATCH_TASKMESH_GFX" = 0x4d => refuse,
     DmaData "DMA_DATA" = 0x50 => dma_data,
     ContextRegRmw "CONTEXT_REG_RMW" = 0x51 => context_reg_rmw,

@@ -93,6 +93,11 @@ impl Processor {
         &self.state.registers
     }
 
+    /// Waits for the registers that only the back end knows. Do so before saving the state.
+    pub fn settle<B: Backend>(&mut self, backend: &mut B) -> Result<(), B::Error> {
+        self.state.settle(backend)
+    }
+
     /// The registers and other state that differ from reset, as (key, value) pairs whose meaning never
     /// changes. A register's key is its dword address in the register aperture.
     pub fn saved_state(&self) -> Vec<(u32, u32)> {
@@ -182,7 +187,12 @@ impl Processor {
             Some(packet) => {
                 let body = &self.window.fetch(backend, rest, dwords)?[1..];
                 let origin = Origin { packet, address: rest.address };
-                let outcome = Execution { state: &mut self.state, backend, origin, header }.execute(body);
+                let mut execution = Execution { state: &mut self.state, backend, origin, header };
+                let outcome = if execution.is_conditional() {
+                    execution.execute_conditional(body)
+                } else {
+                    execution.execute(body)
+                };
                 if let Ok(Flow::Wait(condition)) = outcome {
                     return Ok(Some(Stall { queue: self.state.queue, origin, condition, advanced: false }));
                 }

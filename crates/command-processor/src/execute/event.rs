@@ -1,9 +1,6 @@
 //! Packets that travel down the pipeline: flushes, counter samples, fences, interrupts and flips.
 
-use puck_hardware::registers::{
-    ComputePipelinestatEnable, CpStrmoutCntl, Register, SqThreadTraceUserdata, VgtStrmoutBufferFilledSize,
-    VgtStrmoutBufferOffset,
-};
+use puck_hardware::registers::{ComputePipelinestatEnable, Register, SqThreadTraceUserdata};
 use puck_hardware::{Guest, GuestAddress};
 
 use super::transfer::gds;
@@ -61,19 +58,10 @@ impl<B: Backend> Execution<'_, B> {
                     .registers
                     .set(ComputePipelinestatEnable((kind == event::PIPELINESTAT_START).into()));
             }
-            event::SO_VGTSTREAMOUT_FLUSH => self.flush_streamout(),
+            event::SO_VGTSTREAMOUT_FLUSH => self.flush_streamout()?,
             _ => {}
         }
         Ok(Flow::Next)
-    }
-
-    fn flush_streamout(&mut self) {
-        let registers = &mut self.state.registers;
-        for buffer in 0..VgtStrmoutBufferOffset::ROW.count {
-            registers
-                .set_at(buffer, VgtStrmoutBufferFilledSize(registers.at::<VgtStrmoutBufferOffset>(buffer).0));
-        }
-        registers.set(CpStrmoutCntl::default().with_offset_update_done(true));
     }
 
     /// The console's packet and GFX10's end in the cache control dword; GFX9's, which still runs, lacks it.

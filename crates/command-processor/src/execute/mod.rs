@@ -5,8 +5,12 @@ mod branch;
 mod dispatch;
 mod draw;
 mod event;
+mod indirect;
+mod late;
+mod predicate;
 mod registers;
 mod saved;
+mod streamout;
 mod transfer;
 mod wait;
 
@@ -22,7 +26,7 @@ use crate::{Backend, Cause, CommandBuffer, Condition, Counter, Event, Header, Or
 pub(crate) struct State {
     pub queue: Queue,
     pub registers: Registers,
-    pub predicate: branch::Predicate,
+    pub predicate: predicate::Outlook,
     /// The dwords that the submitted command buffer may still execute.
     pub budget: u32,
     pub events: Vec<Event>,
@@ -36,10 +40,14 @@ pub(crate) struct State {
 
 impl State {
     pub fn new(guest: Guest, queue: Queue) -> Self {
+        let mut registers = Registers::new(guest);
+        if let Queue::Compute(index) = queue {
+            registers.owner = 1 + u16::from(index);
+        }
         Self {
             queue,
-            registers: Registers::new(guest),
-            predicate: branch::Predicate::default(),
+            registers,
+            predicate: predicate::Outlook::default(),
             budget: 0,
             events: Vec::new(),
             loading: registers::Loading::default(),

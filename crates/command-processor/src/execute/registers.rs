@@ -3,7 +3,7 @@
 use puck_hardware::GuestAddress;
 use puck_hardware::registers::{RegisterOffset, Space};
 
-use super::{Execution, Flow, Outcome, dword_address, unsupported};
+use super::{Execution, Flow, Outcome, dword_address, qword, unsupported};
 use crate::fields::{
     ClearState, ContextControl, LoadAddress, LoadCount, RegRmw, RegisterAddress, RegisterSelect,
 };
@@ -23,7 +23,7 @@ pub(super) struct Loading {
     pub pushed: Vec<u32>,
 }
 
-fn offset(space: Space, index: u32) -> Result<RegisterOffset, Cause> {
+pub(super) fn offset(space: Space, index: u32) -> Result<RegisterOffset, Cause> {
     RegisterOffset::new(space, index).ok_or(Cause::NoSuchRegister { space, index })
 }
 
@@ -57,9 +57,15 @@ impl<B: Backend> Execution<'_, B> {
     }
 
     /// Reads a register by its address in the aperture. Those outside the three spaces read as zero.
-    pub(super) fn read_register(&self, address: u32) -> u32 {
+    pub(super) fn read_register(&mut self, address: u32) -> Outcome<B, u32> {
         let offset = RegisterOffset::from_absolute(RegisterAddress(address).register());
-        offset.map_or(0, |offset| self.state.registers.read(offset))
+        offset.map_or(Ok(0), |offset| self.settled(offset))
+    }
+
+    /// Reads a register, and the next one too if `wide`.
+    pub(super) fn read_registers(&mut self, first: u32, wide: bool) -> Outcome<B, u64> {
+        let high = if wide { self.read_register(first.wrapping_add(1))? } else { 0 };
+        Ok(qword(self.read_register(first)?, high))
     }
 
     /// Writes a register by its address in the aperture. No result depends on those outside the three spaces.
@@ -117,6 +123,9 @@ impl<B: Backend> Execution<'_, B> {
 
     fn load_range(&mut self, first: u32, address: GuestAddress, dwords: u32) -> Outcome<B, ()> {
         let space = self.space();
+        if self.load_late(space.base() + first, address, dwords)? {
+            return Ok(());
+        }
         self.read_table(address, dwords, |this, done, words| this.set_registers(space, first + done, words))
     }
 
@@ -151,8 +160,11 @@ impl<B: Backend> Execution<'_, B> {
         const PUSH: u32 = 1;
         const POP: u32 = 2;
         const PUSH_AND_CLEAR: u32 = 3;
-        let (registers, pushed) = (&mut self.state.registers, &mut self.state.loading.pushed);
         let command = ClearState(control).command();
+        if matches!(command, PUSH | PUSH_AND_CLEAR) {
+            self.settle()?;
+        }
+        let (registers, pushed) = (&mut self.state.registers, &mut self.state.loading.pushed);
         match command {
             CLEAR => {}
             PUSH | PUSH_AND_CLEAR => {
@@ -171,15 +183,16 @@ impl<B: Backend> Execution<'_, B> {
     }
 
     pub(crate) fn context_reg_rmw(&mut self, [select, mask, value]: [u32; 3]) -> Outcome<B> {
-        let old = self.state.registers.read(offset(Space::Context, RegisterSelect(select).offset())?);
+        let old = self.settled(offset(Space::Context, RegisterSelect(select).offset())?)?;
         self.set_reg(([select], &[old & !mask | value & mask]))
     }
 
     pub(crate) fn reg_rmw(&mut self, [control, and, or]: [u32; 3]) -> Outcome<B> {
         let control = RegRmw(control);
-        let and = if control.and_from_register() { self.read_register(and) } else { and };
-        let or = if control.or_from_register() { self.read_register(or) } else { or };
-        self.write_register(control.register(), self.read_register(control.register()) & and | or);
+        let and = if control.and_from_register() { self.read_register(and)? } else { and };
+        let or = if control.or_from_register() { self.read_register(or)? } else { or };
+        let old = self.read_register(control.register())?;
+        self.write_register(control.register(), old & and | or);
         Ok(Flow::Next)
     }
 }

@@ -64,10 +64,13 @@ impl<B: Backend> Execution<'_, B> {
                 self.copy(target, source, 4 * dwords as u64)?;
                 return Ok(Flow::Refetch);
             }
-            (_, Some(Place::Memory(source)), _) => self.read_number(source, control.wide())?,
-            (_, Some(Place::Register(first)), _) => {
-                qword(self.read_register(first), self.read_register(first.wrapping_add(1)))
+            (_, Some(Place::Memory(source)), Place::Register(first)) => {
+                if self.load_late(first, source, dwords as u32)? {
+                    return Ok(Flow::Next);
+                }
+                self.read_number(source, control.wide())?
             }
+            (_, Some(Place::Register(first)), _) => self.read_registers(first, control.wide())?,
             (source, None, _) => return unsupported("src_sel", source),
         };
         self.store(target, &[value as u32, (value >> 32) as u32][..dwords])

@@ -28,10 +28,7 @@ impl<B: Backend> Execution<'_, B> {
         let value = match place {
             _ if comparison == Comparison::Always => 0,
             Place::Memory(address) => self.poll(address, wide)?,
-            Place::Register(register) => qword(
-                self.read_register(register),
-                if wide { self.read_register(register.wrapping_add(1)) } else { 0 },
-            ),
+            Place::Register(register) => self.read_registers(register, wide)?,
         };
         Ok(Condition { place, value, mask, comparison, reference })
     }

@@ -9,6 +9,7 @@ mod depth;
 mod dirty;
 mod geometry;
 mod lanes;
+mod late;
 mod offset;
 mod raster;
 mod shader;
@@ -30,7 +31,7 @@ pub use table::{Element, Field, Row, elements};
 
 use crate::{Guest, GuestAddress};
 
-const SLOTS: usize = Space::Uconfig.start() + Space::Uconfig.size();
+const SLOTS: usize = RegisterOffset::COUNT;
 
 static GROUPS: LazyLock<Box<[Dirty; SLOTS]>> = LazyLock::new(|| per_slot(|row| row.dirty));
 static RESET: LazyLock<Box<[u32; SLOTS]>> = LazyLock::new(|| per_slot(|row| row.reset));
@@ -89,12 +90,23 @@ pub struct Registers {
     values: Box<[u32; SLOTS]>,
     groups: &'static [Dirty; SLOTS],
     dirty: Dirty,
+    /// The registers whose value is not in `values`.
+    late: Vec<RegisterOffset>,
+    /// Tells this queue's registers from those of the others.
+    pub owner: u16,
 }
 
 impl Registers {
     /// The state that a queue of `guest` starts in, with every group dirty.
     pub fn new(guest: Guest) -> Self {
-        let mut registers = Self { guest, values: RESET.clone(), groups: &GROUPS, dirty: Dirty::all() };
+        let mut registers = Self {
+            guest,
+            values: RESET.clone(),
+            groups: &GROUPS,
+            dirty: Dirty::all(),
+            late: Vec::new(),
+            owner: 0,
+        };
         registers.apply_guest_defaults();
         registers
     }
@@ -108,6 +120,7 @@ impl Registers {
     pub fn clear_context(&mut self) {
         let context = Space::Context.start()..Space::Context.start() + Space::Context.size();
         self.values[context.clone()].copy_from_slice(&RESET[context]);
+        self.late.retain(|offset| offset.space() != Space::Context);
         self.apply_guest_defaults();
         self.dirty = Dirty::all();
     }
@@ -170,6 +183,9 @@ impl Registers {
     /// Writes a register by offset. Its groups become dirty only if the value changes.
     #[inline]
     pub fn write(&mut self, offset: RegisterOffset, value: u32) {
+        if !self.late.is_empty() {
+            self.forget_late(offset);
+        }
         let slot = offset.slot();
         if std::mem::replace(&mut self.values[slot], value) != value {
             self.dirty |= self.groups[slot];

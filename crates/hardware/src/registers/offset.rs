@@ -71,6 +71,9 @@ pub struct RegisterOffset {
 }
 
 impl RegisterOffset {
+    /// How many registers the spaces have together.
+    pub const COUNT: usize = Space::Uconfig.start() + Space::Uconfig.size();
+
     /// The register `index` dwords into `space`, if the space is that large.
     #[inline]
     pub const fn new(space: Space, index: u32) -> Option<Self> {
@@ -102,8 +105,9 @@ impl RegisterOffset {
         elements().find(|element| element.offset() == self)
     }
 
+    /// The register's position in a flat array of all of them.
     #[inline]
-    pub(super) const fn slot(self) -> usize {
+    pub const fn slot(self) -> usize {
         self.space.start() + self.index as usize
     }
 }
