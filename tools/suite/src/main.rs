@@ -11,6 +11,7 @@ mod options;
 mod select;
 mod session;
 mod summary;
+mod topic;
 mod verdict;
 
 use std::process::ExitCode;

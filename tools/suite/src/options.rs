@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use crate::catalog::Profile;
 use crate::select::Shard;
+use crate::topic::Topic;
 
 /// Runs piglit and glmark2 on Mesa's AMD drivers on Puck.
 ///
@@ -22,6 +23,9 @@ pub struct Options {
     /// The profiles to take tests from
     #[arg(long, value_delimiter = ',', default_value = "shader,quick_gl,glmark2")]
     pub profile: Vec<Profile>,
+    /// Run only the tests of this topic
+    #[arg(long)]
+    pub topic: Option<Topic>,
     /// Run at most this many tests of each group
     #[arg(long, value_name = "COUNT")]
     pub sample: Option<NonZeroUsize>,
@@ -29,7 +33,7 @@ pub struct Options {
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
     /// Run the fixed sample for continuous integration, whose failures must all be listed by name
-    #[arg(long, conflicts_with_all = ["prefixes", "profile", "sample", "seed"])]
+    #[arg(long, conflicts_with_all = ["prefixes", "profile", "topic", "sample", "seed"])]
     pub ci: bool,
     /// Run only part I of N
     #[arg(long, value_name = "I/N", default_value = "1/1")]

@@ -16,6 +16,7 @@ use crate::journal::Journal;
 use crate::known::{Known, Surprise};
 use crate::options::Options;
 use crate::summary::Counts;
+use crate::topic::Topic;
 use crate::verdict::Verdict;
 use crate::{select, summary};
 
@@ -53,6 +54,7 @@ pub fn run(options: &Options) -> Result<bool> {
     let verdicts: Vec<_> = counted.filter_map(|test| Some((test, results.verdict(&test.name)?))).collect();
     let groups = summary::count(&all, &selected, &verdicts);
     summary::print_groups(&groups);
+    summary::print_topics(&verdicts);
     summary::print_causes(&verdicts, |test| puck.words(test, &[]));
     compare(options, &verdicts, &groups)
 }
@@ -113,7 +115,8 @@ fn selection(options: &Options, all: &[Test]) -> Result<Vec<Test>> {
     let is_wanted = |test: &&Test| {
         options.prefixes.is_empty() || options.prefixes.iter().any(|prefix| test.name.starts_with(prefix))
     };
-    let mut tests = all.iter().filter(is_wanted).cloned().collect();
+    let is_on_topic = |test: &&Test| options.topic.is_none_or(|topic| Topic::of(test).contains(&topic));
+    let mut tests = all.iter().filter(is_wanted).filter(is_on_topic).cloned().collect();
     if let Some(size) = options.sample.map(NonZeroUsize::get).or(options.ci.then_some(CI_SAMPLE)) {
         tests = select::sample(tests, size, options.seed);
     }

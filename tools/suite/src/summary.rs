@@ -4,59 +4,80 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::catalog::{Test, group};
+use crate::topic::Topic;
 use crate::verdict::Verdict;
 
-/// How the tests of a group fared.
+/// How some tests fared.
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
     /// All that the profile has.
     pub tests: usize,
     pub selected: usize,
-    /// Those that pass on llvmpipe, but that Mesa's AMD driver says do not apply to it.
-    not_applicable: usize,
-    failed: usize,
+    /// Those that pass on llvmpipe, and that Mesa's AMD driver does not skip.
+    counted: usize,
+    /// Those of them that Puck refused because the host cannot do them.
+    host_lacks: usize,
     passed: usize,
+}
+
+impl Counts {
+    fn add(&mut self, verdict: &Verdict) {
+        self.counted += usize::from(*verdict != Verdict::Skip);
+        self.host_lacks += usize::from(verdict.host_lacks());
+        self.passed += usize::from(*verdict == Verdict::Pass);
+    }
+
+    /// The cells under [`HEADINGS`].
+    fn cells(&self) -> String {
+        let Self { counted, host_lacks, passed, .. } = *self;
+        let [all, possible] = [counted, counted - host_lacks].map(|whole| share(passed, whole));
+        format!("{counted} | {passed} | {all} | {host_lacks} | {possible}")
+    }
+}
+
+const HEADINGS: &str = "Counted | Pass | Share | Host lacks | Share of the rest";
+
+/// Rounded down, so that a share never claims a threshold that it misses.
+fn share(part: usize, whole: usize) -> String {
+    (10_000 * part)
+        .checked_div(whole)
+        .map_or("-".into(), |share| format!("{}.{:02}%", share / 100, share % 100))
 }
 
 /// The counts of each group that has a selected test. `verdicts` has the tests that pass on llvmpipe.
 pub fn count<'a>(
     all: &'a [Test],
-    selected: &[Test],
-    verdicts: &[(&Test, &Verdict)],
+    selected: &'a [Test],
+    verdicts: &[(&'a Test, &Verdict)],
 ) -> BTreeMap<&'a str, Counts> {
     let mut groups = BTreeMap::<_, Counts>::new();
     all.iter().for_each(|test| groups.entry(group(&test.name)).or_default().tests += 1);
-    let mut add = |test: &Test, counter: fn(&mut Counts) -> &mut usize| {
-        groups.get_mut(group(&test.name)).into_iter().for_each(|counts| *counter(counts) += 1);
-    };
-    selected.iter().for_each(|test| add(test, |counts| &mut counts.selected));
-    for (test, verdict) in verdicts {
-        match verdict {
-            Verdict::Pass => add(test, |counts| &mut counts.passed),
-            Verdict::Skip => add(test, |counts| &mut counts.not_applicable),
-            Verdict::Fail(_) => add(test, |counts| &mut counts.failed),
-        }
-    }
+    selected.iter().for_each(|test| groups.entry(group(&test.name)).or_default().selected += 1);
+    verdicts.iter().for_each(|(test, verdict)| groups.entry(group(&test.name)).or_default().add(verdict));
     groups.retain(|_, counts| counts.selected > 0);
     groups
 }
 
-/// A Markdown table, with the sums in its last row.
+/// A Markdown table.
 pub fn print_groups(groups: &BTreeMap<&str, Counts>) {
-    println!("| Group | Tests | Run | Not for this driver | Counted | Pass | Share |");
-    println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
-    let row = |counts: &Counts| {
-        [counts.tests, counts.selected, counts.not_applicable, counts.passed + counts.failed, counts.passed]
-    };
-    let sums =
-        groups.values().map(row).fold([0; 5], |sums, row| std::array::from_fn(|at| sums[at] + row[at]));
-    let rows = groups.iter().map(|(name, counts)| (*name, row(counts))).chain([("all", sums)]);
-    for (name, [tests, selected, not_applicable, counted, passed]) in rows {
-        // Rounded down, so that a share never claims a threshold that it misses.
-        let share = (1000 * passed)
-            .checked_div(counted)
-            .map_or("-".into(), |share| format!("{}.{}%", share / 10, share % 10));
-        println!("| {name} | {tests} | {selected} | {not_applicable} | {counted} | {passed} | {share} |");
+    println!("| Group | Tests | Run | {HEADINGS} |\n| --- |{}", " ---: |".repeat(7));
+    for (name, counts) in groups {
+        println!("| {name} | {} | {} | {} |", counts.tests, counts.selected, counts.cells());
+    }
+}
+
+/// A Markdown table of each topic, each profile, and the whole run.
+pub fn print_topics(verdicts: &[(&Test, &Verdict)]) {
+    let mut rows = BTreeMap::<_, Counts>::new();
+    for (test, verdict) in verdicts {
+        let topics = Topic::of(test).into_iter().map(|topic| (0, format!("{topic:?}")));
+        for row in topics.chain([(1, test.profile.name().into()), (2, "All".into())]) {
+            rows.entry(row).or_default().add(verdict);
+        }
+    }
+    println!("\n| Tests | {HEADINGS} |\n| --- |{}", " ---: |".repeat(5));
+    for ((_, name), counts) in rows {
+        println!("| {name} | {} |", counts.cells());
     }
 }
 

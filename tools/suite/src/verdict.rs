@@ -15,7 +15,16 @@ pub enum Verdict {
 pub const TIMED_OUT: &str = "timed out";
 const WRONG_RESULT: &str = "wrong result";
 
+/// How Puck words a refusal for want of a host feature, format or limit.
+const HOST_LACKS: [&str; 2] = ["the device ", "which is not enabled"];
+
 impl Verdict {
+    /// Whether Puck refused the test's work because the host cannot do it.
+    pub fn host_lacks(&self) -> bool {
+        matches!(self, Self::Fail(cause)
+            if cause.starts_with("skipped") && HOST_LACKS.iter().any(|words| cause.contains(words)))
+    }
+
     pub fn is_wrong_result(&self) -> bool {
         matches!(self, Self::Fail(cause) if cause == WRONG_RESULT)
     }
@@ -113,6 +122,13 @@ mod tests {
         let skipped =
             "puck: skipped: shader at 0x800100001200 sets 0x1b3 [DRAW_INDEX_AUTO, target 0x8001000c0000]";
         assert_eq!(judge(&[skipped, PASS], None), fail("skipped: shader at ADDRESS sets 0x1b3"));
+    }
+
+    #[test]
+    fn only_a_refusal_that_names_the_host_is_set_apart() {
+        assert!(fail("skipped: the device has no images of 8 samples").host_lacks());
+        assert!(!fail("skipped: fast launch is not supported").host_lacks());
+        assert!(!fail("the device was lost").host_lacks());
     }
 
     #[test]
