@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use crate::MapError;
+use crate::{Access, MapError, PageGuard, Protection};
 
 /// A range of host memory, which stays valid while any clone of this value lives.
 ///
@@ -16,7 +16,8 @@ use crate::MapError;
 pub struct HostMemory {
     pointer: NonNull<u8>,
     size: u64,
-    cpu_visible: bool,
+    protection: Protection,
+    guard: Option<Arc<dyn PageGuard>>,
     owner: Arc<dyn Any + Send + Sync>,
 }
 
@@ -32,7 +33,8 @@ impl HostMemory {
         let pages = MmapOptions::new().len(length).no_reserve_swap().map_anon();
         let mut pages = pages.map_err(|error| MapError::Allocation { size, cause: error.kind() })?;
         let pointer = NonNull::from(&mut pages[..]).cast();
-        Ok(Self { pointer, size, cpu_visible: true, owner: Arc::new(MmapRaw::from(pages)) })
+        // SAFETY: the owner is the mapping, and the reference above has ended.
+        Ok(unsafe { Self::new(pointer, size, Arc::new(MmapRaw::from(pages))) })
     }
 
     /// Wraps the frontend's own memory.
@@ -41,18 +43,41 @@ impl HostMemory {
     /// The `size` bytes at `pointer` must stay readable and writable until `owner` is dropped, and no Rust
     /// reference to them may exist while the GPU can use them.
     pub unsafe fn new(pointer: NonNull<u8>, size: u64, owner: Arc<dyn Any + Send + Sync>) -> Self {
-        Self { pointer, size, cpu_visible: true, owner }
+        Self { pointer, size, protection: Protection::default(), guard: None, owner }
     }
 
     /// With `false`, promises that the guest's CPU neither reads nor writes these bytes directly.
     #[must_use]
     pub fn with_cpu_visible(self, cpu_visible: bool) -> Self {
-        Self { cpu_visible, ..self }
+        let cpu = if cpu_visible { Access::ReadWrite } else { Access::None };
+        Self { protection: Protection { cpu, ..self.protection }, ..self }
+    }
+
+    /// Says what the guest's CPU and GPU may do to these bytes.
+    #[must_use]
+    pub fn with_protection(self, protection: Protection) -> Self {
+        Self { protection, ..self }
+    }
+
+    /// Promises that the CPU's accesses which `guard` is told to stop are forwarded as faults.
+    #[must_use]
+    pub fn with_guard(self, guard: Arc<dyn PageGuard>) -> Self {
+        Self { guard: Some(guard), ..self }
+    }
+
+    /// What the guest's CPU and GPU may do to these bytes.
+    pub fn protection(&self) -> Protection {
+        self.protection
+    }
+
+    /// What can make the CPU fault on these bytes.
+    pub fn guard(&self) -> Option<&Arc<dyn PageGuard>> {
+        self.guard.as_ref()
     }
 
     /// Whether the guest's CPU may read or write these bytes without saying so.
     pub fn is_cpu_visible(&self) -> bool {
-        self.cpu_visible
+        self.protection.cpu != Access::None
     }
 
     /// The first byte.

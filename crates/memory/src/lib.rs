@@ -5,13 +5,15 @@
 //! has yet to write to them.
 
 mod host;
+mod protection;
 mod space;
 #[cfg(test)]
 mod tests;
 
 pub use host::HostMemory;
+pub use protection::{Access, PageGuard, Protection};
 use puck_hardware::GuestAddress;
-pub use space::{AddressSpace, Mapping};
+pub use space::{AddressSpace, Mapping, pages};
 
 /// The granularity of mappings, in bytes.
 pub const PAGE_SIZE: u64 = 4096;

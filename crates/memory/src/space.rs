@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use puck_hardware::GuestAddress;
 
-use crate::{AccessError, HostMemory, MapError, PAGE_SIZE};
+use crate::{AccessError, HostMemory, MapError, PAGE_SIZE, Protection};
 
 /// Fills and copies go through a buffer of this many bytes.
 const CHUNK: usize = 4096;
@@ -46,13 +46,32 @@ pub struct AddressSpace {
 impl AddressSpace {
     /// Maps `memory` at `address`, where nothing may be mapped yet.
     pub fn map(&mut self, address: GuestAddress, memory: HostMemory) -> Result<(), MapError> {
-        let size = memory.size();
-        let range = pages(address, size)?;
-        if let Some(existing) = self.mappings(range.clone()).next() {
-            return Err(MapError::Overlap { address, size, existing: existing.address });
-        }
+        let range = self.free_pages(address, memory.size())?;
         self.by_end.insert(range.end, Mapping { address, memory });
         Ok(())
+    }
+
+    /// The addresses of a range, if it could be mapped.
+    pub fn free_pages(&self, address: GuestAddress, size: u64) -> Result<Range<u64>, MapError> {
+        let range = pages(address, size)?;
+        match self.mappings(range.clone()).next() {
+            Some(existing) => Err(MapError::Overlap { address, size, existing: existing.address }),
+            None => Ok(range),
+        }
+    }
+
+    /// Sets the protection of whatever is mapped in a range of pages.
+    pub fn protect(
+        &mut self,
+        address: GuestAddress,
+        size: u64,
+        protection: Protection,
+    ) -> Result<(), MapError> {
+        let pieces: Vec<Mapping> = self.pieces(pages(address, size)?).collect();
+        self.unmap(address, size)?;
+        pieces
+            .into_iter()
+            .try_for_each(|piece| self.map(piece.address, piece.memory.with_protection(protection)))
     }
 
     /// Maps `size` bytes of zeroes at `address`.
@@ -77,6 +96,11 @@ impl AddressSpace {
     pub fn mappings(&self, range: Range<u64>) -> impl Iterator<Item = &Mapping> {
         let after = self.by_end.range(range.start.saturating_add(1)..).map(|(_, mapping)| mapping);
         after.take_while(move |mapping| mapping.address.get() < range.end && !range.is_empty())
+    }
+
+    /// The mappings that overlap `range`, cut down to it.
+    pub fn pieces(&self, range: Range<u64>) -> impl Iterator<Item = Mapping> {
+        self.mappings(range.clone()).filter_map(move |mapping| mapping.clip(range.clone()))
     }
 
     /// How many of the `size` bytes at `address` come before the first unmapped one.
@@ -150,7 +174,8 @@ impl AddressSpace {
     }
 }
 
-fn pages(address: GuestAddress, size: u64) -> Result<Range<u64>, MapError> {
+/// The addresses of a range, if it is whole pages within the address space.
+pub fn pages(address: GuestAddress, size: u64) -> Result<Range<u64>, MapError> {
     if size == 0 || !(address.get() | size).is_multiple_of(PAGE_SIZE) {
         Err(MapError::NotPages { address, size })
     } else if size > GuestAddress::LIMIT - address.get() {

@@ -26,6 +26,8 @@ pub struct Config {
     pub promote: Option<bool>,
     /// The bytes of device memory that cached images may take. By default, half of the largest heap.
     pub image_budget: Option<u64>,
+    /// The bytes of device memory that copies of guest memory may take. By default, a third of that heap.
+    pub mirror_budget: Option<u64>,
     /// Whether each dispatch's GPU time is measured, for [`Gpu::take_dispatch_times`](crate::Gpu::take_dispatch_times).
     pub time_dispatches: bool,
     /// How long a queue may wait on memory before its submission is dropped with a fault.
@@ -47,6 +49,7 @@ impl Config {
             validation: false,
             promote: None,
             image_budget: None,
+            mirror_budget: None,
             time_dispatches: false,
             stall_limit: None,
         }
@@ -62,6 +65,7 @@ impl Config {
             validation: self.validation,
             promote: self.promote,
             image_budget: self.image_budget,
+            mirror_budget: self.mirror_budget,
             timestamps: self.time_dispatches,
         }
     }

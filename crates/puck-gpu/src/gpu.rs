@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Room for the shader translator's recursion and the host driver's compiler.
-const STACK_BYTES: usize = 16 << 20;
+pub(crate) const STACK_BYTES: usize = 16 << 20;
 
 /// One guest GPU. Any thread may call any method; several can live in one process.
 ///
@@ -30,6 +30,7 @@ pub struct Gpu {
     thread: Joined,
     engine: Arc<Mutex<Engine>>,
     device_name: String,
+    pub(crate) guards: puck_vulkan::Guards,
 }
 
 struct Joined(Option<JoinHandle<()>>);
@@ -54,12 +55,13 @@ impl Gpu {
     pub fn new(config: Config) -> Result<Self, Error> {
         let engine = Engine::new(&config)?;
         let device_name = engine.device_name();
+        let guards = engine.guards();
         let engine = Arc::new(Mutex::new(engine));
         let (inbox, messages) = crossbeam_channel::unbounded();
         let shared = engine.clone();
         let builder = thread::Builder::new().name("puck-gpu".to_owned()).stack_size(STACK_BYTES);
         let handle = builder.spawn(move || worker::run(&shared, messages)).map_err(|_| Error::Stopped)?;
-        Ok(Self { inbox, thread: Joined(Some(handle)), engine, device_name })
+        Ok(Self { inbox, thread: Joined(Some(handle)), engine, guards, device_name })
     }
 
     /// The name of the host GPU.

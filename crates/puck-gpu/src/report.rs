@@ -24,6 +24,12 @@ pub struct Report {
     pub shaders_compiled: u64,
     /// Host pipelines created.
     pub pipelines_created: u64,
+    /// The times that recording had to wait for the host GPU.
+    pub waits: u64,
+    /// Cached images dropped for lack of room.
+    pub images_evicted: u64,
+    /// Copies of guest memory dropped for lack of room.
+    pub mirrors_evicted: u64,
     /// Work that Puck refused, since it could not have done it right.
     pub skipped: Vec<Tally>,
     /// What the guest did wrong.
@@ -77,6 +83,9 @@ impl AddAssign for Report {
         self.frames += other.frames;
         self.shaders_compiled += other.shaders_compiled;
         self.pipelines_created += other.pipelines_created;
+        self.waits += other.waits;
+        self.images_evicted += other.images_evicted;
+        self.mirrors_evicted += other.mirrors_evicted;
         other.skipped.into_iter().for_each(|tally| add(&mut self.skipped, tally));
         other.faults.into_iter().for_each(|tally| add(&mut self.faults, tally));
         self.validation_messages.extend(other.validation_messages);

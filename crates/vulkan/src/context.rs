@@ -11,7 +11,7 @@ use crate::cache::Cache;
 use crate::helper::Helpers;
 use crate::memory::{GuestMemory, Use};
 use crate::recorder::Recorder;
-use crate::{Device, DeviceKind, Options, Result, Span, Watch};
+use crate::{Device, DeviceKind, Error, Options, Result, Span, Watch};
 
 /// Everything below images and guest shaders.
 ///
@@ -36,6 +36,7 @@ impl Context {
         let device = Device::open(options)?;
         let mut memory = GuestMemory::default();
         memory.promote = options.promote.unwrap_or(device.info.kind == DeviceKind::Discrete);
+        memory.budget = options.mirror_budget.unwrap_or(device.local_memory / 3);
         Ok(Self {
             guest,
             fast_paths: options.fast_paths,
@@ -71,7 +72,18 @@ impl Context {
 
     /// Device memory for the commands of the guest work in hand.
     pub fn scratch(&mut self, size: u64) -> Result<Span> {
-        self.recorder.transient.scratch(size)
+        match self.recorder.transient.scratch(size) {
+            Err(Error::OutOfMemory) => {
+                self.free_device_memory()?;
+                self.recorder.transient.scratch(size)
+            }
+            made => made,
+        }
+    }
+
+    /// Waits for the GPU, and frees the mirrors and the discarded objects that the work in hand does not use.
+    pub fn free_device_memory(&mut self) -> Result<()> {
+        self.memory.free_device_memory(&mut self.recorder)
     }
 
     /// Drops `value` once the commands of the guest work in hand, and all before, have run.
@@ -89,9 +101,10 @@ impl Context {
         self.memory.read(&mut self.recorder, address, out)
     }
 
-    /// Whether the guest's CPU may look at any of `range` without saying so.
-    pub fn is_cpu_visible(&self, range: Range<u64>) -> bool {
-        self.memory.space.mappings(range).any(|mapping| mapping.memory.is_cpu_visible())
+    /// Whether reading `range` on the CPU would wait for the GPU. Dirty images do not count.
+    #[inline]
+    pub fn is_pending(&self, range: &Range<u64>) -> bool {
+        self.memory.is_pending(range, self.recorder.completed())
     }
 
     /// Starts to watch a range that is about to be read.

@@ -19,6 +19,9 @@ const BATCH_LENGTH: u32 = 4096;
 /// The CPU runs ahead of the GPU by at most this many batches, which bounds what they hold on to.
 const BATCHES_IN_FLIGHT: usize = 16;
 
+/// The GPU is waited for when unfinished work holds this many bytes of scratch memory and uploads.
+const MOST_TRANSIENT_BYTES: u64 = 512 << 20;
+
 /// The caches of images, shaders and pipelines, over one context.
 pub(crate) struct Executor {
     // First, because dropping it waits for the GPU.
@@ -56,7 +59,11 @@ impl Executor {
         if let Some(oldest) = recorder.excess(BATCHES_IN_FLIGHT) {
             memory.wait(recorder, oldest, Duration::MAX)?;
         }
-        Ok(())
+        if recorder.transient.bytes > MOST_TRANSIENT_BYTES {
+            memory.drain(recorder)?;
+            recorder.collect();
+        }
+        memory.begin_work(recorder)
     }
 
     pub fn barrier(&mut self) {
@@ -83,7 +90,8 @@ impl Executor {
     /// Brings into guest memory what images and packets hold for `range`, so that the GPU can use its bytes.
     #[inline]
     pub fn settle(&mut self, range: Range<u64>) -> Result<()> {
-        if self.context.memory.held().overlaps(&range) {
+        if self.context.memory.is_held(&range) {
+            self.context.memory.waits += 1;
             self.finish()?;
         }
         self.surfaces.flush(&mut self.context, range)
@@ -116,9 +124,7 @@ impl Executor {
         }
         for stage in stages.iter_mut().flatten() {
             stage.buffers().try_for_each(|range| self.settle(range))?;
-            if stage.reaches_anywhere()
-                && (self.images_due || self.context.memory.held().overlaps(&EVERYTHING))
-            {
+            if stage.reaches_anywhere() && (self.images_due || self.context.memory.is_held(&EVERYTHING)) {
                 self.settle(EVERYTHING)?;
                 self.images_due = false;
             }

@@ -32,6 +32,7 @@ mod vulkan;
 pub use assembly::primitive as draw_primitive;
 pub use device::{Device, DeviceInfo, DeviceKind, devices};
 pub use error::{Error, Result};
+pub use memory::Guards;
 pub use native::NativeCompute;
 pub use options::Options;
 pub use recorder::Ticket;

@@ -23,6 +23,8 @@ pub struct Options {
     pub promote: Option<bool>,
     /// The bytes of device memory that images may take. By default, half of the largest heap.
     pub image_budget: Option<u64>,
+    /// The bytes of device memory that copies of guest memory may take. By default, a third of that heap.
+    pub mirror_budget: Option<u64>,
 }
 
 impl Default for Options {
@@ -36,6 +38,7 @@ impl Default for Options {
             timestamps: false,
             promote: None,
             image_budget: None,
+            mirror_budget: None,
         }
     }
 }

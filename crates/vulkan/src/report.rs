@@ -19,6 +19,12 @@ pub struct Report {
     pub shaders_compiled: u64,
     /// Host pipelines made for guest shaders.
     pub pipelines_created: u64,
+    /// The times that recording had to wait for the host GPU.
+    pub waits: u64,
+    /// Cached images dropped for lack of room.
+    pub images_evicted: u64,
+    /// Copies of guest memory dropped for lack of room.
+    pub mirrors_evicted: u64,
     /// Why work was refused, and how often.
     pub skipped: Vec<(String, u64)>,
     /// What shaders did wrong, and how often that was seen.

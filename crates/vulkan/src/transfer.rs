@@ -23,14 +23,14 @@ impl Executor {
     pub fn poll(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<()> {
         self.read(address, bytes)?;
         self.barrier();
-        if !self.context.memory.held().covers(&range(address, bytes.len() as u64)) {
+        if !self.context.memory.is_all_held(&range(address, bytes.len() as u64)) {
             self.context.memory.cpu_turn();
         }
         Ok(())
     }
 
     pub fn write(&mut self, address: GuestAddress, bytes: &[u8]) -> Result<()> {
-        if self.context.memory.held().size() > MAX_HELD {
+        if self.context.memory.held_size() > MAX_HELD {
             self.finish()?;
         }
         self.surfaces.flush(&mut self.context, range(address, bytes.len() as u64))?;
@@ -71,7 +71,7 @@ impl Executor {
         // Placing either range may move the other.
         self.context.readable(to.clone())?;
         let mut from = self.context.readable(from)?;
-        if target.get().abs_diff(source.get()) < size {
+        if target.get().abs_diff(source.get()) < size || self.context.memory.aliases.overlaps(&to) {
             let scratch = self.context.scratch(size)?;
             self.context.recorder.copy(from, scratch, size)?;
             from = scratch;

@@ -1,6 +1,5 @@
 //! The back end as the command processor and a frontend see it.
 
-use std::ops::Range;
 use std::time::Duration;
 
 use puck_command_processor::{Backend, Barrier, Counter, Dispatch, Draw, Origin};
@@ -12,9 +11,8 @@ use puck_memory::{AddressSpace, HostMemory};
 use crate::dispatch::Compute;
 use crate::draw::Graphics;
 use crate::executor::Executor;
-use crate::memory::range;
 use crate::report::{self, Tallies};
-use crate::{Context, DeviceInfo, Error, Options, Report, Result, Ticket};
+use crate::{DeviceInfo, Error, Options, Report, Result, Ticket};
 
 /// One guest GPU on one host device.
 ///
@@ -23,7 +21,7 @@ use crate::{Context, DeviceInfo, Error, Options, Report, Result, Ticket};
 /// [`flush`](Self::flush), and [`wait`](Self::wait): results and fences reach guest memory in the last.
 pub struct Vulkan {
     // First, because dropping it waits for the GPU.
-    executor: Executor,
+    pub(crate) executor: Executor,
     graphics: Graphics,
     compute: Compute,
     draws: u64,
@@ -54,38 +52,6 @@ impl Vulkan {
         &self.executor.context.device.info
     }
 
-    /// Maps `memory` where nothing is mapped yet. None of it is touched before the GPU uses it.
-    pub fn map(&mut self, address: GuestAddress, memory: HostMemory) -> Result<()> {
-        let range = range(address, memory.size());
-        let mut aliases = self.executor.context.memory.aliases(&memory);
-        aliases.iter().chain([&range]).try_for_each(|range| self.vacate(range.clone()))?;
-        let guest = &mut self.executor.context.memory;
-        guest.space.map(address, memory)?;
-        aliases.extend((!aliases.is_empty()).then_some(range));
-        aliases.into_iter().for_each(|range| guest.aliased.insert(range));
-        Ok(())
-    }
-
-    /// Unmaps a range of pages, after waiting for the work that may use it.
-    pub fn unmap(&mut self, address: GuestAddress, size: u64) -> Result<()> {
-        self.vacate(range(address, size))?;
-        self.executor.context.memory.forget_hosts(&range(address, size));
-        Ok(self.executor.context.memory.space.unmap(address, size)?)
-    }
-
-    /// Leaves nothing of a range on the device.
-    fn vacate(&mut self, range: Range<u64>) -> Result<()> {
-        let executor = &mut self.executor;
-        executor.surfaces.unmap(&mut executor.context, range.clone())?;
-        if executor.context.memory.is_placed(&range) {
-            executor.finish()?;
-        }
-        let Context { memory, recorder, .. } = &mut executor.context;
-        memory.displace(recorder, &range);
-        recorder.tidy();
-        Ok(())
-    }
-
     /// Makes later work see whatever the CPU has written to guest memory.
     pub fn begin_submission(&mut self) {
         self.executor.context.memory.cpu_turn();
@@ -97,8 +63,6 @@ impl Vulkan {
     /// Hands all work so far to the GPU.
     pub fn flush(&mut self) -> Result<Ticket> {
         let ticket = self.executor.flush()?;
-        let Context { memory, recorder, .. } = &mut self.executor.context;
-        memory.evict(recorder)?;
         self.executor.begin_work()?;
         Ok(ticket)
     }
@@ -107,8 +71,12 @@ impl Vulkan {
     pub fn wait(&mut self, ticket: Ticket, timeout: Duration) -> Result<bool> {
         let is_done = self.executor.wait(ticket, timeout)?;
         self.executor.context.recorder.tidy();
-        for address in self.executor.context.memory.faults.drain(..) {
-            let cause = format_args!("a shader accessed {address}, which is not mapped");
+        let memory = &mut self.executor.context.memory;
+        for address in memory.faults.drain(..) {
+            let cause = match memory.read_only.overlaps(&(address.get()..address.get() + 1)) {
+                true => format!("a shader wrote {address}, which is read-only"),
+                false => format!("a shader accessed {address}, which is not mapped"),
+            };
             self.faults.add(cause, |cause| tracing::warn!("[gpu] guest fault: {cause}"));
         }
         Ok(is_done)
@@ -149,6 +117,9 @@ impl Vulkan {
             dispatches: self.dispatches,
             shaders_compiled: self.executor.shaders.translated(),
             pipelines_created: self.executor.pipelines.count(),
+            waits: self.executor.context.memory.waits,
+            images_evicted: self.executor.surfaces.evicted(),
+            mirrors_evicted: self.executor.context.memory.evicted,
             skipped: self.skipped.counts.clone(),
             faults: self.faults.counts.clone(),
             validation_messages: self.executor.context.device.instance.messages(),

@@ -126,6 +126,9 @@ impl Engine {
     pub(super) fn record_mapping(&mut self, mapping: &Mapping) -> Result<(), Error> {
         let (address, size) = (mapping.address, mapping.memory.size());
         let shared = self.shared.check(address, size).is_ok();
+        if self.recorder().is_some() {
+            self.vulkan.fetch(address, size)?;
+        }
         let Some(recorder) = self.recorder() else { return Ok(()) };
         // Every GPU starts with the global data share mapped.
         if address != GuestAddress::GDS {

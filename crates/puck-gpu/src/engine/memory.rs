@@ -5,7 +5,8 @@ use std::ops::Range;
 use puck_capture::Tolerance;
 use puck_command_processor::Backend;
 use puck_hardware::GuestAddress;
-use puck_memory::{HostMemory, Mapping};
+use puck_memory::{Access, HostMemory, Mapping, Protection, pages};
+use puck_vulkan::Guards;
 
 use super::Engine;
 use crate::{Error, MAX_MAPPED_BYTES};
@@ -43,9 +44,7 @@ impl Engine {
     }
 
     pub fn unmap(&mut self, address: GuestAddress, size: u64) -> Result<(), Error> {
-        let range = span(address, size);
-        let pieces =
-            self.vulkan.memory().mappings(range.clone()).filter_map(|mapping| mapping.clip(range.clone()));
+        let pieces = self.vulkan.memory().pieces(span(address, size));
         let freed: u64 = pieces.map(|piece| piece.memory.size()).sum();
         self.vulkan.unmap(address, size)?;
         self.mapped_bytes = self.mapped_bytes.saturating_sub(freed);
@@ -57,21 +56,45 @@ impl Engine {
         Ok(self.vulkan.memory().check(address, size)?)
     }
 
-    /// Whether the back end keeps the whole range up to date for the CPU, and watches it for changes.
-    fn is_cpu_visible(&self, address: GuestAddress, size: usize) -> bool {
-        self.vulkan
-            .memory()
-            .mappings(span(address, size as u64))
-            .all(|mapping| mapping.memory.is_cpu_visible())
+    pub fn protect(&mut self, address: GuestAddress, size: u64, protection: Protection) -> Result<(), Error> {
+        let range = pages(address, size)?;
+        self.check_mapped(address, size)?;
+        // While a capture runs, the back end has copies of the shared mappings.
+        let own = |piece: Mapping| self.shared.pieces(piece.range()).next().unwrap_or(piece);
+        let pieces: Vec<Mapping> = self.vulkan.memory().pieces(range).map(own).collect();
+        let mut pieces =
+            pieces.into_iter().map(|piece| (piece.address, piece.memory.with_protection(protection)));
+        if self.recorder().is_some() {
+            self.unmap(address, size)?;
+            return pieces.try_for_each(|(address, memory)| self.map_host(address, memory));
+        }
+        self.vulkan.protect(address, size, protection)?;
+        self.shared.unmap(address, size)?;
+        pieces
+            .filter(|(_, memory)| memory.is_cpu_visible())
+            .try_for_each(|(address, memory)| Ok(self.shared.map(address, memory)?))
+    }
+
+    pub fn discard(&mut self, address: GuestAddress, size: u64) -> Result<(), Error> {
+        // A replay would keep the contents, and a capture must not depend on the difference.
+        if self.recorder().is_some() { Ok(()) } else { Ok(self.vulkan.discard(address, size)?) }
+    }
+
+    pub fn guards(&self) -> Guards {
+        self.vulkan.guards()
+    }
+
+    /// Returns whether the access may be retried: it is to guarded memory, whose protection allows it.
+    pub fn resolve_fault(&mut self, address: GuestAddress, size: u64, access: Access) -> Result<bool, Error> {
+        self.vulkan.resolve_fault(address, size, access)?;
+        let allows = |memory: &HostMemory| memory.guard().is_some() && memory.protection().cpu >= access;
+        let mut mappings = self.shared.mappings(span(address, size));
+        Ok(self.shared.check(address, size).is_ok() && mappings.all(|mapping| allows(&mapping.memory)))
     }
 
     pub(super) fn read(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<(), Error> {
         self.check_mapped(address, bytes.len() as u64)?;
-        if self.is_cpu_visible(address, bytes.len()) {
-            Ok(self.vulkan.memory().read(address, bytes)?)
-        } else {
-            Ok(Backend::read(&mut self.vulkan, address, bytes)?)
-        }
+        Ok(self.vulkan.read_as_cpu(address, bytes)?)
     }
 
     pub fn read_result(
@@ -88,12 +111,7 @@ impl Engine {
 
     pub fn write(&mut self, address: GuestAddress, bytes: &[u8]) -> Result<(), Error> {
         self.check_mapped(address, bytes.len() as u64)?;
-        if self.is_cpu_visible(address, bytes.len()) {
-            self.vulkan.memory().write(address, bytes)?;
-        } else {
-            Backend::write(&mut self.vulkan, address, bytes)?;
-            self.vulkan.finish()?;
-        }
+        self.vulkan.write_as_cpu(address, bytes)?;
         self.try_record(|recorder| recorder.write(address, bytes))
     }
 }

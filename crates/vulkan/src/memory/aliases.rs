@@ -1,38 +1,104 @@
 //! Host memory that is mapped at more than one guest address.
+//!
+//! Of the guest addresses of a byte, one is its home. The device reaches the byte there wherever it can.
 
 use std::ops::Range;
 
-use puck_memory::{HostMemory, Mapping};
+use puck_memory::{AddressSpace, Mapping};
 
-use super::ranges::intersection;
-use super::{EVERYTHING, GuestMemory};
+use super::EVERYTHING;
+use super::ranges::{RangeMap, RangeSet, intersection, shifted};
 
-fn host_range(memory: &HostMemory) -> Range<u64> {
-    let start = memory.pointer().addr().get() as u64;
-    start..start + memory.size()
+fn host_range(mapping: &Mapping) -> Range<u64> {
+    let start = mapping.memory.pointer().addr().get() as u64;
+    start..start + mapping.memory.size()
 }
 
-impl GuestMemory {
-    /// The mapped ranges that share bytes with `memory`, which is about to be mapped too.
-    pub fn aliases(&mut self, memory: &HostMemory) -> Vec<Range<u64>> {
-        let host = host_range(memory);
-        let is_known = self.hosts.overlaps(&host);
-        self.hosts.insert(host.clone());
-        let shares = |mapping: &&Mapping| !intersection(&host_range(&mapping.memory), &host).is_empty();
-        self.space
-            .mappings(if is_known { EVERYTHING } else { 0..0 })
-            .filter(shares)
-            .map(Mapping::range)
-            .collect()
+#[derive(Default)]
+pub(crate) struct Aliases {
+    /// For each mapped host address, the distance to its home.
+    by_host: RangeMap<u64>,
+    /// For each guest address that is not a home, the distance to its home.
+    away: RangeMap<u64>,
+    /// The guest addresses of all bytes that have several.
+    shared: RangeSet,
+}
+
+impl Aliases {
+    #[inline]
+    pub fn overlaps(&self, range: &Range<u64>) -> bool {
+        self.shared.overlaps(range)
     }
 
-    /// Forgets the host memory behind a range that is about to be unmapped, unless it is mapped twice.
-    pub fn forget_hosts(&mut self, range: &Range<u64>) {
-        for piece in self.space.mappings(range.clone()).filter_map(|mapping| mapping.clip(range.clone())) {
-            if !self.aliased.overlaps(&piece.range()) {
-                self.hosts.remove(&host_range(&piece.memory));
+    /// The parts of `range` whose bytes have another address.
+    pub fn shared(&self, range: &Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        self.shared.within(range).map(|(part, ())| part)
+    }
+
+    /// `range` in parts, each with the range that is its home.
+    #[inline]
+    pub fn homes(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, Range<u64>)> {
+        self.away.parts(range).map(|(part, shift)| (part.clone(), shifted(&part, shift.unwrap_or(0))))
+    }
+
+    /// The home of `range` if that is one range, else `range`.
+    #[inline]
+    pub fn redirect(&self, range: &Range<u64>) -> Range<u64> {
+        let whole = self.away.within(range).next().filter(|(part, _)| part == range);
+        whole.map_or(range.clone(), |(_, shift)| shifted(range, shift))
+    }
+
+    /// The other addresses of the bytes of `range`.
+    #[inline]
+    pub fn twins(&self, range: &Range<u64>) -> Vec<Range<u64>> {
+        if !self.overlaps(range) {
+            return Vec::new();
+        }
+        let views = |(part, home)| self.views(home).filter(move |view| *view != part);
+        self.homes(range).flat_map(views).collect()
+    }
+
+    /// The mapped ranges that hold bytes of `mapping`, which is not mapped yet.
+    pub fn twins_of_new(&self, mapping: &Mapping) -> Vec<Range<u64>> {
+        let host = host_range(mapping);
+        self.by_host.within(&host).flat_map(|(part, shift)| self.views(shifted(&part, shift))).collect()
+    }
+
+    fn views(&self, home: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        let first = home.clone();
+        let others = self.away.within(&EVERYTHING).filter_map(move |(away, shift)| {
+            let common = intersection(&shifted(&away, shift), &home);
+            (!common.is_empty()).then(|| shifted(&common, shift.wrapping_neg()))
+        });
+        [first].into_iter().chain(others)
+    }
+
+    pub fn add(&mut self, mapping: &Mapping) {
+        let host = host_range(mapping);
+        let own = mapping.address.get().wrapping_sub(host.start);
+        for (part, known) in self.by_host.parts(&host).collect::<Vec<_>>() {
+            match known {
+                None => self.by_host.set(part, own),
+                Some(home) => {
+                    self.away.set(shifted(&part, own), home.wrapping_sub(own));
+                    [own, home].into_iter().for_each(|shift| self.shared.insert(shifted(&part, shift)));
+                }
             }
         }
-        self.aliased.remove(range);
+    }
+
+    /// Forgets a range that is about to be unmapped. Its bytes get new homes where they stay mapped.
+    pub fn remove(&mut self, space: &AddressSpace, range: &Range<u64>) {
+        let mut others = RangeSet::default();
+        self.twins(range).into_iter().for_each(|twin| others.insert(twin));
+        others.remove(range);
+        let others: Vec<Mapping> =
+            others.within(&EVERYTHING).flat_map(|(twin, ())| space.pieces(twin)).collect();
+        for piece in space.pieces(range.clone()).chain(others.iter().cloned()) {
+            self.by_host.remove(&host_range(&piece));
+            self.away.remove(&piece.range());
+            self.shared.remove(&piece.range());
+        }
+        others.iter().for_each(|piece| self.add(piece));
     }
 }

@@ -20,9 +20,9 @@ struct Write {
     after: Option<Ticket>,
 }
 
-/// A queue of writes.
+/// A queue of writes, by the homes of their addresses.
 #[derive(Default)]
-pub(crate) struct Held {
+pub(super) struct Held {
     writes: VecDeque<Write>,
     bytes: VecDeque<u8>,
     /// The position of the first of `bytes`.
@@ -41,7 +41,7 @@ impl Held {
     }
 
     pub fn covers(&self, range: &Range<u64>) -> bool {
-        self.newest.first_gap(range).is_none()
+        self.newest.covers(range)
     }
 
     pub fn push(&mut self, address: u64, bytes: &[u8]) {

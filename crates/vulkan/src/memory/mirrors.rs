@@ -8,10 +8,12 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use puck_hardware::GuestAddress;
-use puck_memory::{AddressSpace, HostMemory};
+use puck_memory::{Access, AddressSpace, HostMemory};
 
-use super::ranges::{RangeSet, intersection, overlapping};
-use super::{PAGE, mapped};
+use super::cpu::Cpu;
+use super::ranges::{RangeSet, intersection, overlapping, round_out};
+use super::writes::Writes;
+use super::{MIRROR_UNIT, PAGE, mapped, offsets};
 use crate::recorder::Recorder;
 use crate::{Buffer, Location, Result, Span, Ticket};
 
@@ -19,6 +21,8 @@ struct Mirror {
     range: Range<u64>,
     buffer: Buffer,
     shadow: Vec<u8>,
+    /// The last piece of work that used it.
+    used: u64,
 }
 
 impl Mirror {
@@ -27,7 +31,7 @@ impl Mirror {
     }
 
     fn shadow(&mut self, range: &Range<u64>) -> &mut [u8] {
-        &mut self.shadow[(range.start - self.range.start) as usize..(range.end - self.range.start) as usize]
+        &mut self.shadow[offsets(range, self.range.start)]
     }
 }
 
@@ -44,13 +48,19 @@ pub(super) struct Mirrors {
     sorted: Vec<Mirror>,
     /// The pages that have been copied to the device.
     loaded: RangeSet,
-    /// The pages that have been compared since the CPU last had a turn.
+    /// The pages that have been compared since the CPU could last write them unannounced.
     pub unchanged: RangeSet,
-    /// What the open batch may write.
+    /// What the open batch ends by reading back.
     dirty: RangeSet,
+    /// What the GPU may have written and nobody has asked for. The CPU cannot read it unannounced.
+    pub kept: RangeSet,
+    /// What was kept, and is on its way to guest memory with the open batch.
+    demanded: RangeSet,
     readbacks: VecDeque<Readback>,
     /// The bytes of all mirrors together.
     pub size: u64,
+    /// Counts the pieces of guest work.
+    pub now: u64,
 }
 
 impl Mirrors {
@@ -66,33 +76,55 @@ impl Mirrors {
         self.sorted[self.positions(range)].iter().map(|mirror| (mirror.range.clone(), mirror.buffer.span()))
     }
 
+    pub fn overlaps(&self, range: &Range<u64>) -> bool {
+        !self.positions(range).is_empty()
+    }
+
+    /// The least recently used mirrors, without which `bytes` are left. The latest work keeps its own.
+    pub fn surplus(&self, bytes: u64) -> Vec<Range<u64>> {
+        let mut idle: Vec<&Mirror> = self.sorted.iter().filter(|mirror| mirror.used != self.now).collect();
+        idle.sort_by_key(|mirror| mirror.used);
+        let mut left = self.size;
+        let is_needless = |mirror: &&Mirror| {
+            let before = left;
+            left -= mirror.buffer.size;
+            before > bytes
+        };
+        idle.into_iter().take_while(is_needless).map(|mirror| mirror.range.clone()).collect()
+    }
+
     /// Puts one mirror in the place of those within `range`. No write to the range may be under way.
     pub fn create(&mut self, recorder: &mut Recorder, range: Range<u64>) -> Result<Span> {
         let size = range.end - range.start;
         let buffer = Buffer::new(&recorder.device, size, Location::Device)?;
         let shadow = bytemuck::try_zeroed_vec(size as usize).map_err(|()| crate::Error::OutOfMemory)?;
-        self.remove(recorder, &range);
+        // The work in hand may yet record reads of the old ones.
+        recorder.transient.defer(self.remove(&range));
         self.size += size;
         let span = buffer.span();
-        self.sorted.insert(self.positions(&range).start, Mirror { range, buffer, shadow });
+        self.sorted.insert(self.positions(&range).start, Mirror { range, buffer, shadow, used: self.now });
         Ok(span)
     }
 
-    /// Drops the mirrors that overlap `range`. No write to them may be under way.
-    pub fn remove(&mut self, recorder: &mut Recorder, range: &Range<u64>) {
+    /// Gives up the mirrors that overlap `range`. No write to them may be under way.
+    pub fn remove(&mut self, range: &Range<u64>) -> Vec<Buffer> {
+        let mut buffers = Vec::new();
         for mirror in self.sorted.drain(self.positions(range)) {
             self.loaded.remove(&mirror.range);
             self.unchanged.remove(&mirror.range);
             self.size -= mirror.buffer.size;
-            recorder.transient.defer(mirror.buffer);
+            buffers.push(mirror.buffer);
         }
+        buffers
     }
 
     /// The first run of `pages`, which one mirror holds, that the device has no current copy of.
-    pub fn first_stale(&mut self, space: &AddressSpace, pages: &Range<u64>) -> Option<Range<u64>> {
+    pub fn first_stale(&mut self, space: &AddressSpace, cpu: &Cpu, pages: &Range<u64>) -> Option<Range<u64>> {
         let index = self.positions(pages).start;
         let mirror = &mut self.sorted[index];
+        mirror.used = self.now;
         while let Some(gap) = self.unchanged.first_gap(pages) {
+            cpu.restrict(&gap, Access::Read);
             let mut now = [0; PAGE as usize];
             let mut is_stale = |start: u64| {
                 let page = start..start + PAGE;
@@ -125,14 +157,37 @@ impl Mirrors {
     }
 
     /// Notes that the open batch may write whatever is mirrored of `range`, all of which is loaded.
-    pub fn soil(&mut self, range: &Range<u64>) {
+    #[inline]
+    pub fn soil(&mut self, range: &Range<u64>, cpu: &Cpu) {
         for mirror in &self.sorted[self.positions(range)] {
-            self.dirty.insert(intersection(&mirror.range, range));
+            for (part, unread) in cpu.unread.parts(&intersection(&mirror.range, range)) {
+                if unread.is_some() { &mut self.kept } else { &mut self.dirty }.insert(part);
+            }
         }
     }
 
-    /// Ends the open batch with copies of all that it may have written.
-    pub fn read_back(&mut self, recorder: &mut Recorder) -> Result<()> {
+    /// Whether some of `range` is kept, or has only just been demanded.
+    #[inline]
+    pub fn owes(&self, range: &Range<u64>) -> bool {
+        self.kept.overlaps(range) || self.demanded.overlaps(range)
+    }
+
+    /// Has the open batch read back what is kept of `range`.
+    #[inline]
+    pub fn demand(&mut self, range: &Range<u64>) {
+        if self.kept.overlaps(range) {
+            let around = round_out(range, MIRROR_UNIT);
+            self.kept.within(&around).for_each(|(part, ())| self.demanded.insert(part));
+            self.kept.remove(&around);
+        }
+    }
+
+    /// Ends the open batch with copies of all that it may have written, but for what is kept.
+    pub fn read_back(&mut self, recorder: &mut Recorder, writes: &mut Writes) -> Result<()> {
+        while let Some((range, ())) = self.demanded.pop() {
+            writes.in_batch(range.clone(), recorder.next());
+            self.dirty.insert(range);
+        }
         while let Some((dirty, ())) = self.dirty.pop() {
             for mirror in &self.sorted[self.positions(&dirty)] {
                 let range = intersection(&mirror.range, &dirty);
@@ -149,7 +204,7 @@ impl Mirrors {
         let due = self.readbacks.partition_point(|readback| readback.batch <= completed);
         for Readback { range, mut buffer, .. } in self.readbacks.drain(..due) {
             let index = overlapping(&self.sorted, &range, |mirror| &mirror.range).start;
-            for piece in space.mappings(range.clone()).filter_map(|mapping| mapping.clip(range.clone())) {
+            for piece in space.pieces(range.clone()) {
                 let written = &buffer.bytes_mut()[(piece.address.get() - range.start) as usize..];
                 merge(written, self.sorted[index].shadow(&piece.range()), &piece.memory);
             }

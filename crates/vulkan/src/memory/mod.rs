@@ -5,8 +5,12 @@
 //! and only then are the fences behind it written.
 
 mod aliases;
+mod cpu;
+mod eviction;
+mod guards;
 mod held;
 mod imports;
+mod mapping;
 mod mirrors;
 mod page_table;
 mod placement;
@@ -21,16 +25,20 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use puck_hardware::GuestAddress;
-use puck_memory::{AddressSpace, PAGE_SIZE as PAGE};
+use puck_memory::{Access, AddressSpace, PAGE_SIZE as PAGE};
 
+pub use guards::Guards;
 pub(crate) use placement::Use;
 pub use watch::Watch;
 
 use crate::recorder::Recorder;
-use crate::{Result, Span, Ticket};
+use crate::{Error, Result, Span, Ticket};
 
 /// Every guest address.
 pub(crate) const EVERYTHING: Range<u64> = 0..GuestAddress::LIMIT;
+
+/// A new mirror grows to a multiple of this where memory is mapped, so that small buffers share one.
+const MIRROR_UNIT: u64 = 64 << 10;
 
 /// The `size` bytes at `address`, as far as the address space goes.
 #[inline]
@@ -39,8 +47,14 @@ pub(crate) fn range(address: GuestAddress, size: u64) -> Range<u64> {
 }
 
 /// The parts of `range` that lie in one mapping each.
-fn mapped(space: &AddressSpace, range: &Range<u64>) -> impl Iterator<Item = Range<u64>> {
-    space.mappings(range.clone()).map(|mapping| ranges::intersection(&mapping.range(), range))
+fn mapped<'a>(space: &'a AddressSpace, range: &Range<u64>) -> impl Iterator<Item = Range<u64>> + use<'a> {
+    let range = range.clone();
+    space.mappings(range.clone()).map(move |mapping| ranges::intersection(&mapping.range(), &range))
+}
+
+/// Where `part` lies in bytes that start at `start`.
+fn offsets(part: &Range<u64>, start: u64) -> Range<usize> {
+    (part.start - start) as usize..(part.end - start) as usize
 }
 
 /// The guest's address space, and all that keeps the device's view of it true.
@@ -49,14 +63,20 @@ pub(crate) struct GuestMemory {
     pub space: AddressSpace,
     /// Whether ranges that shaders use are mirrored although they could be imported.
     pub promote: bool,
-    /// The unmapped addresses that shaders have met.
+    /// The bytes that mirrors may take.
+    pub budget: u64,
+    /// How many mirrors were dropped for lack of room.
+    pub evicted: u64,
+    /// The addresses that shaders could not reach.
     pub faults: Vec<GuestAddress>,
     /// Counts the times that a placed range may have moved.
     pub moves: u64,
-    /// The host addresses that are mapped, and perhaps some more.
-    hosts: ranges::RangeSet,
-    /// The ranges whose bytes have a second guest address. Copies of them would drift apart.
-    pub aliased: ranges::RangeSet,
+    /// Counts the times that the CPU had to wait for the GPU to go on.
+    pub waits: u64,
+    pub aliases: aliases::Aliases,
+    /// Where the GPU may not write.
+    pub read_only: ranges::RangeSet,
+    cpu: cpu::Cpu,
     imports: imports::Imports,
     mirrors: mirrors::Mirrors,
     page_table: Option<page_table::PageTable>,
@@ -76,77 +96,149 @@ impl GuestMemory {
         self.writes.clock()
     }
 
-    /// From here on, work must see whatever the CPU has written.
-    pub fn cpu_turn(&mut self) {
-        self.cpu_turn = self.writes.tick();
-        self.mirrors.unchanged.clear();
-    }
-
     /// From here on, work must see whatever earlier work has written.
     pub fn barrier(&mut self, recorder: &mut Recorder) {
         self.writes.barrier(recorder.latest());
         recorder.barrier();
     }
 
+    /// Whether [`Self::read`] would wait for the GPU.
+    #[inline]
+    pub fn is_pending(&self, range: &Range<u64>, completed: Ticket) -> bool {
+        (self.writes.awaited(range, completed) || self.mirrors.owes(range)) && !self.is_all_held(range)
+    }
+
+    /// Has all writes to `range` so far go to guest memory. Returns whether some have yet to arrive.
+    #[inline]
+    fn claim(&mut self, range: &Range<u64>, completed: Ticket) -> bool {
+        self.mirrors.demand(range);
+        self.mirrors.owes(range) || self.writes.under_way(range, completed)
+    }
+
     /// Reads on the CPU what the stream has put at `address` so far, and waits if the GPU is still writing it.
     #[inline]
     pub fn read(&mut self, recorder: &mut Recorder, address: GuestAddress, out: &mut [u8]) -> Result<()> {
         let range = range(address, out.len() as u64);
-        if self.writes.awaited(&range, recorder.completed()) && !self.held.covers(&range) {
+        if self.is_pending(&range, recorder.completed()) {
+            self.mirrors.demand(&range);
             self.drain(recorder)?;
         }
         self.space.read(address, out)?;
-        self.held.overlay(address.get(), out);
+        if self.held.size() > 0 {
+            for (part, home) in self.aliases.homes(&range) {
+                self.held.overlay(home.start, &mut out[offsets(&part, range.start)]);
+            }
+        }
         Ok(())
+    }
+
+    /// Refuses a write to pages that the GPU may only read.
+    #[inline]
+    pub fn check_writable(&self, range: &Range<u64>) -> Result<()> {
+        self.read_only.within(range).next().map_or(Ok(()), |(part, ())| {
+            Err(Error::unsupported(format_args!("address {} is read-only", GuestAddress::new(part.start))))
+        })
     }
 
     /// Holds back a packet's write until [`Self::release`] and the end of the work before that.
     pub fn hold(&mut self, address: GuestAddress, bytes: &[u8]) -> Result<()> {
+        let range = range(address, bytes.len() as u64);
         self.space.check(address, bytes.len() as u64)?;
-        self.held.push(address.get(), bytes);
-        self.writes.touch(range(address, bytes.len() as u64));
+        self.check_writable(&range)?;
+        // What the GPU wrote there before must not arrive later.
+        self.mirrors.demand(&range);
+        for (part, home) in self.aliases.homes(&range) {
+            self.held.push(home.start, &bytes[offsets(&part, range.start)]);
+        }
+        self.for_each_view(range, writes::Writes::touch);
         Ok(())
     }
 
-    pub fn held(&self) -> &held::Held {
-        &self.held
+    /// How many bytes of writes are held back.
+    pub fn held_size(&self) -> usize {
+        self.held.size()
+    }
+
+    /// Whether a write to any of `range` is held back.
+    #[inline]
+    pub fn is_held(&self, range: &Range<u64>) -> bool {
+        self.held.size() > 0 && self.aliases.homes(range).any(|(_, home)| self.held.overlaps(&home))
+    }
+
+    /// Whether a write to all of `range` is held back.
+    pub fn is_all_held(&self, range: &Range<u64>) -> bool {
+        self.aliases.homes(range).all(|(_, home)| self.held.covers(&home))
     }
 
     /// Has the GPU make the held writes to `range`, whose bytes are data and no fence.
     pub fn write_held(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<()> {
-        while let Some((part, bytes)) = self.held.take(range) {
+        loop {
+            let held = self.aliases.homes(range).find_map(|(_, home)| self.held.take(&home));
+            let Some((part, bytes)) = held else { return Ok(()) };
             let span = self.place(recorder, &part, Use::Once)?;
-            self.mirrors.soil(&part);
-            self.writes.in_batch(part, recorder.next());
+            self.soil(&part);
+            self.for_each_view(part, |writes, view| writes.in_batch(view, recorder.next()));
             recorder.write(span, &bytes)?;
         }
-        Ok(())
     }
 
     /// Places a range that the next ordered step writes.
     pub fn place_for_write(&mut self, recorder: &mut Recorder, range: Range<u64>) -> Result<Span> {
+        self.check_writable(&range)?;
         let span = self.place(recorder, &range, Use::Once)?;
-        self.mirrors.soil(&range);
-        self.writes.ordered(range, recorder.next());
+        self.soil(&range);
+        self.for_each_view(range, |writes, view| writes.ordered(view, recorder.next()));
         Ok(span)
     }
 
     /// Notes that the guest shader just recorded may write a placed range.
     pub fn shader_writes(&mut self, range: Range<u64>) {
-        self.mirrors.soil(&range);
-        self.writes.unordered(range);
+        self.soil(&range);
+        self.for_each_view(range, writes::Writes::unordered);
+    }
+
+    /// Comes before an image over `range` is loaded to be written. It will be written back whole, so it
+    /// must first see what shaders have written there, though the guest has asked for no barrier.
+    pub fn prepare_image_write(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<()> {
+        if self.writes.is_unordered(range) {
+            self.barrier(recorder);
+        }
+        self.check_writable(range)
+    }
+
+    /// Whether the newest bytes of `range` may stay on the device past a fence. If so, a CPU that can be
+    /// made to fault on them now does.
+    pub fn withhold(&self, range: &Range<u64>) -> bool {
+        let is_unread = self.cpu.unread.covers(range);
+        if is_unread {
+            self.cpu.restrict(range, Access::None);
+        }
+        is_unread
+    }
+
+    #[inline]
+    fn soil(&mut self, range: &Range<u64>) {
+        self.mirrors.soil(&self.aliases.redirect(range), &self.cpu);
+    }
+
+    /// Notes a write at every address of the bytes of `range`.
+    #[inline]
+    fn for_each_view(&mut self, range: Range<u64>, note: impl Fn(&mut writes::Writes, Range<u64>)) {
+        self.aliases.twins(&range).into_iter().for_each(|twin| note(&mut self.writes, twin));
+        note(&mut self.writes, range);
     }
 
     /// Sends off what has been recorded.
     pub fn submit(&mut self, recorder: &mut Recorder) -> Result<Ticket> {
-        self.mirrors.read_back(recorder)?;
+        self.mirrors.read_back(recorder, &mut self.writes)?;
         self.barrier(recorder);
         recorder.submit()
     }
 
-    /// Submits, and lets the held writes follow. Every image that the CPU can see must have been written back.
+    /// Submits, and lets the held writes follow. Every image must have been written back or withheld.
     pub fn release(&mut self, recorder: &mut Recorder) -> Result<Ticket> {
         let ticket = self.submit(recorder)?;
+        self.mirrors.kept.within(&EVERYTHING).for_each(|(kept, ())| self.cpu.restrict(&kept, Access::None));
         self.held.release(ticket);
         self.wait(recorder, ticket, Duration::ZERO)?;
         Ok(ticket)
@@ -155,6 +247,7 @@ impl GuestMemory {
     /// Submits, and waits until the GPU is idle.
     pub fn drain(&mut self, recorder: &mut Recorder) -> Result<()> {
         let ticket = self.submit(recorder)?;
+        self.waits += 1;
         self.wait(recorder, ticket, Duration::MAX).map(drop)
     }
 

@@ -19,6 +19,9 @@ const ENTRY_SIZE: u64 = 8;
 /// The guest addresses that one leaf covers.
 const LEAF_REACH: u64 = ENTRIES * PAGE;
 
+/// Set in the entry of a page that shaders may not write.
+pub(super) const READ_ONLY: u64 = 1;
+
 /// Set in a fault word, so that a fault at address 0 shows.
 const FAULTED: u64 = 1 << 63;
 

@@ -2,14 +2,11 @@
 
 use std::ops::Range;
 
-use super::page_table::PageTable;
+use super::page_table::{PageTable, READ_ONLY};
 use super::ranges::{intersection, round_out};
-use super::{EVERYTHING, GuestMemory, PAGE, mapped};
+use super::{EVERYTHING, GuestMemory, MIRROR_UNIT, PAGE, mapped};
 use crate::recorder::Recorder;
-use crate::{Result, Span};
-
-/// A new mirror grows to a multiple of this where memory is mapped, so that small buffers share one.
-const MIRROR_UNIT: u64 = 64 << 10;
+use crate::{Error, Result, Span};
 
 /// A longer range stays in host memory: comparing it at every submission would cost more than it saves.
 const LONGEST_PROMOTION: u64 = 256 << 20;
@@ -17,6 +14,8 @@ const LONGEST_PROMOTION: u64 = 256 << 20;
 /// How a range is about to be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Use {
+    /// Through the page table, which says nothing of what is used.
+    Paged,
     /// In one pass, by a copy.
     Once,
     /// By a guest shader or as indices, which is worth a copy in device memory.
@@ -28,29 +27,57 @@ impl GuestMemory {
     /// move ranges that were placed before.
     #[inline]
     pub fn place(&mut self, recorder: &mut Recorder, range: &Range<u64>, usage: Use) -> Result<Span> {
-        let range = &(range.start..range.end.max(range.start + 1));
+        let range = &self.aliases.redirect(&(range.start..range.end.max(range.start + 1)));
+        self.reconcile(recorder, range)?;
         let first = self.mirrors.within(range).next();
         let (mirror, span) = match first {
             Some((mirror, span)) if intersection(&mirror, range) == *range => (mirror, span),
             Some(_) => self.mirror(recorder, range)?,
-            None => {
-                let promote = self.promote
-                    && usage == Use::Hot
-                    && range.end - range.start <= LONGEST_PROMOTION
-                    && !self.aliased.overlaps(range);
-                if !promote
-                    && let Some((slice, Some(span))) =
-                        self.imports.at(&recorder.device, &self.space, range.start)
-                    && range.end <= slice.end
-                {
-                    return Ok(span.at(range.start - slice.start));
-                }
-                self.mirror(recorder, range)?
-            }
+            None if self.promotes(range, usage) => match self.mirror(recorder, range) {
+                Err(Error::OutOfMemory) => return self.imported(recorder, range).ok_or(Error::OutOfMemory),
+                made => made?,
+            },
+            None => match self.imported(recorder, range) {
+                Some(span) => return Ok(span),
+                None => self.mirror(recorder, range)?,
+            },
         };
         // One upload serves the draws that stream through the rest of the unit.
         self.refresh(recorder, &intersection(&round_out(range, MIRROR_UNIT), &mirror))?;
         Ok(span.at(range.start - mirror.start))
+    }
+
+    /// Whether a range is better off in device memory. One that the CPU neither watches nor awaits costs
+    /// nothing there.
+    #[inline]
+    fn promotes(&self, range: &Range<u64>, usage: Use) -> bool {
+        self.promote
+            && match usage {
+                Use::Paged => false,
+                _ if self.cpu.unread.covers(range) => true,
+                Use::Once => false,
+                Use::Hot => range.end - range.start <= LONGEST_PROMOTION,
+            }
+    }
+
+    #[inline]
+    fn imported(&mut self, recorder: &Recorder, range: &Range<u64>) -> Option<Span> {
+        let (slice, span) = self.imports.at(&recorder.device, &self.space, range.start)?;
+        span.filter(|_| range.end <= slice.end).map(|span| span.at(range.start - slice.start))
+    }
+
+    /// Bytes with two addresses have two places on the device if a range that holds them spans mappings.
+    /// Then the writes to one reach the other by way of guest memory.
+    #[inline]
+    fn reconcile(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<()> {
+        let is_rival = |twin: &Range<u64>| {
+            self.mirrors.overlaps(twin) || self.imports.overlaps(twin) && self.mirrors.overlaps(range)
+        };
+        if self.aliases.twins(range).iter().any(is_rival) {
+            self.await_writes(recorder, range)?;
+            self.mirrors.unchanged.remove(&round_out(range, PAGE));
+        }
+        Ok(())
     }
 
     /// Makes one mirror that holds `range` and every mirror that it touches.
@@ -65,16 +92,21 @@ impl GuestMemory {
             whole = whole.start.min(mirror.start)..whole.end.max(mirror.end);
         }
         self.await_writes(recorder, &whole)?;
-        let span = self.mirrors.create(recorder, whole.clone())?;
-        self.moved.insert(whole.clone());
-        self.moves += 1;
+        let span = match self.mirrors.create(recorder, whole.clone()) {
+            Err(Error::OutOfMemory) => {
+                self.free_device_memory(recorder)?;
+                self.mirrors.create(recorder, whole.clone())
+            }
+            made => made,
+        }?;
+        self.note_move(whole.clone());
         Ok((whole, span))
     }
 
     /// Uploads what the CPU has changed of `pages`, which one mirror holds.
     #[inline]
     fn refresh(&mut self, recorder: &mut Recorder, pages: &Range<u64>) -> Result<()> {
-        while let Some(stale) = self.mirrors.first_stale(&self.space, pages) {
+        while let Some(stale) = self.mirrors.first_stale(&self.space, &self.cpu, pages) {
             self.await_writes(recorder, &stale)?;
             self.mirrors.load(recorder, &self.space, stale)?;
         }
@@ -82,7 +114,7 @@ impl GuestMemory {
     }
 
     fn await_writes(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<()> {
-        if self.writes.under_way(range, recorder.completed()) { self.drain(recorder) } else { Ok(()) }
+        if self.claim(range, recorder.completed()) { self.drain(recorder) } else { Ok(()) }
     }
 
     /// Places all of guest memory. Returns the addresses of the page table and of the fault word.
@@ -93,6 +125,7 @@ impl GuestMemory {
         let mut rest = EVERYTHING;
         loop {
             let Some((mirror, _)) = self.mirrors.within(&rest).next() else { break };
+            self.reconcile(recorder, &mirror)?;
             self.refresh(recorder, &mirror)?;
             rest.start = mirror.end;
         }
@@ -109,8 +142,9 @@ impl GuestMemory {
                 (rest.start..mapped.start, None)
             } else {
                 let pages = self.first_run(recorder, mapped);
-                let span = self.place(recorder, &pages, Use::Once)?;
-                (pages, Some(span.address))
+                let span = self.place(recorder, &pages, Use::Paged)?;
+                let flags = if self.read_only.overlaps(&pages) { READ_ONLY } else { 0 };
+                (pages, Some(span.address | flags))
             };
             rest.start = pages.end;
             self.page_table(recorder)?.set(recorder, pages, target)?;
@@ -118,8 +152,15 @@ impl GuestMemory {
         Ok(())
     }
 
-    /// As much of the start of `mapped` as lies in one mirror or one imported slice.
+    /// As much of the start of `mapped`, which lies in one mapping, as has one run of device addresses.
     fn first_run(&mut self, recorder: &Recorder, mapped: Range<u64>) -> Range<u64> {
+        let home = self.aliases.homes(&mapped).next().map_or(mapped.clone(), |(_, home)| home);
+        let run = self.first_place(recorder, home);
+        mapped.start..mapped.start + (run.end - run.start)
+    }
+
+    /// As much of the start of `mapped` as lies in one mirror or one imported slice.
+    fn first_place(&mut self, recorder: &Recorder, mapped: Range<u64>) -> Range<u64> {
         let end = match self.mirrors.within(&mapped).next() {
             Some((mirror, _)) if mirror.start <= mapped.start => return intersection(&mirror, &mapped),
             Some((mirror, _)) => mirror.start,
@@ -134,34 +175,5 @@ impl GuestMemory {
             Some(table) => table,
             none => none.insert(PageTable::new(recorder)?),
         })
-    }
-
-    /// Whether the GPU may be using `range`, or owes it a write.
-    pub fn is_placed(&self, range: &Range<u64>) -> bool {
-        self.imports.overlaps(range)
-            || self.mirrors.within(range).next().is_some()
-            || self.held.overlaps(range)
-    }
-
-    /// Takes `range` off the device, because its mapping changes. If it is placed, the GPU must be idle.
-    pub fn displace(&mut self, recorder: &mut Recorder, range: &Range<u64>) {
-        self.imports.remove(range).for_each(|import| self.moved.insert(import));
-        self.drop_mirrors(recorder, range);
-        self.moved.insert(range.clone());
-        self.writes.touch(range.clone());
-    }
-
-    /// Starts over with no mirrors if they have outgrown their share of device memory.
-    pub fn evict(&mut self, recorder: &mut Recorder) -> Result<()> {
-        if self.mirrors.size > recorder.device.local_memory / 2 {
-            self.drain(recorder)?;
-            self.drop_mirrors(recorder, &EVERYTHING);
-        }
-        Ok(())
-    }
-
-    fn drop_mirrors(&mut self, recorder: &mut Recorder, range: &Range<u64>) {
-        self.mirrors.within(range).for_each(|(mirror, _)| self.moved.insert(mirror));
-        self.mirrors.remove(recorder, range);
     }
 }

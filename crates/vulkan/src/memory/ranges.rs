@@ -12,6 +12,11 @@ pub(crate) fn round_out(range: &Range<u64>, unit: u64) -> Range<u64> {
     range.start / unit * unit..range.end.next_multiple_of(unit)
 }
 
+/// `range`, moved by a distance that may be negative in two's complement.
+pub(crate) fn shifted(range: &Range<u64>, distance: u64) -> Range<u64> {
+    range.start.wrapping_add(distance)..range.end.wrapping_add(distance)
+}
+
 /// The positions in `sorted`, whose ranges are disjoint, of the items that overlap `range`.
 pub(crate) fn overlapping<T>(
     sorted: &[T],
@@ -39,9 +44,56 @@ impl<V: Copy + PartialEq> RangeMap<V> {
         self.entries.clear();
     }
 
+    /// The entries that overlap `range`, whole.
+    pub fn touching(&self, range: &Range<u64>) -> &[(Range<u64>, V)] {
+        &self.entries[self.positions(range)]
+    }
+
     /// The entries, cut down to `range`.
-    pub fn within(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, V)> {
-        self.entries[self.positions(range)].iter().map(|(entry, value)| (intersection(entry, range), *value))
+    pub fn within(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, V)> + use<'_, V> {
+        let range = range.clone();
+        self.touching(&range).iter().map(move |(entry, value)| (intersection(entry, &range), *value))
+    }
+
+    /// All of `range`, in stretches that have one value or none.
+    pub fn parts(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, Option<V>)> + use<'_, V> {
+        let (mut entries, mut rest) = (self.within(range).peekable(), range.clone());
+        std::iter::from_fn(move || {
+            let part = match entries.next_if(|(entry, _)| entry.start == rest.start) {
+                Some((entry, value)) => (entry, Some(value)),
+                None => (rest.start..entries.peek().map_or(rest.end, |(entry, _)| entry.start), None),
+            };
+            rest.start = part.0.end;
+            (!part.0.is_empty()).then_some(part)
+        })
+    }
+
+    /// Whether all of `range` has a value.
+    pub fn covers(&self, range: &Range<u64>) -> bool {
+        self.first_gap(range).is_none()
+    }
+
+    /// Keeps the values of the addresses in `kept`.
+    pub fn retain(&mut self, kept: &RangeSet) {
+        if kept.entries.is_empty() {
+            return self.clear();
+        }
+        let parts = |(entry, value): &(Range<u64>, V)| {
+            let value = *value;
+            kept.within(entry).map(move |(part, ())| (part, value))
+        };
+        self.entries = self.entries.iter().flat_map(parts).collect();
+    }
+
+    /// If there are more than `most` entries, makes one of each two and of the gap between them.
+    pub fn coarsen(&mut self, most: usize, join: impl Fn(V, V) -> V) {
+        if self.entries.len() > most {
+            let joined = |pair: &[(Range<u64>, V)]| {
+                let (first, last) = (&pair[0], &pair[pair.len() - 1]);
+                (first.0.start..last.0.end, join(first.1, last.1))
+            };
+            self.entries = self.entries.chunks(2).map(joined).collect();
+        }
     }
 
     /// Takes out the entry with the highest addresses.
@@ -55,14 +107,7 @@ impl<V: Copy + PartialEq> RangeMap<V> {
 
     /// The first stretch of `range` that has no value.
     pub fn first_gap(&self, range: &Range<u64>) -> Option<Range<u64>> {
-        let mut start = range.start;
-        for (entry, _) in self.within(range) {
-            if entry.start > start {
-                return Some(start..entry.start);
-            }
-            start = entry.end;
-        }
-        (start < range.end).then_some(start..range.end)
+        self.parts(range).find_map(|(part, value)| value.is_none().then_some(part))
     }
 
     pub fn set(&mut self, mut range: Range<u64>, value: V) {

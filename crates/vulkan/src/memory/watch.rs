@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use puck_hardware::GuestAddress;
+use puck_memory::Access;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::ranges::intersection;
-use super::{GuestMemory, PAGE};
+use super::{GuestMemory, PAGE, mapped};
 use crate::Ticket;
 
 /// What a watched range held, as the CPU sees it.
@@ -34,13 +34,16 @@ pub struct Watch {
 
 impl GuestMemory {
     pub fn watch(&self, range: Range<u64>, completed: Ticket) -> Watch {
-        let is_moving = self.writes.under_way(&range, completed) || self.held.overlaps(&range);
+        self.cpu.restrict(&range, Access::Read);
+        let is_moving =
+            self.watched(&range).any(|part| self.writes.under_way(&part, completed) || self.is_held(&part));
         let contents = if is_moving { Contents::Unknown } else { Contents::Hash(self.hash(&range)) };
         self.watch_from(range, contents)
     }
 
     /// Watches a range that the caller has just written in `batch`.
     pub fn watch_own_write(&mut self, range: Range<u64>, batch: Ticket) -> Watch {
+        self.cpu.restrict(&range, Access::Read);
         let watch = self.watch_from(range.clone(), Contents::Landing);
         self.landings.push_back((batch, range, Arc::clone(&watch.contents)));
         watch
@@ -85,12 +88,15 @@ impl GuestMemory {
         self.landings.drain(..due);
     }
 
-    /// Memory that the CPU cannot see is left out: every write to it is announced.
+    /// The parts of `range` that the CPU may write unannounced.
+    fn watched(&self, range: &Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        self.cpu.unwritten.parts(range).filter_map(|(part, unwritten)| unwritten.is_none().then_some(part))
+    }
+
     fn hash(&self, range: &Range<u64>) -> u64 {
         let mut page = [0; PAGE as usize];
         let mut hash = 0;
-        for mapping in self.space.mappings(range.clone()).filter(|mapping| mapping.memory.is_cpu_visible()) {
-            let part = intersection(&mapping.range(), range);
+        for part in self.watched(range).flat_map(|part| mapped(&self.space, &part)) {
             for start in part.clone().step_by(page.len()) {
                 let bytes = &mut page[..(part.end - start).min(PAGE) as usize];
                 if self.space.read(GuestAddress::new(start), bytes).is_ok() {

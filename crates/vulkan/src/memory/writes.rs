@@ -2,8 +2,12 @@
 
 use std::ops::Range;
 
+use super::EVERYTHING;
 use super::ranges::{RangeMap, RangeSet};
 use crate::Ticket;
+
+/// Past this many ranges with a time of their own, neighbours share the later one.
+const MOST_TIMES: usize = 1 << 14;
 
 /// The GPU's writes to guest memory.
 #[derive(Default)]
@@ -17,6 +21,8 @@ pub(super) struct Writes {
     newest: Ticket,
     /// What shaders wrote since the guest's last barrier. The guest cannot count on seeing it yet.
     unordered: RangeSet,
+    /// Whether one of those shaders wrote through the page table.
+    anywhere: bool,
 }
 
 impl Writes {
@@ -27,6 +33,11 @@ impl Writes {
     pub fn tick(&mut self) -> u64 {
         self.clock += 1;
         self.clock
+    }
+
+    /// Keeps the record of times small, at the price of making some views stale that are not.
+    pub fn bound(&mut self) {
+        self.times.coarsen(MOST_TIMES, u64::max);
     }
 
     /// Makes cached views of `range` stale.
@@ -49,7 +60,12 @@ impl Writes {
 
     /// Notes a write that later work must see only after a barrier.
     pub fn unordered(&mut self, range: Range<u64>) {
-        self.unordered.insert(range);
+        if range == EVERYTHING { self.anywhere = true } else { self.unordered.insert(range) }
+    }
+
+    /// Whether a shader has written a buffer in `range` since the last barrier.
+    pub fn is_unordered(&self, range: &Range<u64>) -> bool {
+        self.unordered.overlaps(range)
     }
 
     /// Time passes even if no buffer was written, since a plan may read what was drawn to an image.
@@ -58,20 +74,28 @@ impl Writes {
         while let Some((range, ())) = self.unordered.pop() {
             self.ordered(range, batch);
         }
+        if std::mem::take(&mut self.anywhere) {
+            self.ordered(EVERYTHING, batch);
+        }
     }
 
     pub fn since(&self, range: &Range<u64>, time: u64) -> bool {
         self.times.within(range).any(|(_, written)| written > time)
     }
 
+    /// The parts of `range` that a write which the guest has ordered is still on its way to.
+    pub fn pending(&self, range: &Range<u64>, completed: Ticket) -> impl Iterator<Item = Range<u64>> {
+        self.batches.within(range).filter(move |(_, batch)| *batch > completed).map(|(part, _)| part)
+    }
+
     /// Whether a write that the guest has ordered is still on its way to `range`.
     pub fn awaited(&self, range: &Range<u64>, completed: Ticket) -> bool {
-        self.batches.within(range).any(|(_, batch)| batch > completed)
+        self.pending(range, completed).next().is_some()
     }
 
     /// Whether any write is still on its way to `range`.
     pub fn under_way(&self, range: &Range<u64>, completed: Ticket) -> bool {
-        self.unordered.overlaps(range) || self.awaited(range, completed)
+        self.anywhere || self.is_unordered(range) || self.awaited(range, completed)
     }
 
     pub fn retire(&mut self, completed: Ticket) {

@@ -4,6 +4,7 @@ mod pass;
 mod query;
 mod transient;
 
+use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
@@ -204,6 +205,16 @@ impl Recorder {
     /// Between two pieces of guest work: what the last one let go of is freed once its commands have run.
     pub fn tidy(&mut self) {
         self.transient.tidy(self.latest(), self.completed);
+    }
+
+    /// Drops `value`, which no later command uses, once the commands so far have run.
+    pub fn discard(&mut self, value: impl Any + Send) {
+        self.transient.discard(self.latest(), value);
+    }
+
+    /// Frees what earlier work let go of, as far as its commands have run. The work in hand may go on.
+    pub fn collect(&mut self) {
+        self.transient.collect(self.completed);
     }
 
     /// Waits until the device is idle or lost, after which anything may be dropped.

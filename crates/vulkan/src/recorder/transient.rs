@@ -17,6 +17,7 @@ const DESCRIPTORS_PER_POOL: u32 = 2048;
 enum Used {
     Chunk(Buffer),
     Pool(Owned<vk::DescriptorPool>),
+    Own(Buffer),
     Other { _value: Box<dyn Any + Send> },
 }
 
@@ -31,6 +32,8 @@ pub(crate) struct Transient {
     /// Let go of by the work in hand, which may yet submit, wait and record further uses.
     recent: Vec<Used>,
     waiting: VecDeque<(Ticket, Used)>,
+    /// The bytes of scratch memory and long uploads that have not been freed.
+    pub bytes: u64,
 }
 
 impl Transient {
@@ -48,6 +51,7 @@ impl Transient {
             spare_pools: Vec::new(),
             recent: Vec::new(),
             waiting: VecDeque::new(),
+            bytes: 0,
         }
     }
 
@@ -59,9 +63,14 @@ impl Transient {
     /// Device memory for the work in hand.
     pub fn scratch(&mut self, size: u64) -> Result<Span> {
         let buffer = Buffer::new(&self.device, size, Location::Device)?;
+        Ok(self.lend(buffer))
+    }
+
+    fn lend(&mut self, buffer: Buffer) -> Span {
         let span = buffer.span();
-        self.defer(buffer);
-        Ok(span)
+        self.bytes += buffer.size;
+        self.recent.push(Used::Own(buffer));
+        span
     }
 
     /// Puts `bytes` where the work in hand can read them.
@@ -74,9 +83,7 @@ impl Transient {
         if size as u64 > Self::SHARED {
             let mut buffer = Buffer::new(&self.device, size as u64, Location::Upload)?;
             fill(buffer.bytes_mut());
-            let span = buffer.span();
-            self.defer(buffer);
-            return Ok(span);
+            return Ok(self.lend(buffer));
         }
         if self.cursor + size as u64 + Self::SHARED > CHUNK_SIZE {
             self.recent.extend(self.chunk.take().map(Used::Chunk));
@@ -118,11 +125,24 @@ impl Transient {
         Ok(set)
     }
 
+    pub(super) fn discard(&mut self, latest: Ticket, value: impl Any + Send) {
+        self.waiting.push_back((latest, Used::Other { _value: Box::new(value) }));
+    }
+
+    #[inline]
     pub(super) fn tidy(&mut self, latest: Ticket, completed: Ticket) {
-        self.waiting.extend(self.recent.drain(..).map(|used| (latest, used)));
+        if !self.recent.is_empty() {
+            self.waiting.extend(self.recent.drain(..).map(|used| (latest, used)));
+        }
+        self.collect(completed);
+    }
+
+    #[inline]
+    pub(super) fn collect(&mut self, completed: Ticket) {
         while self.waiting.front().is_some_and(|&(ticket, _)| ticket <= completed) {
             match self.waiting.pop_front() {
                 Some((_, Used::Chunk(chunk))) => self.spare_chunks.push(chunk),
+                Some((_, Used::Own(buffer))) => self.bytes -= buffer.size,
                 Some((_, Used::Pool(pool))) => {
                     // SAFETY: every command that used a set of the pool has run. Resetting cannot fail.
                     let _ = unsafe { self.device.raw.reset_descriptor_pool(*pool, Default::default()) };

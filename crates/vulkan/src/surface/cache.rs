@@ -13,7 +13,7 @@ use super::image::Shape;
 use super::need::{Need, PlaneNeed};
 use super::passes::Passes;
 use super::tiler::Region;
-use crate::memory::ranges::intersection;
+use crate::memory::ranges::{RangeSet, intersection};
 use crate::{Context, Result};
 
 /// How many images may start at one address. Drivers reuse memory for surfaces of ever new sizes.
@@ -46,17 +46,21 @@ pub struct Cache {
     /// The entries with a plane at each address.
     by_address: FxHashMap<u64, SmallVec<[Id; 2]>>,
     dirty: Vec<Dirty>,
+    /// The addresses of the dirty regions.
+    pub dirty_ranges: RangeSet,
     pub passes: Passes,
     made: u64,
     /// The device memory of all entries.
     pub bytes: u64,
+    /// How many entries were dropped for lack of room.
+    pub evicted: u64,
     /// Counts the times that a part became dirty or clean, or an entry went.
     pub changes: u64,
     /// Counts draws and dispatches.
     pub now: u64,
 }
 
-pub fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
+fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
     !intersection(a, b).is_empty()
 }
 
@@ -120,7 +124,7 @@ impl Cache {
                 let region = entry.region(plane, level, &need.slices);
                 let keys = wanted.clears.iter().flatten().filter_map(|clear| clear.range(&region));
                 for range in keys.chain([entry.planes[plane].range(&region)]) {
-                    self.write_back(ctx, |_, dirty| dirty.id != found.id && overlap(&dirty.range, &range))?;
+                    self.flush(ctx, &range, Some(found.id))?;
                 }
                 let Some(entry) = self.entries.get_mut(&found.id) else { continue };
                 let runs = entry.refresh(ctx, &mut self.passes, plane, &region, wanted, need.expands)?;
@@ -141,6 +145,7 @@ impl Cache {
     ) -> Result<()> {
         let has_stencil = need.planes.get(1).is_some_and(|stencil| stencil.clears[0].is_some());
         for (plane, run) in keyed.iter().filter(|_| need.expands) {
+            ctx.memory.check_writable(&self.entry(found.id).planes[*plane].range(run))?;
             for clear in need.planes[plane - found.plane].clears.iter().flatten() {
                 clear.expand(ctx, run, has_stencil)?;
             }
@@ -155,6 +160,15 @@ impl Cache {
         Ok(())
     }
 
+    /// Comes before the refresh of parts that are about to be written.
+    pub fn prepare_write(&mut self, ctx: &mut Context, found: Found, need: &Need) -> Result<()> {
+        let entry = self.entry(found.id);
+        (found.plane..found.plane + need.planes.len()).try_for_each(|plane| {
+            let range = entry.planes[plane].range(&entry.region(plane, need.levels.start, &need.slices));
+            ctx.memory.prepare_image_write(&mut ctx.recorder, &range)
+        })
+    }
+
     /// Notes that the parts that `need` uses are being written.
     pub fn soil(&mut self, found: Found, need: &Need) {
         for plane in found.plane..found.plane + need.planes.len() {
@@ -167,23 +181,59 @@ impl Cache {
         self.entry(id).written = self.now;
         for region in self.entry(id).soil(plane, region) {
             let range = self.entry(id).planes[plane].range(&region);
+            self.dirty_ranges.insert(range.clone());
             self.dirty.push(Dirty { id, plane, region, range });
             self.changes += 1;
         }
     }
 
-    /// Writes back the dirty regions whose addresses are `chosen`.
-    pub fn flush(&mut self, ctx: &mut Context, chosen: impl Fn(&Context, &Range<u64>) -> bool) -> Result<()> {
-        self.write_back(ctx, |ctx, dirty| chosen(ctx, &dirty.range))
+    /// Writes back the regions that are dirty at any address of the bytes of `range`, but for those of `spared`.
+    #[inline]
+    pub fn flush(&mut self, ctx: &mut Context, range: &Range<u64>, spared: Option<Id>) -> Result<()> {
+        for view in ctx.memory.aliases.twins(range).iter().chain([range]) {
+            if self.dirty_ranges.overlaps(view) {
+                self.write_back(ctx, |_, dirty| Some(dirty.id) != spared && overlap(&dirty.range, view))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes back the dirty regions that the CPU may look at unannounced.
+    pub fn flush_visible(&mut self, ctx: &mut Context) -> Result<()> {
+        self.write_back(ctx, |ctx, dirty| !ctx.memory.withhold(&dirty.range))
     }
 
     fn write_back(&mut self, ctx: &mut Context, chosen: impl Fn(&Context, &Dirty) -> bool) -> Result<()> {
-        while let Some(at) = self.dirty.iter().position(|dirty| chosen(ctx, dirty)) {
-            let Dirty { id, plane, region, .. } = self.dirty.remove(at);
-            self.changes += 1;
+        let mut next = 0;
+        while let Some(skipped) = self.dirty[next..].iter().position(|dirty| chosen(ctx, dirty)) {
+            next += skipped;
+            let Dirty { id, plane, region, .. } = self.take_dirty(next);
             if let Some(entry) = self.entries.get_mut(&id) {
                 entry.write_back(ctx, &mut self.passes, plane, &region)?;
             }
+        }
+        Ok(())
+    }
+
+    fn take_dirty(&mut self, index: usize) -> Dirty {
+        let taken = self.dirty.remove(index);
+        self.dirty_ranges.remove(&taken.range);
+        for other in self.dirty.iter().filter(|other| overlap(&other.range, &taken.range)) {
+            self.dirty_ranges.insert(other.range.clone());
+        }
+        self.changes += 1;
+        taken
+    }
+
+    /// Drops the entries that lie wholly in `range`, and what was written to them.
+    pub fn discard(&mut self, ctx: &mut Context, range: &Range<u64>) -> Result<()> {
+        let is_inside = |entry: &Entry| entry.ranges().all(|own| intersection(&own, range) == own);
+        let inside = self.entries.iter().filter(|(_, entry)| is_inside(entry)).map(|(&id, _)| id);
+        for id in inside.collect::<Vec<_>>() {
+            while let Some(index) = self.dirty.iter().position(|dirty| dirty.id == id) {
+                self.take_dirty(index);
+            }
+            self.remove(ctx, id)?;
         }
         Ok(())
     }
@@ -208,6 +258,7 @@ impl Cache {
                 break;
             }
             self.remove(ctx, id)?;
+            self.evicted += 1;
         }
         Ok(())
     }
@@ -222,7 +273,7 @@ impl Cache {
         }
         self.bytes -= entry.image.bytes;
         self.changes += 1;
-        ctx.defer(entry.image);
+        ctx.recorder.discard(entry.image);
         Ok(())
     }
 }

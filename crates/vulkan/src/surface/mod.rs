@@ -39,11 +39,12 @@ use puck_hardware::surface::{ColorTarget, DepthTarget, Surface, View};
 use puck_recompiler::{ImageAccess, ImageUse, SamplerUse};
 use rustc_hash::FxHashMap;
 
-use self::cache::{Cache, Found, overlap};
+use self::cache::{Cache, Found};
 use self::constants::Constants;
 use self::need::Need;
 use self::sampler::{Border, Samplers};
 pub use self::speed::TilingRig;
+use crate::memory::ranges::RangeSet;
 use crate::{Context, Error, Result};
 
 /// The list of bindings starts again at this length, since a guest may never repeat a descriptor.
@@ -186,13 +187,29 @@ impl Surfaces {
     }
 
     /// Brings `range` up to date. It must precede every access that is not through an image.
+    #[inline]
     pub fn flush(&mut self, ctx: &mut Context, range: Range<u64>) -> Result<()> {
-        self.cache.flush(ctx, |_, dirty| overlap(dirty, &range))
+        self.cache.flush(ctx, &range, None)
     }
 
     /// Brings whatever the CPU can see up to date.
     pub fn flush_visible(&mut self, ctx: &mut Context) -> Result<()> {
-        self.cache.flush(ctx, |ctx, dirty| ctx.is_cpu_visible(dirty.clone()))
+        self.cache.flush_visible(ctx)
+    }
+
+    /// The addresses whose newest bytes only images have.
+    pub fn dirty(&self) -> &RangeSet {
+        &self.cache.dirty_ranges
+    }
+
+    /// How many images were dropped for lack of room.
+    pub fn evicted(&self) -> u64 {
+        self.cache.evicted
+    }
+
+    /// Drops the images that lie wholly in a range whose contents no longer matter.
+    pub fn discard(&mut self, ctx: &mut Context, range: &Range<u64>) -> Result<()> {
+        self.cache.discard(ctx, range)
     }
 
     /// Drops the images in a range that is about to be unmapped. Its memory may be mapped elsewhere too.
@@ -223,6 +240,9 @@ impl Surfaces {
         };
         let binding = &mut self.bindings[slot];
         self.cache.entry(binding.found.id).used = self.cache.now;
+        if writes && binding.soiled != Some(self.cache.changes) {
+            self.cache.prepare_write(ctx, binding.found, &binding.need)?;
+        }
         if binding.current != Some((ctx.epoch(), self.cache.changes)) {
             self.cache.refresh(ctx, binding.found, &binding.need)?;
             binding.current = Some((ctx.epoch(), self.cache.changes));
@@ -265,7 +285,7 @@ impl Surfaces {
         let found = match self.cache.create(ctx, need) {
             Err(Error::OutOfMemory) => {
                 self.cache.shrink(ctx, 0)?;
-                ctx.drain()?;
+                ctx.free_device_memory()?;
                 self.cache.create(ctx, need)
             }
             made => made,

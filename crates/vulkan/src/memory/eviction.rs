@@ -1,0 +1,75 @@
+//! Taking mirrors off the device, with all that was written to them.
+
+use std::ops::Range;
+
+use super::GuestMemory;
+use crate::Result;
+use crate::recorder::Recorder;
+
+impl GuestMemory {
+    /// Comes before each piece of guest work, and keeps the mirrors within their budget.
+    #[inline]
+    pub fn begin_work(&mut self, recorder: &mut Recorder) -> Result<()> {
+        if self.mirrors.size > self.budget {
+            // Making more room than is needed spares the next mirrors the wait.
+            self.evict(recorder, self.budget / 8 * 7)?;
+        }
+        self.mirrors.now += 1;
+        Ok(())
+    }
+
+    /// Drops the least recently used mirrors until `bytes` are left, but none that the latest work uses.
+    #[cold]
+    fn evict(&mut self, recorder: &mut Recorder, bytes: u64) -> Result<()> {
+        let surplus = self.mirrors.surplus(bytes);
+        self.evicted += surplus.len() as u64;
+        self.drop_mirrors(recorder, &surplus)
+    }
+
+    /// Frees every mirror that can go, and all else that only waits for the GPU.
+    pub fn free_device_memory(&mut self, recorder: &mut Recorder) -> Result<()> {
+        self.evict(recorder, 0)?;
+        self.drain(recorder)?;
+        recorder.collect();
+        Ok(())
+    }
+
+    /// Whether the GPU may be using `range`, or owes it a write.
+    pub fn is_placed(&self, range: &Range<u64>) -> bool {
+        self.imports.overlaps(range) || self.mirrors.overlaps(range) || self.is_held(range)
+    }
+
+    /// Takes `range` off the device, because its mapping changes. If it is placed, the GPU must be idle.
+    pub fn displace(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<()> {
+        let mirrors: Vec<_> = self.mirrors.within(range).map(|(mirror, _)| mirror).collect();
+        self.drop_mirrors(recorder, &mirrors)?;
+        for moved in self.imports.remove(range).chain([range.clone()]).collect::<Vec<_>>() {
+            self.note_move(moved);
+        }
+        self.writes.touch(range.clone());
+        Ok(())
+    }
+
+    fn drop_mirrors(&mut self, recorder: &mut Recorder, mirrors: &[Range<u64>]) -> Result<()> {
+        let completed = recorder.completed();
+        // All are claimed first, so that one wait serves them all.
+        if mirrors.iter().filter(|mirror| self.claim(mirror, completed)).count() > 0 {
+            self.drain(recorder)?;
+        }
+        for mirror in mirrors {
+            self.mirrors.remove(mirror).into_iter().for_each(|buffer| recorder.discard(buffer));
+            self.note_move(mirror.clone());
+        }
+        Ok(())
+    }
+
+    /// Notes that `range` has another place on the device, or none.
+    pub(super) fn note_move(&mut self, range: Range<u64>) {
+        for twin in self.aliases.twins(&range) {
+            self.mirrors.unchanged.remove(&twin);
+            self.moved.insert(twin);
+        }
+        self.moved.insert(range);
+        self.moves += 1;
+    }
+}
