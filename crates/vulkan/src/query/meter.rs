@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::{Buffer, Context, Helper, Location, Owned, Result};
 
 static SUM_COUNTERS: Helper =
-    Helper { spirv: include_bytes!("../../../../shaders/spirv/sum_counters.comp.spv") };
+    Helper { spirv: include_bytes!("../../spirv/sum_counters.comp.spv") };
 
 const QUERIES: u32 = 256;
 

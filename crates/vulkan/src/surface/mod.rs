@@ -5,7 +5,7 @@
 
 macro_rules! spirv {
     ($source:literal) => {
-        include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../shaders/spirv/", $source, ".spv"))
+        include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/spirv/", $source, ".spv"))
     };
 }
 

@@ -178,7 +178,7 @@ fn converted_formats_have_their_values_and_keep_their_bits() {
 fn the_committed_spirv_is_that_of_the_sources() {
     let mut check = std::process::Command::new("sha256sum");
     check
-        .args(["--check", "--quiet", "spirv/sums"])
+        .args(["--check", "--quiet", "sums"])
         .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../shaders"));
     assert!(check.status().unwrap().success(), "run shaders/build.sh");
 }
