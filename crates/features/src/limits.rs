@@ -14,6 +14,8 @@ pub struct Limits {
     /// Depth and stencil are tested early even though the shader stores through a device address. Lavapipe 22.3
     /// has this fault.
     pub tests_ignore_stores: bool,
+    /// The driver ends a shader's loops after this many turns between them. Older lavapipes do.
+    pub max_loop_turns: Option<u32>,
     /// `maxImageDimension2D`
     pub max_image_dimension_2d: u32,
     /// `maxImageDimension3D`
@@ -82,6 +84,7 @@ impl Limits {
         memory_barriers_block: false,
         loops_lose_values: false,
         tests_ignore_stores: false,
+        max_loop_turns: None,
         max_image_dimension_2d: 16384,
         max_image_dimension_3d: 2048,
         max_image_array_layers: 2048,

@@ -18,6 +18,8 @@ pub struct Config {
     pub without: Vec<Feature>,
     /// Whether shortcuts that are proven equal to the general paths may be taken.
     pub fast_paths: bool,
+    /// A shader whose loops take this many turns between them is ended, and reported as hung.
+    pub loop_limit: u32,
     /// The folder in which translations and pipelines persist between runs.
     pub cache: Option<PathBuf>,
     /// Whether the Khronos validation layer runs, with its synchronisation checks.
@@ -45,6 +47,7 @@ impl Config {
             device: None,
             without: Vec::new(),
             fast_paths: true,
+            loop_limit: puck_vulkan::Options::default().loop_limit,
             cache: None,
             validation: false,
             promote: None,
@@ -61,6 +64,7 @@ impl Config {
             device: self.device.clone(),
             without: self.without.clone(),
             fast_paths: self.fast_paths,
+            loop_limit: self.loop_limit,
             cache: self.cache.clone(),
             validation: self.validation,
             promote: self.promote,

@@ -178,6 +178,8 @@ pub enum Supplied {
     PageTable,
     /// The device address of the 64 bits that receive an unmapped guest address, with bit 63 set.
     Fault,
+    /// The device address of the 64 bits that [`Hang::read`] understands. They start as zero.
+    Hang,
     /// Along one axis, how many workgroups the whole dispatch has.
     GroupCount(u8),
     /// The device address of [`Batches::spill_bytes`] for each workgroup of a batch, aligned to 16 bytes.
@@ -229,6 +231,7 @@ impl Supplied {
         match self {
             Self::PageTable
             | Self::Fault
+            | Self::Hang
             | Self::Spill
             | Self::Indices
             | Self::Groups
@@ -236,6 +239,23 @@ impl Supplied {
             | Self::OutputIndices => 2,
             _ => 1,
         }
+    }
+}
+
+/// Why a shader's loops were ended before the guest's code ended them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hang {
+    /// They reached [`Options::loop_limit`](crate::Options::loop_limit).
+    Endless = 1,
+    /// The host's driver allows no more turns.
+    CutShort = 2,
+}
+
+impl Hang {
+    /// What a module has left at [`Supplied::Hang`], with the address of its shader.
+    pub fn read(record: u64) -> Option<(Self, GuestAddress)> {
+        let hang = [Self::Endless, Self::CutShort].into_iter().find(|&hang| record & 3 == hang as u64)?;
+        Some((hang, GuestAddress::new(record & !3)))
     }
 }
 

@@ -33,6 +33,18 @@ pub struct Options {
     pub enabled: Enabled,
     /// Take the shorter ways that an analysis proves equal to the general one.
     pub fast_paths: bool,
+    /// A shader whose loops take this many turns between them has hung.
+    pub loop_limit: u32,
+}
+
+impl Options {
+    /// A wave of the console needs seconds for this many turns of the shortest loop.
+    pub const LOOP_LIMIT: u32 = 1 << 28;
+
+    /// The defaults for a device.
+    pub fn new(enabled: Enabled) -> Self {
+        Self { enabled, fast_paths: true, loop_limit: Self::LOOP_LIMIT }
+    }
 }
 
 /// Translates `shader` for the descriptors that `registers` and `guest` give it now.

@@ -4,7 +4,7 @@ use puck_features::{Feature, Stage as HostStage};
 use puck_hardware::registers::{DbShaderControl, Register, Registers, SpiPsInputEna};
 
 use crate::flow::{Graph, Jumps, structure, votes_only_skip};
-use crate::ir::{Builder, Function, Inst, Op, Type, Value};
+use crate::ir::{Builder, Function, Inst, Op, Output, Type, Value};
 use crate::lift::{Findings, Program, Role, lift, pull_through, record_targets};
 use crate::passes::{Link, Live, Lowered, Lowering, Shared, Waves, lower, tidy};
 use crate::plan::{Planner, Sources};
@@ -172,6 +172,9 @@ impl<'a> Translator<'a> {
         let function = &function;
         let room = options.enabled.limits.max_compute_shared_memory_size;
         let shared = Shared::place(function, &marks, role.lds_bytes(), room, findings.ordered);
+        let is_color = |&effect: &Value| matches!(function[effect].op, Op::Output(Output::Color { .. }));
+        let only_colors = matches!(role, Role::Pixel(pixel) if !pixel.alpha_covers)
+            && function.effects.iter().all(is_color);
         let lowering = Lowering {
             shared,
             function,
@@ -191,6 +194,8 @@ impl<'a> Translator<'a> {
             enabled: &options.enabled,
             local_size: waves.local_size(role.threads().unwrap_or([1; 3])),
             depth_control: if let Role::Pixel(pixel) = role { pixel.control } else { 0 },
+            only_colors,
+            loop_limit: options.loop_limit,
             shared_bytes: shared.bytes,
             private_bytes: state.scratch_bytes_per_lane(),
             images: &findings.images,

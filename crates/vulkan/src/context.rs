@@ -11,6 +11,7 @@ use crate::cache::Cache;
 use crate::helper::Helpers;
 use crate::memory::{GuestMemory, Use};
 use crate::recorder::Recorder;
+use crate::watchdog::Watchdog;
 use crate::{Device, DeviceKind, Error, Options, Result, Span, Watch};
 
 /// Everything below images and guest shaders.
@@ -28,6 +29,7 @@ pub struct Context {
     pub(crate) memory: GuestMemory,
     pub(crate) helpers: Helpers,
     pub(crate) cache: Cache,
+    pub(crate) watchdog: Watchdog,
 }
 
 impl Context {
@@ -44,6 +46,7 @@ impl Context {
             memory,
             helpers: Helpers::new(&device)?,
             cache: Cache::open(&device, options.cache.as_deref())?,
+            watchdog: Watchdog::new(options.loop_limit),
             device,
         })
     }

@@ -28,6 +28,7 @@ mod surface;
 mod timer;
 mod transfer;
 mod vulkan;
+mod watchdog;
 
 pub use assembly::primitive as draw_primitive;
 pub use device::{Device, DeviceInfo, DeviceKind, devices};

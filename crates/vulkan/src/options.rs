@@ -13,6 +13,8 @@ pub struct Options {
     pub without: Vec<Feature>,
     /// Whether shortcuts that are proven equal to the general paths may be taken.
     pub fast_paths: bool,
+    /// A shader whose loops take this many turns between them is ended, and reported as hung.
+    pub loop_limit: u32,
     /// The folder in which translations and pipelines persist.
     pub cache: Option<PathBuf>,
     /// Whether the Khronos validation layer runs, with its synchronisation checks.
@@ -33,6 +35,7 @@ impl Default for Options {
             device: None,
             without: Vec::new(),
             fast_paths: true,
+            loop_limit: puck_recompiler::Options::LOOP_LIMIT,
             cache: None,
             validation: false,
             timestamps: false,

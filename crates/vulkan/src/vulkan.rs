@@ -79,6 +79,9 @@ impl Vulkan {
             };
             self.faults.add(cause, |cause| tracing::warn!("[gpu] guest fault: {cause}"));
         }
+        if let Some(hang) = self.executor.context.watchdog.take() {
+            self.faults.add(format_args!("{hang}"), |cause| tracing::warn!("[gpu] guest fault: {cause}"));
+        }
         Ok(is_done)
     }
 

@@ -52,7 +52,7 @@ fn refusal(mut program: Program, guest: Guest) -> Option<Cause> {
     registers.set(ComputeNumThreadZ(1));
     registers.set(SpiPsInputEna(0).with_persp_center_ena(true));
     registers.set(SpiPsInputAddr(registers.get::<SpiPsInputEna>().0));
-    let options = Options { enabled: Enabled::typical(), fast_paths: true };
+    let options = Options::new(Enabled::typical());
     let shaders = [Shader::pixel(&registers, Primitive::Triangle), Shader::compute(&registers).unwrap()];
     let [pixel, compute] = shaders.map(|shader| translate(&shader, &registers, &mut program, &options).err());
     pixel.and(compute).map(|refusal| refusal.cause)

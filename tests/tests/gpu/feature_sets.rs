@@ -135,7 +135,7 @@ prop_compose! {
         let features = kept.map(|(feature, _)| feature).chain(Feature::FLOOR).copied().collect();
         let limits = Limits { max_compute_shared_memory_size: shared_kib << 10, loops_lose_values, ..Limits::TYPICAL };
         let subgroup = Subgroups { stages, operations, ..Subgroups::everywhere(width) };
-        Options { enabled: Supported { features, limits, subgroup }.enable(&[]).unwrap(), fast_paths }
+        Options { fast_paths, ..Options::new(Supported { features, limits, subgroup }.enable(&[]).unwrap()) }
     }
 }
 

@@ -6,6 +6,7 @@ mod coherence;
 mod compute;
 mod depth_exports;
 mod feature_sets;
+mod hangs;
 mod hot_path;
 mod output_merger;
 mod pixel_inputs;

@@ -31,6 +31,10 @@ pub struct DeviceOptions {
     /// Run under the Khronos validation layer, and count its messages as failures
     #[arg(long)]
     validate: bool,
+    /// End a shader, and report it as hung, once its loops have taken this many turns
+    #[arg(long, value_name = "TURNS", default_value_t = puck_recompiler::Options::LOOP_LIMIT)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i32::MAX.into()))]
+    loop_limit: u32,
     #[command(flatten)]
     paths: PathOptions,
 }
@@ -42,6 +46,7 @@ impl DeviceOptions {
             device: self.device.clone(),
             without: self.paths.without.clone(),
             fast_paths: !self.paths.no_fast_paths,
+            loop_limit: self.loop_limit,
             cache: self.cache.clone(),
             validation: self.validate,
             ..Config::new(guest)

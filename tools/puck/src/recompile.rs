@@ -43,7 +43,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let input = crate::input::open(&args.input)?;
     create_folder(&args.out)?;
     let enabled = args.paths.without.iter().copied().fold(Enabled::typical(), Enabled::without);
-    let options = Options { enabled, fast_paths: !args.paths.no_fast_paths };
+    let options = Options { fast_paths: !args.paths.no_fast_paths, ..Options::new(enabled) };
     let mut translator = Translator::new(options);
     let (mut count, mut written) = (0, Ok(()));
     let troubles = each_use(&input, &enabled, |usage, troubles| {

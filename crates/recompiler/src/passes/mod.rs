@@ -3,6 +3,7 @@
 //! There are few passes, because the builder folds, shares and simplifies whatever it is given:
 //! building a function again is itself the optimiser.
 
+mod counted;
 mod cross_lane;
 mod footprint;
 mod gather;
@@ -17,6 +18,7 @@ mod tidy;
 mod turns;
 mod waves;
 
+pub(crate) use counted::open_ended_loops;
 pub(crate) use live::Live;
 pub(crate) use lower::{Lowered, Lowering, lower};
 pub(crate) use shared::Shared;

@@ -121,7 +121,17 @@ impl<'a> Planner<'a> {
 
     /// The parameter word that holds a planned value's low half, or its high half.
     pub fn parameter(&mut self, function: &Function, value: Value, high: bool) -> u32 {
-        let mut slot = self.slot_of(function, value);
+        let slot = self.slot_of(function, value);
+        self.word_of(slot, high)
+    }
+
+    /// The parameter words that hold the halves of the shader's address.
+    pub fn program_address(&mut self) -> [u32; 2] {
+        let slot = self.step(Step::ProgramAddress);
+        [false, true].map(|high| self.word_of(slot, high))
+    }
+
+    fn word_of(&mut self, mut slot: Slot, high: bool) -> u32 {
         if high {
             slot = self.step(Step::Alu(Alu::High, Type::U64, [slot, 0, 0]));
         }

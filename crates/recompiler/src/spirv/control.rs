@@ -45,20 +45,20 @@ impl Writer<'_> {
     }
 
     /// Ends the block with a branch to `target`, and begins `next`.
-    fn jump(&mut self, target: Word, next: Word) {
+    pub(super) fn jump(&mut self, target: Word, next: Word) {
         self.instruct(spirv::Op::Branch, &[target], &[]);
         self.begin_block(next);
     }
 
-    fn branch(&mut self, condition: Value, yes: Word, no: Word, next: Word) {
-        self.instruct(spirv::Op::BranchConditional, &[self.id(condition), yes, no], &[]);
+    fn branch(&mut self, condition: Word, yes: Word, no: Word, next: Word) {
+        self.instruct(spirv::Op::BranchConditional, &[condition, yes, no], &[]);
         self.begin_block(next);
     }
 
     fn select(&mut self, condition: Value, no: Word, merge: Word) {
         let yes = self.builder.id();
         self.instruct(spirv::Op::SelectionMerge, &[merge, SelectionControl::NONE.bits()], &[]);
-        self.branch(condition, yes, no, yes);
+        self.branch(self.id(condition), yes, no, yes);
     }
 
     /// `incoming` is a value and its block, twice.
@@ -71,6 +71,7 @@ impl Writer<'_> {
         let [condition, second, end, _] = self.function[value].args;
         match self.function[value].op {
             Op::Kill => {
+                self.report_hang();
                 let merge = self.builder.id();
                 self.select(condition, merge, merge);
                 self.statement(spirv::Op::Kill, vec![]);
@@ -172,13 +173,15 @@ impl Writer<'_> {
     }
 
     fn end_loop(&mut self, again: Value) {
-        let Construct { merge, other, earlier: header, unfinished, results, .. } =
+        let Construct { start, merge, other, earlier: header, mut unfinished, results } =
             self.constructs.pop().expect("a loop is open");
+        let again = self.count_turn(start, self.id(again));
         self.jump(other, other);
         if results.is_empty() {
-            self.branch(again, header, merge, merge)
+            self.branch(again, header, merge, merge);
         } else {
-            self.jump(header, merge)
+            self.jump(header, merge);
+            unfinished.pop().into_iter().for_each(|(word, _)| self.code[word] = again);
         }
         unfinished.into_iter().for_each(|(word, next)| self.code[word] = self.id(next));
         results.into_iter().for_each(|(value, phi)| self.ids[value.index()] = phi);

@@ -34,6 +34,13 @@ impl Writer<'_> {
         self.compute(spirv::Op::Load, Type::U32, &[pointer])
     }
 
+    /// The `U64` that starts at a parameter word.
+    pub(super) fn wide_parameter(&mut self, word: u32) -> Word {
+        let halves = [word, word + 1].map(|word| self.parameter(word));
+        let halves = self.compute(spirv::Op::CompositeConstruct, Type::Words(2), &halves);
+        self.compute(spirv::Op::Bitcast, Type::U64, &[halves])
+    }
+
     fn device_pointer(&mut self, address: Word, contents: Word, sharing: Option<Sharing>) -> Word {
         const CLASS: StorageClass = StorageClass::PhysicalStorageBuffer;
         self.capability(Capability::PhysicalStorageBufferAddresses);
@@ -45,7 +52,12 @@ impl Writer<'_> {
     }
 
     /// A pointer to what is at `address`, and the memory operands of an access through it.
-    fn pointer(&mut self, access: Access, address: Word, contents: Word) -> (Word, Option<[Operand; 2]>) {
+    pub(super) fn pointer(
+        &mut self,
+        access: Access,
+        address: Word,
+        contents: Word,
+    ) -> (Word, Option<[Operand; 2]>) {
         let (key, class, bytes) = match access.space {
             Space::Shared => (Global::Shared, StorageClass::Workgroup, self.target.shared_bytes),
             Space::Private(slot) => (Global::Private(slot), StorageClass::Private, self.target.private_bytes),

@@ -13,6 +13,7 @@ mod inputs;
 mod memory;
 mod outputs;
 mod types;
+mod watchdog;
 
 use puck_features::{Enabled, Feature, Stage};
 use rspirv::binary::Assemble;
@@ -22,6 +23,7 @@ use rustc_hash::FxHashMap;
 
 use control::Construct;
 use types::Shape;
+use watchdog::Watchdog;
 
 use crate::ir::{Function, Host, Interpolation, Op, Type, Value};
 use crate::passes::Live;
@@ -37,6 +39,9 @@ pub(crate) struct Target<'a> {
     pub local_size: [u32; 3],
     /// DB_SHADER_CONTROL, for a pixel shader.
     pub depth_control: u32,
+    /// A pixel shader makes colours and nothing else, so no result depends on when it is tested.
+    pub only_colors: bool,
+    pub loop_limit: u32,
     /// The bytes of shared memory, and of each slot's private memory.
     pub shared_bytes: u32,
     pub private_bytes: u32,
@@ -61,6 +66,7 @@ enum Global {
     Varying(usize),
     Shared,
     Private(u8),
+    TurnsLeft,
     Image(u16),
     Sampler(u16),
 }
@@ -97,6 +103,7 @@ struct Writer<'a> {
     last_uses: Vec<Value>,
     /// The phis of each `If` and `Loop`.
     phis: FxHashMap<Value, Vec<Value>>,
+    watchdog: Watchdog,
 }
 
 pub(crate) fn write(
@@ -116,6 +123,8 @@ pub(crate) fn write(
             _ => {}
         }
     }
+    let watchdog = Watchdog::new(function, live, target.loop_limit, planner);
+    module.supplied.extend(watchdog.supplied());
     let parameter_words = planner.reserve(0);
     Cause::limit(
         "bytes of parameters",
@@ -152,6 +161,7 @@ pub(crate) fn write(
             Vec::new()
         },
         phis,
+        watchdog,
     };
     writer.body()?;
     Ok(writer.finish())
@@ -169,6 +179,7 @@ impl Writer<'_> {
         );
         let entry = self.builder.id();
         self.begin_block(entry);
+        self.start_watchdog();
         let (function, order) = (self.function, self.order);
         for &value in order.iter().filter(|&&value| function[value].op.is_leaf()) {
             self.ids[value.index()] = self.leaf(value)?;
@@ -176,6 +187,7 @@ impl Writer<'_> {
         for &value in order.iter().filter(|&&value| !function[value].op.is_leaf()) {
             self.instruction(value)?;
         }
+        self.report_hang();
         self.statement(spirv::Op::Return, vec![]);
         self.instruct(spirv::Op::FunctionEnd, &[], &[]);
         if self.scalars[types::index(Type::F64)] != 0 {
@@ -196,13 +208,7 @@ impl Writer<'_> {
                     .iter()
                     .find(|&&(other, _)| other == which)
                     .map_or(0, |&(_, word)| word);
-                let low = self.parameter(word);
-                if kind == Type::U32 {
-                    return Ok(low);
-                }
-                let high = self.parameter(word + 1);
-                let halves = self.compute(spirv::Op::CompositeConstruct, Type::Words(2), &[low, high]);
-                self.compute(spirv::Op::Bitcast, kind, &[halves])
+                if kind == Type::U32 { self.parameter(word) } else { self.wide_parameter(word) }
             }
             Op::Input(input) => self.input(input, kind)?,
             op => unreachable!("{op:?} is lowered"),

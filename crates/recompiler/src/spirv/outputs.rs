@@ -7,8 +7,8 @@ use rspirv::spirv::{self, BuiltIn, Capability, Decoration, ExecutionMode, Storag
 
 use super::types::Shape;
 use super::{Global, Result, Writer};
-use crate::Cause;
 use crate::ir::{Op, Output, Value};
+use crate::{Cause, Supplied};
 
 const OUTPUT: StorageClass = StorageClass::Output;
 
@@ -95,10 +95,15 @@ impl Writer<'_> {
         let control = DbShaderControl(self.target.depth_control);
         let writes = |which| self.globals.contains_key(&Global::BuiltIn(which, OUTPUT));
         let depth = writes(BuiltIn::FragDepth);
+        let reports =
+            self.module.supplied.iter().any(|(it, _)| matches!(it, Supplied::Fault | Supplied::Hang));
         let modes = [
             (ExecutionMode::OriginUpperLeft, true),
-            // Only where the guest says so: elsewhere the host moves the tests up if it safely can.
-            (ExecutionMode::EarlyFragmentTests, control.depth_before_shader()),
+            // The host moves the tests up if it safely can, but the store of a report would keep it from that.
+            (
+                ExecutionMode::EarlyFragmentTests,
+                control.depth_before_shader() || reports && self.target.only_colors,
+            ),
             (ExecutionMode::DepthReplacing, depth),
             (ExecutionMode::DepthLess, depth && control.conservative_z_export() == 1),
             (ExecutionMode::DepthGreater, depth && control.conservative_z_export() == 2),

@@ -26,6 +26,8 @@ pub struct Pixel {
     pub(crate) depth_format: u8,
     /// DB_SHADER_CONTROL.
     pub(crate) control: u32,
+    /// The first colour's alpha may decide which samples are covered.
+    pub(crate) alpha_covers: bool,
     /// Set if pixels that fail the depth or stencil test still run the shader, to whether they have several samples.
     pub(crate) runs_when_hidden: Option<bool>,
 }
@@ -74,6 +76,7 @@ impl Shader {
             targets: targets(registers),
             depth_format: registers.get::<SpiShaderZFormat>().z_export_format() as u8,
             control: registers.get::<DbShaderControl>().0,
+            alpha_covers: registers.get::<DbAlphaToMask>().alpha_to_mask_enable(),
             runs_when_hidden: runs_when_hidden(registers),
         };
         let state = State {

@@ -49,7 +49,7 @@ impl Case {
         registers.set(ComputeNumThreadX(128));
         registers.set(ComputeNumThreadY(1));
         registers.set(ComputeNumThreadZ(1));
-        let options = Options { enabled: Enabled::typical(), fast_paths: true };
+        let options = Options::new(Enabled::typical());
         Self { registers, memory: Memory(vec![(CODE.get(), code)]), options }
     }
 

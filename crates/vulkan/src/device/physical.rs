@@ -125,7 +125,7 @@ fn describe(instance: &Instance, raw: vk::PhysicalDevice) -> Option<Physical> {
         vulkan_version: version.map(|part| part(properties.api_version).to_string()).join("."),
         supported: Supported {
             features: features::supported(instance, raw, &extensions, &vulkan12),
-            limits: limits(&properties.limits, vulkan12.driver_id),
+            limits: limits(&properties, vulkan12.driver_id),
             subgroup: subgroups(&vulkan11, &vulkan13),
         },
     };
@@ -164,11 +164,13 @@ fn subgroups(
     }
 }
 
-fn limits(limits: &vk::PhysicalDeviceLimits, driver: vk::DriverId) -> Limits {
+fn limits(properties: &vk::PhysicalDeviceProperties, driver: vk::DriverId) -> Limits {
+    let (limits, release) = (&properties.limits, vk::api_version_major(properties.driver_version));
     Limits {
         memory_barriers_block: driver == vk::DriverId::MESA_LLVMPIPE,
         loops_lose_values: driver == vk::DriverId::MESA_LLVMPIPE,
         tests_ignore_stores: driver == vk::DriverId::MESA_LLVMPIPE,
+        max_loop_turns: (driver == vk::DriverId::MESA_LLVMPIPE && release < 26).then_some(65_535),
         max_image_dimension_2d: limits.max_image_dimension2_d,
         max_image_dimension_3d: limits.max_image_dimension3_d,
         max_image_array_layers: limits.max_image_array_layers,

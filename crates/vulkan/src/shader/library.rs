@@ -46,7 +46,11 @@ pub(super) struct Library {
 
 impl Library {
     pub fn new(context: &Context) -> Self {
-        let options = Options { enabled: context.device.enabled, fast_paths: context.fast_paths };
+        let options = Options {
+            enabled: context.device.enabled,
+            fast_paths: context.fast_paths,
+            loop_limit: context.watchdog.limit,
+        };
         Self {
             options,
             families: FxHashMap::default(),

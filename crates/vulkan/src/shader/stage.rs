@@ -113,6 +113,9 @@ impl Stage {
             };
             store(parameters, buffer.word, 2, span.address);
         }
+        if let Some(&(_, word)) = self.module.translation.supplied.iter().find(|it| it.0 == Supplied::Hang) {
+            store(parameters, word, 2, context.watchdog.address(&context.device)?);
+        }
         if self.reaches_anywhere() {
             let (root, fault) = memory.place_everything(recorder)?;
             self.supply(|wanted| match wanted {

@@ -74,7 +74,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let inputs = args.inputs.iter().map(|path| crate::input::open(path)).collect::<Result<Vec<_>>>()?;
     let host = args.device.config(Guest::default()).vulkan_options();
     let device = Device::open(&host)?;
-    let options = Options { enabled: device.enabled, fast_paths: host.fast_paths };
+    let options =
+        Options { enabled: device.enabled, fast_paths: host.fast_paths, loop_limit: host.loop_limit };
     let samples = args.samples.get();
     let (device, driver) = (device.info.name.clone(), device.info.driver.clone());
     let mut results = Results { device, driver, samples, ..Results::default() };

@@ -1,0 +1,83 @@
+//! Finds the loops that are sure to end soon, and so need no watchdog.
+
+use rustc_hash::FxHashMap;
+
+use super::Live;
+use crate::ir::{Alu, Function, Inst, Op, Type, Value};
+
+/// The most turns that a loop's counter is followed through.
+const MAX_FOLLOWED: u32 = 1024;
+
+/// The loops, in order, that are not proved to take at most `budget` turns between them.
+pub(crate) fn open_ended_loops(function: &Function, live: &Live, mut budget: u32) -> Vec<Value> {
+    let mut bounds = FxHashMap::default();
+    for (start, turns) in live.iter().filter_map(|test| bound(function, test)) {
+        bounds.entry(start).and_modify(|least: &mut u32| *least = turns.min(*least)).or_insert(turns);
+    }
+    // For each loop around this point, the most turns that it takes in all.
+    let (mut around, mut found) = (Vec::<Option<u32>>::new(), Vec::new());
+    for value in live.iter() {
+        match function[value].op {
+            Op::Loop => {
+                let entries = around.last().copied().unwrap_or(Some(1));
+                let turns = || entries?.checked_mul(*bounds.get(&value)?).filter(|&turns| turns <= budget);
+                around.push(turns());
+                match around.last() {
+                    Some(Some(turns)) => budget -= turns,
+                    _ => found.push(value),
+                }
+            }
+            Op::EndLoop => _ = around.pop(),
+            _ => {}
+        }
+    }
+    found
+}
+
+/// A loop and its most turns, if `test` holds its counter against a constant to end it.
+fn bound(function: &Function, test: Value) -> Option<(Value, u32)> {
+    let Inst { op: Op::Alu(compare @ (Alu::Equal | Alu::Less | Alu::SignedLess)), args, .. } = function[test]
+    else {
+        return None;
+    };
+    let side = usize::from(function.constant(args[0]).is_some());
+    let (tested, end) = (args[side], function.constant(args[1 - side])?);
+    let (counter, ahead) = stepped(function, tested).unwrap_or((tested, (Alu::Add, 0)));
+    let Inst { op: Op::LoopPhi(_), kind: Type::U32, args: [first, next, ..] } = function[counter] else {
+        return None;
+    };
+    let start = function.info(counter).parent;
+    let again = [(function[function[start].args[0]].args[0], true)];
+    let goes_on = function.decide(test, &again)?;
+    let chosen = |&value: &Value| {
+        let [condition, yes, no] = function.choice(value)?;
+        Some(if function.decide(condition, &again)? { yes } else { no })
+    };
+    let next = std::iter::successors(Some(next), chosen).take(8).last()?;
+    let (_, step) = stepped(function, next).filter(|&(from, _)| from == counter)?;
+    // Whatever is shifted for long enough becomes zero.
+    let unknown = (step.0 != Alu::Add && step.1 != 0).then_some((0, u32::BITS));
+    let (first, earlier) = function.constant(first).map(|first| (first, 0)).or(unknown)?;
+    let apply = |(op, by): Step, value: u64| op.evaluate(Type::U32, [value, by, 0]);
+    let ends = |value: u64| {
+        let mut operands = [end, end, 0];
+        operands[side] = apply(ahead, value).unwrap_or(value);
+        compare.evaluate(Type::U32, operands) == Some((!goes_on).into())
+    };
+    let mut values =
+        std::iter::successors(Some(first), |&value| apply(step, value)).take(MAX_FOLLOWED as usize);
+    Some((start, earlier + values.position(ends)? as u32 + 1))
+}
+
+/// An operation, and its second operand.
+type Step = (Alu, u64);
+
+/// What `value` is one step on from.
+fn stepped(function: &Function, value: Value) -> Option<(Value, Step)> {
+    let Inst { op: Op::Alu(op @ (Alu::Add | Alu::Shl | Alu::Shr)), args: [from, by, ..], .. } =
+        function[value]
+    else {
+        return None;
+    };
+    Some((from, (op, function.constant(by)?)))
+}
