@@ -1,5 +1,7 @@
 //! The device, and its one command buffer.
 
+use std::ffi::{CStr, c_char};
+
 use anyhow::{Context, Result};
 use ash::{khr, vk};
 
@@ -17,11 +19,12 @@ impl Gpu {
     /// Opens the first device with every feature that it has.
     pub fn open() -> Result<Self> {
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
-        let extensions = [khr::surface::NAME.as_ptr(), khr::xlib_surface::NAME.as_ptr()];
         let info = vk::InstanceCreateInfo::default().application_info(&application);
         // SAFETY: this loads the system's Vulkan loader, and each call is given what earlier ones returned.
         unsafe {
             let entry = ash::Entry::load()?;
+            let offered = entry.enumerate_instance_extension_properties(None)?;
+            let extensions = among(&offered, &[khr::surface::NAME, khr::xlib_surface::NAME]);
             let instance = entry.create_instance(&info.enabled_extension_names(&extensions), None)?;
             let physical =
                 *instance.enumerate_physical_devices()?.first().context("there is no Vulkan device")?;
@@ -62,6 +65,12 @@ impl Gpu {
     }
 }
 
+/// Those of `wanted` that are on offer. A machine without a display may have no way to present.
+fn among(offered: &[vk::ExtensionProperties], wanted: &[&'static CStr]) -> Vec<*const c_char> {
+    let is_offered = |name: &&&CStr| offered.iter().any(|one| one.extension_name_as_c_str() == Ok(name));
+    wanted.iter().filter(is_offered).map(|name| name.as_ptr()).collect()
+}
+
 fn create_device(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Result<ash::Device> {
     let mut vulkan11 = vk::PhysicalDeviceVulkan11Features::default();
     let mut vulkan12 = vk::PhysicalDeviceVulkan12Features::default();
@@ -70,7 +79,9 @@ fn create_device(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Resu
     let mut features = features.push_next(&mut vulkan11).push_next(&mut vulkan12).push_next(&mut vulkan13);
     // Mesa and NVIDIA both make the graphics family the first.
     let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
-    let extensions = [khr::swapchain::NAME.as_ptr()];
+    // SAFETY: the device belongs to the instance.
+    let offered = unsafe { instance.enumerate_device_extension_properties(physical) }?;
+    let extensions = among(&offered, &[khr::swapchain::NAME]);
     let info =
         vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
     // SAFETY: the device belongs to the instance, and only features that it reported are enabled.

@@ -7,10 +7,12 @@ mod device;
 mod pass;
 mod pipeline;
 mod resources;
+mod stopwatch;
 mod window;
 
 pub use device::Gpu;
 pub use pass::Pass;
 pub use pipeline::{Pipeline, Raster, Resource};
 pub use resources::{Buffer, Image};
+pub use stopwatch::Stopwatch;
 pub use window::Window;

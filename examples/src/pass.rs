@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use crate::{Gpu, Image, Pipeline};
+use crate::{Buffer, Gpu, Image, Pipeline};
 
 /// An open render pass, which ends when it is dropped.
 pub struct Pass<'a> {
@@ -73,6 +73,18 @@ impl Pass<'_> {
         // SAFETY: a graphics pipeline and its resources are bound, and it fetches no vertex buffer.
         unsafe { self.gpu.device.cmd_draw(self.gpu.commands, vertices, instances, 0, 0) };
         self
+    }
+
+    /// Draws the first `count` of a buffer of 32-bit indices.
+    pub fn draw_indexed(&self, pipeline: Pipeline, constants: [f32; 4], indices: &Buffer, count: u32) {
+        let Gpu { device, commands, .. } = self.gpu;
+        assert!(4 * count as usize <= indices.size, "too few indices");
+        self.gpu.use_pipeline(vk::PipelineBindPoint::GRAPHICS, pipeline, constants);
+        // SAFETY: a graphics pipeline and its resources are bound, and the buffer holds the indices.
+        unsafe {
+            device.cmd_bind_index_buffer(*commands, indices.raw, 0, vk::IndexType::UINT32);
+            device.cmd_draw_indexed(*commands, count, 1, 0, 0, 0);
+        }
     }
 }
 

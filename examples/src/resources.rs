@@ -5,16 +5,18 @@ use ash::vk;
 
 use crate::Gpu;
 
-/// A buffer that the CPU can reach.
+/// A buffer.
 pub struct Buffer {
     pub(crate) raw: vk::Buffer,
+    /// Null if the CPU cannot reach it.
     pointer: *mut u8,
-    size: usize,
+    pub(crate) size: usize,
 }
 
 impl Buffer {
     /// Its contents, once [`Gpu::finish`] has returned.
     pub fn bytes(&self) -> Vec<u8> {
+        assert!(!self.pointer.is_null(), "the CPU cannot read a device buffer");
         // SAFETY: the memory stays mapped, and the GPU works only inside `finish`.
         unsafe { std::slice::from_raw_parts(self.pointer, self.size) }.to_vec()
     }
@@ -93,21 +95,34 @@ impl Gpu {
         Ok(unsafe { self.device.allocate_memory(&info, None) }?)
     }
 
-    /// Makes a buffer that holds `bytes`.
-    pub fn buffer(&self, bytes: &[u8]) -> Result<Buffer> {
+    fn bound_buffer(&self, size: u64, flags: vk::MemoryPropertyFlags) -> Result<(Buffer, vk::DeviceMemory)> {
         use vk::BufferUsageFlags as Usage;
         let usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-        let info = vk::BufferCreateInfo::default().size(bytes.len() as u64).usage(usage);
-        // SAFETY: the memory is new, and at least as large as `bytes`.
+        let info = vk::BufferCreateInfo::default().size(size).usage(usage | Usage::INDEX_BUFFER);
+        // SAFETY: the memory is new, and as large as the buffer needs.
         unsafe {
             let raw = self.device.create_buffer(&info, None)?;
-            let memory = self.allocate(self.device.get_buffer_memory_requirements(raw), visible)?;
+            let memory = self.allocate(self.device.get_buffer_memory_requirements(raw), flags)?;
             self.device.bind_buffer_memory(raw, memory, 0)?;
+            Ok((Buffer { raw, pointer: std::ptr::null_mut(), size: size as usize }, memory))
+        }
+    }
+
+    /// Makes a buffer that holds `bytes`.
+    pub fn buffer(&self, bytes: &[u8]) -> Result<Buffer> {
+        let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let (buffer, memory) = self.bound_buffer(bytes.len() as u64, visible)?;
+        // SAFETY: the memory is new, and at least as large as `bytes`.
+        unsafe {
             let pointer = self.device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())?.cast::<u8>();
             pointer.copy_from(bytes.as_ptr(), bytes.len());
-            Ok(Buffer { raw, pointer, size: bytes.len() })
+            Ok(Buffer { pointer, ..buffer })
         }
+    }
+
+    /// Makes a buffer in device memory, for shaders to fill.
+    pub fn device_buffer(&self, size: u64) -> Result<Buffer> {
+        Ok(self.bound_buffer(size, vk::MemoryPropertyFlags::DEVICE_LOCAL)?.0)
     }
 
     /// Makes an image to draw to. `D32_SFLOAT` is the depth format.
