@@ -149,6 +149,7 @@ features! {
     ShaderBufferFloat32Atomics = "shaderBufferFloat32Atomics",
     ShaderSubgroupClock = "shaderSubgroupClock",
     ShaderDeviceClock = "shaderDeviceClock",
+    ConditionalRendering = "conditionalRendering",
     // Extensions that have no feature structure
     ShaderStencilExport = "VK_EXT_shader_stencil_export",
     ExternalMemoryHost = "VK_EXT_external_memory_host",

@@ -219,6 +219,8 @@ pub enum Supplied {
     Records,
     /// The device address of the indices that workgroups write.
     OutputIndices,
+    /// The device address of the value of a late register, which is named by its address in the aperture.
+    LateRegister(u16),
     /// A float that x, y or z of the clip-space position is multiplied by.
     PositionScale(u8),
     /// A float that is then added to it, times w.
@@ -236,6 +238,7 @@ impl Supplied {
             | Self::Indices
             | Self::Groups
             | Self::Records
+            | Self::LateRegister(_)
             | Self::OutputIndices => 2,
             _ => 1,
         }

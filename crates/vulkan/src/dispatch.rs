@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ash::vk;
 use puck_command_processor::{Dispatch, Statistic};
+use puck_hardware::GuestAddress;
 use puck_hardware::registers::{Dirty, Registers};
 use puck_recompiler::{Shader, Supplied};
 
@@ -11,7 +12,7 @@ use crate::batches::batches;
 use crate::executor::Executor;
 use crate::shader::{Program, Sets, Stage};
 use crate::timer::Timer;
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, Span};
 
 /// What is kept from one dispatch to the next.
 #[derive(Default)]
@@ -28,19 +29,46 @@ impl Compute {
         self.program = None;
     }
 
+    fn program(&mut self, executor: &mut Executor, registers: &mut Registers) -> Result<(Program, [u32; 3])> {
+        if !registers.take_dirty(Dirty::COMPUTE_SHADER).is_empty() {
+            self.forget();
+        }
+        match self.program {
+            Some(known) => Ok(known),
+            None => Ok(*self.program.insert(program(executor, registers)?)),
+        }
+    }
+
+    /// Dispatches as many workgroups as guest memory says. Returns false if the CPU must know that number.
+    pub fn dispatch_indirect(
+        &mut self,
+        executor: &mut Executor,
+        registers: &mut Registers,
+        address: GuestAddress,
+    ) -> Result<bool> {
+        let (program, _) = self.program(executor, registers)?;
+        let stage = executor.select(registers, program, &mut self.stage)?;
+        let needs_size =
+            |&(wanted, _): &(_, _)| matches!(wanted, Supplied::GroupCount(_) | Supplied::ThreadEnd(_));
+        let translation = stage.translation();
+        if self.timers.is_some()
+            || translation.batches.is_some()
+            || translation.supplied.iter().any(needs_size)
+        {
+            return Ok(false);
+        }
+        let arguments = executor.dispatch_arguments(address)?;
+        executor.acquire(registers, &mut [Some(stage)], None)?;
+        executor.dispatch_indirect(stage, arguments).map(|()| true)
+    }
+
     pub fn dispatch(
         &mut self,
         executor: &mut Executor,
         registers: &mut Registers,
         dispatch: &Dispatch,
     ) -> Result<()> {
-        if !registers.take_dirty(Dirty::COMPUTE_SHADER).is_empty() {
-            self.forget();
-        }
-        let (program, threads) = match self.program {
-            Some(known) => known,
-            None => *self.program.insert(program(executor, registers)?),
-        };
+        let (program, threads) = self.program(executor, registers)?;
         let Dispatch { start, groups, partial, .. } = *dispatch;
         let ends = [0, 1, 2].map(|axis| start[axis].saturating_add(groups[axis]));
         puck_validator::check_dispatch(ends, &executor.context.device.enabled).map_err(Error::unsupported)?;
@@ -89,6 +117,13 @@ fn program(executor: &mut Executor, registers: &Registers) -> Result<(Program, [
     Ok((executor.shaders.program(shader), threads))
 }
 
+/// The workgroups of a host dispatch.
+#[derive(Clone, Copy)]
+enum Size {
+    Known { start: [u32; 3], groups: [u32; 3] },
+    Indirect(Span),
+}
+
 impl Executor {
     /// Records a dispatch of a stage that has been acquired and supplied.
     pub fn dispatch(&mut self, stage: &mut Stage, start: [u32; 3], groups: [u32; 3]) -> Result<()> {
@@ -103,17 +138,24 @@ impl Executor {
         if let Some(limit) = limit {
             for [start, groups] in batches(start, groups, limit.groups) {
                 self.context.recorder.barrier();
-                self.record_dispatch(stage, start, groups)?;
+                self.record_dispatch(stage, Size::Known { start, groups })?;
             }
         } else {
-            self.record_dispatch(stage, start, groups)?;
+            self.record_dispatch(stage, Size::Known { start, groups })?;
         }
         self.commit([&*stage]);
         Ok(())
     }
 
-    fn record_dispatch(&mut self, stage: &mut Stage, start: [u32; 3], groups: [u32; 3]) -> Result<()> {
-        let Self { context, shaders, pipelines, .. } = self;
+    /// The same with Vulkan's indirect command, in one batch. The caller supplies what follows from the size.
+    pub fn dispatch_indirect(&mut self, stage: &mut Stage, arguments: Span) -> Result<()> {
+        self.record_dispatch(stage, Size::Indirect(arguments))?;
+        self.commit([&*stage]);
+        Ok(())
+    }
+
+    fn record_dispatch(&mut self, stage: &mut Stage, size: Size) -> Result<()> {
+        let Self { context, shaders, pipelines, late, .. } = self;
         let pipeline = pipelines.compute(context, &mut shaders.layouts, &stage.module)?;
         if stage.writes_images() {
             context.recorder.barrier();
@@ -125,11 +167,16 @@ impl Executor {
             stage,
             None,
         )?;
-        let (device, [x, y, z]) = (&context.device.raw, groups);
+        let device = &context.device.raw;
         // SAFETY: the command buffer is recording outside a pass, and all that the pipeline uses is bound.
         unsafe {
             device.cmd_bind_pipeline(commands, point, pipeline.raw);
-            device.cmd_dispatch_base(commands, start[0], start[1], start[2], x, y, z);
+            late.gated(commands, point, || match size {
+                Size::Known { start, groups: [x, y, z] } => {
+                    device.cmd_dispatch_base(commands, start[0], start[1], start[2], x, y, z)
+                }
+                Size::Indirect(at) => device.cmd_dispatch_indirect(commands, at.buffer, at.offset),
+            });
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use puck_hardware::Guest;
 use puck_hardware::registers::Registers;
 
+use crate::late::Late;
 use crate::memory::{EVERYTHING, Use};
 use crate::pipeline::Pipelines;
 use crate::query::Queries;
@@ -30,6 +31,7 @@ pub(crate) struct Executor {
     pub shaders: Shaders,
     pub pipelines: Pipelines,
     pub queries: Queries,
+    pub late: Late,
     /// Whether a barrier has passed since every dirty image was last written back.
     images_due: bool,
 }
@@ -39,6 +41,7 @@ impl Executor {
         let context = Context::new(guest, options)?;
         let shaders = Shaders::new(&context)?;
         Ok(Self {
+            late: Late::new(&context.device),
             context,
             surfaces: Surfaces::new(options.image_budget),
             shaders,
@@ -105,9 +108,15 @@ impl Executor {
         program: Program,
         stage: &'a mut Option<Stage>,
     ) -> Result<&'a mut Stage> {
-        Stage::load(stage, |bindings| {
+        let has_late = !registers.late().is_empty();
+        let program = if has_late { self.shaders.with_late_user_data(program, registers) } else { program };
+        let stage = Stage::load(stage, |bindings| {
             self.shaders.select(&mut self.context, &mut self.surfaces, registers, program, bindings)
-        })
+        })?;
+        if has_late {
+            self.late.supply(registers, stage);
+        }
+        Ok(stage)
     }
 
     /// Makes current and places all that the stages use, and the range `extra`, whose place is returned.

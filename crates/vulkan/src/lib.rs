@@ -4,6 +4,12 @@
 //! Out: their effects on guest memory, and a count of what had to be refused. This is the only crate that
 //! knows Vulkan. It must not know packet encodings, queues, threads or files of commands.
 
+macro_rules! spirv {
+    ($source:literal) => {
+        include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/spirv/", $source, ".spv"))
+    };
+}
+
 mod assembly;
 mod batches;
 mod cache;
@@ -15,6 +21,7 @@ mod error;
 mod executor;
 mod geometry;
 mod helper;
+mod late;
 mod memory;
 mod native;
 mod options;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use puck_command_processor::{Backend, Barrier, Counter, Dispatch, Draw, Origin};
+use puck_command_processor::{Backend, Barrier, Counter, Deferred, Dispatch, Draw, Origin};
 use puck_hardware::registers::Registers;
 use puck_hardware::surface::Surface;
 use puck_hardware::{Guest, GuestAddress};
@@ -81,6 +81,10 @@ impl Vulkan {
         }
         if let Some(hang) = self.executor.context.watchdog.take() {
             self.faults.add(format_args!("{hang}"), |cause| tracing::warn!("[gpu] guest fault: {cause}"));
+        }
+        for cause in self.executor.late.take_refusals(&self.executor.context.device) {
+            self.skipped
+                .add(cause, |cause| tracing::warn!("[gpu] skipped dispatch: {cause} [DISPATCH_INDIRECT]"));
         }
         Ok(is_done)
     }
@@ -168,7 +172,9 @@ impl Backend for Vulkan {
 
     fn draw(&mut self, registers: &mut Registers, draw: &Draw) -> Result<()> {
         self.executor.begin_work()?;
-        let result = self.graphics.draw(&mut self.executor, registers, draw);
+        let result = self
+            .executor
+            .retrying(registers, |executor, registers| self.graphics.draw(executor, registers, draw));
         let Origin { packet, .. } = draw.origin;
         let place = || format!("{packet}, {}", report::draw_place(registers));
         self.draws += u64::from(self.went_through(result, "draw", place)?);
@@ -177,7 +183,9 @@ impl Backend for Vulkan {
 
     fn dispatch(&mut self, registers: &mut Registers, dispatch: &Dispatch) -> Result<()> {
         self.executor.begin_work()?;
-        let result = self.compute.dispatch(&mut self.executor, registers, dispatch);
+        let result = self
+            .executor
+            .retrying(registers, |executor, registers| self.compute.dispatch(executor, registers, dispatch));
         let Origin { packet, .. } = dispatch.origin;
         let place = || format!("{packet}, {}", report::dispatch_place(registers));
         self.dispatches += u64::from(self.went_through(result, "dispatch", place)?);
@@ -186,6 +194,27 @@ impl Backend for Vulkan {
 
     fn read(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<()> {
         self.executor.read(address, bytes)
+    }
+
+    fn is_pending(&self, address: GuestAddress, size: u64) -> bool {
+        self.executor.context.is_pending(&crate::memory::range(address, size))
+    }
+
+    fn defer(&mut self, registers: &mut Registers, work: &Deferred) -> Result<bool> {
+        self.executor.begin_work()?;
+        let is_taken = self.executor.defer((&mut self.graphics, &mut self.compute), registers, work)?;
+        match work {
+            Deferred::Draw(_) | Deferred::IndirectDraw(_) => self.draws += u64::from(is_taken),
+            Deferred::Dispatch(_) | Deferred::IndirectDispatch { .. } => {
+                self.dispatches += u64::from(is_taken)
+            }
+            Deferred::Move { .. } | Deferred::Predicate(_) => {}
+        }
+        Ok(is_taken)
+    }
+
+    fn settle(&mut self, registers: &mut Registers) -> Result<()> {
+        self.executor.settle_registers(registers)
     }
 
     fn poll(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<()> {

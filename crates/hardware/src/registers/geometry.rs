@@ -109,7 +109,7 @@ registers! {
         VGT_STRMOUT_DRAW_OPAQUE_BUFFER_FILLED_SIZE = Context 0x2cb {}
         VGT_STRMOUT_DRAW_OPAQUE_VERTEX_STRIDE = Context 0x2cc { vertex_stride: 0..=8 }
         CP_STRMOUT_CNTL = Uconfig 0x03f { offset_update_done: 0 }
-        CP_PRED_NOT_VISIBLE = Uconfig 0x03b { not_visible: 0 }
+        CP_PRED_NOT_VISIBLE = Uconfig 0x0ee { not_visible: 0 }
         VGT_REUSE_OFF = Context 0x2ad { reuse_off: 0 }
         VGT_GS_PER_VS = Context 0x297 reset 0x0000_0002 { gs_per_vs: 0..=3 }
         VGT_TESS_DISTRIBUTION = Context 0x2d4 {}

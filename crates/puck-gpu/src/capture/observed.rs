@@ -62,6 +62,10 @@ impl<B: Backend> Backend for Observed<'_, B> {
         self.backend.read(address, bytes)
     }
 
+    fn settle(&mut self, registers: &mut Registers) -> Result<(), B::Error> {
+        self.backend.settle(registers)
+    }
+
     fn poll(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<(), B::Error> {
         self.backend.poll(address, bytes)
     }

@@ -50,6 +50,7 @@ impl Shader {
         let state = State {
             wave64: !initiator.cs_w32_en(),
             user_sgprs: second.user_sgpr().min(16) as u8,
+            late_sgprs: 0,
             vgpr_blocks: first.vgprs() as u8,
             float_mode: first.float_mode() as u8,
             dx10_clamp: first.dx10_clamp(),

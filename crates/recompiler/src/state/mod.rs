@@ -9,6 +9,7 @@ mod pixel;
 mod upstream;
 
 use puck_hardware::GuestAddress;
+use puck_hardware::registers::{Registers, UserData};
 use serde::{Deserialize, Serialize};
 
 pub use compute::Compute;
@@ -34,6 +35,8 @@ pub struct State {
     /// A wave has 64 lanes rather than 32.
     pub wave64: bool,
     pub(crate) user_sgprs: u8,
+    /// A bit for each of them that the module loads itself, since only the GPU knows it.
+    pub(crate) late_sgprs: u32,
     /// One less than the blocks of vector registers that a wave is given.
     pub(crate) vgpr_blocks: u8,
     /// The rounding and denormal modes, as the MODE register holds them.
@@ -59,6 +62,23 @@ pub enum Stage {
     Geometry(Geometry),
     /// A pixel shader.
     Pixel(Pixel),
+}
+
+impl Shader {
+    /// The variant that loads its [late](Registers::late) user data from
+    /// [`Supplied::LateRegister`](crate::Supplied::LateRegister), if it has any.
+    pub fn with_late_user_data(&self, registers: &Registers) -> Option<Self> {
+        let bank = match &self.state.stage {
+            Stage::Compute(_) => UserData::Compute,
+            Stage::Pixel(_) => UserData::Ps,
+            Stage::Hull(_) => UserData::Hs,
+            Stage::Geometry(Geometry { front: Front::Legacy(_), .. }) => UserData::Vs,
+            _ => UserData::Gs,
+        };
+        let late_sgprs = registers.late_user_data(bank) & ((1u64 << self.state.user_sgprs) - 1) as u32;
+        (late_sgprs != 0)
+            .then(|| Self { address: self.address, state: State { late_sgprs, ..self.state.clone() } })
+    }
 }
 
 impl State {
@@ -99,6 +119,7 @@ macro_rules! stage_state {
         super::State {
             wave64: !$wave32,
             user_sgprs: super::user_sgprs(second.user_sgpr(), second.user_sgpr_msb()),
+            late_sgprs: 0,
             vgpr_blocks: first.vgprs() as u8,
             float_mode: first.float_mode() as u8,
             dx10_clamp: first.dx10_clamp(),

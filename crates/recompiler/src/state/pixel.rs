@@ -82,6 +82,7 @@ impl Shader {
         let state = State {
             wave64: !registers.get::<SpiPsInControl>().ps_w32_en(),
             user_sgprs: user_sgprs(second.user_sgpr(), second.user_sgpr_msb()),
+            late_sgprs: 0,
             vgpr_blocks: first.vgprs() as u8,
             float_mode: first.float_mode() as u8,
             dx10_clamp: first.dx10_clamp(),

@@ -133,20 +133,20 @@ struct Rules {
     bounds: RangeInclusive<u32>,
 }
 
-fn all_ones(kind: IndexType) -> u32 {
+pub(crate) fn all_ones(kind: IndexType) -> u32 {
     u32::MAX >> (32 - 8 * kind.bytes())
 }
 
 impl Rules {
     #[inline]
-    fn new(registers: &Registers, draw: &Draw) -> Result<Self> {
+    fn new(registers: &Registers, indices: Option<Indices>) -> Result<Self> {
         // Patches are a list of points, taken several at a time.
         let has_patches = registers.get::<VgtShaderStagesEn>().hs_en();
         let topology = if has_patches { Topology::Points } else { topology(registers)? };
         let primitive = supplied_primitive(topology, registers);
         let points = registers.get::<VgtLsHsConfig>().hs_num_input_cp().max(1);
         let control = registers.get::<GeMultiPrimIbResetEn>();
-        let restart = draw.indices.filter(|_| control.reset_en()).and_then(|indices| {
+        let restart = indices.filter(|_| control.reset_en()).and_then(|indices| {
             let (index, mask) = (registers.get::<VgtMultiPrimIbResetIndx>().0, all_ones(indices.kind));
             (index <= mask || !control.match_all_bits()).then_some(index & mask)
         });
@@ -202,6 +202,17 @@ impl Rules {
     }
 }
 
+/// The host topology that makes a draw's primitives of its indices, whatever they are, and the index that
+/// restarts it.
+pub(crate) fn host_assembly(
+    registers: &Registers,
+    indices: Option<Indices>,
+) -> Result<Option<(vk::PrimitiveTopology, Option<u32>)>> {
+    let Rules { topology, restart, bounds, .. } = Rules::new(registers, indices)?;
+    let fits = bounds == (0..=u32::MAX) && !(restart.is_some() && topology.is_list());
+    Ok(topology.host().filter(|_| fits).map(|host| (host, restart)))
+}
+
 /// Appends the vertices of each primitive of a strip that a geometry shader emitted.
 pub(crate) fn list_strip(registers: &Registers, primitive: Primitive, strip: &[u32], list: &mut Vec<u32>) {
     let topology = match primitive {
@@ -233,7 +244,7 @@ impl Assembler {
         draw: &Draw,
         reader: Reader,
     ) -> Result<Vertices> {
-        let rules = Rules::new(registers, draw)?;
+        let rules = Rules::new(registers, draw.indices)?;
         let Rules { topology, primitive, each, restart, offset, .. } = rules;
         if rules.suit(reader, draw) {
             return Ok(Vertices {

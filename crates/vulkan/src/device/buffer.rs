@@ -220,7 +220,10 @@ fn create(
     device.check_size(size)?;
     let transfer = Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
     let shader = Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS;
-    let usage = transfer | shader | Usage::INDEX_BUFFER | Usage::INDIRECT_BUFFER;
+    let mut usage = transfer | shader | Usage::INDEX_BUFFER | Usage::INDIRECT_BUFFER;
+    if device.enabled.has(puck_features::Feature::ConditionalRendering) {
+        usage |= Usage::CONDITIONAL_RENDERING_EXT;
+    }
     let mut info = vk::BufferCreateInfo::default().size(size.max(1)).usage(usage);
     let mut handle_types = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST_ALLOCATION);
     if external {

@@ -179,6 +179,9 @@ structures! {
         RectangularLines => rectangular_lines,
         StippledBresenhamLines => stippled_bresenham_lines,
     }
+    conditions: PhysicalDeviceConditionalRenderingFeaturesEXT, Some(ext::conditional_rendering::NAME) => {
+        ConditionalRendering => conditional_rendering,
+    }
     view_of_3d: PhysicalDeviceImage2DViewOf3DFeaturesEXT, Some(ext::image_2d_view_of_3d::NAME) => {
         Image2DViewOf3D => image2_d_view_of3_d,
     }

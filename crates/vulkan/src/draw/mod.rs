@@ -61,13 +61,20 @@ impl Graphics {
         if executor.surfaces.special_draw(&mut executor.context, registers, scissor)? {
             return Ok(());
         }
+        self.update(executor, registers)?;
+        let Some(vertex) = &mut self.vertex else { return Ok(()) };
+        self.geometry.draw(executor, registers, draw, (vertex, self.pixel.as_mut(), &mut self.output))
+    }
+
+    /// Binds the targets, and makes the last stages and the state ready for a draw.
+    #[inline]
+    pub fn update(&mut self, executor: &mut Executor, registers: &mut Registers) -> Result<()> {
         let primitive = primitive(registers)?;
         let targets = Targets::new(&mut executor.context, &mut executor.surfaces, registers)?;
         let last = self.last.take().filter(|last| last.primitive == primitive);
         let dirty = registers.take_dirty(!COMPUTE) | if last.is_some() { Dirty::NONE } else { !COMPUTE };
         self.last = Some(self.prepare(executor, registers, (primitive, targets), last, dirty)?);
-        let Some(vertex) = &mut self.vertex else { return Ok(()) };
-        self.geometry.draw(executor, registers, draw, (vertex, self.pixel.as_mut(), &mut self.output))
+        Ok(())
     }
 
     /// Brings the stages and the state up to date. A plan is evaluated only if what it reads may have changed.

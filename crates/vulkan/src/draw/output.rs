@@ -23,6 +23,31 @@ pub(crate) struct HostDraw {
     pub instances: u32,
     /// The first vertex, or what is added to each index.
     pub first: u32,
+    /// Vulkan's indirect command, which stands for the three numbers above.
+    pub arguments: Option<Span>,
+}
+
+impl HostDraw {
+    /// # Safety
+    /// All that the pipeline uses is bound, and the indices lie within their buffer.
+    #[inline]
+    unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer) {
+        let Self { count, instances, first, .. } = *self;
+        // SAFETY: the caller vouches for it.
+        unsafe {
+            if let Some((span, kind)) = self.indices {
+                device.cmd_bind_index_buffer(commands, span.buffer, span.offset, kind);
+            }
+            match (self.indices, self.arguments) {
+                (None, None) => device.cmd_draw(commands, count, instances, first, 0),
+                (Some(_), None) => {
+                    device.cmd_draw_indexed(commands, count, instances, 0, first.cast_signed(), 0)
+                }
+                (None, Some(at)) => device.cmd_draw_indirect(commands, at.buffer, at.offset, 1, 0),
+                (Some(_), Some(at)) => device.cmd_draw_indexed_indirect(commands, at.buffer, at.offset, 1, 0),
+            }
+        }
+    }
 }
 
 /// The rasteriser and all behind it: the state of the last draw, and what of it is bound.
@@ -82,7 +107,7 @@ impl Output {
     ) -> Result<()> {
         self.supply_remap(vertex);
         let pipeline = self.pipeline(executor, registers, vertex, pixel.as_deref())?;
-        let Executor { context, shaders, queries, .. } = executor;
+        let Executor { context, shaders, queries, late, .. } = executor;
         queries.make_room(context)?;
         if vertex.writes_images() || pixel.as_deref().is_some_and(Stage::writes_images) {
             context.recorder.barrier();
@@ -99,20 +124,7 @@ impl Output {
         let device = &context.device.raw;
         // SAFETY: all that the pipeline uses is bound, and the indices lie within their buffer.
         unsafe {
-            match draw.indices {
-                Some((span, kind)) => {
-                    device.cmd_bind_index_buffer(commands, span.buffer, span.offset, kind);
-                    device.cmd_draw_indexed(
-                        commands,
-                        draw.count,
-                        draw.instances,
-                        0,
-                        draw.first.cast_signed(),
-                        0,
-                    );
-                }
-                None => device.cmd_draw(commands, draw.count, draw.instances, draw.first, 0),
-            }
+            late.gated(commands, point, || draw.record(device, commands));
         }
         executor.commit([&*vertex].into_iter().chain(pixel.as_deref()));
         Ok(())

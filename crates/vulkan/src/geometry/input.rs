@@ -57,8 +57,15 @@ impl List {
     #[inline]
     pub fn host_draw(self, stage: &mut Stage, primitive: Primitive, instances: u32) -> HostDraw {
         let topology = assembly::list_topology(primitive);
-        let draw =
-            HostDraw { topology, restart: false, indices: None, count: self.count, instances, first: 0 };
+        let draw = HostDraw {
+            topology,
+            restart: false,
+            indices: None,
+            count: self.count,
+            instances,
+            first: 0,
+            arguments: None,
+        };
         if stage.translation().fetches_indices {
             stage.supply(|wanted| self.value(wanted));
             let count = if primitive == Primitive::Rectangle {

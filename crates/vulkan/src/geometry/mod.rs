@@ -15,6 +15,7 @@ use puck_command_processor::{Draw, Statistic};
 use puck_hardware::registers::{Registers, VgtGsInstanceCnt, VgtShaderStagesEn};
 use puck_recompiler::{Kind, Primitive, Refusal, Shader};
 
+pub(crate) use reused::Reused;
 pub(crate) use tessellator::tessellated_primitive;
 
 use crate::assembly::{self, Assembler, Reader, Vertices};

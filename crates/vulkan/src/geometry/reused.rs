@@ -4,7 +4,7 @@ use crate::{Buffer, Context, Location, Result, Span};
 
 /// Grows to the largest size asked for.
 #[derive(Default)]
-pub(super) struct Reused(Option<Buffer>);
+pub(crate) struct Reused(Option<Buffer>);
 
 impl Reused {
     /// The buffer, with at least `size` bytes. Always give the same `location`.

@@ -65,6 +65,14 @@ impl Shaders {
         })
     }
 
+    /// The same program, made to load whatever of its user data is late.
+    pub fn with_late_user_data(&mut self, program: Program, registers: &Registers) -> Program {
+        self.programs[program.0]
+            .0
+            .with_late_user_data(registers)
+            .map_or(program, |shader| self.program(shader))
+    }
+
     /// Keeps the table bounded. No [`Program`] from before may be used afterwards.
     pub fn trim(&mut self) {
         if self.programs.len() > MAX_PROGRAMS {

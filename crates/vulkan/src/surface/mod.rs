@@ -3,12 +3,6 @@
 //! Target registers and descriptors go in; Vulkan views and samplers come out, showing what the hardware
 //! would find in those bytes. This module knows nothing of guest shaders, pipelines or packets.
 
-macro_rules! spirv {
-    ($source:literal) => {
-        include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/spirv/", $source, ".spv"))
-    };
-}
-
 mod cache;
 mod constants;
 mod convert;

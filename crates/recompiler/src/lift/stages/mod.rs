@@ -69,6 +69,11 @@ fn register_at(builder: &Builder, offset: RegisterOffset) -> Node<'_> {
     builder.leaf(Op::Register(offset.absolute()), Type::U32)
 }
 
+fn late_register(builder: &Builder, offset: RegisterOffset) -> Node<'_> {
+    let address = builder.supplied(crate::Supplied::LateRegister(offset.absolute() as u16));
+    builder.word(4).apply_with(Op::Load(raster::DWORD), Type::U32, address)
+}
+
 /// Element `index` of a register, as it is at each draw.
 pub(super) fn register<R: Register>(builder: &Builder, index: usize) -> Node<'_> {
     register_at(builder, R::ROW.element(index))
@@ -101,9 +106,11 @@ impl<'b> Lifter<'b, '_> {
 
     /// Puts the user data in scalar registers from `first`, and `system` after it.
     fn start_scalars(&mut self, first: u8, bank: UserData, system: impl IntoIterator<Item = Node<'b>>) {
-        let builder = self.b;
-        let user =
-            (0..self.program.state.user_sgprs.into()).map(|at| register_at(builder, bank.row().element(at)));
+        let (builder, state) = (self.b, self.program.state);
+        let user = (0..state.user_sgprs.into()).map(|at: usize| {
+            let read = if state.late_sgprs >> at & 1 != 0 { late_register } else { register_at };
+            read(builder, bank.row().element(at))
+        });
         for (register, value) in (first..).zip(user.chain(system)) {
             self.write(Operand::Sgpr(register), value);
         }

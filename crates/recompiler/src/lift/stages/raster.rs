@@ -9,6 +9,9 @@ use crate::lift::pick;
 use crate::state::Outputs;
 use crate::{Primitive, Supplied, Varying};
 
+/// A dword of device memory.
+pub(super) const DWORD: Access = Access { space: Space::Device, bytes: 4, alignment: 4, coherent: false };
+
 /// One vertex's outputs, each with its components.
 pub(super) type Vertex<'b> = Vec<(Output, Vec<Node<'b>>)>;
 
@@ -135,9 +138,8 @@ pub(super) fn fetch_index(place: Node<'_>) -> Node<'_> {
     let size = b.supplied(Supplied::IndexBytes);
     let address = b.supplied(Supplied::Indices) + place.pair(0) * size.pair(0);
     let present = size.is_nonzero() & place.less(b.supplied(Supplied::IndexLimit));
-    let access = Access { space: Space::Device, bytes: 4, alignment: 4, coherent: false };
     let dword = present.select(b.word(4), 0).apply_with(
-        Op::Load(access),
+        Op::Load(DWORD),
         Type::U32,
         address & b.constant(Type::U64, !3),
     );
