@@ -71,6 +71,7 @@ packets! {
     WriteData "WRITE_DATA" = 0x37 => write_data,
     DrawIndexIndirectMulti "DRAW_INDEX_INDIRECT_MULTI" = 0x38 => draw_indirect_multi,
     MemSemaphore "MEM_SEMAPHORE" = 0x39 => mem_semaphore,
+    DrawIndexMultiInst "DRAW_INDEX_MULTI_INST" = 0x3a => refuse,
     WaitRegMem "WAIT_REG_MEM" = 0x3c => wait_reg_mem,
     IndirectBuffer "INDIRECT_BUFFER" = 0x3f => indirect_buffer,
     CopyData "COPY_DATA" = 0x40 => copy_data,

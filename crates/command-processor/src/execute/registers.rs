@@ -12,6 +12,9 @@ use crate::{Backend, Cause, Opcode};
 /// Register tables are read in pieces of this many dwords; an even number, so that pairs stay whole.
 const TABLE_CHUNK: usize = 256;
 
+/// Titles leave this offset in the unused entries of a register table.
+const PADDING: u32 = u32::MAX;
+
 /// How registers move to and from memory. The arrays are indexed by [`Space`].
 #[derive(Clone, Default)]
 pub(super) struct Loading {
@@ -110,7 +113,7 @@ impl<B: Backend> Execution<'_, B> {
         let (space, select, count) = (self.space(), RegisterSelect(select), LoadCount(count).dwords());
         if select.pairs() {
             self.read_table(address, 2 * count, |this, _, words| {
-                let mut pairs = words.chunks_exact(2);
+                let mut pairs = words.chunks_exact(2).filter(|pair| pair[0] != PADDING);
                 pairs.try_for_each(|pair| {
                     this.set_registers(space, RegisterSelect(pair[0]).offset(), &pair[1..])
                 })

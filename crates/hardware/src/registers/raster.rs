@@ -146,6 +146,8 @@ registers! {
         PA_SU_POLY_OFFSET_FRONT_OFFSET = Context 0x2e1 { value: 0..=31 as f32 }
         PA_SU_POLY_OFFSET_BACK_SCALE = Context 0x2e2 { value: 0..=31 as f32 }
         PA_SU_POLY_OFFSET_BACK_OFFSET = Context 0x2e3 { value: 0..=31 as f32 }
+        PA_SC_FSR_ENABLE = Context 0x0f0 {}
+        GE_STEREO_CNTL = Uconfig 0x25f { rt_slice: 0..=2, viewport: 3..=6, en_stereo: 8 }
         PA_SC_CONSERVATIVE_RASTERIZATION_CNTL = Context 0x313 reset 0x0010_0000 {
             over_rast_enable: 0, over_rast_sample_select: 1..=4, under_rast_enable: 5,
             under_rast_sample_select: 6..=9, pbb_uncertainty_region_enable: 10, zmm_tri_extent: 11,

@@ -7,6 +7,7 @@ mod multisample;
 mod raster;
 mod scissor;
 mod targets;
+mod unsupported;
 mod viewport;
 
 use ash::vk;
@@ -126,6 +127,7 @@ impl Fixed {
         enabled: &Enabled,
     ) -> Result<()> {
         let Setting { ref targets, primitive, outputs } = *setting;
+        unsupported::check(registers)?;
         if dirty.intersects(VIEWPORTS) {
             self.viewports = viewport::Viewports::new(registers, targets.extent, enabled)?;
             self.baked.clipping = self.viewports.clipping;
