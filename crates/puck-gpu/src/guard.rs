@@ -24,7 +24,7 @@ impl Gpu {
     /// and waits until the range holds the right bytes and its pages allow the access.
     ///
     /// Returns `false` if the fault is not Puck's: the memory has no guard, or its protection forbids the
-    /// access. A handler of the fault's signal or exception may call this, on a small stack too. The
+    /// access. A handler of the fault's signal or exception may call this, with 64 KiB of stack. The
     /// faulting thread must not be within a call to Puck, so pass Puck no buffer that lies in guarded pages.
     pub fn forward_fault(&self, address: GuestAddress, size: u64, access: Access) -> Result<bool, Error> {
         if access == Access::ReadWrite && self.guards.allow_writes(address, size) {

@@ -2,7 +2,6 @@
 
 mod assembly;
 mod caches;
-mod coherence;
 mod compute;
 mod console;
 mod depth_exports;
@@ -10,6 +9,7 @@ mod feature_sets;
 mod gpu_driven;
 mod hangs;
 mod hot_path;
+mod memory;
 mod output_merger;
 mod pixel_inputs;
 mod primitive_shaders;

@@ -26,6 +26,11 @@ pub trait Guest {
 
     /// Whether the range is mapped, and has one run of device addresses.
     fn contiguous(&mut self, address: GuestAddress, size: u64) -> bool;
+
+    /// Whether the GPU may write all of a mapped range.
+    fn writable(&mut self, _address: GuestAddress, _size: u64) -> bool {
+        true
+    }
 }
 
 /// What one draw or dispatch gives one module. Reuse it: evaluation then allocates nothing.
@@ -77,6 +82,7 @@ enum Step {
     Contiguous {
         address: Slot,
         size: Slot,
+        written: bool,
     },
     /// What channels of the format with this number are read as.
     Number(Slot),
@@ -177,9 +183,10 @@ impl Step {
                 values.extend(words[..dwords.into()].iter().map(|&word| u64::from(word)));
                 (found == wanted).into()
             }
-            Self::Contiguous { address, size } => {
+            Self::Contiguous { address, size, written } => {
                 let (address, size) = (GuestAddress::new(get(address)), get(size));
-                (size <= MAX_DIRECT_SIZE && sources.guest.contiguous(address, size)).into()
+                let is_direct = size <= MAX_DIRECT_SIZE && sources.guest.contiguous(address, size);
+                (is_direct && (!written || sources.guest.writable(address, size))).into()
             }
             Self::Number(code) => match Format::from_code(get(code) as u32).map(|format| format.number) {
                 Some(number) if number.is_integer() => number as u64,

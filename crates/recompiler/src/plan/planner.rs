@@ -85,7 +85,7 @@ impl<'a> Planner<'a> {
     /// Both are planned `U64` multiples of four.
     pub fn buffer(&mut self, address: Node<'_>, size: Node<'_>, written: bool) -> Option<u32> {
         let (address, size) = (self.slot(address), self.slot(size));
-        let contiguous = self.step(Step::Contiguous { address, size });
+        let contiguous = self.step(Step::Contiguous { address, size, written });
         if self.expect(contiguous, 1) == 0 {
             return None;
         }

@@ -52,4 +52,8 @@ impl puck_recompiler::Guest for Reader<'_> {
     fn contiguous(&mut self, address: GuestAddress, size: u64) -> bool {
         size <= LONGEST_DIRECT_BUFFER && self.context.memory.space.mapped_size(address, size) == size
     }
+
+    fn writable(&mut self, address: GuestAddress, size: u64) -> bool {
+        !self.context.memory.read_only.overlaps(&range(address, size))
+    }
 }

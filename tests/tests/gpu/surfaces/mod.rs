@@ -3,7 +3,6 @@
 mod aliasing;
 mod fast_clears;
 mod instructions;
-mod model;
 mod targets;
 
 use puck_hardware::{Guest, GuestAddress};

@@ -1,6 +1,7 @@
 //! From an address in any space to one that the host can use. Guest addresses go by the page table.
 //!
-//! The table has two levels of 2^18 device addresses each, and pages of 4 KiB. Zero is unmapped.
+//! The table has two levels of 2^18 device addresses each, and pages of 4 KiB. Zero is unmapped, and
+//! bit 0 is set for a page that may not be written.
 
 use std::cell::Cell;
 
@@ -26,14 +27,14 @@ impl<'b> Memory<'b> {
     pub(super) fn window(&self, space: Space, start: Node<'b>, reach: u32, writes: bool) -> Window<'b> {
         let mut pages = [self.b.none(); 2];
         if space == Space::Guest {
-            pages = [start, start + reach].map(|address| self.page(address));
+            pages = [start, start + reach].map(|address| self.page(address, writes));
             let (read, written) = self.paged.get();
             self.paged.set((read | !writes, written | writes));
         }
         Window { space, start, pages, fault: Cell::new((self.b.truth(false), start)) }
     }
 
-    fn page(&self, address: Node<'b>) -> Node<'b> {
+    fn page(&self, address: Node<'b>, writes: bool) -> Node<'b> {
         let entry = |table: Node<'b>, shift: u32| {
             table + ((address >> shift).low().field(0, LEVEL_BITS) << 3).pair(0)
         };
@@ -41,7 +42,11 @@ impl<'b> Memory<'b> {
         let upper = entry(self.b.supplied(Supplied::PageTable), PAGE_BITS + LEVEL_BITS);
         let leaf = read(upper);
         // With no leaf, the upper entry is read again: it holds the zero that is wanted.
-        read(leaf.is_nonzero().select(entry(leaf, PAGE_BITS), upper))
+        let page = read(leaf.is_nonzero().select(entry(leaf, PAGE_BITS), upper));
+        match writes {
+            true => (page.low() & 1).equals(0).select(page, self.b.word(0).pair(0)),
+            false => (page.low() & !1).pair(page.high()),
+        }
     }
 
     /// Where an address within the window is on the host, and whether it is both wanted and there.

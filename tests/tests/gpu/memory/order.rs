@@ -1,0 +1,108 @@
+//! Which writes each reader sees.
+
+use puck_command_processor::{Commands, Comparison, Queue};
+use puck_gpu::HostMemory;
+use puck_tests::{SIZE, Shape, rectangle};
+
+use super::cooperation::target;
+use super::{add, chase, copy_constant, machines, part};
+
+#[test]
+fn work_after_a_wait_sees_what_the_cpu_wrote_before_the_label() {
+    for mut machine in machines() {
+        let [data, label] = [5u32, 0].map(|value| machine.buffer(&[value]));
+        add(&mut machine, data, 1).run();
+        let mut commands = Commands::default();
+        commands.dispatch([1, 1, 1], 64).wait(label.address, Comparison::Equal, 1).dispatch([1, 1, 1], 64);
+        let placed = machine.buffer(commands.words());
+        machine.gpu.submit(Queue::Graphics, &[commands.at(placed.address)]);
+        assert_eq!(machine.gpu.wait_idle().unwrap().len(), 1);
+        assert_eq!(machine.read::<u32>(data), [7]);
+        machine.gpu.write(data.address, &100u32.to_le_bytes()).unwrap();
+        machine.gpu.write(label.address, &1u32.to_le_bytes()).unwrap();
+        machine.run();
+        assert_eq!(machine.read::<u32>(data), [101]);
+    }
+}
+
+#[test]
+fn a_target_and_its_bytes_follow_each_other() {
+    for mut machine in machines() {
+        let target = machine.color_target(Shape::COLOR);
+        let [by_plan, by_pointer] = [0, 1].map(|_| machine.buffer(&[0f32]));
+        machine.flat_pixel_shader().cover().barrier();
+        copy_constant(&mut machine, by_plan, target.memory);
+        machine.fill(target.memory.address, target.memory.size, 2f32.to_bits()).barrier();
+        machine.draw_vertices(&rectangle(0..1, 0..1).map(|vertex| vertex.value(3.0))).barrier();
+        chase(&mut machine, by_pointer, target.memory).run();
+        assert_eq!([by_plan, by_pointer].map(|result| machine.read::<f32>(result)[0]), [1.0, 3.0]);
+        machine.expect(&target, |at| [if at.x + at.y == 0 { 3f32 } else { 2.0 }; 4]);
+
+        machine.paint(&target, |_| [4f32; 4]);
+        machine.draw_vertices(&rectangle(0..1, 0..1)).run();
+        machine.expect(&target, |at| [if at.x + at.y == 0 { 1f32 } else { 4.0 }; 4]);
+    }
+}
+
+#[test]
+fn a_draw_keeps_what_a_shader_wrote_beside_it_with_no_barrier_between() {
+    for mut machine in machines() {
+        let image = target(&mut machine);
+        machine.gpu.map(image.memory.address, 0x4000).unwrap();
+        let lower_half = rectangle(0..SIZE, SIZE / 2..SIZE).map(|vertex| vertex.value(2.0));
+        machine.draw_vertices(&lower_half);
+        add(&mut machine, part(0, 0x2000), 3f32.to_bits()).draw(6);
+        machine.run();
+        machine.expect(&image, |at| if at.y < 32 { 3f32 } else { 2.0 });
+    }
+}
+
+#[test]
+fn atomics_through_two_addresses_of_one_dword_add_up() {
+    let count = "v_mov_b32 v1, 1
+                 buffer_atomic_add v1, off, s[0:3], 0
+                 buffer_atomic_add v1, off, s[4:7], 0";
+    for mut machine in machines() {
+        let (memory, views) = (HostMemory::zeroed(0x1000).unwrap(), [part(0, 4), part(0x10_0000, 4)]);
+        views.iter().for_each(|view| machine.gpu.map_host(view.address, memory.clone()).unwrap());
+        machine
+            .compute_shader([64, 1, 1], &views.map(|view| view.raw()).concat(), count)
+            .dispatch([2, 1, 1])
+            .run();
+        assert_eq!(machine.read::<u32>(views[1]), [256]);
+    }
+}
+
+#[test]
+fn a_ring_that_is_mapped_twice_in_a_row_wraps_around() {
+    for mut machine in machines() {
+        let memory = HostMemory::zeroed(0x1000).unwrap();
+        [0, 0x1000]
+            .into_iter()
+            .for_each(|at| machine.gpu.map_host(part(at, 0).address, memory.clone()).unwrap());
+        add(&mut machine, part(0xff8, 16), 1).barrier();
+        add(&mut machine, part(0, 4), 2).barrier();
+        add(&mut machine, part(0xffc, 8), 4).run();
+        assert_eq!(machine.read::<u32>(part(0xff8, 20)), [1, 5, 7, 1, 0]);
+    }
+}
+
+#[test]
+fn a_global_store_with_a_bounded_offset_is_written_back_to_its_last_byte() {
+    // How RADV fills a buffer: the threads past the end repeat the last store.
+    let fill = "v_lshl_add_u32 v0, s4, 6, v0
+                v_lshlrev_b32 v0, 2, v0
+                v_min_i32 v0, s2, v0
+                v_mov_b32 v1, s3
+                global_store_dword v0, v1, s[0:1] offset:4";
+    for mut machine in machines() {
+        let memory = machine.buffer(&[0u32; 200]);
+        for (last, groups, value) in [(150, 3, 1), (150, 1, 2), (9, 3, 3)] {
+            let data = [&memory.pointer()[..], &[4 * last, value]].concat();
+            machine.compute_shader([64, 1, 1], &data, fill).dispatch([groups, 1, 1]).run();
+        }
+        let runs = [(0, 1), (3, 10), (2, 54), (1, 87), (0, 48)];
+        let expected: Vec<u32> = runs.into_iter().flat_map(|(value, count)| vec![value; count]).collect();
+        assert_eq!(machine.read::<u32>(memory), expected);
+    }
+}
