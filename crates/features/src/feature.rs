@@ -172,6 +172,14 @@ impl Feature {
         Self::UniformBufferStandardLayout,
     ];
 
+    /// What lets each invocation choose its own element of an array of images or samplers.
+    pub const DESCRIPTOR_INDEXING: [Self; 4] = [
+        Self::ShaderSampledImageArrayDynamicIndexing,
+        Self::ShaderStorageImageArrayDynamicIndexing,
+        Self::ShaderSampledImageArrayNonUniformIndexing,
+        Self::ShaderStorageImageArrayNonUniformIndexing,
+    ];
+
     /// The feature without which this one is of no use.
     pub(crate) const fn prerequisite(self) -> Option<Self> {
         match self {

@@ -15,6 +15,23 @@ pub struct Field {
     pub width: u32,
 }
 
+impl Field {
+    /// The bits of its dword that it takes.
+    pub const fn mask(self) -> u32 {
+        u32::MAX >> (32 - self.width) << self.low
+    }
+
+    /// Its value in a descriptor.
+    pub const fn get(self, words: &[u32]) -> u32 {
+        (words[self.word] & self.mask()) >> self.low
+    }
+
+    /// Gives it another value, of which the low bits count.
+    pub const fn set(self, words: &mut [u32], value: u32) {
+        words[self.word] = words[self.word] & !self.mask() | value << self.low & self.mask();
+    }
+}
+
 /// Declares accessors and [`Field`]s from rows of `name: dword[low bit, width]` or `name: dword[bit]`.
 macro_rules! fields {
     ($($(#[$doc:meta])* $name:ident: $word:literal[$($at:literal),+];)*) => {
@@ -147,6 +164,32 @@ pub enum ImageKind {
 }
 
 impl ImageKind {
+    /// In the order of the TYPE field, and of an instruction's DIM.
+    pub const ALL: [Self; 8] = [
+        Self::D1,
+        Self::D2,
+        Self::D3,
+        Self::Cube,
+        Self::D1Array,
+        Self::D2Array,
+        Self::D2Msaa,
+        Self::D2MsaaArray,
+    ];
+
+    /// How many coordinates place a texel within a layer or a face.
+    pub const fn axes(self) -> usize {
+        match self {
+            Self::D1 | Self::D1Array => 1,
+            Self::D3 => 3,
+            _ => 2,
+        }
+    }
+
+    /// Whether a layer follows those coordinates.
+    pub const fn has_layers(self) -> bool {
+        matches!(self, Self::Cube | Self::D1Array | Self::D2Array | Self::D2MsaaArray)
+    }
+
     /// Whether the level fields hold the sample count instead of mip levels.
     pub const fn is_multisampled(self) -> bool {
         matches!(self, Self::D2Msaa | Self::D2MsaaArray)
@@ -193,6 +236,8 @@ impl ImageDescriptor {
         array_pitch: 5[0, 4];
         /// The last mip level of the whole surface, or log2 of the samples.
         max_mip: 5[4, 4];
+        /// Sampling a finer level than this, in unsigned 4.8 fixed point, gives a warning.
+        min_lod_warn: 5[8, 12];
         /// Whether the metadata is interleaved over the pipes.
         meta_pipe_aligned: 6[19];
         /// Whether the image has DCC or HTILE metadata that reads must honour.
@@ -230,11 +275,16 @@ impl ImageDescriptor {
 
     /// The image's shape, or `None` for a null descriptor, which reads zero and drops writes.
     pub const fn image_kind(&self) -> Option<ImageKind> {
-        use ImageKind::*;
         match self.kind().checked_sub(8) {
-            Some(at) => Some([D1, D2, D3, Cube, D1Array, D2Array, D2Msaa, D2MsaaArray][at as usize]),
+            Some(at) => Some(ImageKind::ALL[at as usize]),
             None => None,
         }
+    }
+
+    /// Whether the bits that no field has are clear, as a driver leaves them.
+    pub fn is_plausible(&self) -> bool {
+        const UNUSED: [u32; 8] = [0, 0x2000_0000, 0x7000_3000, 0, 0xe000_c000, 0, 0, 0];
+        self.0.iter().zip(UNUSED).all(|(word, unused)| word & unused == 0)
     }
 }
 
@@ -274,12 +324,28 @@ impl SamplerDescriptor {
         xy_mag_filter: 2[20, 2];
         /// As [`Self::xy_mag_filter`], for minification.
         xy_min_filter: 2[22, 2];
+        /// Between the slices of a volume: 0 as within them, 1 point, 2 linear.
+        z_filter: 2[24, 2];
         /// 0 none, 1 point, 2 linear.
         mip_filter: 2[26, 2];
+        /// Whether anisotropy is off for an image of one level.
+        aniso_override: 2[29];
         /// The entry of the border colour table.
         border_color_ptr: 3[0, 12];
         /// 0 transparent black, 1 opaque black, 2 opaque white, 3 from the table.
         border_color_type: 3[30, 2];
+    }
+
+    /// The sampler in the first four of as many dwords as an image has.
+    pub const fn of([a, b, c, d, ..]: [u32; 8]) -> Self {
+        Self([a, b, c, d])
+    }
+
+    /// Whether every field has a value that means something, and the bits that no field has are clear.
+    pub const fn is_plausible(&self) -> bool {
+        const UNUSED_IN_LAST: u32 = 0x1fff_f000;
+        let is_known = self.max_aniso_ratio() <= 4 && self.filter_mode() < 3 && self.z_filter() < 3;
+        is_known && self.mip_filter() < 3 && self.0[3] & UNUSED_IN_LAST == 0
     }
 
     /// The three clamp modes.

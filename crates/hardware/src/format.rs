@@ -186,6 +186,14 @@ impl Format {
         self.bits.iter().filter(|&&bits| bits != 0).count()
     }
 
+    /// The stored channel that an image's selector of `channel` reads. One or two channels repeat.
+    pub fn sampled_channel(&self, channel: usize) -> usize {
+        match (self.packing, self.channels()) {
+            (Channels, count @ (1 | 2)) => channel % count,
+            _ => channel,
+        }
+    }
+
     /// The place in an element of a channel's lowest bit.
     pub fn first_bit(&self, channel: usize) -> u32 {
         self.bits[..channel].iter().map(|&bits| u32::from(bits)).sum()

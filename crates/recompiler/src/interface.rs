@@ -176,8 +176,13 @@ pub struct Workgroups {
 pub enum Supplied {
     /// The device address of the page table's root.
     PageTable,
-    /// The device address of the 64 bits that receive an unmapped guest address, with bit 63 set.
+    /// The device address of the 64 bits that receive an unmapped guest address, with bit 63 set. A
+    /// descriptor that is missing from its table sets all of them.
     Fault,
+    /// The device address of the [index](crate::Entries::index) of one of the tables, aligned to 16 bytes.
+    Table(u16),
+    /// The count of its rows, less one.
+    TableMask(u16),
     /// The device address of the 64 bits that [`Hang::read`] understands. They start as zero.
     Hang,
     /// Along one axis, how many workgroups the whole dispatch has.
@@ -233,6 +238,7 @@ impl Supplied {
         match self {
             Self::PageTable
             | Self::Fault
+            | Self::Table(_)
             | Self::Hang
             | Self::Spill
             | Self::Indices
@@ -271,6 +277,30 @@ pub struct ImageUse {
     pub number: Number,
     /// What is done with it.
     pub access: ImageAccess,
+    /// What it is for.
+    pub purpose: ImagePurpose,
+    /// How many descriptors the binding has.
+    pub length: u32,
+}
+
+impl ImageUse {
+    /// Whether the module may write the image.
+    pub fn writes(&self) -> bool {
+        matches!(self.purpose, ImagePurpose::Write | ImagePurpose::WideAtomics)
+    }
+}
+
+/// What a module wants of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ImagePurpose {
+    /// Its texels, which it only reads.
+    Read,
+    /// Its texels, which it may write.
+    Write,
+    /// Its texels as 64-bit integers, for atomics.
+    WideAtomics,
+    /// An image of its shape with one sample, whose red is above zero where the texel is not mapped.
+    Residency,
 }
 
 /// The kind of descriptor that an image is bound through.
@@ -281,7 +311,7 @@ pub enum ImageAccess {
         /// It is sampled with a depth comparison. If not, its view applies the channel selection.
         compare: bool,
     },
-    /// A storage image of unsigned integers, whose bits the module converts itself. It may write it.
+    /// A storage image of unsigned integers, whose bits the module converts itself.
     Storage {
         /// The size of a texel. Up to four bytes are one channel.
         bytes: u8,
@@ -297,8 +327,8 @@ pub struct SamplerUse {
     pub compare: bool,
     /// The texels are integers, which cannot be filtered.
     pub integer: bool,
-    /// It samples a cube map.
-    pub cube: bool,
     /// If it has a border, the one image that it is used with. That orders the border's channels.
     pub bordered: Option<u16>,
+    /// How many descriptors the binding has.
+    pub length: u32,
 }

@@ -22,7 +22,7 @@ use puck_isa::Instruction;
 use serde::{Deserialize, Serialize};
 
 pub use interface::*;
-pub use plan::{Bindings, DirectBuffer, Guest, Plan};
+pub use plan::{Array, Bindings, DirectBuffer, Entries, Guest, Plan, Table};
 pub use refusal::{Cause, Refusal};
 pub use state::{Compute, Emitter, Geometry, Hull, Linkage, Pixel, Primitive, Shader, Stage, State};
 

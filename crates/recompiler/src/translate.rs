@@ -199,6 +199,7 @@ impl<'a> Translator<'a> {
             shared_bytes: shared.bytes,
             private_bytes: state.scratch_bytes_per_lane(),
             images: &findings.images,
+            samplers: &findings.samplers,
         };
         check_limits(&target, findings)?;
         let module = spirv::write(&function, &marks, &target, &mut planner)?;

@@ -74,6 +74,9 @@ impl Vulkan {
         let memory = &mut self.executor.context.memory;
         for address in memory.faults.drain(..) {
             let cause = match memory.read_only.overlaps(&(address.get()..address.get() + 1)) {
+                _ if address == GuestAddress::new(u64::MAX) => {
+                    "a shader chose an image or sampler descriptor that is in no table, or is unusable".into()
+                }
                 true => format!("a shader wrote {address}, which is read-only"),
                 false => format!("a shader accessed {address}, which is not mapped"),
             };

@@ -72,8 +72,8 @@ pub enum Op {
     Store(Access),
     /// A condition, an aligned address, and two operands. Yields the old value.
     Atomic(Space, Atomic),
-    /// A condition, the coordinates, a bundle of level, x and y derivatives and lowest level, and
-    /// a bundle of reference, offset, sample and data.
+    /// A condition, and three bundles: the coordinates and the elements of the image's and the sampler's
+    /// arrays; level, x and y derivatives and lowest level; reference, offset, sample and data.
     Image(Image),
     /// Waits for the workgroup, and orders its shared memory.
     Barrier,

@@ -122,6 +122,7 @@ impl<'b> Lifter<'b, '_> {
             registers |= instruction.writes(self.wave64());
             variables.extend(super::alu::mode_variables(instruction));
             self.shares_memory |= super::memory::is_shared_access(instruction);
+            self.findings.stores_in_loop |= super::image::writes_image(instruction);
             if let Detail::Export(export) = instruction.detail {
                 variables.extend((0..4).map(|channel| Variable::export(export.target, channel)));
                 variables.push(Variable::VALID);

@@ -46,6 +46,8 @@ pub(crate) struct Findings {
     pub samplers: Vec<SamplerUse>,
     /// The first descriptor dword of each image that has been written so far.
     stored_images: Vec<Value>,
+    /// A loop that has begun writes an image, which a load earlier in it may see.
+    stores_in_loop: bool,
     /// An indirect jump goes to code that the graph lacks, so the IR is of no use.
     pub new_code: bool,
     /// The waves must run in the order of their launch.

@@ -4,15 +4,21 @@
 //! that the CPU evaluates. It yields the descriptors, the shader's parameters, and the facts that
 //! the translation was specialised on.
 
+mod class;
 mod planner;
+mod table;
+
+use std::sync::Arc;
 
 use puck_hardware::GuestAddress;
 use puck_hardware::descriptor::{ImageDescriptor, SamplerDescriptor};
-use puck_hardware::format::{Format, Number};
 use puck_hardware::registers::{RegisterOffset, Registers};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use class::{BORDER, Needs, Sort, has_plain_texels, is_storable};
 pub(crate) use planner::Planner;
+pub use table::{Array, Entries, Table};
+pub(crate) use table::{ENDLESS, Patch, ROW_DWORDS, Source, Walk, hash};
 
 use crate::ir::{Alu, Type};
 
@@ -31,6 +37,18 @@ pub trait Guest {
     fn writable(&mut self, _address: GuestAddress, _size: u64) -> bool {
         true
     }
+
+    /// What a table holds. The answer may be kept for as long as the ranges of [`Self::table_size`] are not
+    /// written.
+    fn entries(&mut self, table: &Table) -> Arc<Entries> {
+        Arc::new(table.read(self))
+    }
+
+    /// Says that up to `size` bytes of a table are about to be read, and returns how many to read. One whose
+    /// `end_is_unknown` ends with the mapping that it starts in.
+    fn table_size(&mut self, _address: GuestAddress, size: u64, _end_is_unknown: bool) -> u64 {
+        size
+    }
 }
 
 /// What one draw or dispatch gives one module. Reuse it: evaluation then allocates nothing.
@@ -41,10 +59,12 @@ pub struct Bindings {
     pub parameters: Vec<u32>,
     /// The ranges that the module reaches without the page table.
     pub buffers: Vec<DirectBuffer>,
-    /// The images, by binding.
+    /// The images, by binding. That of an [array](Plan::image_array) is null.
     pub images: Vec<ImageDescriptor>,
     /// The samplers, whose bindings follow those of the images.
     pub samplers: Vec<SamplerDescriptor>,
+    /// The descriptors that the module chooses from as it runs.
+    pub tables: Vec<Arc<Entries>>,
     values: Vec<u64>,
 }
 
@@ -84,8 +104,8 @@ enum Step {
         size: Slot,
         written: bool,
     },
-    /// What channels of the format with this number are read as.
-    Number(Slot),
+    /// The class of a descriptor, from the two dwords that it is made of.
+    Class([Slot; 2], Sort),
     /// Yields nothing, and ends the evaluation unless the masked value is as given.
     Expect {
         slot: Slot,
@@ -110,8 +130,30 @@ pub struct Plan {
     parameters: Vec<(u32, Slot)>,
     parameter_words: u32,
     buffers: Vec<PlannedBuffer>,
-    images: Vec<[Slot; 8]>,
-    samplers: Vec<[Slot; 4]>,
+    images: Vec<([Slot; 8], Option<Array>)>,
+    samplers: Vec<([Slot; 4], Option<Array>)>,
+    tables: Vec<PlannedTable>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct PlannedTable {
+    sources: Vec<Source<Slot>>,
+    sort: Sort,
+    /// The classes that the module has code for, each with the length of its arrays.
+    classes: Vec<(u64, u32)>,
+}
+
+impl PlannedTable {
+    fn entries(&self, values: &[u64], guest: &mut dyn Guest) -> Arc<Entries> {
+        let sources = self.sources.iter().map(|source| source.map(|slot| values[slot as usize]));
+        guest.entries(&Table { sources: sources.collect(), sort: self.sort })
+    }
+
+    fn holds(&self, entries: &Entries) -> bool {
+        let fits =
+            |class, count| self.classes.iter().any(|&(own, length)| own == class && count <= length as usize);
+        entries.classes.iter().all(|(class, members)| fits(*class, members.len()))
+    }
 }
 
 /// What a plan reads.
@@ -131,7 +173,7 @@ impl Plan {
         guest: &mut dyn Guest,
         bindings: &mut Bindings,
     ) -> bool {
-        let Bindings { parameters, buffers, images, samplers, values } = bindings;
+        let Bindings { parameters, buffers, images, samplers, tables, values } = bindings;
         let mut sources = Sources { registers, address, guest };
         values.clear();
         if !self.steps.iter().all(|step| step.run(&mut sources, values)) {
@@ -151,10 +193,24 @@ impl Plan {
             word: buffer.word,
         }));
         images.clear();
-        images.extend(self.images.iter().map(|slots| ImageDescriptor(slots.map(word))));
+        images.extend(self.images.iter().map(|(slots, _)| ImageDescriptor(slots.map(word))));
         samplers.clear();
-        samplers.extend(self.samplers.iter().map(|slots| SamplerDescriptor(slots.map(word))));
-        true
+        samplers.extend(self.samplers.iter().map(|(slots, _)| SamplerDescriptor(slots.map(word))));
+        tables.clear();
+        tables.extend(self.tables.iter().map(|table| table.entries(values, sources.guest)));
+        self.tables.iter().zip(tables).all(|(table, entries)| table.holds(entries))
+    }
+
+    /// Where the images of a binding come from, if the module chooses them as it runs.
+    #[inline]
+    pub fn image_array(&self, binding: usize) -> Option<&Array> {
+        self.images.get(binding)?.1.as_ref()
+    }
+
+    /// The same for samplers, counted from the first.
+    #[inline]
+    pub fn sampler_array(&self, binding: usize) -> Option<&Array> {
+        self.samplers.get(binding)?.1.as_ref()
     }
 
     /// The length of the parameter block. A module with none declares no uniform buffer.
@@ -188,11 +244,7 @@ impl Step {
                 let is_direct = size <= MAX_DIRECT_SIZE && sources.guest.contiguous(address, size);
                 (is_direct && (!written || sources.guest.writable(address, size))).into()
             }
-            Self::Number(code) => match Format::from_code(get(code) as u32).map(|format| format.number) {
-                Some(number) if number.is_integer() => number as u64,
-                Some(_) => Number::Float as u64,
-                None => u64::MAX,
-            },
+            Self::Class([low, high], sort) => sort.class(sort.example(get(high) << 32 | get(low))),
             Self::Expect { slot, mask, value } => return get(slot) & mask == value,
         };
         values.push(value);

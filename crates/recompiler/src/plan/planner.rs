@@ -2,11 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Plan, PlannedBuffer, Slot, Sources, Step};
+use super::{Array, Plan, PlannedBuffer, PlannedTable, Slot, Sort, Source, Sources, Step};
 use crate::ir::{Alu, Function, Node, Op, Type, Value};
 
 /// The most dwords of constants that a plan reads for the shader's own use.
 const MAX_FETCHED: u32 = 2048;
+
+/// The shortest array on a host that indexes descriptors, where unused elements cost no code.
+const SHORTEST_ARRAY: usize = 16;
 
 /// Room for the steps of most plans.
 const USUAL_STEPS: usize = 56;
@@ -22,6 +25,8 @@ pub(crate) struct Planner<'a> {
     /// The word of the parameter block that holds a slot.
     words: FxHashMap<Slot, u32>,
     fetched: u32,
+    /// The address and the size that each direct buffer was last asked for with.
+    extents: FxHashMap<u32, [Value; 2]>,
 }
 
 impl<'a> Planner<'a> {
@@ -37,6 +42,7 @@ impl<'a> Planner<'a> {
             slots: Vec::new(),
             words,
             fetched: 0,
+            extents: FxHashMap::default(),
         };
         let absent = planner.step(Step::Constant(0));
         planner.slots.push(Some(absent));
@@ -67,12 +73,33 @@ impl<'a> Planner<'a> {
         self.expect(slot, mask)
     }
 
-    /// Fixes whether a planned format number is valid, and if so whether its channels are read as
-    /// floats, as signed or as unsigned integers.
-    pub fn fix_number(&mut self, code: Node<'_>) {
-        let code = self.slot(code);
-        let number = self.step(Step::Number(code));
-        self.expect(number, u64::MAX);
+    /// The class of a planned descriptor, which is then fixed.
+    pub fn fix_class(&mut self, words: &[Node<'_>; 8], sort: Sort) -> u64 {
+        let slots = sort.places().map(|at| self.slot(words[at]));
+        let class = self.step(Step::Class(slots, sort));
+        self.expect(class, u64::MAX)
+    }
+
+    /// The number of the table that has the descriptors of `sources`, and its classes with the length of an
+    /// array of each. The translation fits while those hold all of it. If `roomy`, they are longer than needed.
+    pub fn table(&mut self, sources: &[Source<Node<'_>>], sort: Sort, roomy: bool) -> (u16, Vec<(u64, u32)>) {
+        let sources: Vec<_> = sources.iter().map(|source| source.map(|node| self.slot(node))).collect();
+        let tables = &mut self.plan.tables;
+        let known = tables.iter().position(|table| (&table.sources, table.sort) == (&sources, sort));
+        let number = known.unwrap_or_else(|| {
+            let mut table = PlannedTable { sources, sort, classes: Vec::new() };
+            let length =
+                |count: usize| if roomy { count.next_power_of_two().max(SHORTEST_ARRAY) } else { count };
+            let entries = table.entries(&self.values, self.sources.guest);
+            table.classes = entries
+                .classes
+                .iter()
+                .map(|(class, members)| (*class, length(members.len()) as u32))
+                .collect();
+            tables.push(table);
+            tables.len() - 1
+        });
+        (number as u16, tables[number].classes.clone())
     }
 
     /// Whether the bytes that an [`Op::Fetch`] reads are mapped. That is then fixed.
@@ -84,7 +111,18 @@ impl<'a> Planner<'a> {
     /// The index of a direct buffer that covers `size` bytes at `address`, if they are contiguous.
     /// Both are planned `U64` multiples of four.
     pub fn buffer(&mut self, address: Node<'_>, size: Node<'_>, written: bool) -> Option<u32> {
-        let (address, size) = (self.slot(address), self.slot(size));
+        let slots = [address, size].map(|node| self.slot(node));
+        let index = self.buffer_at(slots, written)?;
+        self.extents.insert(index, [address.value, size.value]);
+        Some(index)
+    }
+
+    /// The `U64` address and size of a direct buffer.
+    pub fn buffer_extent(&self, index: u32) -> [Value; 2] {
+        self.extents[&index]
+    }
+
+    fn buffer_at(&mut self, [address, size]: [Slot; 2], written: bool) -> Option<u32> {
         let contiguous = self.step(Step::Contiguous { address, size, written });
         if self.expect(contiguous, 1) == 0 {
             return None;
@@ -108,15 +146,25 @@ impl<'a> Planner<'a> {
     }
 
     /// The binding of an image, or of a sampler: a new one unless `same_use` accepts one that has
-    /// the same descriptor.
-    pub fn image(&mut self, descriptor: [Node<'_>; 8], same_use: impl Fn(usize) -> bool) -> usize {
-        let slots = descriptor.map(|word| self.slot(word));
-        binding(&mut self.plan.images, slots, same_use)
+    /// the same descriptor, or that is the same `array`.
+    pub fn image(
+        &mut self,
+        descriptor: [Node<'_>; 8],
+        array: Option<Array>,
+        same_use: impl Fn(usize) -> bool,
+    ) -> usize {
+        let slots = descriptor.map(|word| if array.is_some() { 0 } else { self.slot(word) });
+        binding(&mut self.plan.images, (slots, array), same_use)
     }
 
-    pub fn sampler(&mut self, descriptor: [Node<'_>; 4], same_use: impl Fn(usize) -> bool) -> usize {
-        let slots = descriptor.map(|word| self.slot(word));
-        binding(&mut self.plan.samplers, slots, same_use)
+    pub fn sampler(
+        &mut self,
+        descriptor: [Node<'_>; 4],
+        array: Option<Array>,
+        same_use: impl Fn(usize) -> bool,
+    ) -> usize {
+        let slots = descriptor.map(|word| if array.is_some() { 0 } else { self.slot(word) });
+        binding(&mut self.plan.samplers, (slots, array), same_use)
     }
 
     /// The parameter word that holds a planned value's low half, or its high half.

@@ -50,11 +50,11 @@ impl Writer<'_> {
 
     /// Keeps the host from fusing a result, which the guest rounded, into the next.
     pub(super) fn rounded(&mut self, result: Word) -> Word {
-        self.result_decorations.extend([
-            opening(spirv::Op::Decorate, 2),
-            result,
-            Decoration::NoContraction as u32,
-        ]);
+        self.decorated(result, Decoration::NoContraction)
+    }
+
+    pub(super) fn decorated(&mut self, result: Word, decoration: Decoration) -> Word {
+        self.result_decorations.extend([opening(spirv::Op::Decorate, 2), result, decoration as u32]);
         result
     }
 

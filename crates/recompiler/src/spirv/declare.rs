@@ -15,6 +15,7 @@ impl Writer<'_> {
             self.builder.capability(capability);
             match capability {
                 Capability::StencilExportEXT => self.builder.extension("SPV_EXT_shader_stencil_export"),
+                Capability::Int64ImageEXT => self.builder.extension("SPV_EXT_shader_image_int64"),
                 Capability::ShaderClockKHR => self.builder.extension("SPV_KHR_shader_clock"),
                 Capability::FragmentBarycentricKHR => {
                     self.builder.extension("SPV_KHR_fragment_shader_barycentric")

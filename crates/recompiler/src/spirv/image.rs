@@ -11,19 +11,21 @@ use rspirv::spirv::{
 use super::types::Shape;
 use super::{Global, Result, Writer};
 use crate::ir::{Image, ImageOp, Inst, Op, Type, Value};
-use crate::{ImageAccess, ImageUse};
+use crate::{ImageAccess, ImagePurpose, ImageUse};
 
 impl Writer<'_> {
     pub(super) fn image(&mut self, image: Image, inst: &Inst) -> Result<Word> {
         let usage = self.target.images[usize::from(image.image)];
         let [reference, _, sample, data] = self.function[inst.args[3]].args;
-        let (kind, coordinates) = (self.image_type(usage)?, self.id(inst.args[1]));
-        let variable = self.resource(Global::Image(image.image), kind, image.image.into());
+        let [coordinates, element, sampler_element, _] = self.function[inst.args[1]].args;
+        let (kind, coordinates) = (self.image_type(usage)?, self.id(coordinates));
+        let variable = self.resource(Global::Image(image.image), (kind, usage.length), image.image.into());
+        let variable = self.descriptor_at(variable, kind, element, usage.access);
         if image.kind.writes() {
             self.may_write()?;
         }
         if let ImageOp::Atomic(operation) = image.kind {
-            let word = self.type_of(Type::U32);
+            let word = self.type_of(inst.kind);
             let (pointer, sample) = (
                 self.shape(Shape::Pointer(StorageClass::Image, word)),
                 if sample.is_some() { self.id(sample) } else { self.word(0) },
@@ -33,6 +35,7 @@ impl Writer<'_> {
                 pointer,
                 [variable, coordinates, sample].map(Operand::IdRef).into(),
             );
+            self.varying_with(texel, &[element]);
             return Ok(self.atomic_at(
                 texel,
                 Scope::Device,
@@ -42,8 +45,10 @@ impl Writer<'_> {
             ));
         }
         let mut subject = self.emit(spirv::Op::Load, kind, vec![Operand::IdRef(variable)]);
+        self.varying_with(subject, &[element]);
         if !matches!(image.kind, ImageOp::Read { .. } | ImageOp::Write) {
-            subject = self.with_sampler(subject, kind, image.sampler);
+            subject = self.with_sampler(subject, kind, image.sampler, sampler_element);
+            self.varying_with(subject, &[element, sampler_element]);
         }
         let signed = usage.number == Number::Sint && image.kind != ImageOp::Level;
         let (op, third) = self.image_instruction(image.kind, reference, data);
@@ -128,17 +133,54 @@ impl Writer<'_> {
         self.builder.constant_composite(vector, parts)
     }
 
-    fn with_sampler(&mut self, image: Word, image_type: Word, index: u16) -> Word {
-        let kind = self.builder.type_sampler();
-        let variable =
-            self.resource(Global::Sampler(index), kind, self.target.images.len() as u32 + u32::from(index));
+    fn with_sampler(&mut self, image: Word, image_type: Word, index: u16, element: Value) -> Word {
+        let (kind, length) = (self.builder.type_sampler(), self.target.samplers[usize::from(index)].length);
+        let binding = self.target.images.len() as u32 + u32::from(index);
+        let variable = self.resource(Global::Sampler(index), (kind, length), binding);
+        let variable = self.descriptor_at(variable, kind, element, ImageAccess::Sampled { compare: false });
         let sampler = self.emit(spirv::Op::Load, kind, vec![Operand::IdRef(variable)]);
+        self.varying_with(sampler, &[element]);
         let combined = self.builder.type_sampled_image(image_type);
         self.emit(spirv::Op::SampledImage, combined, vec![Operand::IdRef(image), Operand::IdRef(sampler)])
     }
 
-    fn resource(&mut self, key: Global, kind: Word, binding: u32) -> Word {
+    fn is_computed(&self, element: Value) -> bool {
+        element.is_some() && self.function.constant(element).is_none()
+    }
+
+    /// A pointer to an element of an array of descriptors, or else the variable itself.
+    fn descriptor_at(&mut self, variable: Word, kind: Word, element: Value, access: ImageAccess) -> Word {
+        if !element.is_some() {
+            return variable;
+        }
+        if self.is_computed(element) {
+            let needed = match access {
+                ImageAccess::Sampled { .. } => [
+                    Capability::SampledImageArrayDynamicIndexing,
+                    Capability::SampledImageArrayNonUniformIndexing,
+                ],
+                ImageAccess::Storage { .. } => [
+                    Capability::StorageImageArrayDynamicIndexing,
+                    Capability::StorageImageArrayNonUniformIndexing,
+                ],
+            };
+            needed.into_iter().chain([Capability::ShaderNonUniform]).for_each(|one| self.capability(one));
+        }
+        let pointer = self.chain(StorageClass::UniformConstant, kind, variable, &[self.id(element)]);
+        self.varying_with(pointer, &[element]);
+        pointer
+    }
+
+    /// A host subgroup may hold several guest waves, and each may have chosen another descriptor.
+    fn varying_with(&mut self, result: Word, elements: &[Value]) {
+        if elements.iter().any(|&element| self.is_computed(element)) {
+            self.decorated(result, Decoration::NonUniform);
+        }
+    }
+
+    fn resource(&mut self, key: Global, (kind, length): (Word, u32), binding: u32) -> Word {
         self.global(key, |this| {
+            let kind = if length == 1 { kind } else { this.shape(Shape::Array(kind, length)) };
             let variable = this.variable(StorageClass::UniformConstant, kind);
             this.bind(variable, 1 + u32::from(this.target.stage == Stage::Fragment), binding);
             let usage = this.target.images.get(binding as usize);
@@ -159,8 +201,17 @@ impl Writer<'_> {
         }
     }
 
-    fn image_format(&mut self, access: ImageAccess) -> Result<ImageFormat> {
-        let ImageAccess::Storage { bytes } = access else { return Ok(ImageFormat::Unknown) };
+    fn image_format(&mut self, usage: ImageUse) -> Result<ImageFormat> {
+        let ImageAccess::Storage { bytes } = usage.access else { return Ok(ImageFormat::Unknown) };
+        if usage.purpose == ImagePurpose::WideAtomics {
+            self.capability(Capability::Int64Atomics);
+            self.require(
+                "a 64-bit atomic on an image",
+                Feature::ShaderImageInt64Atomics,
+                Capability::Int64ImageEXT,
+            )?;
+            return Ok(ImageFormat::R64ui);
+        }
         let extended = match bytes {
             1 => ImageFormat::R8ui,
             2 => ImageFormat::R16ui,
@@ -195,13 +246,14 @@ impl Writer<'_> {
             self.capability(Capability::ImageMSArray);
         }
         let channel = match usage.number {
+            _ if usage.purpose == ImagePurpose::WideAtomics => self.type_of(Type::U64),
             Number::Uint => self.type_of(Type::U32),
             Number::Sint => self.signed(Type::U32),
             _ => self.type_of(Type::F32),
         };
         let depth = usage.access == ImageAccess::Sampled { compare: true };
-        let arrayed = matches!(usage.kind, D1Array | D2Array | D2MsaaArray | Cube);
-        let format = self.image_format(usage.access)?;
+        let arrayed = usage.kind.has_layers();
+        let format = self.image_format(usage)?;
         let (multisampled, sampled) = (usage.kind.is_multisampled().into(), 1 + u32::from(storage));
         Ok(self.builder.type_image(
             channel,

@@ -28,7 +28,7 @@ use watchdog::Watchdog;
 use crate::ir::{Function, Host, Interpolation, Op, Type, Value};
 use crate::passes::Live;
 use crate::plan::Planner;
-use crate::{Cause, ImageUse, Supplied};
+use crate::{Cause, ImageUse, SamplerUse, Supplied};
 
 type Result<T> = std::result::Result<T, Cause>;
 
@@ -46,6 +46,7 @@ pub(crate) struct Target<'a> {
     pub shared_bytes: u32,
     pub private_bytes: u32,
     pub images: &'a [ImageUse],
+    pub samplers: &'a [SamplerUse],
 }
 
 /// A module, and what it turned out to use.

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use ash::vk;
-use puck_recompiler::{ImageAccess, ImageUse, Translation};
+use puck_recompiler::{ImageAccess, Translation};
 use rustc_hash::FxHashMap;
 
 use crate::device::ALIGNMENT;
@@ -20,15 +20,18 @@ pub(crate) struct Layouts {
     device: Arc<Device>,
     parameters: Owned<vk::DescriptorSetLayout>,
     parameter_sets: FxHashMap<(vk::Buffer, u64), (vk::DescriptorSet, Owned<vk::DescriptorPool>)>,
-    resources: FxHashMap<(vk::ShaderStageFlags, Vec<vk::DescriptorType>), Owned<vk::DescriptorSetLayout>>,
+    resources:
+        FxHashMap<(vk::ShaderStageFlags, Vec<(vk::DescriptorType, u32)>), Owned<vk::DescriptorSetLayout>>,
     pipelines: FxHashMap<[vk::DescriptorSetLayout; 2], Owned<vk::PipelineLayout>>,
 }
 
-pub(super) fn descriptor_type(image: &ImageUse) -> vk::DescriptorType {
-    match image.access {
-        ImageAccess::Sampled { .. } => vk::DescriptorType::SAMPLED_IMAGE,
-        ImageAccess::Storage { .. } => vk::DescriptorType::STORAGE_IMAGE,
-    }
+/// The type and the length of each binding of a module's images and samplers.
+pub(super) fn resource_bindings(module: &Translation) -> impl Iterator<Item = (vk::DescriptorType, u32)> {
+    let images = module.images.iter().map(|image| match image.access {
+        ImageAccess::Sampled { .. } => (vk::DescriptorType::SAMPLED_IMAGE, image.length),
+        ImageAccess::Storage { .. } => (vk::DescriptorType::STORAGE_IMAGE, image.length),
+    });
+    images.chain(module.samplers.iter().map(|sampler| (vk::DescriptorType::SAMPLER, sampler.length)))
 }
 
 impl Layouts {
@@ -37,7 +40,7 @@ impl Layouts {
         let blocks = [(BLOCK, Stages::VERTEX | Stages::COMPUTE), (BLOCK, Stages::FRAGMENT)];
         Ok(Self {
             device: Arc::clone(device),
-            parameters: set_layout(device, blocks.into_iter())?,
+            parameters: set_layout(device, blocks.into_iter().map(|(kind, stages)| ((kind, 1), stages)))?,
             parameter_sets: FxHashMap::default(),
             resources: FxHashMap::default(),
             pipelines: FxHashMap::default(),
@@ -50,14 +53,13 @@ impl Layouts {
         stage: vk::ShaderStageFlags,
         module: &Translation,
     ) -> Result<vk::DescriptorSetLayout> {
-        let samplers = module.samplers.iter().map(|_| vk::DescriptorType::SAMPLER);
-        self.of_types(stage, module.images.iter().map(descriptor_type).chain(samplers).collect())
+        self.of_types(stage, resource_bindings(module).collect())
     }
 
     fn of_types(
         &mut self,
         stage: vk::ShaderStageFlags,
-        types: Vec<vk::DescriptorType>,
+        types: Vec<(vk::DescriptorType, u32)>,
     ) -> Result<vk::DescriptorSetLayout> {
         let key = (stage, types);
         if let Some(layout) = self.resources.get(&key) {
@@ -103,10 +105,12 @@ impl Layouts {
 
 fn set_layout(
     device: &Arc<Device>,
-    bindings: impl Iterator<Item = (vk::DescriptorType, vk::ShaderStageFlags)>,
+    bindings: impl Iterator<Item = ((vk::DescriptorType, u32), vk::ShaderStageFlags)>,
 ) -> Result<Owned<vk::DescriptorSetLayout>> {
-    let single = vk::DescriptorSetLayoutBinding::default().descriptor_count(1);
-    let binding = |((kind, stages), index)| single.binding(index).descriptor_type(kind).stage_flags(stages);
+    let binding = |(((kind, count), stages), index)| {
+        let binding = vk::DescriptorSetLayoutBinding::default().binding(index).stage_flags(stages);
+        binding.descriptor_type(kind).descriptor_count(count)
+    };
     let bindings: Vec<_> = bindings.zip(0..).map(binding).collect();
     let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
     // SAFETY: `info` outlives the call, and the new layout has no other owner.

@@ -3,7 +3,9 @@
 mod layouts;
 mod library;
 mod reader;
+mod resources;
 mod stage;
+mod tables;
 
 use std::sync::Arc;
 
@@ -40,6 +42,7 @@ pub(crate) struct Shaders {
     /// Each with its variants, the last one used first.
     programs: Vec<(Shader, Vec<Resident>)>,
     library: library::Library,
+    tables: tables::Tables,
     pub layouts: Layouts,
 }
 
@@ -49,6 +52,7 @@ impl Shaders {
             by_shader: FxHashMap::default(),
             programs: Vec::new(),
             library: library::Library::new(context),
+            tables: tables::Tables::default(),
             layouts: Layouts::new(&context.device)?,
         })
     }
@@ -93,7 +97,7 @@ impl Shaders {
     ) -> Result<&Arc<Module>> {
         let (shader, variants) = &mut self.programs[program.0];
         variants.retain_mut(|variant| !variant.code.iter_mut().any(|code| context.changed(code)));
-        let mut reader = Reader::new(context, surfaces);
+        let mut reader = Reader::new(context, surfaces, &mut self.tables);
         let mut fits = |module: &Module, reader: &mut Reader<'_>| {
             module.translation.plan.evaluate(registers, shader.address, reader, bindings)
         };

@@ -1,10 +1,15 @@
 //! Guest memory as the recompiler and its plans read it.
 
-use puck_hardware::GuestAddress;
+use std::ops::Range;
+use std::sync::Arc;
 
+use puck_hardware::GuestAddress;
+use puck_recompiler::{Entries, Table};
+
+use super::tables::Tables;
 use crate::memory::range;
 use crate::surface::Surfaces;
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, Watch};
 
 /// A range that spans mappings has to be mirrored as a whole, so longer ones go through the page table.
 const LONGEST_DIRECT_BUFFER: u64 = 1 << 30;
@@ -13,12 +18,15 @@ const LONGEST_DIRECT_BUFFER: u64 = 1 << 30;
 pub(super) struct Reader<'a> {
     pub context: &'a mut Context,
     surfaces: &'a mut Surfaces,
+    tables: &'a mut Tables,
+    /// The memory of the table that is being read.
+    watches: Vec<(Range<u64>, Watch)>,
     failure: Option<Error>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(context: &'a mut Context, surfaces: &'a mut Surfaces) -> Self {
-        Self { context, surfaces, failure: None }
+    pub fn new(context: &'a mut Context, surfaces: &'a mut Surfaces, tables: &'a mut Tables) -> Self {
+        Self { context, surfaces, tables, watches: Vec::new(), failure: None }
     }
 
     /// Fails if a read has failed, which the recompiler took for unmapped memory.
@@ -51,6 +59,30 @@ impl puck_recompiler::Guest for Reader<'_> {
 
     fn contiguous(&mut self, address: GuestAddress, size: u64) -> bool {
         size <= LONGEST_DIRECT_BUFFER && self.context.memory.space.mapped_size(address, size) == size
+    }
+
+    fn entries(&mut self, table: &Table) -> Arc<Entries> {
+        match self.tables.get(self.context, self.surfaces, table) {
+            Ok(Some(known)) => return known,
+            Ok(None) => {}
+            Err(error) => self.failure = Some(error),
+        }
+        let (entries, watches) = (Arc::new(table.read(self)), std::mem::take(&mut self.watches));
+        if self.failure.is_none() {
+            self.tables.insert(table.clone(), Arc::clone(&entries), watches);
+        }
+        entries
+    }
+
+    fn table_size(&mut self, address: GuestAddress, mut size: u64, end_is_unknown: bool) -> u64 {
+        if end_is_unknown {
+            let mapping = self.context.memory.space.mappings(range(address, 1)).next();
+            size = size.min(mapping.map_or(0, |mapping| mapping.range().end - address.get()));
+        }
+        // A table in unmapped memory changes when that is mapped.
+        let watched = range(address, size.max(4));
+        self.watches.push((watched.clone(), self.context.watch(watched)));
+        size
     }
 
     fn writable(&mut self, address: GuestAddress, size: u64) -> bool {

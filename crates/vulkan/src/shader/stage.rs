@@ -6,9 +6,9 @@ use std::sync::Arc;
 use ash::vk;
 use puck_hardware::GuestAddress;
 use puck_hardware::registers::*;
-use puck_recompiler::{Bindings, DirectBuffer, ImageAccess, Kind, Supplied, Translation};
+use puck_recompiler::{Bindings, DirectBuffer, ImageUse, Kind, Supplied, Translation};
 
-use super::layouts::descriptor_type;
+use super::resources::Resources;
 use super::{Layouts, Module};
 use crate::device::ALIGNMENT;
 use crate::memory::{self, EVERYTHING, Use};
@@ -20,10 +20,7 @@ use crate::{Context, Error, Result};
 pub(crate) struct Stage {
     pub module: Arc<Module>,
     pub bindings: Bindings,
-    /// The images and then the samplers.
-    descriptors: Vec<vk::DescriptorImageInfo>,
-    /// A set of the open pass that holds `descriptors`.
-    set: Option<vk::DescriptorSet>,
+    resources: Resources,
 }
 
 fn range(buffer: &DirectBuffer) -> Range<u64> {
@@ -40,12 +37,12 @@ impl Stage {
         let Some(stage) = slot else {
             let mut bindings = Bindings::default();
             let module = Arc::clone(choose(&mut bindings)?);
-            return Ok(slot.insert(Self { module, bindings, descriptors: Vec::new(), set: None }));
+            return Ok(slot.insert(Self { module, bindings, resources: Resources::default() }));
         };
         let module = choose(&mut stage.bindings)?;
         if !Arc::ptr_eq(&stage.module, module) {
             stage.module = Arc::clone(module);
-            stage.set = None;
+            stage.resources.is_in_set = false;
         }
         Ok(stage)
     }
@@ -54,13 +51,15 @@ impl Stage {
         &self.module.translation
     }
 
-    /// Whether the module goes through the page table.
+    /// Whether the module goes through the page table, or reports a missing descriptor as it does a page.
     pub fn reaches_anywhere(&self) -> bool {
-        self.translation().reads_anywhere || self.translation().writes_anywhere
+        self.translation().reads_anywhere
+            || self.translation().writes_anywhere
+            || !self.bindings.tables.is_empty()
     }
 
     pub fn writes_images(&self) -> bool {
-        self.translation().images.iter().any(|image| !matches!(image.access, ImageAccess::Sampled { .. }))
+        self.translation().images.iter().any(ImageUse::writes)
     }
 
     /// The ranges that the module reaches directly.
@@ -76,29 +75,9 @@ impl Stage {
         surfaces: &mut Surfaces,
         registers: &Registers,
     ) -> Result<()> {
-        let Self { module, bindings, descriptors, set } = self;
-        descriptors.resize(bindings.images.len() + bindings.samplers.len(), Default::default());
-        let mut slots = descriptors.iter_mut();
-        let mut put = |image_view, sampler| {
-            if let Some(slot) =
-                slots.next().filter(|slot| (slot.image_view, slot.sampler) != (image_view, sampler))
-            {
-                *slot =
-                    vk::DescriptorImageInfo { sampler, image_view, image_layout: vk::ImageLayout::GENERAL };
-                *set = None;
-            }
-        };
-        for (descriptor, usage) in bindings.images.iter().zip(&module.translation.images) {
-            put(surfaces.image(context, descriptor, usage)?, vk::Sampler::null());
-        }
-        for (descriptor, usage) in bindings.samplers.iter().zip(&module.translation.samplers) {
-            let image = usage.bordered.map(usize::from);
-            let image = image.and_then(|at| bindings.images.get(at).zip(module.translation.images.get(at)));
-            let sampler =
-                surfaces.sampler(context, border_colors(registers, module), descriptor, usage, image)?;
-            put(vk::ImageView::null(), sampler);
-        }
-        Ok(())
+        let Self { module, bindings, resources } = self;
+        resources
+            .find((context, surfaces), &module.translation, bindings, || border_colors(registers, module))
     }
 
     /// Puts the device addresses of the direct buffers, and of the page table, in the parameter block.
@@ -123,6 +102,9 @@ impl Stage {
                 Supplied::Fault => Some(fault),
                 _ => None,
             });
+            for (table, value) in self.resources.place_tables(context, &self.bindings)? {
+                self.supply(|wanted| (wanted == table).then_some(value));
+            }
         }
         Ok(())
     }
@@ -146,24 +128,6 @@ impl Stage {
         if self.translation().writes_anywhere {
             context.memory.shader_writes(EVERYTHING);
         }
-    }
-
-    /// A set of the images and samplers, if there are any and the one that is bound will not do.
-    fn new_set(&mut self, context: &mut Context, is_bound: bool) -> Result<Option<vk::DescriptorSet>> {
-        if self.descriptors.is_empty() || is_bound && self.set.is_some() {
-            return Ok(None);
-        }
-        let set = context.recorder.transient.descriptor_set(self.module.layout)?;
-        let images = self.translation().images.iter().map(descriptor_type);
-        let kinds = images.chain(std::iter::repeat(vk::DescriptorType::SAMPLER));
-        for ((descriptor, kind), binding) in self.descriptors.chunks(1).zip(kinds).zip(0..) {
-            let write =
-                vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding).descriptor_type(kind);
-            // SAFETY: the set is new, and has a binding of this type here.
-            unsafe { context.device.raw.update_descriptor_sets(&[write.image_info(descriptor)], &[]) };
-        }
-        self.set = Some(set);
-        Ok(self.set)
     }
 }
 
@@ -217,7 +181,7 @@ impl Sets {
         self.bind_set(context, 0, set, &offsets);
         for (index, stage) in [(1, Some(first)), (2, pixel)] {
             if let Some(stage) = stage
-                && let Some(set) = stage.new_set(context, self.are_bound)?
+                && let Some(set) = stage.resources.new_set(context, &stage.module, self.are_bound)?
             {
                 self.bind_set(context, index, set, &[]);
             }

@@ -14,6 +14,7 @@ mod need;
 mod passes;
 mod plane;
 mod programs;
+mod residency;
 mod rows;
 mod sampler;
 mod special;
@@ -30,7 +31,7 @@ use puck_hardware::descriptor::{ImageDescriptor, SamplerDescriptor};
 use puck_hardware::format::{Format, Packing};
 use puck_hardware::registers::Registers;
 use puck_hardware::surface::{ColorTarget, DepthTarget, Surface, View};
-use puck_recompiler::{ImageAccess, ImageUse, SamplerUse};
+use puck_recompiler::{ImagePurpose, ImageUse, SamplerUse};
 use rustc_hash::FxHashMap;
 
 use self::cache::{Cache, Found};
@@ -88,6 +89,7 @@ pub struct Surfaces {
     /// The bindings that the work in hand writes.
     written: Vec<usize>,
     constants: Constants,
+    residency: residency::Residency,
     samplers: Samplers,
     budget: Option<u64>,
 }
@@ -130,11 +132,17 @@ impl Surfaces {
         descriptor: &ImageDescriptor,
         usage: &ImageUse,
     ) -> Result<vk::ImageView> {
-        let writes = !matches!(usage.access, ImageAccess::Sampled { .. });
-        if let Some(slot) = self.bind(ctx, Request::Image(*descriptor, *usage), writes)? {
+        let wants_texels = usage.purpose != ImagePurpose::Residency;
+        if wants_texels
+            && let Some(slot) = self.bind(ctx, Request::Image(*descriptor, *usage), usage.writes())?
+        {
             return Ok(self.bindings[slot].attachment.view);
         }
         match View::of_descriptor(descriptor, ctx.guest).map_err(Error::unsupported)? {
+            Some(view) if !wants_texels => self
+                .residency
+                .view(ctx, view, usage.kind)?
+                .map_or_else(|| self.constants.null(ctx, usage), Ok),
             Some(view) => self.constants.fmask(ctx, usage, &view),
             None => self.constants.null(ctx, usage),
         }

@@ -7,7 +7,7 @@ use puck_features::Feature;
 use puck_hardware::descriptor::{ImageDescriptor, ImageKind, select};
 use puck_hardware::format::{Format, Number, Packing};
 use puck_hardware::surface::{ColorTarget, DepthTarget, View};
-use puck_recompiler::{ImageAccess, ImageUse};
+use puck_recompiler::{ImageAccess, ImagePurpose, ImageUse};
 use smallvec::{SmallVec, smallvec};
 
 use super::fast_clear::{FastClear, depth_element};
@@ -69,10 +69,12 @@ pub fn layers(kind: ImageKind, named: &Range<u32>) -> Range<u32> {
 fn swizzle(dst_sel: [u32; 4], format: Format, order: Order) -> [vk::ComponentSwizzle; 4] {
     use vk::ComponentSwizzle as S;
     let channels = if matches!(format.packing, Packing::Block(_)) { 4 } else { format.channels() };
-    dst_sel.map(|selector| match selector.checked_sub(select::X).map(|channel| channel as usize) {
-        Some(channel) if channel < channels => [S::R, S::G, S::B, S::A][usize::from(order[channel])],
-        _ if selector == select::ONE || selector == select::W => S::ONE,
-        _ => S::ZERO,
+    dst_sel.map(|selector| {
+        match selector.checked_sub(select::X).map(|channel| format.sampled_channel(channel as usize)) {
+            Some(channel) if channel < channels => [S::R, S::G, S::B, S::A][usize::from(order[channel])],
+            _ if selector == select::ONE || selector == select::W => S::ONE,
+            _ => S::ZERO,
+        }
     })
 }
 
@@ -201,6 +203,9 @@ impl Need {
         } else {
             need.levels.end = need.levels.start + 1;
             need.view.levels[1] = 1;
+            if usage.purpose == ImagePurpose::WideAtomics {
+                need.view.format = vk::Format::R64_UINT;
+            }
         }
         Ok(need)
     }

@@ -98,7 +98,11 @@ impl Samplers {
         usage: &SamplerUse,
         border: Border,
     ) -> Result<vk::Sampler> {
-        let key = Key { descriptor: *descriptor, usage: SamplerUse { bordered: None, ..*usage }, border };
+        let key = Key {
+            descriptor: *descriptor,
+            usage: SamplerUse { bordered: None, length: 1, ..*usage },
+            border,
+        };
         if let Some(sampler) = self.made.get(&key) {
             return Ok(**sampler);
         }
@@ -181,10 +185,6 @@ impl Key {
         if border.is_swizzled(usage.integer) {
             require(ctx, Feature::BorderColorSwizzle, "a border colour of a swizzled image")?;
             info = info.push_next(&mut mapping);
-        }
-        if usage.cube && descriptor.disable_cube_wrap() {
-            require(ctx, Feature::NonSeamlessCubeMap, "a cube map with seams")?;
-            info.flags = vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT;
         }
         let mode = vk::SamplerReductionMode::from_raw(descriptor.filter_mode() as i32);
         let mut reduction = vk::SamplerReductionModeCreateInfo::default().reduction_mode(mode);

@@ -7,7 +7,6 @@ use super::{Operands, View, is_sliced};
 use crate::ir::Node;
 use crate::lift::Lifter;
 use crate::lift::alu::unpack_half;
-use crate::lift::memory::field;
 
 /// Hands out the values of an address in order. Those past its end are zero.
 pub(super) struct Addresses<'b> {
@@ -45,15 +44,9 @@ impl<'b> Addresses<'b> {
     }
 }
 
-/// How many coordinates place a texel within a layer, and whether a layer follows them.
-pub(super) fn shape(kind: ImageKind) -> (usize, bool) {
-    match kind {
-        ImageKind::D1 => (1, false),
-        ImageKind::D1Array => (1, true),
-        ImageKind::D2 | ImageKind::D2Msaa => (2, false),
-        ImageKind::D2Array | ImageKind::D2MsaaArray | ImageKind::Cube => (2, true),
-        ImageKind::D3 => (3, false),
-    }
+/// The kind of image that an instruction's address is for.
+pub(super) fn address_kind(dim: Dim) -> ImageKind {
+    ImageKind::ALL[dim as usize]
 }
 
 impl<'b> Lifter<'b, '_> {
@@ -79,11 +72,11 @@ impl<'b> Lifter<'b, '_> {
         let mut coordinates = [0, 1, 2].map(|at| if at < given { addresses.integer() } else { zero });
         if view.kind == ImageKind::D3 {
             // The host's view is of the whole volume.
-            let first = field(&view.words, ImageDescriptor::BASE_ARRAY);
-            coordinates[2] = coordinates[2] + is_sliced(&view.words).select(first, 0);
+            let first = view.resource.field(ImageDescriptor::BASE_ARRAY);
+            coordinates[2] = coordinates[2] + is_sliced(&view.resource.words).select(first, 0);
         }
-        let (axes, arrayed) = shape(view.kind);
-        let mut operands = Operands::at(self.b.vector(&coordinates[..axes + usize::from(arrayed)]));
+        let count = view.kind.axes() + usize::from(view.kind.has_layers());
+        let mut operands = Operands::at(self.b.vector(&coordinates[..count]));
         let sample = if has_sample { addresses.integer() } else { zero };
         if view.kind.is_multisampled() {
             operands.sample = sample;

@@ -1,25 +1,41 @@
-//! Image instructions: their descriptors and bindings, their results, and size queries.
+//! Image instructions: their operands and results, and size queries.
 
 mod address;
+mod gather;
+mod level;
+mod origin;
+mod request;
+mod resource;
 mod sample;
 mod sampler;
 mod texel;
 
-use puck_hardware::descriptor::{Field, ImageDescriptor as Descriptor, ImageKind};
+use puck_hardware::descriptor::{ImageDescriptor as Descriptor, ImageKind, select};
 use puck_hardware::format::{Format, Number};
-use puck_isa::{self as isa, Class, D16, Instruction, Op};
+use puck_isa::{self as isa, Class, D16, Instruction, Op, Operand};
 
-use super::memory::{Element, field, field_mask, is_shared_access};
+use self::resource::{Bound, Resource};
+use super::memory::{Element, field, is_shared_access};
 use super::operands::after;
-use super::{Lifter, Result, unsupported};
-use crate::ir::{self, Node, Type};
-use crate::{Cause, ImageAccess, ImageUse};
+use super::{Lifter, Result};
+use crate::ir::{self, ImageOp, Node, Type};
+use crate::plan::{Needs, Sort};
+use crate::{ImageAccess, ImagePurpose};
 
-/// A planned image descriptor, with what the translation is specialised on.
+/// Four channels, and the status that TFE and LWE ask for.
+type Outcome<'b> = [Node<'b>; 5];
+
+/// The bits of the status.
+const NOT_RESIDENT: u32 = 1;
+const LEVEL_WARNING: u32 = 2;
+
+/// An image, with what the translation is specialised on.
 #[derive(Clone, Copy)]
 struct View<'b> {
-    words: [Node<'b>; 8],
+    resource: Resource<'b>,
+    /// How the host sees it.
     kind: ImageKind,
+    /// Only its number type counts, unless the instruction [`Needs`] more.
     format: Format,
 }
 
@@ -40,13 +56,12 @@ struct Operands<'b> {
 
 impl<'b> Operands<'b> {
     fn at(coordinates: Node<'b>) -> Self {
-        let none = coordinates.builder.none();
-        let (level, lowest_level, reference, offset, sample, data) = (none, none, none, none, none, none);
+        let [lanes, level, lowest_level, reference, offset, sample, data] = [coordinates.builder.none(); 7];
         Self {
-            lanes: none,
+            lanes,
             coordinates,
             level,
-            gradients: [none; 2],
+            gradients: [level; 2],
             lowest_level,
             reference,
             offset,
@@ -56,149 +71,150 @@ impl<'b> Operands<'b> {
     }
 }
 
-/// Replaces a field of a descriptor.
-fn set_field<'b>(words: &mut [Node<'b>], place: Field, value: Node<'b>) {
-    words[place.word] = words[place.word] & !field_mask(place) | value << place.low;
-}
+impl<'b> View<'b> {
+    /// What its class says.
+    fn class(&self) -> Descriptor {
+        Descriptor(self.resource.class)
+    }
 
-impl View<'_> {
     /// What the host reads a channel as.
-    fn number(&self) -> Number {
-        if self.format.number.is_integer() { self.format.number } else { Number::Float }
+    fn number(&self, access: ImageAccess, purpose: ImagePurpose) -> Number {
+        match access {
+            ImageAccess::Storage { .. } => Number::Uint,
+            _ if purpose != ImagePurpose::Residency && self.format.number.is_integer() => self.format.number,
+            _ => Number::Float,
+        }
     }
 
-    fn texel_type(&self) -> Type {
-        if self.number() == Number::Float { Type::Floats(4) } else { Type::Words(4) }
+    fn texel_type(&self, purpose: ImagePurpose) -> Type {
+        match self.number(ImageAccess::Sampled { compare: false }, purpose) {
+            Number::Float => Type::Floats(4),
+            _ => Type::Words(4),
+        }
     }
 
-    /// The same memory as instructions without a sampler see it.
-    fn by_texel(self) -> Self {
+    /// The same memory, with the faces of a cube as layers.
+    fn by_layers(self) -> Self {
         Self { kind: if self.kind == ImageKind::Cube { ImageKind::D2Array } else { self.kind }, ..self }
     }
+}
+
+/// Whether the instruction writes an image.
+pub(super) fn writes_image(instruction: &Instruction) -> bool {
+    matches!(instruction.detail, isa::Detail::Image(_))
+        && matches!(instruction.op.class(), Class::ImageStore(_) | Class::Atomic { .. })
+}
+
+/// The channel that a gather reads.
+fn gathered(fields: &isa::Image) -> usize {
+    fields.dmask.trailing_zeros().min(3) as usize
+}
+
+/// What an image without a format reads as: zero, but for the channels that are selected as one.
+fn nothing<'b>(words: &[Node<'b>; 8], fields: &isa::Image, gathers: bool) -> Outcome<'b> {
+    let b = words[0].builder;
+    let one = b.word(if fields.d16 { 0x3c00 } else { 1f32.to_bits() });
+    std::array::from_fn(|at| {
+        let channel = if gathers { gathered(fields) } else { at };
+        let is_one = field(words, Descriptor::SELECTORS).field(3 * channel as u32, 3).equals(select::ONE);
+        (is_one & !field(words, Descriptor::KIND).less(8) & b.truth(at < 4)).select(one, 0)
+    })
 }
 
 impl<'b> Lifter<'b, '_> {
     pub(super) fn image(&mut self, instruction: &Instruction, fields: &isa::Image) -> Result<()> {
         self.shares_memory |= is_shared_access(instruction);
-        let class = instruction.op.class();
         if matches!(instruction.op, Op::image_bvh_intersect_ray | Op::image_bvh64_intersect_ray) {
             self.intersect_ray(instruction, fields);
             return Ok(());
-        }
-        if instruction.op == Op::image_gather4h {
-            return Err(unsupported(instruction));
         }
         let mut words: [Node<'b>; 8] = self.words(instruction.src[1]);
         if fields.r128 {
             words[4..].fill(self.b.word(0));
         }
-        if instruction.op == Op::image_get_resinfo {
-            let sizes = sizes(&words, self.addresses(fields).integer());
-            self.write_channels(instruction, fields, sizes, fields.dmask, None);
-            return Ok(());
-        }
-        let gathers =
-            matches!(class, Class::Sample(sample) if sample.gather) || instruction.op == Op::image_msaa_load;
-        let mask = if gathers { 15 } else { fields.dmask };
-        let Some(view) = self.view(words)? else {
-            // A null descriptor reads as zero and drops writes.
-            let mask = if matches!(class, Class::Atomic { operation, .. } if operation.takes_two()) {
-                mask >> (mask.count_ones() / 2)
-            } else {
-                mask
-            };
-            self.write_channels(instruction, fields, [self.b.word(0); 4], mask, None);
-            return Ok(());
-        };
-        let channels = match (instruction.op, class) {
-            (_, Class::Sample(sample)) => self.sample(instruction, fields, view, sample)?,
-            (Op::image_get_lod, _) => self.level_of_detail(instruction, fields, view)?,
-            (Op::image_msaa_load, _) => self.load_samples(fields, view.by_texel())?,
-            (_, Class::ImageLoad(texel)) => self.load_texel(fields, view.by_texel(), texel, 0)?,
-            (_, Class::ImageStore(texel)) => {
-                return self.store_texel(instruction, fields, view.by_texel(), texel);
+        let (outcome, mask) = match (instruction.op, instruction.op.class()) {
+            (Op::image_get_resinfo, _) => {
+                let [x, y, z, w] = sizes(&words, self.addresses(fields).integer());
+                ([x, y, z, w, self.b.word(0)], fields.dmask)
             }
+            (Op::image_msaa_load, _) => (self.load_samples(fields, words)?, 15),
+            (_, Class::ImageLoad(texel)) => (self.load_texel(fields, words, texel)?, fields.dmask),
+            (_, Class::ImageStore(texel)) => return self.store_texel(instruction, fields, words, texel),
             (_, Class::Atomic { operation, .. }) => {
-                return self.image_atomic(instruction, fields, view.by_texel(), operation);
+                self.image_atomic(instruction, fields, words, operation)?
             }
-            _ => return Err(unsupported(instruction)),
+            _ => self.with_sampler(instruction, fields, words)?,
         };
-        self.write_channels(instruction, fields, channels, mask, Some(view));
+        self.write_outcome(instruction.dst, fields, outcome, mask);
         Ok(())
     }
 
-    /// `None` for a null descriptor.
-    fn view(&mut self, words: [Node<'b>; 8]) -> Result<Option<View<'b>>> {
-        if !words.iter().all(|word| word.is_planned()) {
-            return Err(Cause::RunTime("an image descriptor"));
-        }
-        let mut now = Descriptor::default();
-        now.0[Descriptor::KIND.word] =
-            self.planner.fix(words[Descriptor::KIND.word], field_mask(Descriptor::KIND).into()) as u32;
-        let Some(kind) = now.image_kind() else { return Ok(None) };
-        // Only the number type is fixed, so that most formats share a translation.
-        let code = field(&words, Descriptor::FORMAT);
-        self.planner.fix_number(code);
-        Ok(Format::from_code(self.planner.peek(code) as u32).map(|format| View { words, kind, format }))
-    }
-
-    /// The layout of a texel, for instructions that depend on more than its number type.
-    fn element(&mut self, view: View<'b>) -> Element<'b> {
-        self.planner.fix(field(&view.words, Descriptor::FORMAT), u64::MAX);
-        Element::of_format(self.b, view.format)
+    /// Lifts `body` for each class of image that a descriptor may be.
+    fn with_view(
+        &mut self,
+        words: [Node<'b>; 8],
+        needs: Needs,
+        absent: &dyn Fn() -> Outcome<'b>,
+        mut body: impl FnMut(&mut Self, View<'b>) -> Result<Outcome<'b>>,
+    ) -> Result<Outcome<'b>> {
+        self.by_class(words, Sort::Image(needs), absent, &mut |this, resource| {
+            let class = Descriptor(resource.class);
+            match class.image_kind().zip(Format::from_code(class.format())) {
+                Some((kind, format)) => body(this, View { resource, kind, format }),
+                None => Ok(absent()),
+            }
+        })
     }
 
     fn selectors(&mut self, view: View<'b>) -> Node<'b> {
-        self.b.word(self.planner.fix(field(&view.words, Descriptor::SELECTORS), u64::MAX) as u32)
+        let selectors = view.resource.field(Descriptor::SELECTORS);
+        if selectors.is_planned() {
+            self.b.word(self.planner.fix(selectors, u64::MAX) as u32)
+        } else {
+            selectors
+        }
     }
 
-    fn bind(&mut self, view: View<'b>, access: ImageAccess) -> u16 {
-        let number = if matches!(access, ImageAccess::Storage { .. }) { Number::Uint } else { view.number() };
-        let (usage, bound) = (ImageUse { kind: view.kind, number, access }, &mut self.findings.images);
-        let binding = self.planner.image(view.words, |at| bound[at] == usage);
-        bound.extend((binding == bound.len()).then_some(usage));
-        binding as u16
-    }
-
-    fn image_operation(&self, image: ir::Image, kind: Type, operands: Operands<'b>) -> Node<'b> {
-        let bundle = |parts: [Node<'b>; 4]| {
-            self.b.add(ir::Op::Bundle, Type::Void, &parts.map(|part| part.value)).value
-        };
-        let Operands {
-            lanes,
-            coordinates,
-            level,
-            gradients: [across, down],
-            lowest_level,
-            reference,
-            offset,
-            sample,
-            data,
-        } = operands;
+    fn image_operation(
+        &self,
+        op: (ImageOp, Type),
+        resources: (Bound<'b>, Option<Bound<'b>>),
+        operands: Operands<'b>,
+    ) -> Result<Node<'b>> {
+        let bundle =
+            |parts: [Node<'b>; 4]| self.b.add(ir::Op::Bundle, Type::Void, &parts.map(|part| part.value));
+        let Operands { lanes, gradients: [across, down], .. } = operands;
         let lanes = if lanes.value.is_some() { self.exec() & lanes } else { self.exec() };
-        let bundles =
-            [bundle([level, across, down, lowest_level]), bundle([reference, offset, sample, data])];
-        self.b.add(ir::Op::Image(image), kind, &[lanes.value, coordinates.value, bundles[0], bundles[1]])
+        let bundles = [
+            bundle([operands.level, across, down, operands.lowest_level]),
+            bundle([operands.reference, operands.offset, operands.sample, operands.data]),
+        ];
+        self.on_elements(op, resources, [lanes, operands.coordinates], bundles)
+    }
+
+    /// The channels as wide as the instruction wants them, and the status.
+    fn outcome(
+        &self,
+        fields: &isa::Image,
+        view: View<'b>,
+        channels: [Node<'b>; 4],
+        status: Node<'b>,
+    ) -> Outcome<'b> {
+        let element = fields.d16.then(|| Element::of_format(self.b, view.format));
+        let [x, y, z, w] = channels.map(|channel| element.map_or(channel, |element| element.narrow(channel)));
+        [x, y, z, w, status]
     }
 
     /// Writes the channels that `mask` names to consecutive registers, and then the status.
-    fn write_channels(
-        &mut self,
-        instruction: &Instruction,
-        fields: &isa::Image,
-        channels: [Node<'b>; 4],
-        mask: u8,
-        view: Option<View<'b>>,
-    ) {
-        let element = view.map(|view| Element::of_format(self.b, view.format)).filter(|_| fields.d16);
-        let chosen = channels.into_iter().enumerate().filter(|&(at, _)| mask.max(1) >> at & 1 != 0);
-        let values: Vec<_> =
-            chosen.map(|(_, channel)| element.map_or(channel, |element| element.narrow(channel))).collect();
-        self.write_data(instruction.dst, &values, if fields.d16 { D16::Low } else { D16::No });
+    fn write_outcome(&mut self, first: Operand, fields: &isa::Image, outcome: Outcome<'b>, mask: u8) {
+        if first == Operand::None {
+            return;
+        }
+        let values: Vec<_> = (0..4).filter(|at| mask.max(1) >> at & 1 != 0).map(|at| outcome[at]).collect();
+        self.write_data(first, &values, if fields.d16 { D16::Low } else { D16::No });
         if fields.tfe || fields.lwe {
-            // Everything is resident.
             let taken = if fields.d16 { values.len().div_ceil(2) } else { values.len() };
-            self.write(after(instruction.dst, taken), self.b.word(0));
+            self.write(after(first, taken), outcome[4]);
         }
     }
 }

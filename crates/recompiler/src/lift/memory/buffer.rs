@@ -7,7 +7,7 @@ use puck_hardware::descriptor::BufferDescriptor as Descriptor;
 use puck_isa::{self as isa, Class, D16, Instruction, Operand};
 use smallvec::smallvec;
 
-use super::{Element, Piece, Pieces, field, field_mask, select_channels, size, unselect_channels};
+use super::{Element, Piece, Pieces, field, select_channels, size, unselect_channels};
 use crate::Cause;
 use crate::ir::{Node, Space, Type};
 use crate::lift::operands::after;
@@ -121,7 +121,7 @@ impl<'b> Lifter<'b, '_> {
     /// Reads a descriptor. Of a planned one, the fields in `layout` are fixed, as is its stride.
     pub(super) fn descriptor(&mut self, first: Operand, layout: u32) -> Buffer<'b> {
         let mut words: [Node<'b>; 4] = self.words(first);
-        let address_bits = field_mask(Descriptor::BASE_ADDRESS_HI);
+        let address_bits = Descriptor::BASE_ADDRESS_HI.mask();
         let base = words[0].pair(words[1] & address_bits);
         // Scratch is told from other buffers by its layout, with fast paths or without.
         if self.program.options.fast_paths || self.program.state.scratch != 0 {
@@ -229,7 +229,8 @@ impl<'b> Lifter<'b, '_> {
             matches!(class, Class::LoadFormat { .. } | Class::StoreFormat { .. }) && fields.format.is_none();
         let addressing = [Descriptor::INDEX_STRIDE, Descriptor::ADD_TID_ENABLE, Descriptor::OOB_SELECT];
         let format = [Descriptor::FORMAT, Descriptor::SELECTORS].into_iter().filter(|_| own_format);
-        let buffer = self.descriptor(descriptor, addressing.into_iter().chain(format).map(field_mask).sum());
+        let buffer =
+            self.descriptor(descriptor, addressing.into_iter().chain(format).map(|at| at.mask()).sum());
         let vector = |used: bool, at: usize| if used { self.word(address, at) } else { self.b.word(0) };
         let place = Place {
             index: vector(fields.idxen, 0),

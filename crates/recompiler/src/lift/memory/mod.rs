@@ -60,11 +60,6 @@ pub(super) fn field<'b>(descriptor: &[Node<'b>], field: Field) -> Node<'b> {
     }
 }
 
-/// The bits of its dword that a field takes.
-pub(super) fn field_mask(field: Field) -> u32 {
-    u32::MAX >> (32 - field.width) << field.low
-}
-
 /// Whether other waves can tell when the instruction happens.
 pub(super) fn is_shared_access(instruction: &Instruction) -> bool {
     let coherent = match instruction.detail {
