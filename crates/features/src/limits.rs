@@ -16,6 +16,10 @@ pub struct Limits {
     pub tests_ignore_stores: bool,
     /// The driver ends a shader's loops after this many turns between them. Older lavapipes do.
     pub max_loop_turns: Option<u32>,
+    /// Arithmetic on singles is known to flush denormals unasked, in compute shaders. NVIDIA's does.
+    pub compute_flushes_singles: bool,
+    /// The same in vertex and fragment shaders, where lavapipe's does too.
+    pub graphics_flushes_singles: bool,
     /// `maxImageDimension2D`
     pub max_image_dimension_2d: u32,
     /// `maxImageDimension3D`
@@ -85,6 +89,8 @@ impl Limits {
         loops_lose_values: false,
         tests_ignore_stores: false,
         max_loop_turns: None,
+        compute_flushes_singles: true,
+        graphics_flushes_singles: true,
         max_image_dimension_2d: 16384,
         max_image_dimension_3d: 2048,
         max_image_array_layers: 2048,

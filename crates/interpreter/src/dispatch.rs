@@ -31,11 +31,11 @@ pub struct Dispatch {
     pub lds_bytes: usize,
     /// The scratch of a wave.
     pub scratch_bytes: u32,
-    /// The first value of the MODE register: rounding in bits 0 to 3, denormals in 4 to 7, and
-    /// `DX10_CLAMP` in 8.
+    /// The first value of the MODE register: rounding in bits 0 to 3, denormals in 4 to 7,
+    /// `DX10_CLAMP` in 8, `IEEE` in 9 and `FP16_OVFL` in 23.
     pub mode: u32,
     /// Whether a fused multiply-add keeps its product exact, as the hardware's does. Vulkan lets a host
-    /// round it, and a test may want to follow that host.
+    /// round it, and a test may want to follow that host where the mode rounds to nearest.
     pub fuses: bool,
     /// How many instructions all waves together may run.
     pub step_limit: u64,

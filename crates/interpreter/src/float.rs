@@ -184,8 +184,16 @@ impl Mode {
     }
 
     pub fn output(self, format: Format, number: impl Into<Unrounded>) -> f64 {
-        let value = format.round(number, self.rounding(format));
+        let number = number.into();
+        let mut value = format.round(number, self.rounding(format));
+        if format == Format::HALF && self.bits & 1 << 23 != 0 && number.value.is_finite() {
+            value = value.clamp(-format.largest(), format.largest());
+        }
         if self.flushes_results(format) { format.flush(value) } else { value }
+    }
+
+    pub fn is_ieee(self) -> bool {
+        self.bits & 0x200 != 0
     }
 
     pub fn clamps_nan_to_zero(self) -> bool {

@@ -92,8 +92,13 @@ impl Wave {
 
     /// Reads a field into `dst` if there is one, and else sets it to `value`.
     fn hardware_register(&mut self, dst: Operand, selector: u16, value: i128) -> Result {
+        let mut status = u32::from(self.scc)
+            | u32::from(self.exec() == 0) << 9
+            | u32::from(self.vcc() == 0) << 10
+            | 1 << 16;
         let register = match selector & 63 {
             1 => &mut self.mode.bits,
+            2 => &mut status,
             20 => &mut self.flat_scratch[0],
             21 => &mut self.flat_scratch[1],
             other => return Err(Cause::HardwareRegister(other)),

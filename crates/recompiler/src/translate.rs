@@ -196,6 +196,7 @@ impl<'a> Translator<'a> {
             depth_control: if let Role::Pixel(pixel) = role { pixel.control } else { 0 },
             only_colors,
             loop_limit: options.loop_limit,
+            keeps_denormals: findings.keeps_denormals,
             shared_bytes: shared.bytes,
             private_bytes: state.scratch_bytes_per_lane(),
             images: &findings.images,

@@ -124,8 +124,7 @@ impl Generator<'_> {
                 Operand::Float(pick(self.rng, &[0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.159_154_94]))
             }
             3 => self.literal(kind),
-            // Lavapipe takes any product with a constant zero to be zero.
-            4 if !kind.is_float() => pick(self.rng, &[Operand::NULL, Operand::Integer(0)]),
+            4 => pick(self.rng, &[Operand::NULL, Operand::Integer(0)]),
             5 if self.mixing => {
                 pick(self.rng, &[Operand::EXEC, Operand::EXEC, specials[0], specials[1], specials[2]])
             }

@@ -27,7 +27,7 @@ pub const THREADS: u32 = 4 * GROUP;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Values {
     Any,
-    /// No denormal singles or doubles, which a host flushes or keeps as it likes.
+    /// No denormal singles, which ordinary code does not flush wherever it could.
     NoDenormals,
     /// Nothing very small or large either.
     Ordinary,
@@ -59,13 +59,17 @@ pub struct Case {
 }
 
 impl Case {
-    fn of_alu(op: Op, rng: &mut Rng) -> Self {
+    fn of_alu(op: Op, mode: u32, rng: &mut Rng) -> Self {
         let instruction = alu::Generator { rng, mixing: false }.instruction(op);
         let types = op.types();
-        let reads_floats = types.src.iter().any(|kind| matches!(kind, Type::F32 | Type::F64));
+        let keeps_singles = mode & 0x30 != 0;
         let values = match op {
             Op::v_sin_f32 | Op::v_cos_f32 => Values::Ordinary,
-            _ if reads_floats && !op.name().contains("class") => Values::NoDenormals,
+            // The error of a product must not underflow.
+            _ if types.dst == Type::F64 && mode & 0xc != 0 => Values::Ordinary,
+            _ if types.src.contains(&Type::F32) && !keeps_singles && !op.name().contains("class") => {
+                Values::NoDenormals
+            }
             _ => Values::Any,
         };
         let indices = match op {
@@ -74,7 +78,13 @@ impl Case {
             _ => 3,
         };
         let before = format!("s_and_b32 m0, s47, {indices}");
-        Self { instruction, before, after: String::new(), values, tolerance: Tolerance::of(op) }
+        Self {
+            instruction,
+            before,
+            after: String::new(),
+            values,
+            tolerance: Tolerance::of(op, keeps_singles),
+        }
     }
 }
 
@@ -84,12 +94,13 @@ pub fn covers(op: Op) -> bool {
 }
 
 /// One legal case of each operation that the setting's guest has, with the line that runs it.
-fn choose(setting: Setting, rng: &mut Rng, ops: &[Op]) -> Vec<(Case, String)> {
+fn choose(setting: Setting, mode: u32, rng: &mut Rng, ops: &[Op]) -> Vec<(Case, String)> {
     let mut chosen: Vec<(Case, String)> = Vec::new();
     for tries in [4, 16, 128] {
         let missing = ops.iter().filter(|op| chosen.iter().all(|(case, _)| case.instruction.op != **op));
-        let make =
-            |&op: &Op| if alu::is_alu(op) { Case::of_alu(op, rng) } else { memory::case(op, setting, rng) };
+        let make = |&op: &Op| {
+            if alu::is_alu(op) { Case::of_alu(op, mode, rng) } else { memory::case(op, setting, rng) }
+        };
         let candidates: Vec<_> = missing.flat_map(|op| std::iter::repeat_n(op, tries)).map(make).collect();
         let lines = assembled(setting, candidates.iter().map(|case| case.instruction));
         let legal = candidates
@@ -185,8 +196,8 @@ fn program(cases: &[&(Case, String)], setting: Setting, rng: &mut Rng) -> String
 }
 
 /// Runs cases that take the same kind of values, and describes each that differs.
-fn run(rig: &mut Rig, cases: &[&(Case, String)], rng: &mut Rng) -> Vec<String> {
-    let inputs: Vec<[u32; 8]> = (0..THREADS).map(|_| inputs(cases[0].0.values, rng)).collect();
+fn run(rig: &mut Rig, mode: u32, cases: &[&(Case, String)], rng: &mut Rng) -> Vec<String> {
+    let inputs: Vec<[u32; 8]> = (0..THREADS).map(|_| [(); 8].map(|()| cases[0].0.values.draw(rng))).collect();
     let data: Vec<_> = cases.iter().flat_map(|_| inputs.iter().flat_map(|it| &it[..4])).copied().collect();
     let scratch_bytes = 64 * rig.setting.wave_size();
     let scratch = rig.scratch(scratch_bytes);
@@ -198,12 +209,13 @@ fn run(rig: &mut Rig, cases: &[&(Case, String)], rng: &mut Rng) -> Vec<String> {
         threads: [GROUP, 1, 1],
         lds_bytes: 4096,
         scratch_bytes,
+        mode,
         ..Dispatch::default()
     };
     if let Err(reason) = rig.run(&rig.assemble(&program(cases, rig.setting, rng)), dispatch) {
         return match cases {
             [(_, line)] => vec![format!("{line}\n    {reason}")],
-            _ => cases.chunks(cases.len().div_ceil(2)).flat_map(|half| run(rig, half, rng)).collect(),
+            _ => cases.chunks(cases.len().div_ceil(2)).flat_map(|half| run(rig, mode, half, rng)).collect(),
         };
     }
     let (records, data) = (rig.words(records), rig.words(data));
@@ -224,22 +236,16 @@ fn run(rig: &mut Rig, cases: &[&(Case, String)], rng: &mut Rng) -> Vec<String> {
     cases.iter().enumerate().filter_map(difference).collect()
 }
 
-/// A double's low half is zero if its high half is, so that it is no denormal.
-fn inputs(values: Values, rng: &mut Rng) -> [u32; 8] {
-    let mut words = [(); 8].map(|()| values.draw(rng));
-    for [low, high] in words.as_chunks_mut().0 {
-        if values == Values::NoDenormals && *high << 1 == 0 {
-            *low = 0;
-        }
-    }
-    words
+/// Checks one case of each of the selected operations, in the mode that graphics drivers use.
+pub fn check(rig: &mut Rig, seed: u64, selected: impl Fn(Op) -> bool) {
+    check_in_mode(rig, seed, Dispatch::default().mode, selected);
 }
 
-/// Checks one case of each of the selected operations.
-pub fn check(rig: &mut Rig, seed: u64, selected: impl Fn(Op) -> bool) {
+/// The same, with any first value of the MODE register.
+pub fn check_in_mode(rig: &mut Rig, seed: u64, mode: u32, selected: impl Fn(Op) -> bool) {
     let mut rng = Rng::with_seed(seed);
     let ops: Vec<_> = Op::ALL.iter().copied().filter(|&op| covers(op) && selected(op)).collect();
-    let cases = choose(rig.setting, &mut rng, &ops);
+    let cases = choose(rig.setting, mode, &mut rng, &ops);
     // One case that needs the whole wave would keep the others from running lane by lane. Such code is
     // long, as is that of memory instructions, and a host's time to compile grows faster than length.
     let count = |case: &Case| match (alu::is_alu(case.instruction.op), alu::crosses_lanes(&case.instruction))
@@ -254,10 +260,10 @@ pub fn check(rig: &mut Rig, seed: u64, selected: impl Fn(Op) -> bool) {
     let programs =
         cases.chunk_by(|a, b| kind(a) == kind(b)).flat_map(|alike| alike.chunks(count(&alike[0].0)));
     let wrong = programs
-        .flat_map(|cases| run(rig, cases, &mut rng))
+        .flat_map(|cases| run(rig, mode, cases, &mut rng))
         .inspect(|difference| println!("{difference}"))
         .count();
-    assert!(wrong == 0, "seed {seed}, {:?}: {wrong} differ", rig.setting);
+    assert!(wrong == 0, "seed {seed}, mode {mode:#x}, {:?}: {wrong} differ", rig.setting);
 }
 
 #[test]

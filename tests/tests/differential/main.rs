@@ -14,6 +14,7 @@ mod cases;
 mod coverage;
 mod kernels;
 mod memory;
+mod modes;
 mod programs;
 mod random;
 mod rig;

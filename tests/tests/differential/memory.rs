@@ -136,8 +136,13 @@ fn buffer(case: &mut Case, setting: Setting, rng: &mut Rng) {
     instruction.detail = Detail::Buffer(fields);
     if let (Class::LoadFormat { d16, .. }, false) = (op.class(), format.number.is_integer()) {
         let kind = if d16 == D16::No { Type::F32 } else { Type::F16 };
-        case.tolerance =
-            Tolerance { kind, dwords: op.types().dst.dwords(false).into(), ulps: 1.0, absolute: 0.0 };
+        case.tolerance = Tolerance {
+            kind,
+            dwords: op.types().dst.dwords(false).into(),
+            ulps: 1.0,
+            absolute: 0.0,
+            flushes: false,
+        };
     }
 }
 

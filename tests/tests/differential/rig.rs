@@ -47,7 +47,8 @@ pub struct Rig {
     machine: Machine,
     memory: Memory,
     refusals: u64,
-    fuses: bool,
+    /// Whether the interpreter fuses multiply-adds. It follows the host unless this is set.
+    pub fuses: bool,
 }
 
 impl Rig {
@@ -100,7 +101,7 @@ impl Rig {
         enabled: Enabled,
     ) -> Result<Vec<u32>, String> {
         let registers = registers(&self.complete(code, dispatch));
-        let options = Options { enabled, fast_paths: self.setting.fast_paths };
+        let options = Options { fast_paths: self.setting.fast_paths, ..Options::new(enabled) };
         let translation = Shader::compute(&registers)
             .and_then(|shader| translate(&shader, &registers, &mut Mapped(&self.memory), &options));
         translation.map(|it| it.spirv).map_err(|refusal| refusal.to_string())
@@ -165,7 +166,12 @@ fn registers(dispatch: &Dispatch) -> Registers {
     registers.set(ComputePgmLo((dispatch.code >> 8) as u32));
     registers.set(ComputePgmHi((dispatch.code >> 40) as u32));
     registers.set(
-        ComputePgmRsrc1(0).with_vgprs(31).with_float_mode(mode & 0xff).with_dx10_clamp(mode & 0x100 != 0),
+        ComputePgmRsrc1(0)
+            .with_vgprs(31)
+            .with_float_mode(mode & 0xff)
+            .with_dx10_clamp(mode & 1 << 8 != 0)
+            .with_ieee_mode(mode & 1 << 9 != 0)
+            .with_fp16_ovfl(mode & 1 << 23 != 0),
     );
     registers.set(
         ComputePgmRsrc2(0)

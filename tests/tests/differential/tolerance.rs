@@ -16,11 +16,13 @@ pub struct Tolerance {
     pub ulps: f64,
     /// The error allowed however small the result is.
     pub absolute: f64,
+    /// A single that should have been flushed on the way may not have been.
+    pub flushes: bool,
 }
 
 impl Tolerance {
     /// Nothing for what IEEE 754 defines; else what Vulkan promises of the nearest operation.
-    pub fn of(op: Op) -> Self {
+    pub fn of(op: Op, keeps_singles: bool) -> Self {
         let (name, kind) = (op.name(), op.types().dst);
         let is = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
         let (ulps, absolute) = match () {
@@ -34,7 +36,13 @@ impl Tolerance {
             () if is(&["fma"]) && is(&["f16"]) => (1.0, 0.0),
             () => (0.0, 0.0),
         };
-        Self { kind, dwords: kind.dwords(false).into(), ulps, absolute }
+        Self {
+            kind,
+            dwords: kind.dwords(false).into(),
+            ulps,
+            absolute,
+            flushes: kind == Type::F32 && (!keeps_singles || ulps != 0.0),
+        }
     }
 
     pub fn accepts(self, expected: Record, actual: Record) -> bool {
@@ -42,18 +50,15 @@ impl Tolerance {
         let (epsilon, smallest) = match self.kind {
             Type::F32 => (f32::EPSILON.into(), f32::MIN_POSITIVE.into()),
             Type::F64 => (f64::EPSILON, f64::MIN_POSITIVE),
-            _ => (f16::EPSILON.to_f64(), 0.0),
+            _ => (f16::EPSILON.to_f64(), f16::MIN_POSITIVE.to_f64()),
         };
         let close = |(ours, theirs): (f64, f64)| {
-            let allowed = self.absolute
-                + self.ulps
-                    * epsilon
-                    * ours.abs().max(f16::MIN_POSITIVE.to_f64() * f64::from(smallest == 0.0));
-            // Vulkan leaves a NaN's payload, a zero's sign and the flushing of denormals to the host.
+            let allowed = self.absolute + self.ulps * epsilon * ours.abs().max(smallest);
+            // Vulkan leaves a NaN's payload and a zero's sign to the host.
             ours == theirs
                 || ours.is_nan() && theirs.is_nan()
                 || ours.is_finite() && (ours - theirs).abs() <= allowed
-                || (ours - theirs).abs() <= 4.0 * smallest
+                || self.flushes && (ours - theirs).abs() <= 4.0 * smallest
         };
         expected[floats..] == actual[floats..]
             && self.values(&expected[..floats]).into_iter().zip(self.values(&actual[..floats])).all(close)

@@ -193,7 +193,7 @@ impl Inputs {
         let format = Format::of(self.result.bits());
         let mut value = self.mode.output(format, value);
         // The output multiplier works only where denormals are flushed, and makes -0 positive.
-        if fields.omod != 0 && self.mode.flushes_results(format) {
+        if fields.omod != 0 && self.mode.flushes_results(format) && !self.mode.is_ieee() {
             value = self.mode.output(format, value * [1.0, 2.0, 4.0, 0.5][usize::from(fields.omod)]) + 0.0;
         }
         format.encode(self.clamped(value))

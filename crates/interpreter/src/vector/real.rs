@@ -6,7 +6,7 @@ use puck_isa::Op::*;
 use puck_isa::TWO_OVER_PI;
 
 use super::integer::pack;
-use super::{Inputs, Value};
+use super::{Inputs, Value, float_class};
 use crate::float::{Format, Rounding, Unrounded, maximum, minimum, normalize};
 use crate::{saturate, signed};
 
@@ -31,7 +31,7 @@ impl Inputs {
         let ([a, b, c], format) = (self.floats, self.format());
         let fused = |a: f64, b: f64, c| {
             let within = if format == Format::DOUBLE { format } else { Format::SINGLE };
-            let [a, b] = if self.mode.fuses || c == 0.0 {
+            let [a, b] = if self.mode.fuses || c == 0.0 || self.mode.rounding(format) != Rounding::Nearest {
                 [a, b]
             } else {
                 [within.round(a * b, Rounding::Nearest), 1.0]
@@ -40,13 +40,14 @@ impl Inputs {
         };
         let product = |a: f64, b: f64| fused(a, b, 0f64.copysign(a * b));
         let single = |value| Format::SINGLE.round(value, self.mode.rounding(Format::SINGLE));
-        // The unfused multiply-adds never support denormals.
+        // The unfused multiply-adds and the dot products never support denormals.
         let unfused = |a, b| {
             let product = format.flush(single(product(format.flush(a), format.flush(b))));
             format.flush(single(fused(product, 1.0, format.flush(c)))).into()
         };
         // In the legacy operations zero times anything is +0.
-        let [x, y] = if a == 0.0 || b == 0.0 { [0.0; 2] } else { [a, b] };
+        let legacy = |a: f64, b: f64| if a == 0.0 || b == 0.0 { [0.0; 2] } else { [a, b] };
+        let [x, y] = legacy(a, b);
         Some(match self.op {
             v_add_f16 | v_add_f32 | v_add_f64 | v_pk_add_f16 => fused(a, 1.0, b),
             v_sub_f16 | v_sub_f32 => fused(a, 1.0, -b),
@@ -62,9 +63,13 @@ impl Inputs {
             v_fma_mixlo_f16 | v_fma_mixhi_f16 => single(fused(a, b, c)).into(),
             v_fma_legacy_f32 | v_fmac_legacy_f32 => fused(x, y, c),
             v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => unfused(a, b),
-            v_mad_legacy_f32 | v_mac_legacy_f32 => unfused(x, y),
+            v_mad_legacy_f32 | v_mac_legacy_f32 => {
+                let [x, y] = legacy(format.flush(a), format.flush(b));
+                unfused(x, y)
+            }
             v_dot2_f32_f16 | v_dot2c_f32_f16 => {
-                fused(self.high_floats[0], self.high_floats[1], single(fused(a, b, c)))
+                let low = single(fused(a, b, format.flush(c)));
+                format.flush(single(fused(self.high_floats[0], self.high_floats[1], low))).into()
             }
             v_ldexp_f16 | v_ldexp_f32 | v_ldexp_f64 => {
                 Unrounded { scale: self.integers[1].clamp(-4096, 4096) as i32, ..a.into() }
@@ -73,7 +78,12 @@ impl Inputs {
                 // The addend is the scaled quotient, so its size tells which way it was scaled.
                 let [a, b, c] = [0, 1, 2].map(|index| format.decode(self.integers[index]));
                 let scale = if c.abs() >= 2.0 { division_step(format) } else { -division_step(format) };
-                Unrounded { scale: scale * self.integers[3] as i32, ..fused(a, b, c) }
+                let scale = scale * self.integers[3] as i32;
+                match fused(a, b, c) {
+                    // The hardware's sum has a wider exponent than the double here.
+                    sum if sum.value.is_infinite() && scale < 0 => product(libm::scalbn(a, scale), b),
+                    sum => Unrounded { scale, ..sum },
+                }
             }
             v_trig_preop_f64 => two_over_pi(format.biased_exponent(a), self.integers[1] as i32 & 31),
             _ => return None,
@@ -84,7 +94,14 @@ impl Inputs {
         let ([a, b, c], integer) = (self.floats, self.integers[0]);
         let byte = |index: u32| f64::from((integer >> (8 * index)) as u8);
         let (least, most) = (minimum(minimum(a, b), c), maximum(maximum(a, b), c));
+        let signals = |at: usize| self.mode.is_ieee() && float_class(self.format(), self.integers[at]) == 0;
         Some(match self.op {
+            v_min_f16 | v_min_f32 | v_min_f64 | v_pk_min_f16 | v_max_f16 | v_max_f32 | v_max_f64
+            | v_pk_max_f16
+                if signals(0) || signals(1) =>
+            {
+                f64::NAN
+            }
             v_min_f16 | v_min_f32 | v_min_f64 | v_pk_min_f16 => minimum(a, b),
             v_max_f16 | v_max_f32 | v_max_f64 | v_pk_max_f16 => maximum(a, b),
             v_min3_f16 | v_min3_f32 => least,
@@ -117,14 +134,18 @@ impl Inputs {
         })
     }
 
-    /// The transcendental unit, which has no denormal singles. Angles are in turns.
+    /// The transcendental unit, whose singles have no denormals and no rounding direction. Angles are in turns.
     fn approximate(&self) -> Option<f64> {
-        let flush = |value| if self.format() == Format::SINGLE { Format::SINGLE.flush(value) } else { value };
+        let flush = |value| match self.format() {
+            Format::SINGLE => Format::SINGLE.flush(Format::SINGLE.round(value, Rounding::Nearest)),
+            _ => value,
+        };
         let a = flush(self.floats[0]);
         Some(flush(match self.op {
             v_rcp_f16 | v_rcp_f32 | v_rcp_iflag_f32 | v_rcp_f64 => a.recip(),
             v_rsq_f16 | v_rsq_f32 | v_rsq_f64 => a.sqrt().recip(),
             v_sqrt_f16 | v_sqrt_f32 | v_sqrt_f64 => a.sqrt(),
+            v_exp_f16 if a.is_finite() => a.min(999.0).exp2(),
             v_exp_f16 | v_exp_f32 => a.exp2(),
             v_log_f16 | v_log_f32 => a.log2(),
             v_sin_f16 | v_sin_f32 => (a % 1.0 * TAU).sin(),

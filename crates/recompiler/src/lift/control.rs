@@ -120,7 +120,6 @@ impl<'b> Lifter<'b, '_> {
         for located in blocks.iter().flat_map(|&block| self.program.graph.instructions_of(block)) {
             let instruction = &located.instruction;
             registers |= instruction.writes(self.wave64());
-            variables.extend(super::alu::mode_variables(instruction));
             self.shares_memory |= super::memory::is_shared_access(instruction);
             self.findings.stores_in_loop |= super::image::writes_image(instruction);
             if let Detail::Export(export) = instruction.detail {
@@ -128,6 +127,9 @@ impl<'b> Lifter<'b, '_> {
                 variables.push(Variable::VALID);
             }
         }
+        variables.extend(
+            blocks.iter().flat_map(|&block| self.mode_changes(self.program.graph.instructions_of(block))),
+        );
         variables.extend(registers.sgprs().map(Variable::scalar));
         variables.extend(registers.sgprs().map(|register| Variable::lane_view(self.mask_start(register))));
         variables.extend(registers.vgprs().map(Variable::vector));

@@ -52,6 +52,8 @@ pub(crate) struct Findings {
     pub new_code: bool,
     /// The waves must run in the order of their launch.
     pub ordered: bool,
+    /// The mode keeps denormal singles, at least somewhere.
+    pub keeps_denormals: bool,
     /// The instructions that ask whether any lane has a condition, by index.
     pub votes: FxHashMap<usize, Vote>,
 }
@@ -67,8 +69,8 @@ pub(crate) fn lift(
         program,
         planner,
         jumps,
-        variables: Variables::new(builder, program.graph.blocks.len(), program.state.float_mode),
-        findings: Findings::default(),
+        variables: Variables::new(builder, program.graph.blocks.len(), program.state.mode),
+        findings: Findings { keeps_denormals: alu::keeps_denormals(program), ..Findings::default() },
         current: 0,
         exported: [0; 64],
         halves: FxHashMap::default(),

@@ -18,9 +18,11 @@ impl Variable {
     /// The two nibbles of the float mode.
     pub const ROUNDING: Self = Self(770);
     pub const DENORMALS: Self = Self(771);
+    /// The rest of the MODE register, in place.
+    pub const SWITCHES: Self = Self(772);
     /// The subvector loop instruction that has just run takes its branch.
-    pub const SUBVECTOR: Self = Self(772);
-    const FLAGS: u32 = 773;
+    pub const SUBVECTOR: Self = Self(773);
+    const FLAGS: u32 = 774;
 
     pub fn scalar(register: u8) -> Self {
         Self(u32::from(register) % 128)
@@ -59,12 +61,13 @@ pub(super) struct Variables<'b> {
 
 impl<'b> Variables<'b> {
     /// Everything but the float mode starts as zero.
-    pub fn new(builder: &'b Builder, blocks: usize, float_mode: u8) -> Self {
+    pub fn new(builder: &'b Builder, blocks: usize, mode: u32) -> Self {
         let mut values = vec![builder.truth(false).value; Variable::FLAGS as usize + blocks];
         values[..Variable::LANE_VIEWS as usize].fill(builder.word(0).value);
         values[Variable::VECTORS as usize..Variable::SCC.0 as usize].fill(builder.word(0).value);
-        values[Variable::ROUNDING.0 as usize] = builder.word((float_mode & 15).into()).value;
-        values[Variable::DENORMALS.0 as usize] = builder.word((float_mode >> 4).into()).value;
+        values[Variable::ROUNDING.0 as usize] = builder.word(mode & 15).value;
+        values[Variable::DENORMALS.0 as usize] = builder.word(mode >> 4 & 15).value;
+        values[Variable::SWITCHES.0 as usize] = builder.word(mode & !0xff).value;
         Self { builder, values, trail: Vec::with_capacity(256) }
     }
 

@@ -7,6 +7,7 @@ mod alu;
 mod code;
 mod control;
 mod declare;
+mod floats;
 mod host;
 mod image;
 mod inputs;
@@ -39,6 +40,8 @@ pub(crate) struct Target<'a> {
     pub local_size: [u32; 3],
     /// DB_SHADER_CONTROL, for a pixel shader.
     pub depth_control: u32,
+    /// The shader has a use for denormal singles.
+    pub keeps_denormals: bool,
     /// A pixel shader makes colours and nothing else, so no result depends on when it is tested.
     pub only_colors: bool,
     pub loop_limit: u32,
@@ -263,20 +266,7 @@ impl Writer<'_> {
             }
             _ => spirv::ExecutionModel::Vertex,
         };
-        let preserves = [
-            (Type::F32, Feature::ShaderSignedZeroInfNanPreserveFloat32),
-            (Type::F64, Feature::ShaderSignedZeroInfNanPreserveFloat64),
-        ];
-        for (kind, feature) in preserves {
-            if self.scalars[types::index(kind)] != 0 && self.target.enabled.has(feature) {
-                self.capability(Capability::SignedZeroInfNanPreserve);
-                self.builder.execution_mode(
-                    self.main,
-                    ExecutionMode::SignedZeroInfNanPreserve,
-                    [kind.bits()],
-                );
-            }
-        }
+        self.float_controls();
         let addressing = match self.capabilities.contains(&Capability::PhysicalStorageBufferAddresses) {
             true => spirv::AddressingModel::PhysicalStorageBuffer64,
             false => spirv::AddressingModel::Logical,

@@ -52,8 +52,7 @@ impl Shader {
             user_sgprs: second.user_sgpr().min(16) as u8,
             late_sgprs: 0,
             vgpr_blocks: first.vgprs() as u8,
-            float_mode: first.float_mode() as u8,
-            dx10_clamp: first.dx10_clamp(),
+            mode: super::first_mode!(first),
             scratch: scratch(second.scratch_en(), registers.get::<ComputeTmpringSize>().wavesize()),
             stage: Stage::Compute(compute),
         };

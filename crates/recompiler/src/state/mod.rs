@@ -39,10 +39,8 @@ pub struct State {
     pub(crate) late_sgprs: u32,
     /// One less than the blocks of vector registers that a wave is given.
     pub(crate) vgpr_blocks: u8,
-    /// The rounding and denormal modes, as the MODE register holds them.
-    pub(crate) float_mode: u8,
-    /// The clamp modifier turns NaN into 0.
-    pub(crate) dx10_clamp: bool,
+    /// The first value of the MODE register.
+    pub(crate) mode: u32,
     /// The scratch memory of one wave, in KiB.
     pub(crate) scratch: u16,
     /// What is particular to the stage.
@@ -112,6 +110,27 @@ fn scratch(enabled: bool, size: u32) -> u16 {
     if enabled { size as u16 } else { 0 }
 }
 
+/// The single bits of the MODE register.
+pub(crate) mod mode {
+    /// The clamp modifier turns NaN into 0.
+    pub const DX10_CLAMP: u32 = 8;
+    /// Signalling NaNs count, and there is no output multiplier.
+    pub const IEEE: u32 = 9;
+    /// A half that overflows becomes the largest one.
+    pub const FP16_OVFL: u32 = 23;
+}
+
+/// The MODE register, from the first resource register of any stage.
+macro_rules! first_mode {
+    ($first:ident) => {
+        $first.float_mode()
+            | u32::from($first.dx10_clamp()) << super::mode::DX10_CLAMP
+            | u32::from($first.ieee_mode()) << super::mode::IEEE
+            | u32::from($first.fp16_ovfl()) << super::mode::FP16_OVFL
+    };
+}
+use first_mode;
+
 /// The [`State`] of a stage before the rasteriser. Their two resource registers have the same fields.
 macro_rules! stage_state {
     ($registers:ident, $first:ty, $second:ty, $wave32:expr, $stage:expr) => {{
@@ -121,8 +140,7 @@ macro_rules! stage_state {
             user_sgprs: super::user_sgprs(second.user_sgpr(), second.user_sgpr_msb()),
             late_sgprs: 0,
             vgpr_blocks: first.vgprs() as u8,
-            float_mode: first.float_mode() as u8,
-            dx10_clamp: first.dx10_clamp(),
+            mode: super::first_mode!(first),
             scratch: super::scratch(second.scratch_en(), $registers.get::<SpiTmpringSize>().wavesize()),
             stage: $stage,
         }

@@ -84,8 +84,7 @@ impl Shader {
             user_sgprs: user_sgprs(second.user_sgpr(), second.user_sgpr_msb()),
             late_sgprs: 0,
             vgpr_blocks: first.vgprs() as u8,
-            float_mode: first.float_mode() as u8,
-            dx10_clamp: first.dx10_clamp(),
+            mode: super::first_mode!(first),
             scratch: scratch(second.scratch_en(), registers.get::<SpiTmpringSize>().wavesize()),
             stage: Stage::Pixel(pixel),
         };

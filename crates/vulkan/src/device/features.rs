@@ -219,6 +219,9 @@ pub(super) fn supported(
 }
 
 fn float_controls(controls: &vk::PhysicalDeviceVulkan12Properties<'_>) -> [(Feature, vk::Bool32); 15] {
+    // Singles get a denormal mode of their own, which not every device allows.
+    let apart = controls.denorm_behavior_independence != vk::ShaderFloatControlsIndependence::NONE;
+    let if_apart = |flag| if apart { flag } else { vk::FALSE };
     [
         (
             Feature::ShaderSignedZeroInfNanPreserveFloat16,
@@ -233,10 +236,10 @@ fn float_controls(controls: &vk::PhysicalDeviceVulkan12Properties<'_>) -> [(Feat
             controls.shader_signed_zero_inf_nan_preserve_float64,
         ),
         (Feature::ShaderDenormPreserveFloat16, controls.shader_denorm_preserve_float16),
-        (Feature::ShaderDenormPreserveFloat32, controls.shader_denorm_preserve_float32),
-        (Feature::ShaderDenormPreserveFloat64, controls.shader_denorm_preserve_float64),
+        (Feature::ShaderDenormPreserveFloat32, if_apart(controls.shader_denorm_preserve_float32)),
+        (Feature::ShaderDenormPreserveFloat64, if_apart(controls.shader_denorm_preserve_float64)),
         (Feature::ShaderDenormFlushToZeroFloat16, controls.shader_denorm_flush_to_zero_float16),
-        (Feature::ShaderDenormFlushToZeroFloat32, controls.shader_denorm_flush_to_zero_float32),
+        (Feature::ShaderDenormFlushToZeroFloat32, if_apart(controls.shader_denorm_flush_to_zero_float32)),
         (Feature::ShaderDenormFlushToZeroFloat64, controls.shader_denorm_flush_to_zero_float64),
         (Feature::ShaderRoundingModeRteFloat16, controls.shader_rounding_mode_rte_float16),
         (Feature::ShaderRoundingModeRteFloat32, controls.shader_rounding_mode_rte_float32),

@@ -34,11 +34,7 @@ pub(super) fn compare<'b>(condition: Condition, kind: GuestType, a: Node<'b>, b:
 /// Whether the bit of `classes` for the class of a float, given as its bits, is set.
 pub(super) fn is_in_class<'b>(bits: Node<'b>, kind: GuestType, classes: Node<'b>) -> Node<'b> {
     let b = bits.builder;
-    let (width, fraction) = match kind {
-        GuestType::F16 => (16, 10),
-        GuestType::F64 => (64, 52),
-        _ => (32, 23),
-    };
+    let (width, fraction) = (kind.bits(), super::float::fraction_bits(kind));
     let constant = |value: u64| b.constant(bits.kind(), value);
     let magnitudes = (1u64 << (width - 1)) - 1;
     let infinity = magnitudes >> fraction << fraction;

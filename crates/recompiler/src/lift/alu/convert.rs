@@ -4,7 +4,6 @@ use puck_isa::Op;
 
 use super::integer::saturate_short;
 use crate::ir::{Alu, Node, Type};
-use crate::lift::either;
 
 /// The largest finite half.
 const HALF_MAX: f64 = 65504.0;
@@ -26,11 +25,6 @@ pub(in crate::lift) fn pack_half_toward_zero(value: Node<'_>) -> Node<'_> {
 /// Two `F32` that halves can hold, so that it does not matter how the host rounds.
 fn pack_exact<'b>(low: Node<'b>, high: Node<'b>) -> Node<'b> {
     low.apply_with(crate::ir::Op::Alu(Alu::PackHalves), Type::U32, high)
-}
-
-/// A half's bits, with a denormal made zero if `flushes` holds.
-pub(super) fn flush_half<'b>(bits: Node<'b>, flushes: Node<'b>) -> Node<'b> {
-    either(flushes, || (bits & 0x7c00).equals(0).select(bits & 0x8000, bits), || bits)
 }
 
 /// The half in the low bits of a `U32` as an `F32`.
@@ -76,9 +70,7 @@ pub(super) fn evaluate<'b>(op: Op, [a, b, c]: [Node<'b>; 3]) -> Option<Node<'b>>
         v_cvt_f32_i32 | v_cvt_f16_i16 => a.convert(Alu::FromSigned, Type::F32),
         v_cvt_f64_u32 => a.convert(Alu::FromUnsigned, Type::F64),
         v_cvt_f64_i32 => a.convert(Alu::FromSigned, Type::F64),
-        v_cvt_f32_f64 => a.convert(Alu::Resize, Type::F32),
-        v_cvt_f64_f32 => a.convert(Alu::Resize, Type::F64),
-        v_cvt_f16_f32 | v_cvt_f32_f16 => a,
+        v_cvt_f16_f32 | v_cvt_f32_f16 | v_cvt_f32_f64 | v_cvt_f64_f32 => a,
         v_cvt_u32_f32 | v_cvt_u32_f64 => to_integer(a, false),
         v_cvt_i32_f32 | v_cvt_i32_f64 => to_integer(a, true),
         v_cvt_u16_f16 => to_integer(a, false).min(0xffff),

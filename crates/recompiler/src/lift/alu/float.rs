@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use puck_isa::Op;
+use puck_isa::{Op, Type as GuestType};
 
 use super::division;
 use crate::ir::{self, Alu, Node, Type};
@@ -15,6 +15,14 @@ fn shape(kind: Type) -> (u32, u32) {
     if kind == Type::F64 { (52, 11) } else { (23, 8) }
 }
 
+pub(super) fn fraction_bits(kind: GuestType) -> u32 {
+    match kind {
+        GuestType::F16 => 10,
+        GuestType::F64 => 52,
+        _ => 23,
+    }
+}
+
 pub(super) fn bias(kind: Type) -> u32 {
     (1 << (shape(kind).1 - 1)) - 1
 }
@@ -22,6 +30,11 @@ pub(super) fn bias(kind: Type) -> u32 {
 pub(super) fn exponent_field(value: Node<'_>) -> Node<'_> {
     let (fraction, width) = shape(value.kind());
     if width == 8 { value.bits() } else { value.bits().high() }.field(fraction % 32, width)
+}
+
+/// Asks the bits, since a host's compiler may take a comparison with infinity to be decided.
+pub(super) fn is_finite(value: Node<'_>) -> Node<'_> {
+    exponent_field(value).less(2 * bias(value.kind()) + 1)
 }
 
 /// With a NaN among them, it is the least of the others.
@@ -32,6 +45,19 @@ fn median(mut sources: [Node<'_>; 3]) -> Node<'_> {
     let [a, b, c] = sources;
     let clamped = a.max(b.min(c)).min(b.max(c));
     if is_bound(&b) { clamped } else { (b.is_nan() | c.is_nan()).select(a.min(b).min(c), clamped) }
+}
+
+fn is_zero(value: Node<'_>) -> bool {
+    value.kind().is_float() && value.constant().is_some_and(|bits| bits << (65 - value.kind().bits()) == 0)
+}
+
+/// A host may take a product with a constant zero to be zero, whatever the other factor is.
+fn product<'b>(a: Node<'b>, b: Node<'b>) -> Node<'b> {
+    if !is_zero(a) && !is_zero(b) {
+        return a * b;
+    }
+    let (other, sign) = (if is_zero(a) { b } else { a }, a.bits().like(1) << (a.kind().bits() - 1));
+    is_finite(other).select(((a.bits() ^ b.bits()) & sign).float(), f64::NAN)
 }
 
 /// Zero times anything is zero, as in Direct3D 9.
@@ -62,13 +88,17 @@ pub(super) fn scale<'b>(value: Node<'b>, exponent: Node<'b>) -> Node<'b> {
     let (fraction, width) = shape(value.kind());
     let bias = bias(value.kind());
     let (mut result, mut left) = (value, exponent);
-    for _ in 0..3 {
+    let steps = [(); 3].map(|()| {
         let step = left.binary(Alu::SignedMax, 1u32.wrapping_sub(bias)).binary(Alu::SignedMin, bias);
+        left = left - step;
+        step
+    });
+    // The longest step comes last, so that a denormal result is rounded once.
+    for step in steps.into_iter().rev() {
         let biased = if width == 8 { step + bias } else { (step + bias).pair(0) };
         if step.constant() != Some(0) {
             result = result * (biased << fraction).float();
         }
-        left = left - step;
     }
     result
 }
@@ -108,8 +138,11 @@ pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
         v_add_f32 | v_add_f16 | v_add_f64 | v_pk_add_f16 => a + b,
         v_sub_f32 | v_sub_f16 => a - b,
         v_subrev_f32 | v_subrev_f16 => b - a,
-        v_mul_f32 | v_mul_f16 | v_mul_f64 | v_pk_mul_f16 => a * b,
-        v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => a * b + c,
+        v_mul_f32 | v_mul_f16 | v_mul_f64 | v_pk_mul_f16 => product(a, b),
+        v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => product(a, b) + c,
+        _ if (is_zero(a) || is_zero(b)) && op.name().contains("fma") && !op.name().contains("legacy") => {
+            product(a, b) + c
+        }
         v_fma_f32 | v_fmac_f32 | v_fmamk_f32 | v_fmaak_f32 | v_fma_f64 => a.fma(b, c),
         v_fma_f16 | v_fmac_f16 | v_fmamk_f16 | v_fmaak_f16 | v_pk_fma_f16 | v_pk_fmac_f16 => a.fma(b, c),
         v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 | v_dot2_f32_f16 | v_dot2c_f32_f16 => a.fma(b, c),
@@ -117,7 +150,7 @@ pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
             let (lowest, [x, y]) = (f64::from(f32::MIN), legacy_factors(a, b));
             (b.greater(lowest) & c.greater(0.0)).select(x * y, lowest)
         }
-        v_div_fixup_f32 | v_div_fixup_f16 | v_div_fixup_f64 => division::fix_up(sources),
+        v_div_fixup_f32 | v_div_fixup_f16 | v_div_fixup_f64 => division::fix_up(op, sources),
         v_trig_preop_f64 => division::two_over_pi(a, b),
         v_mul_legacy_f32 | v_mad_legacy_f32 | v_mac_legacy_f32 | v_fma_legacy_f32 | v_fmac_legacy_f32 => {
             let [a, b] = legacy_factors(a, b);
@@ -142,11 +175,14 @@ pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
         v_rcp_f32 | v_rcp_iflag_f32 | v_rcp_f16 | v_rcp_f64 => a.like(1.0) / a,
         v_rsq_f32 | v_rsq_f16 | v_rsq_f64 => a.unary(Alu::InverseSqrt),
         v_sqrt_f32 | v_sqrt_f16 | v_sqrt_f64 => a.unary(Alu::Sqrt),
-        v_exp_f32 | v_exp_f16 => a.unary(Alu::Exp2),
+        // A half that overflows must be told from a true infinity.
+        v_exp_f16 => is_finite(a).select(a.min(64.0), a).unary(Alu::Exp2),
+        v_ldexp_f16 => scale(a, b.binary(Alu::SignedMax, 64u32.wrapping_neg()).binary(Alu::SignedMin, 64)),
+        v_exp_f32 => a.unary(Alu::Exp2),
         v_log_f32 | v_log_f16 => a.unary(Alu::Log2),
         v_sin_f32 | v_sin_f16 => radians(a).unary(Alu::Sin),
         v_cos_f32 | v_cos_f16 => radians(a).unary(Alu::Cos),
-        v_ldexp_f32 | v_ldexp_f16 | v_ldexp_f64 => scale(a, b),
+        v_ldexp_f32 | v_ldexp_f64 => scale(a, b),
         v_frexp_mant_f32 | v_frexp_mant_f16 | v_frexp_mant_f64 => split(a).0,
         v_frexp_exp_i32_f32 | v_frexp_exp_i16_f16 | v_frexp_exp_i32_f64 => split(a).1,
         v_cubeid_f32 => cube(sources)[0],
@@ -157,11 +193,15 @@ pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
     })
 }
 
+/// A value as `x * y + z`.
+pub(super) fn alone(value: Node<'_>) -> [Node<'_>; 3] {
+    [value, value.like(1.0), value.like(0.0)]
+}
+
 /// The exact result of an operation that rounds by the mode, as `x * y + z`.
 pub(super) fn exact<'b>(op: Op, [a, b, c]: [Node<'b>; 3]) -> Option<[Node<'b>; 3]> {
     let name = op.name().trim_start_matches("v_").trim_start_matches("pk_");
     let sum = |a: Node<'b>, b| [a, a.like(1.0), b];
-    let alone = |a: Node<'b>| sum(a, a.like(0.0));
     Some(match (name.split('_').next()?, op.types().src[0]) {
         ("add", _) => sum(a, b),
         ("sub", _) => sum(a, -b),

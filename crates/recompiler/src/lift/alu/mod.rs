@@ -3,14 +3,17 @@
 mod bytes;
 mod compare;
 mod convert;
+mod denormals;
 mod division;
 mod float;
 mod integer;
 mod lanes;
 mod mode;
 mod relative;
+mod result;
+mod rounding;
 mod scalar;
 mod vector;
 
 pub(super) use convert::{pack_half, pack_half_toward_zero, to_integer, to_normalized, unpack_half};
-pub(super) use mode::mode_variables;
+pub(super) use denormals::keeps_denormals;

@@ -1,56 +1,46 @@
-//! The float mode: rounding and denormals, and the hardware registers that set it.
-//!
-//! Hosts round to nearest. Any other direction is made from that result and the sign of its error.
+//! The float mode, and the other hardware registers that a shader can read or write.
 
-use puck_isa::{Instruction, Op, Type as GuestType};
+use puck_isa::{Detail, Instruction, Op, Operand, Type as GuestType};
 
 use crate::Cause;
-use crate::ir::{Alu, Node, Type};
+use crate::flow::Located;
+use crate::ir::Node;
 use crate::lift::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::lift::variables::Variable;
-use crate::lift::{Lifter, Result, either};
-
-/// The rounding directions other than to nearest, as the MODE register numbers them.
-const UP: u32 = 1;
-const DOWN: u32 = 2;
-const TOWARD_ZERO: u32 = 3;
+use crate::lift::{Lifter, Result};
 
 /// The hardware registers of `s_getreg_b32` and `s_setreg_b32`.
 const MODE: u16 = 1;
+const STATUS: u16 = 2;
 const MEMORY_BASES: u16 = 15;
 const SHADER_CYCLES: u16 = 29;
 /// These place scratch memory, which is not placed here.
 const FLAT_SCRATCH: [u16; 2] = [20, 21];
-/// These say where the wave runs and what it was given there, and any answer is a possible one.
-const PLACEMENT: [u16; 4] = [5, 6, 23, 24];
+/// These say where the wave runs, what it was given there and what it waits for. Any answer is a possible one.
+const PLACEMENT: [u16; 6] = [4, 5, 6, 7, 23, 24];
+
+/// The bits of STATUS for a wave that is valid, and for an empty EXEC and VCC.
+const VALID: u32 = 1 << 16;
+const EXECZ: u32 = 9;
+const VCCZ: u32 = 10;
 
 /// The parts of the mode that an instruction may change.
-pub(in crate::lift) fn mode_variables(instruction: &Instruction) -> &'static [Variable] {
-    match instruction.op {
-        Op::s_round_mode => &[Variable::ROUNDING],
-        Op::s_denorm_mode => &[Variable::DENORMALS],
-        Op::s_setreg_b32 | Op::s_setreg_imm32_b32 => &[Variable::ROUNDING, Variable::DENORMALS],
+pub(super) fn mode_variables(instruction: &Instruction) -> &'static [Variable] {
+    match (instruction.op, instruction.detail) {
+        (Op::s_round_mode, _) => &[Variable::ROUNDING],
+        (Op::s_denorm_mode, _) => &[Variable::DENORMALS],
+        (Op::s_setreg_b32 | Op::s_setreg_imm32_b32, Detail::Scalar { immediate })
+            if immediate & 63 == MODE =>
+        {
+            &[Variable::ROUNDING, Variable::DENORMALS, Variable::SWITCHES]
+        }
         _ => &[],
     }
 }
 
-/// What is left of `x * y + z` when `nearest` is taken from it, or at least its sign.
-fn residual<'b>(terms: [Node<'b>; 3], nearest: Node<'b>) -> Node<'b> {
-    let wide = |value: Node<'b>| {
-        if value.kind() == Type::F64 { value } else { value.convert(Alu::Resize, Type::F64) }
-    };
-    let [x, y, z] = terms.map(wide);
-    let product = x * y;
-    // Knuth's sum, with what its rounding lost.
-    let sum = product + z;
-    let part = sum - product;
-    let lost = (product - (sum - part)) + (z - part);
-    (sum - wide(nearest)) + lost + x.fma(y, -product)
-}
-
 impl<'b> Lifter<'b, '_> {
     /// The two bits of a part of the mode that apply to a type. Halves go with doubles.
-    fn mode(&self, part: Variable, kind: GuestType) -> Node<'b> {
+    pub(super) fn mode(&self, part: Variable, kind: GuestType) -> Node<'b> {
         self.variables.get(part).field(if kind == GuestType::F32 { 0 } else { 2 }, 2)
     }
 
@@ -62,27 +52,22 @@ impl<'b> Lifter<'b, '_> {
         !self.mode(Variable::DENORMALS, kind).bit(1)
     }
 
-    /// Turns the float of type `kind` that is nearest to `x * y + z` into the one that the mode asks
-    /// for. It is given, and returned, as `stored`; `nearest` is its value.
-    pub(super) fn directed(
-        &self,
-        kind: GuestType,
-        (stored, nearest): (Node<'b>, Node<'b>),
-        terms: impl FnOnce() -> Option<[Node<'b>; 3]>,
-    ) -> Node<'b> {
-        let rounding = self.mode(Variable::ROUNDING, kind);
-        let step = || {
-            let Some(terms) = terms() else { return stored };
-            let (bits, error) = (stored.bits(), residual(terms, nearest));
-            let negative = bits.bit(kind.bits() - 1);
-            let goes = |direction, inward: Node<'b>| {
-                rounding.equals(direction) | rounding.equals(TOWARD_ZERO) & inward
-            };
-            let (up, down) =
-                (goes(UP, negative) & error.greater(0.0), goes(DOWN, !negative) & error.less(0.0));
-            (up | down).select((up ^ negative).select(bits + 1, bits - 1), bits).cast(stored.kind())
-        };
-        either(rounding.equals(0), || stored, step)
+    /// Whether one of the mode's single bits is set.
+    pub(super) fn is_switched(&self, bit: u32) -> Node<'b> {
+        self.variables.get(Variable::SWITCHES).bit(bit)
+    }
+
+    /// The parts of the mode that a block may leave other than they are now. A precise division changes the
+    /// mode and puts it back, and the rest of its loop must not pay for that.
+    pub(in crate::lift) fn mode_changes(&self, block: &[Located]) -> impl Iterator<Item = Variable> {
+        [Variable::ROUNDING, Variable::DENORMALS, Variable::SWITCHES].into_iter().filter(|&part| {
+            let mut backward = block.iter().rev().map(|at| &at.instruction);
+            backward.find(|instruction| mode_variables(instruction).contains(&part)).is_some_and(|last| {
+                let Detail::Scalar { immediate } = last.detail else { return true };
+                mode_variables(last).len() > 1
+                    || self.variables.get(part).constant() != Some((immediate & 15).into())
+            })
+        })
     }
 
     /// Lifts an instruction that reads or writes a hardware register.
@@ -93,9 +78,13 @@ impl<'b> Lifter<'b, '_> {
         }
         let (register, offset) = (immediate & 63, u32::from(immediate >> 6 & 31));
         let field = u32::MAX >> (31 - (immediate >> 11)) << offset;
-        let floats = self.variables.get(Variable::ROUNDING) | self.variables.get(Variable::DENORMALS) << 4;
+        let part = |variable| self.variables.get(variable);
         let old = match register {
-            MODE => floats | u32::from(self.program.state.dx10_clamp) << 8,
+            MODE => part(Variable::ROUNDING) | part(Variable::DENORMALS) << 4 | part(Variable::SWITCHES),
+            STATUS => {
+                let empty = |mask| (!self.is_any_set(self.mask(mask))).as_bit();
+                self.scc().as_bit() | empty(Operand::EXEC) << EXECZ | empty(Operand::VCC) << VCCZ | VALID
+            }
             SHADER_CYCLES => self.clock(false).low().field(0, 20),
             MEMORY_BASES => self.b.word(SHARED_APERTURE | PRIVATE_APERTURE >> 16),
             _ if FLAT_SCRATCH.contains(&register) || PLACEMENT.contains(&register) => self.b.word(0),
@@ -104,12 +93,16 @@ impl<'b> Lifter<'b, '_> {
         if instruction.op == Op::s_getreg_b32 {
             self.write(instruction.dst, (old & field) >> offset);
         } else if register == MODE {
-            let new = old & !field | self.word(instruction.src[0], 0) << offset & field;
-            if new.bit(8) != old.bit(8) {
-                return Err(Cause::Unsupported("a change of DX10_CLAMP within a shader"));
+            let given = self.word(instruction.src[0], 0) << offset & field;
+            // Each part by itself, so that one that is not written stays a constant.
+            for (variable, low, bits) in
+                [(Variable::ROUNDING, 0, 0xf), (Variable::DENORMALS, 4, 0xf0), (Variable::SWITCHES, 0, !0xff)]
+            {
+                if field & bits != 0 {
+                    let kept = self.variables.get(variable) & !((field & bits) >> low);
+                    self.variables.set(variable, kept | (given & bits) >> low);
+                }
             }
-            self.variables.set(Variable::ROUNDING, new.field(0, 4));
-            self.variables.set(Variable::DENORMALS, new.field(4, 4));
         }
         Ok(())
     }

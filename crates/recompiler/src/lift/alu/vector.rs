@@ -3,11 +3,14 @@
 use puck_isa::Type as GuestType;
 use puck_isa::{Class, Condition, Extension, Instruction, Op, Operand, Select, Special, Unused, Vector};
 
-use super::convert::flush_half;
-use super::{bytes, compare, convert, division, float, integer, pack_half, unpack_half};
-use crate::ir::{Alu, Node};
+use super::denormals::{Singles, flush, resize, widen};
+use super::result::Finish;
+use super::rounding::to_odd;
+use super::{bytes, compare, convert, division, float, integer, unpack_half};
+use crate::ir::{Alu, Node, Type};
 use crate::lift::operands::after;
 use crate::lift::{Lifter, Result, either, unsupported};
+use crate::state::mode;
 
 /// One vector instruction on its way to the IR.
 #[derive(Clone, Copy)]
@@ -18,8 +21,9 @@ struct Work<'i, 'b> {
     raw: [Node<'b>; 3],
     /// The lanes that are written.
     lanes: Node<'b>,
-    /// Denormal halves are read as zero.
+    /// Denormal halves and doubles are read as zero.
     flushes: Node<'b>,
+    singles: Singles<'b>,
 }
 
 /// The type of one half of a packed operand.
@@ -76,8 +80,20 @@ impl<'b> Work<'_, 'b> {
         let moves = matches!(self.instruction.op, Op::v_mov_b32 | Op::v_cndmask_b32);
         let value = match kind {
             GuestType::None | GuestType::Mask => return value,
-            GuestType::F16 => unpack_half(flush_half(value, self.flushes)),
-            GuestType::F32 | GuestType::F64 => value.float(),
+            // A product must be able to tell a constant zero.
+            GuestType::F16 | GuestType::F32 if value.constant() == Some(0) => {
+                value.builder.zero(if self.singles.wide { Type::F64 } else { Type::F32 })
+            }
+            GuestType::F16 => {
+                let half = unpack_half(flush(value, kind, self.flushes));
+                if self.singles.wide { resize(half, Type::F64) } else { half }
+            }
+            GuestType::F32 => {
+                let single = flush(value, kind, self.singles.flushes_inputs);
+                if self.singles.wide { widen(single) } else { single.float() }
+            }
+            GuestType::F64 if self.instruction.op == Op::v_div_fmas_f64 => value.float(),
+            GuestType::F64 => flush(value, kind, self.flushes).float(),
             // What is moved may be no float, and a host's float unit may flush it.
             _ if moves && (abs || neg) => {
                 return value.bits() & !(u32::from(abs) << 31) ^ u32::from(neg) << 31;
@@ -140,7 +156,8 @@ impl<'b> Lifter<'b, '_> {
 
     fn prepare<'i>(&self, instruction: &'i Instruction, modifiers: &'i Vector) -> Result<Work<'i, 'b>> {
         let (lanes, flushes) = (self.exec(), self.flushes_inputs(GuestType::F16));
-        let mut work = Work { instruction, modifiers, raw: [self.b.none(); 3], lanes, flushes };
+        let singles = self.singles(instruction);
+        let mut work = Work { instruction, modifiers, raw: [self.b.none(); 3], lanes, flushes, singles };
         for (at, &operand) in instruction.src[..3].iter().enumerate() {
             work.raw[at] = match instruction.op.types().src[at] {
                 GuestType::None => continue,
@@ -163,6 +180,9 @@ impl<'b> Lifter<'b, '_> {
         if clamp && kind == GuestType::PackedF16 && !op.name().starts_with("v_pk") {
             sources[..2].iter_mut().for_each(|half| *half = self.modify_float(*half, 0, true));
         }
+        if kind == GuestType::F32 && work.singles.flushes_result.truth() == Some(true) {
+            sources = self.round_product(op, sources, work.singles);
+        }
         let mut result = self.evaluate(work, sources).ok_or_else(|| unsupported(work.instruction))?;
         let mut more = [self.b.word(0); 2];
         if matches!(op, Op::v_dot2_f32_f16 | Op::v_dot2c_f32_f16 | Op::v_dot2_i32_i16 | Op::v_dot2_u32_u16) {
@@ -170,10 +190,14 @@ impl<'b> Lifter<'b, '_> {
             result = self.evaluate(work, [more[0], more[1], result]).unwrap_or(result);
         }
         Ok(match kind {
-            _ if kind.is_float() && result.kind().is_float() => self.finish_float(work, sources, result),
+            _ if kind.is_float() && result.kind().is_float() => {
+                let (singles, omod) = (work.singles, work.modifiers.omod);
+                let finish = Finish { op, kind: element(kind), sources, singles, omod, clamp };
+                self.finish_float(&finish, self.signal(work, high, result))
+            }
             GuestType::PackedF16 => {
                 let flushes = self.flushes_results(GuestType::F16);
-                let half = |at: u32| flush_half(result.field(at, 16), flushes) << at;
+                let half = |at: u32| flush(result.field(at, 16), GuestType::F16, flushes) << at;
                 either(flushes, || half(0) | half(16), || result)
             }
             _ if !clamp || sources[0].kind().is_float() || work.instruction.sdst != Operand::None => result,
@@ -193,9 +217,14 @@ impl<'b> Lifter<'b, '_> {
             }
             Op::v_mbcnt_lo_u32_b32 | Op::v_mbcnt_hi_u32_b32 => return Some(self.count_below(op, a, b)),
             Op::v_div_fmas_f32 | Op::v_div_fmas_f64 => {
-                return Some(division::last_step(sources, self.mask(instruction.src[3]).lane));
+                let nearest = self.fused(op, op.types().dst, a.fma(b, c), sources);
+                let sum = match work.singles.wide {
+                    true => to_odd(nearest, sources),
+                    false => self.directed(op.types().dst, nearest, || Some((nearest, sources))),
+                };
+                return Some(division::last_step(op, sources, sum, self.mask(instruction.src[3]).lane));
             }
-            Op::v_div_scale_f32 | Op::v_div_scale_f64 => division::prescale(sources),
+            Op::v_div_scale_f32 | Op::v_div_scale_f64 => division::prescale(op, sources),
             _ if instruction.sdst != Operand::None => {
                 let (result, carry) = integer::evaluate_with_carry(op, sources)?;
                 (
@@ -212,21 +241,18 @@ impl<'b> Lifter<'b, '_> {
         Some(result)
     }
 
-    /// Rounds by the mode, and then scales and clamps. A half comes out as its bits.
-    fn finish_float(&self, work: &Work<'_, 'b>, sources: [Node<'b>; 3], nearest: Node<'b>) -> Node<'b> {
-        let (op, Vector { clamp, omod, .. }) = (work.instruction.op, *work.modifiers);
-        let (kind, exact) = (element(op.types().dst), || float::exact(op, sources));
-        let flushes = self.flushes_results(kind);
-        // The output multiplier works only where denormals are flushed.
-        let modify = |value| {
-            either(flushes, || self.modify_float(value, omod, clamp), || self.modify_float(value, 0, clamp))
+    /// In IEEE mode, a signalling NaN is not passed over by a minimum or a maximum.
+    fn signal(&self, work: &Work<'_, 'b>, high: bool, result: Node<'b>) -> Node<'b> {
+        let signalled = || {
+            let stem = work.instruction.op.name().rsplit('_').nth(1);
+            let signals =
+                |at| compare::is_in_class(work.part(at, high).bits(), work.source_type(at), self.b.word(1));
+            match stem {
+                Some("min" | "max") => (signals(0) | signals(1)).select(result.like(f64::NAN), result),
+                _ => result,
+            }
         };
-        if kind != GuestType::F16 {
-            return modify(self.directed(kind, (nearest, nearest), exact));
-        }
-        let bits = pack_half(nearest);
-        let bits = flush_half(self.directed(kind, (bits, unpack_half(bits)), exact), flushes);
-        if clamp || omod != 0 { flush_half(pack_half(modify(unpack_half(bits))), flushes) } else { bits }
+        either(self.is_switched(mode::IEEE), signalled, || result)
     }
 
     /// Sums of byte distances at four places a byte apart, each added to a field of the third source.
@@ -245,15 +271,6 @@ impl<'b> Lifter<'b, '_> {
         let halves = [0, 2].map(|at| sums[at] | sums[at + 1] << 16);
         for (at, &dword) in if packed { &halves[..] } else { &sums }.iter().enumerate() {
             self.write(after(instruction.dst, at), dword);
-        }
-    }
-
-    pub(in crate::lift) fn modify_float(&self, value: Node<'b>, omod: u8, clamp: bool) -> Node<'b> {
-        let value = if omod == 0 { value } else { value * [1.0, 2.0, 4.0, 0.5][usize::from(omod) & 3] };
-        match (clamp, self.program.state.dx10_clamp) {
-            (false, _) => value,
-            (true, true) => value.max(0.0).min(1.0),
-            (true, false) => value.equals(value).select(value.max(0.0).min(1.0), value),
         }
     }
 
