@@ -1,6 +1,8 @@
 //! Where each element of a surface lies in guest memory.
 
 mod layout;
+#[cfg(test)]
+mod reference;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -34,7 +36,7 @@ pub struct Surface {
     pub levels: u32,
     /// The number of samples stored for a pixel.
     pub samples: u32,
-    /// For a linear surface of one level, the row pitch in elements if it is not the usual one.
+    /// For a linear surface, the row pitch of level 0 in elements if it is not the usual one.
     pub pitch: Option<u32>,
 }
 

@@ -1,5 +1,6 @@
 //! `puck run`, with Debian's drivers and programs.
 
+mod layouts;
 mod timeline;
 mod x_proxy;
 
@@ -90,6 +91,14 @@ fn opengl_runs_on_radeonsi_and_in_a_window_on_zink() {
     }
 }
 
+#[test]
+fn a_program_shows_the_same_frames_with_and_without_cooperation() {
+    let display = Display::start();
+    let shown = |options| display.pictures_of(&mut puck_run(options, &["vkcube", "--c", "2"]));
+    let (with, without) = (shown(&[]), shown(&["--no-cooperation"]));
+    assert!(with.len() == 2 && with[0] != with[1] && with == without);
+}
+
 fn png_frames(folder: &Path) -> Vec<Picture> {
     let read = |index| {
         let file = File::open(folder.join(format!("frame-{index:04}.png"))).ok()?;
@@ -159,4 +168,19 @@ fn queues_threads_and_child_processes_share_the_device() {
     let script = r#""$0" "$1" & "$0" "$1" && wait $!"#;
     let program = ["sh", "-c", script, this.to_str().unwrap(), "queues_threads_and_child_processes"];
     assert_eq!(succeed(&mut puck_run(&[], &program)).matches("1 passed").count(), 2);
+}
+
+#[test]
+fn the_drivers_copies_put_texels_where_the_layouts_say() {
+    const GUEST: &str = "PUCK_TEST_GUEST";
+    if let Ok(guest) = std::env::var(GUEST) {
+        let modes = layouts::copy_through_images(guest.parse().unwrap());
+        return assert!(modes.len() >= 4, "only the modes {modes:?}");
+    }
+    let this = std::env::current_exe().unwrap();
+    for guest in ["navi10", "navi21"] {
+        let mut command =
+            puck_run(&["--guest", guest], &[this.to_str().unwrap(), "the_drivers_copies_put_texels"]);
+        assert!(succeed(command.env(GUEST, guest)).contains("1 passed"));
+    }
 }

@@ -3,7 +3,7 @@
 use ash::vk;
 
 const HALF: u64 = 1 << 16;
-const GRAPHICS: u32 = 0;
+pub const GRAPHICS: u32 = 0;
 const COMPUTE: u32 = 1;
 
 /// The compute queue is told to copy one half of a buffer before the graphics queue is told to fill that
@@ -53,7 +53,7 @@ pub fn fill_then_copy(value: u32) {
 }
 
 /// Also returns a memory type that the CPU can read.
-unsafe fn open(entry: &ash::Entry) -> (ash::Instance, ash::Device, u32) {
+pub unsafe fn open(entry: &ash::Entry) -> (ash::Instance, ash::Device, u32) {
     let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
     let queue =
         |family| vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0]);
@@ -76,7 +76,7 @@ unsafe fn open(entry: &ash::Entry) -> (ash::Instance, ash::Device, u32) {
 }
 
 /// Submits commands that take the timeline from `step - 1` to `step`.
-unsafe fn submit(
+pub unsafe fn submit(
     device: &ash::Device,
     family: u32,
     timeline: &[vk::Semaphore],
