@@ -34,12 +34,19 @@ float unit_of(uint exponent) {
     return ldexp(1.0, int(exponent) - 24);
 }
 
+// Vulkan lets a division be off by more than a 24-bit value can bear, so the remainder corrects it.
+float fraction(float part, float whole) {
+    precise float rough = part / whole, remainder = fma(-rough, whole + 1.0, part) + rough;
+    precise float exact = rough + remainder / whole;
+    return exact;
+}
+
 // Integers stay integers; everything else becomes the bits of a float.
 uint decode(uint bits, uint width, uint number, uint exponent) {
     float value;
     if (number == UINT || (number == FLOAT && width == 32)) return bits;
     else if (number == SINT) return uint(sign_extended(bits, width));
-    else if (number == UNORM) value = float(bits) / float(low_bits(width));
+    else if (number == UNORM) value = fraction(float(bits), float(low_bits(width)));
     else if (number == SNORM) value = max(float(sign_extended(bits, width)) / float(low_bits(width - 1)), -1.0);
     else if (number == USCALED) value = float(bits);
     else if (number == SSCALED) value = float(sign_extended(bits, width));

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::{Keys, LINEAR, Surface, SurfaceError};
-use crate::tiling::{Element, Equation, Mixing, Order, Swizzle};
+use crate::tiling::{Element, Equation, Metadata, Mixing, Order, Swizzle};
 use crate::{Guest, GuestAddress};
 
 const MAX_EXTENT: u32 = 16384;
@@ -70,6 +70,9 @@ impl Surface {
 
     /// Lays out the surface's metadata. The levels after the first of the mip tail have none.
     pub fn metadata(&self, guest: Guest, keys: Keys) -> Result<MetadataLayout, SurfaceError> {
+        if let Metadata::Fmask { mode, .. } = keys.kind {
+            return self.fmask(guest, keys, mode.into());
+        }
         let pixels = self.layout(guest)?;
         let for_targets = self.swizzle(guest).ok().filter(|(swizzle, _)| swizzle.is_for_targets());
         let (_, element) = for_targets.ok_or(SurfaceError::Metadata(self.mode))?;
@@ -80,6 +83,16 @@ impl Surface {
         layout.levels.truncate(pixels.first_in_tail as usize + 1);
         layout.split_address(keys.address, block_bytes);
         Ok(MetadataLayout { keys: layout.checked(self.slices)?, tile: keys.kind.tile(element) })
+    }
+
+    fn fmask(&self, guest: Guest, keys: Keys, mode: u32) -> Result<MetadataLayout, SurfaceError> {
+        let shift = keys.kind.key_bits() - 3;
+        let surface = Self { address: keys.address, mode, element_bytes: 1 << shift, samples: 1, ..*self };
+        let mut layout = surface.layout(guest)?;
+        let equation = layout.equation.as_mut().ok_or(SurfaceError::Metadata(mode))?;
+        equation.flips.as_flattened_mut().iter_mut().for_each(|flip| *flip >>= shift);
+        equation.bits -= shift;
+        Ok(MetadataLayout { keys: layout, tile: [0, 0] })
     }
 
     /// The room that a level takes. Unlike the size that shaders see, it is rounded up.
@@ -93,7 +106,7 @@ impl Surface {
         let mut levels = Vec::new();
         for level in 0..self.levels {
             let [width, height] = self.padded(level);
-            let pitch = self.pitch.filter(|_| self.levels == 1).unwrap_or(width.next_multiple_of(alignment));
+            let pitch = self.pitch.filter(|_| level == 0).unwrap_or(width.next_multiple_of(alignment));
             if pitch < width {
                 return Err(SurfaceError::Pitch { pitch, width });
             }

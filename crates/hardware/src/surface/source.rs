@@ -77,7 +77,7 @@ impl View {
             ImageKind::D3 => image.depth() + 1,
             _ => slices.end,
         };
-        let has_pitch = guest.profile().generation == Generation::Gfx10_3
+        let has_pitch = (guest == Guest::Ps5 || guest.profile().generation == Generation::Gfx10_3)
             && matches!(kind, ImageKind::D1 | ImageKind::D2)
             && (surface.mode, image.base_array()) == (LINEAR, 0);
         surface.pitch = Some(image.pitch() + 1).filter(|&pitch| has_pitch && pitch > width);
@@ -85,7 +85,8 @@ impl View {
             DEPTH_MODE if format.channels() == 1 || format.bits[0] == 24 => Metadata::Htile,
             _ => Metadata::Dcc { pipe_aligned: image.meta_pipe_aligned() },
         };
-        let compressed = image.compression_en() && !matches!(format.packing, Packing::Fmask { .. });
+        let compressed =
+            image.compression_en() && matches!(format.packing, Packing::Channels | Packing::SharedExponent);
         let keys = compressed.then(|| Keys { kind, address: image.meta_data_address() });
         Ok(Some(Self {
             surface,
@@ -113,8 +114,10 @@ pub struct ColorTarget {
     pub view: View,
     /// For each stored channel, the shader's output that it takes: 0 for red to 3 for alpha.
     pub outputs: [u8; 4],
-    /// The CMASK, if fast clears are enabled.
+    /// The CMASK, if fast clears or compression are enabled.
     pub cmask: Option<Keys>,
+    /// The FMASK, if compression is enabled.
+    pub fmask: Option<Keys>,
     /// The element that a fast clear stands for.
     pub clear: [u32; 4],
 }
@@ -146,7 +149,7 @@ impl ColorTarget {
             volume,
             levels: size.max_mip() + 1,
             samples: 1 << registers.at::<CbColorAttrib>(index).num_fragments(),
-            pitch: info.linear_general().then_some(width),
+            pitch: (info.linear_general() && size.max_mip() == 0).then_some(width),
             ..Surface::plane(address, shape.color_sw_mode(), format.bytes(), width, height)
         };
         let mut view =
@@ -156,10 +159,16 @@ impl ColorTarget {
             address: registers.base::<CbColorDccBase, CbColorDccBaseExt>(index),
         });
         view.alpha_on_top = if format.channels() == 1 { info.comp_swap() == 3 } else { info.comp_swap() < 2 };
-        let cmask = info.fast_clear().then(|| Keys {
-            kind: Metadata::Cmask,
-            address: registers.base::<CbColorCmask, CbColorCmaskBaseExt>(index),
+        let samples = 1 << registers.at::<CbColorAttrib>(index).num_samples();
+        let fmask = (info.compression() && samples > 1 && samples == surface.samples).then(|| Keys {
+            kind: Metadata::Fmask { mode: shape.fmask_sw_mode() as u8, samples: samples as u8 },
+            address: registers.base::<CbColorFmask, CbColorFmaskBaseExt>(index),
         });
+        let cmask =
+            (info.fast_clear() || fmask.is_some() && !info.fmask_compression_disable()).then(|| Keys {
+                kind: Metadata::Cmask,
+                address: registers.base::<CbColorCmask, CbColorCmaskBaseExt>(index),
+            });
         let (low, high) =
             (registers.at::<CbColorClearWord0>(index).0, registers.at::<CbColorClearWord1>(index).0);
         // Two words cannot hold 128 bits: red, green and blue share the first.
@@ -168,6 +177,7 @@ impl ColorTarget {
             view,
             outputs: SWAPS[format.channels() - 1][info.comp_swap() as usize],
             cmask,
+            fmask,
             clear,
         }))
     }

@@ -19,6 +19,13 @@ pub enum Metadata {
     Cmask,
     /// A dword for each 8x8 pixels of depth and stencil.
     Htile,
+    /// For each pixel of colour, the fragment that each of its samples shows. It is tiled like a surface.
+    Fmask {
+        /// Its SW_MODE.
+        mode: u8,
+        /// The samples of a pixel, each with room for a fragment of its own.
+        samples: u8,
+    },
 }
 
 impl Metadata {
@@ -26,8 +33,8 @@ impl Metadata {
     pub const fn key_bits(self) -> u32 {
         match self {
             Self::Cmask => 2,
-            Self::Dcc { .. } => 3,
-            Self::Htile => 5,
+            Self::Dcc { .. } | Self::Fmask { samples: ..8, .. } => 3,
+            Self::Htile | Self::Fmask { .. } => 5,
         }
     }
 
@@ -36,6 +43,7 @@ impl Metadata {
         match self {
             Self::Dcc { .. } => [(9 - element.bytes) / 2, (8 - element.bytes) / 2],
             Self::Cmask | Self::Htile => [3, 3],
+            Self::Fmask { .. } => [0, 0],
         }
     }
 

@@ -5,7 +5,7 @@ use puck_hardware::format::Format;
 use puck_hardware::registers::*;
 
 use super::{Targets, convert, refuse};
-use crate::{Error, Result};
+use crate::Result;
 
 /// How one half of a pixel, its colour or its alpha, is blended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -43,21 +43,12 @@ impl Blend {
         let logic = convert::logic_operation(registers.get::<CbColorControl>().rop3());
         for (index, attachment) in targets.colors.iter().enumerate() {
             let Some(attachment) = attachment.filter(|_| outputs >> index & 1 != 0) else { continue };
-            let (control, info) = (registers.at::<CbBlendControl>(index), registers.at::<CbColorInfo>(index));
+            let control = registers.at::<CbBlendControl>(index);
             let target = &mut blend.targets[index];
             target.mask = vk::ColorComponentFlags::from_raw(
                 write_mask(registers, index) & u32::from(attachment.channels),
             );
-            let of_integers = Format::from_color(info.format(), info.number_type())
-                .is_some_and(|format| format.number.is_integer());
-            if control.enable() && !info.blend_bypass() && !of_integers {
-                target.equations =
-                    equations(control, registers.at::<CbColorAttrib>(index).force_dst_alpha_1())?;
-            }
-            if target.equations.is_some() && !attachment.blendable {
-                let format = attachment.format;
-                return Err(Error::unsupported(format_args!("the device cannot blend into {format:?}")));
-            }
+            target.equations = target_equations(registers, index)?;
             let takes =
                 !control.disable_rop3() && target.equations.is_none() && logic != Some(vk::LogicOp::COPY);
             if takes_logic.replace(takes).is_some_and(|others| others != takes) {
@@ -96,6 +87,21 @@ impl Blend {
             }
         })
     }
+}
+
+/// Whether a draw's colours are combined with those that a target holds.
+pub(super) fn blends(registers: &Registers, index: usize) -> bool {
+    matches!(target_equations(registers, index), Ok(Some(_)))
+}
+
+fn target_equations(registers: &Registers, index: usize) -> Result<Option<[Equation; 2]>> {
+    let (control, info) = (registers.at::<CbBlendControl>(index), registers.at::<CbColorInfo>(index));
+    let of_integers =
+        || Format::from_color(info.format(), info.number_type()).is_some_and(|it| it.number.is_integer());
+    if !control.enable() || info.blend_bypass() || of_integers() {
+        return Ok(None);
+    }
+    equations(control, registers.at::<CbColorAttrib>(index).force_dst_alpha_1())
 }
 
 /// The equations of colour and alpha, unless both just store the source.
@@ -141,11 +147,13 @@ fn against_opaque(factor: vk::BlendFactor, is_alpha: bool) -> vk::BlendFactor {
     }
 }
 
-pub(super) fn constants(registers: &Registers) -> [f32; 4] {
+pub(super) fn constants(registers: &Registers, targets: &Targets) -> [f32; 4] {
+    let clamps = targets.colors.iter().flatten().any(|target| target.signed_as_float);
     [
         registers.get::<CbBlendRed>().value(),
         registers.get::<CbBlendGreen>().value(),
         registers.get::<CbBlendBlue>().value(),
         registers.get::<CbBlendAlpha>().value(),
     ]
+    .map(|value| if clamps { value.clamp(-1.0, 1.0) } else { value })
 }

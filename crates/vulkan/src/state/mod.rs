@@ -146,7 +146,7 @@ impl Fixed {
             self.baked.multisample = multisample::Multisample::new(registers, primitive, targets)?;
         }
         self.baked.modes = self.raster.modes.beside(&self.baked.multisample)?;
-        self.blend_constants = blend::constants(registers);
+        self.blend_constants = blend::constants(registers, targets);
         self.baked.topology = crate::assembly::list_topology(primitive);
         Ok(())
     }

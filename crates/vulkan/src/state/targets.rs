@@ -31,7 +31,8 @@ impl Targets {
     pub fn new(context: &mut Context, surfaces: &mut Surfaces, registers: &Registers) -> Result<Self> {
         let mut colors = [None; 8];
         for index in (0..8).filter(|&index| blend::write_mask(registers, index) != 0) {
-            colors[index] = surfaces.color_target(context, registers, index)?;
+            colors[index] =
+                surfaces.color_target(context, registers, index, blend::blends(registers, index))?;
         }
         let depth = match depth::depth_target_use(registers) {
             Some(writes) => surfaces.depth_target(context, registers, writes)?,

@@ -124,7 +124,7 @@ impl Cache {
                 let region = entry.region(plane, level, &need.slices);
                 let keys = wanted.clears.iter().flatten().filter_map(|clear| clear.range(&region));
                 for range in keys.chain([entry.planes[plane].range(&region)]) {
-                    self.flush(ctx, &range, Some(found.id))?;
+                    self.flush(ctx, &range, Some(found.id).filter(|_| !need.rounds))?;
                 }
                 let Some(entry) = self.entries.get_mut(&found.id) else { continue };
                 let runs = entry.refresh(ctx, &mut self.passes, plane, &region, wanted, need.expands)?;

@@ -3,14 +3,17 @@
 use bytemuck::{Pod, Zeroable};
 use puck_hardware::format::{Format, Number, Packing};
 
+use super::decode;
 use super::formats::Order;
 use super::rows::Rows;
-use crate::{Context, Helper, Result};
+use crate::{Context, Error, Helper, Result};
 
 static CONVERT: Helper = Helper { spirv: spirv!("convert.comp") };
 
 /// The number type of the channels that share an exponent, in `convert.comp`.
 const MANTISSA: u32 = 7;
+
+const FLOAT_AND_STENCIL: [u8; 4] = [32, 8, 24, 0];
 
 /// A guest format and the host format that holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +48,9 @@ fn channel(format: Format, index: usize) -> u32 {
     let number = match (format.packing, format.number) {
         (Packing::SharedExponent, _) if index == 3 => return 0,
         (Packing::SharedExponent, _) => MANTISSA,
+        // The stencil beside a float depth is an integer, and the rest of its dword is unused.
+        (_, Number::Float) if format.bits == FLOAT_AND_STENCIL && index == 2 => return 0,
+        (_, Number::Float) if format.bits == FLOAT_AND_STENCIL && index == 1 => Number::Uscaled as u32,
         // The curve is left to the host's sRGB format.
         (_, Number::Unorm | Number::Srgb) => 0,
         (_, number) => number as u32,
@@ -57,12 +63,21 @@ fn side(rows: &Rows, channels: [u32; 4]) -> Side {
 }
 
 impl Conversion {
+    /// Whether the host can hold values that the guest cannot.
+    pub fn is_wider(&self) -> bool {
+        let narrower = self.guest.bits.iter().any(|&bits| bits != 0 && bits != self.host.bits[0]);
+        narrower || self.guest.number != self.host.number
+    }
+
     fn channels(&self) -> [[u32; 4]; 2] {
         let guest: [u32; 4] = std::array::from_fn(|index| channel(self.guest, index));
         [guest, self.order.map(|index| channel(self.host, index.into()))]
     }
 
     pub fn to_host(self, ctx: &mut Context, from: &Rows, to: &Rows) -> Result<()> {
+        if decode::unpacked(self.guest).is_some() {
+            return decode::run(ctx, self.guest, from, to);
+        }
         let [guest, host] = self.channels();
         // An alpha that the guest lacks is one.
         let has_alpha =
@@ -72,6 +87,9 @@ impl Conversion {
     }
 
     pub fn to_guest(self, ctx: &mut Context, from: &Rows, to: &Rows) -> Result<()> {
+        if decode::unpacked(self.guest).is_some() {
+            return Err(Error::unsupported(format_args!("packing texels as {:?}", self.guest.packing)));
+        }
         let [guest, host] = self.channels();
         run(ctx, side(from, host), side(to, guest), [0; 4], from, to)
     }

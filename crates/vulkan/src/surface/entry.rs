@@ -36,7 +36,7 @@ struct Applied {
 #[derive(Default)]
 struct Part {
     holder: Holder,
-    applied: [Option<Applied>; 2],
+    applied: [Option<Applied>; 3],
 }
 
 /// What it takes to make a part current.
@@ -48,7 +48,7 @@ enum Work {
 }
 
 impl Part {
-    fn work(&mut self, ctx: &Context, clears: &[Option<&FastClear>; 2], expands: bool) -> Work {
+    fn work(&mut self, ctx: &Context, clears: &[Option<&FastClear>; 3], expands: bool) -> Work {
         let current = match &mut self.holder {
             Holder::Guest => false,
             Holder::Both(watch) => !ctx.changed(watch),
@@ -210,7 +210,7 @@ impl Entry {
             source.write_image(ctx, passes, &mut self.image, &run, &rows)?;
             if work == Work::Load {
                 self.agree(plane, &run, |range| ctx.watch(range));
-                self.parts(plane, &run).for_each(|(part, _)| part.applied = [None, None]);
+                self.parts(plane, &run).for_each(|(part, _)| part.applied = Default::default());
             }
             keyed.extend(clears.iter().any(Option::is_some).then_some(run));
         }
@@ -254,7 +254,11 @@ impl Entry {
         region: &Region,
     ) -> Result<()> {
         let written = self.planes[plane].write_guest(ctx, passes, &mut self.image, region);
-        self.agree(plane, region, |range| ctx.written_back(range));
+        if self.planes[plane].key.is_too_precise() {
+            self.parts(plane, region).for_each(|(part, _)| part.holder = Holder::Guest);
+        } else {
+            self.agree(plane, region, |range| ctx.written_back(range));
+        }
         written
     }
 

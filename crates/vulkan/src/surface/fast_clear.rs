@@ -1,7 +1,7 @@
 //! Fast clears: keys in DCC, CMASK or HTILE that stand for whole tiles of pixels.
 //!
 //! Puck never compresses. Tiles whose key says "cleared" are filled in when a surface is used through its
-//! metadata, and before anything is drawn over them their keys are set to "expanded".
+//! metadata, and before anything is drawn over them their keys are set to "expanded". FMASK is treated alike.
 
 use std::ops::Range;
 
@@ -15,6 +15,7 @@ use super::tiler::{Blocks, Region};
 use crate::{Context, Error, Helper, Result};
 
 static FAST_CLEAR: Helper = Helper { spirv: spirv!("fast_clear.comp") };
+static FRAGMENTS: Helper = Helper { spirv: spirv!("fragments.comp") };
 
 /// The four dwords of a guest element.
 pub type Element = [u32; 4];
@@ -53,7 +54,7 @@ impl FastClear {
             |key: usize| format.ones(|channel| key >> usize::from(Some(channel) != alpha) & 1 != 0);
         let kind = match keys.kind {
             Metadata::Dcc { .. } => 0,
-            Metadata::Cmask => 1,
+            Metadata::Cmask | Metadata::Fmask { .. } => 1,
             Metadata::Htile if format.bytes() > 1 => 2,
             Metadata::Htile => 3,
         };
@@ -81,6 +82,16 @@ impl FastClear {
         let (Some(range), Some(equation)) = (self.range(region), &layout.equation) else { return Ok(()) };
         let blocks = Blocks { layout, equation, region, span: ctx.readable(range)? };
         let mut placement = blocks.placement(rows, equation.bits + self.keys.kind.key_bits() - 3)?;
+        if let Metadata::Fmask { samples, .. } = self.keys.kind {
+            placement.extra = own_fragments(samples).into();
+            let [x, y, _] = rows.groups_of_dwords();
+            return ctx.run(
+                &FRAGMENTS,
+                &[samples.into()],
+                bytemuck::bytes_of(&placement),
+                [x, y, rows.size.slices],
+            );
+        }
         placement.extra = ctx.upload(bytemuck::bytes_of(&self.rules))?.address;
         let [x, y] =
             [0, 1].map(|axis| rows.size.extent[axis].div_ceil(GROUP << self.layout.tile[axis].min(3)));
@@ -93,6 +104,7 @@ impl FastClear {
             Metadata::Htile if has_stencil => 0xffff_f3ff,
             Metadata::Htile => 0xfffc_000f,
             Metadata::Dcc { .. } | Metadata::Cmask => u32::MAX,
+            Metadata::Fmask { samples, .. } => own_fragments(samples),
         };
         // The other levels lie between one slice and the next.
         let step = if self.layout.keys.levels.len() == 1 { region.slices.len() } else { 1 };
@@ -105,6 +117,15 @@ impl FastClear {
             }
         }
         Ok(())
+    }
+}
+
+/// A dword of FMASK in which every sample shows the fragment of its own number.
+fn own_fragments(samples: u8) -> u32 {
+    match samples {
+        2 => 0x0202_0202,
+        4 => 0xe4e4_e4e4,
+        _ => 0x7654_3210,
     }
 }
 

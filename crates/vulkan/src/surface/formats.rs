@@ -6,6 +6,7 @@ use puck_hardware::format::Number::{self, *};
 use puck_hardware::format::{Format, Packing};
 
 use super::convert::Conversion;
+use super::decode;
 use crate::{Device, Error, Result};
 
 /// For each stored channel, the component that it is: 0 for red to 3 for alpha.
@@ -119,21 +120,15 @@ impl HostFormat {
     pub fn color(device: &Device, format: Format, order: Option<Order>, can: Can) -> Result<Self> {
         let able = |format: F| device.format_features(format).contains(can);
         let lacking = || Error::unsupported(format_args!("the device has no {can:?} format for {format:?}"));
-        match format.packing {
-            Packing::Block(_) if !device.enabled.has(Feature::TextureCompressionBc) => {
-                return Err(Error::unsupported(
-                    "a BC texture needs textureCompressionBC, which is not enabled",
-                ));
+        if let Packing::Block(kind) = format.packing {
+            let image = BLOCKS[usize::from(kind) - 1];
+            let view = offset(image, usize::from(!matches!(format.number, Unorm | Uscaled)));
+            if device.enabled.has(Feature::TextureCompressionBc) && able(view) {
+                return Ok(Self { view, image, order: RGBA, conversion: None });
             }
-            Packing::Block(kind) => {
-                let image = BLOCKS[usize::from(kind) - 1];
-                let view = offset(image, usize::from(!matches!(format.number, Unorm | Uscaled)));
-                return able(view)
-                    .then_some(Self { view, image, order: RGBA, conversion: None })
-                    .ok_or_else(lacking);
-            }
-            Packing::Subsampled { .. } => return Err(lacking()),
-            Packing::Channels | Packing::SharedExponent | Packing::Fmask { .. } => {}
+        }
+        if let Some(host) = decode::unpacked(format) {
+            return Self::unpacked(device, format, host, can);
         }
         let channels = format.channels();
         let in_order = |found: &Order| order.is_none_or(|order| order[..channels] == found[..channels]);
@@ -148,6 +143,15 @@ impl HostFormat {
         };
         let as_floats = || converted(Format::plain([32; 4], Float)).filter(|_| !format.number.is_integer());
         converted(widened(format)).or_else(as_floats).ok_or_else(lacking)
+    }
+
+    /// The format `host`, to which the elements of `guest` are unpacked.
+    pub fn unpacked(device: &Device, guest: Format, host: Format, can: Can) -> Result<Self> {
+        let plain = Self::color(device, host, Some(RGBA), can)?;
+        if plain.conversion.is_some() {
+            return Err(Error::unsupported(format_args!("the device has no {can:?} format for {host:?}")));
+        }
+        Ok(Self { conversion: Some(Conversion { guest, host, order: RGBA }), ..plain })
     }
 
     /// A format whose depth is the first channel of `depth`, with stencil if asked for.

@@ -201,10 +201,10 @@ impl Image {
             .layer_count(vk::REMAINING_ARRAY_LAYERS)
     }
 
-    /// Sets every channel of an unsigned colour image to `value`, or a depth image to zero.
-    pub fn fill(&self, ctx: &mut Context, value: u32) -> Result<()> {
+    /// Sets every texel to zero.
+    pub fn zero(&self, ctx: &mut Context) -> Result<()> {
         let (commands, layout, ranges) = (ctx.commands()?, vk::ImageLayout::GENERAL, [self.everything()]);
-        let (device, color) = (&ctx.device.raw, vk::ClearColorValue { uint32: [value; 4] });
+        let (device, color) = (&ctx.device.raw, vk::ClearColorValue::default());
         // SAFETY: the command buffer is recording outside a pass.
         unsafe {
             match self.shape.is_color() {

@@ -3,9 +3,11 @@
 //! Target registers and descriptors go in; Vulkan views and samplers come out, showing what the hardware
 //! would find in those bytes. This module knows nothing of guest shaders, pipelines or packets.
 
+mod bptc;
 mod cache;
 mod constants;
 mod convert;
+mod decode;
 mod entry;
 mod fast_clear;
 mod formats;
@@ -28,7 +30,7 @@ use std::ops::Range;
 use ash::vk;
 use puck_hardware::GuestAddress;
 use puck_hardware::descriptor::{ImageDescriptor, SamplerDescriptor};
-use puck_hardware::format::{Format, Packing};
+use puck_hardware::format::{Number, Packing};
 use puck_hardware::registers::Registers;
 use puck_hardware::surface::{ColorTarget, DepthTarget, Surface, View};
 use puck_recompiler::{ImagePurpose, ImageUse, SamplerUse};
@@ -56,7 +58,8 @@ pub struct Attachment {
     pub layers: u32,
     /// The components that the guest's format has, with red as bit 0. Others must not be written.
     pub channels: u8,
-    pub blendable: bool,
+    /// The guest's format is signed fixed point, and the host's is a float one that clamps nothing.
+    pub signed_as_float: bool,
     pub has_depth: bool,
     pub has_stencil: bool,
 }
@@ -64,7 +67,8 @@ pub struct Attachment {
 /// What the guest binds.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Request {
-    Color(ColorTarget),
+    /// With whether it is blended into.
+    Color(ColorTarget, bool),
     Depth(DepthTarget),
     Image(ImageDescriptor, ImageUse),
 }
@@ -106,11 +110,12 @@ impl Surfaces {
         ctx: &mut Context,
         registers: &Registers,
         index: usize,
+        blends: bool,
     ) -> Result<Option<Attachment>> {
         let Some(target) = ColorTarget::new(registers, index).map_err(Error::unsupported)? else {
             return Ok(None);
         };
-        Ok(self.bind(ctx, Request::Color(target), true)?.map(|slot| self.bindings[slot].attachment))
+        Ok(self.bind(ctx, Request::Color(target, blends), true)?.map(|slot| self.bindings[slot].attachment))
     }
 
     /// The depth and stencil target.
@@ -143,8 +148,7 @@ impl Surfaces {
                 .residency
                 .view(ctx, view, usage.kind)?
                 .map_or_else(|| self.constants.null(ctx, usage), Ok),
-            Some(view) => self.constants.fmask(ctx, usage, &view),
-            None => self.constants.null(ctx, usage),
+            _ => self.constants.null(ctx, usage),
         }
     }
 
@@ -271,10 +275,10 @@ impl Surfaces {
             height,
             layers: need.view.layers[1],
             channels: request.channels(),
-            blendable: ctx
-                .device
-                .format_features(need.view.format)
-                .contains(vk::FormatFeatureFlags2::COLOR_ATTACHMENT_BLEND),
+            signed_as_float: need.planes[0]
+                .key
+                .conversion
+                .is_some_and(|it| (it.guest.number, it.host.number) == (Number::Snorm, Number::Float)),
             has_depth: has(vk::ImageAspectFlags::DEPTH),
             has_stencil: has(vk::ImageAspectFlags::STENCIL),
         };
@@ -304,20 +308,17 @@ impl Surfaces {
 impl Request {
     fn need(&self, ctx: &Context) -> Result<Option<Need>> {
         match self {
-            Self::Color(target) => Need::color(ctx, target).map(Some),
+            Self::Color(target, blends) => Need::color(ctx, target, *blends).map(Some),
             Self::Depth(target) => Need::depth(ctx, target),
             Self::Image(descriptor, usage) => {
                 let view = View::of_descriptor(descriptor, ctx.guest).map_err(Error::unsupported)?;
-                let is_fmask = |format: Format| matches!(format.packing, Packing::Fmask { .. });
-                view.filter(|view| !is_fmask(view.format))
-                    .map(|view| Need::image(ctx, view, descriptor, usage))
-                    .transpose()
+                view.map(|view| Need::image(ctx, view, descriptor, usage)).transpose()
             }
         }
     }
 
     fn channels(&self) -> u8 {
-        let Self::Color(ColorTarget { view, outputs, .. }) = self else { return 0 };
+        let Self::Color(ColorTarget { view, outputs, .. }, _) = self else { return 0 };
         let stored = if view.format.packing == Packing::SharedExponent { 3 } else { view.format.channels() };
         outputs[..stored].iter().fold(0, |mask, output| mask | 1 << output)
     }

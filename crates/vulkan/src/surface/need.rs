@@ -10,6 +10,7 @@ use puck_hardware::surface::{ColorTarget, DepthTarget, View};
 use puck_recompiler::{ImageAccess, ImagePurpose, ImageUse};
 use smallvec::{SmallVec, smallvec};
 
+use super::decode;
 use super::fast_clear::{FastClear, depth_element};
 use super::formats::{self, HostFormat, Order, RGBA};
 use super::image::{Shape, ViewKey};
@@ -19,8 +20,8 @@ use crate::{Context, Error, Result};
 /// One plane of a [`Need`].
 pub struct PlaneNeed {
     pub key: PlaneKey,
-    /// DCC or HTILE, then CMASK.
-    pub clears: [Option<FastClear>; 2],
+    /// DCC or HTILE, then CMASK, then FMASK.
+    pub clears: [Option<FastClear>; 3],
 }
 
 pub struct Need {
@@ -35,6 +36,8 @@ pub struct Need {
     pub slices: Range<u32>,
     /// Whether metadata keys are set to "expanded", as they must be before a write.
     pub expands: bool,
+    /// Whether what was drawn must first go through guest memory, to be rounded to the guest's format.
+    pub rounds: bool,
     pub view: ViewKey,
     /// The view's component for each of the guest's channels.
     pub order: Order,
@@ -68,7 +71,10 @@ pub fn layers(kind: ImageKind, named: &Range<u32>) -> Range<u32> {
 
 fn swizzle(dst_sel: [u32; 4], format: Format, order: Order) -> [vk::ComponentSwizzle; 4] {
     use vk::ComponentSwizzle as S;
-    let channels = if matches!(format.packing, Packing::Block(_)) { 4 } else { format.channels() };
+    let channels = match format.packing {
+        Packing::Subsampled { .. } => 3,
+        _ => decode::unpacked(format).unwrap_or(format).channels(),
+    };
     dst_sel.map(|selector| {
         match selector.checked_sub(select::X).map(|channel| format.sampled_channel(channel as usize)) {
             Some(channel) if channel < channels => [S::R, S::G, S::B, S::A][usize::from(order[channel])],
@@ -125,6 +131,7 @@ impl Need {
             levels,
             slices,
             expands: usage != Usage::SAMPLED,
+            rounds: false,
             view: key,
             order: host.order,
         };
@@ -132,16 +139,18 @@ impl Need {
         need
     }
 
-    pub fn color(ctx: &Context, target: &ColorTarget) -> Result<Self> {
+    pub fn color(ctx: &Context, target: &ColorTarget, blends: bool) -> Result<Self> {
         let view = &target.view;
-        let host = HostFormat::color(&ctx.device, view.format, Some(target.outputs), Can::COLOR_ATTACHMENT)?;
+        let can = if blends { Can::COLOR_ATTACHMENT_BLEND } else { Can::COLOR_ATTACHMENT };
+        let host = HostFormat::color(&ctx.device, view.format, Some(target.outputs), can)?;
         let clear = |keys: Option<_>| {
             keys.map(|keys| FastClear::new(ctx, view, keys, Some(target.clear))).transpose()
         };
-        let clears = [clear(view.keys)?, clear(target.cmask)?];
+        let clears = [clear(view.keys)?, clear(target.cmask)?, clear(target.fmask)?];
         let planes = smallvec![PlaneNeed { key: plane(view, Aspect::COLOR, &host), clears }];
         let kind = if view.surface.volume { vk::ImageType::TYPE_3D } else { vk::ImageType::TYPE_2D };
-        Ok(Self::new(view, kind, &host, Usage::COLOR_ATTACHMENT, planes))
+        let need = Self::new(view, kind, &host, Usage::COLOR_ATTACHMENT, planes);
+        Ok(Self { rounds: blends && need.planes[0].key.is_too_precise(), ..need })
     }
 
     /// `None` if neither plane is bound.
@@ -159,7 +168,7 @@ impl Need {
         let stencil = target.stencil.as_ref().map(|view| (view, Aspect::STENCIL, [target.clear[1], 0, 0, 0]));
         let planes = depth.into_iter().chain(stencil).map(|(view, aspect, value)| {
             let clear = view.keys.map(|keys| FastClear::new(ctx, view, keys, Some(value))).transpose()?;
-            Ok(PlaneNeed { key: plane(view, aspect, &host), clears: [clear, None] })
+            Ok(PlaneNeed { key: plane(view, aspect, &host), clears: [clear, None, None] })
         });
         let planes = planes.collect::<Result<_>>()?;
         Ok(Some(Self::new(first, vk::ImageType::TYPE_2D, &host, Usage::DEPTH_STENCIL_ATTACHMENT, planes)))
@@ -182,13 +191,14 @@ impl Need {
         view.slices = if usage.kind == ImageKind::D3 { 0..1 } else { layers(usage.kind, &view.slices) };
         view.surface.slices = view.surface.slices.max(view.slices.end);
         let sampled = matches!(usage.access, ImageAccess::Sampled { .. });
-        let host = host_format(ctx, view.format, descriptor, usage.access)?;
+        let host = host_format(ctx, view.format, descriptor, usage.access, kind)?;
         let aspect = formats::aspects(host.view);
         let clear = view.keys.map(|keys| FastClear::new(ctx, &view, keys, None)).transpose()?;
-        let planes = smallvec![PlaneNeed { key: plane(&view, aspect, &host), clears: [clear, None] }];
+        let planes = smallvec![PlaneNeed { key: plane(&view, aspect, &host), clears: [clear, None, None] }];
         let mut need =
             Self::new(&view, kind, &host, if sampled { Usage::SAMPLED } else { Usage::STORAGE }, planes);
         need.view.kind = view_kind;
+        need.rounds = need.planes[0].key.is_too_precise();
         if usage.kind == ImageKind::D3 {
             need.slices = 0..need.shape.slices;
         }
@@ -198,8 +208,10 @@ impl Need {
             }
             let stencil =
                 (view.format == Format::plain([8, 0, 0, 0], Number::Uint)).then_some((Aspect::STENCIL, None));
-            need.sampled_as =
-                formats::is_depth(view.format).then_some((Aspect::DEPTH, Some(view.format))).or(stencil);
+            need.sampled_as = (formats::is_depth(view.format)
+                && (aspect == Aspect::DEPTH || host.conversion.is_none()))
+            .then_some((Aspect::DEPTH, Some(view.format)))
+            .or(stencil);
         } else {
             need.levels.end = need.levels.start + 1;
             need.view.levels[1] = 1;
@@ -216,16 +228,21 @@ fn host_format(
     format: Format,
     descriptor: &ImageDescriptor,
     access: ImageAccess,
+    kind: vk::ImageType,
 ) -> Result<HostFormat> {
     let device = &ctx.device;
     match access {
-        ImageAccess::Sampled { compare } if compare || format.bits[0] == 24 && formats::is_depth(format) => {
+        ImageAccess::Sampled { compare: true } => {
             if format.packing != Packing::Channels {
                 return Err(Error::unsupported("comparing depth with a compressed texture"));
             }
             HostFormat::depth(device, Some(format), false)
         }
         ImageAccess::Sampled { .. } => {
+            // Vulkan promises no BC images of one dimension.
+            if let Some(host) = decode::unpacked(format).filter(|_| kind == vk::ImageType::TYPE_1D) {
+                return HostFormat::unpacked(device, format, host, Can::SAMPLED_IMAGE);
+            }
             let order = srgb_order(format, descriptor.dst_sel());
             let filtered = HostFormat::color(device, format, order, Can::SAMPLED_IMAGE_FILTER_LINEAR);
             filtered.or_else(|_| HostFormat::color(device, format, order, Can::SAMPLED_IMAGE))

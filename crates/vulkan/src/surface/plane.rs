@@ -27,6 +27,13 @@ pub struct PlaneKey {
     pub first_level: u32,
 }
 
+impl PlaneKey {
+    /// Whether a draw can leave more in the image than the guest's format keeps.
+    pub fn is_too_precise(&self) -> bool {
+        self.aspect == vk::ImageAspectFlags::COLOR && self.conversion.is_some_and(|it| it.is_wider())
+    }
+}
+
 pub struct Plane {
     pub key: PlaneKey,
     pub layout: Layout,
@@ -105,7 +112,7 @@ impl Plane {
         region: &Region,
         rows: &Rows,
     ) -> Result<()> {
-        let host = self.host_rows(ctx, rows)?;
+        let host = self.host_rows(ctx, image, region, rows)?;
         if rows.size.samples > 1 {
             for (slice, layer) in (0..).zip(region.slices.clone()) {
                 passes.read_samples(ctx, image, self.key.aspect, layer, &host.slice(slice))?;
@@ -130,7 +137,7 @@ impl Plane {
         region: &Region,
         rows: &Rows,
     ) -> Result<()> {
-        let host = self.host_rows(ctx, rows)?;
+        let host = self.host_rows(ctx, image, region, rows)?;
         if let Some(conversion) = self.key.conversion {
             conversion.to_host(ctx, rows, &host)?;
         }
@@ -148,21 +155,22 @@ impl Plane {
     }
 
     /// Where the elements of `rows` are in the host's format.
-    fn host_rows(&self, ctx: &mut Context, rows: &Rows) -> Result<Rows> {
-        self.key
-            .conversion
-            .map_or(Ok(*rows), |conversion| Rows::scratch(ctx, rows.size, conversion.host.bytes()))
+    fn host_rows(&self, ctx: &mut Context, image: &Image, region: &Region, rows: &Rows) -> Result<Rows> {
+        let Some(conversion) = self.key.conversion else { return Ok(*rows) };
+        let [width, height, _] = image.shape.level(region.level - self.key.first_level);
+        Rows::scratch(ctx, Size { extent: [width, height], ..rows.size }, conversion.host.bytes())
     }
 
     /// A copy for each slice, since the slices of a linear mip chain are no whole number of rows apart.
     fn copies(&self, image: &Image, region: &Region, rows: &Rows) -> Vec<vk::BufferImageCopy> {
         let mip_level = region.level - self.key.first_level;
         let [width, height, _] = image.shape.level(mip_level);
+        let texels = if self.key.conversion.is_some() { 1 } else { self.key.block[0] };
         let copy = |(index, slice): (u32, u32)| {
             let (base_array_layer, z) = if image.shape.is_volume() { (0, slice as i32) } else { (slice, 0) };
             vk::BufferImageCopy {
                 buffer_offset: rows.slice(index).span.offset,
-                buffer_row_length: rows.row_bytes / rows.element_bytes * self.key.block[0],
+                buffer_row_length: rows.row_bytes / rows.element_bytes * texels,
                 buffer_image_height: 0,
                 image_subresource: vk::ImageSubresourceLayers {
                     aspect_mask: self.key.aspect,

@@ -99,7 +99,7 @@ fn mark(ctx: &mut Context, view: &View, layout: &Layout, kind: vk::ImageType) ->
         }
     }
     let image = Image::new(ctx, shape)?;
-    image.fill(ctx, 0)?;
+    image.zero(ctx)?;
     if !regions.is_empty() {
         let commands = ctx.commands()?;
         // SAFETY: the command buffer is recording outside a pass. The regions lie in the image, and none has more

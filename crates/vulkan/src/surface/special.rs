@@ -40,7 +40,7 @@ impl Surfaces {
             mode::RESOLVE => self.resolve(ctx, registers, scissor()?)?,
             mode::ELIMINATE_FAST_CLEAR | mode::DECOMPRESS | mode::FMASK_DECOMPRESS | mode::DCC_DECOMPRESS => {
                 if let Some(target) = ColorTarget::new(registers, 0).map_err(Error::unsupported)? {
-                    self.bind(ctx, Request::Color(target), false)?;
+                    self.bind(ctx, Request::Color(target, false), false)?;
                 }
             }
             _ => return Ok(false),
@@ -62,8 +62,8 @@ impl Surfaces {
                 "a resolve needs a multisampled source and a plain target of its kind",
             ));
         }
-        let Some(from) = self.bind(ctx, Request::Color(source), false)? else { return Ok(()) };
-        let Some(to) = self.bind(ctx, Request::Color(target), true)? else { return Ok(()) };
+        let Some(from) = self.bind(ctx, Request::Color(source, false), false)? else { return Ok(()) };
+        let Some(to) = self.bind(ctx, Request::Color(target, false), true)? else { return Ok(()) };
         let [from_size, to_size] = [from, to].map(|slot| self.bindings[slot].attachment);
         let fit = |first: i32, length: u32, most: u32| length.min(most.saturating_sub(first as u32));
         let width = fit(scissor.offset.x, scissor.extent.width, from_size.width.min(to_size.width));

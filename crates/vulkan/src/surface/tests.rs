@@ -2,7 +2,7 @@
 
 use ash::vk::{FormatFeatureFlags2 as Can, ImageAspectFlags as Aspect};
 use puck_hardware::Guest;
-use puck_hardware::format::Number;
+use puck_hardware::format::{Format, Number};
 use puck_hardware::surface::LINEAR;
 
 use super::formats::{self, HostFormat};
