@@ -27,6 +27,10 @@ pub struct Buffer {
     memory: NonNull<u8>,
     metadata: Mutex<Vec<u8>>,
     is_exported: AtomicBool,
+    /// Whether any process has been given the memory.
+    is_handed_out: AtomicBool,
+    /// Whether its first handle has been closed.
+    is_closed: AtomicBool,
     /// The work of every open device that shares this buffer.
     pub users: Mutex<Fence>,
     heap: Arc<Heap>,
@@ -79,7 +83,11 @@ impl Heap {
         known.map_or_else(
             || {
                 self.check_room(size)?;
-                self.adopt(file, BufferInfo { size, alignment: PAGE, domains: DOMAIN_GTT, flags: 0 })
+                let info = BufferInfo { size, alignment: PAGE, domains: DOMAIN_GTT, flags: 0 };
+                self.adopt(file, info).inspect(|buffer| {
+                    buffer.mark_exported();
+                    buffer.is_handed_out.store(true, Ordering::Relaxed);
+                })
             },
             Ok,
         )
@@ -114,9 +122,19 @@ impl Heap {
         let memory =
             unsafe { rustix::mm::mmap(null_mut(), info.size as usize, access, MapFlags::SHARED, &file, 0) }?;
         let memory = NonNull::new(memory.cast()).ok_or(Errno::NOMEM)?;
-        let (metadata, is_exported, users) = Default::default();
-        let buffer =
-            Arc::new(Buffer { info, inode, file, memory, metadata, is_exported, users, heap: self.clone() });
+        let (metadata, is_exported, is_handed_out, is_closed, users) = Default::default();
+        let buffer = Arc::new(Buffer {
+            info,
+            inode,
+            file,
+            memory,
+            metadata,
+            is_exported,
+            is_handed_out,
+            is_closed,
+            users,
+            heap: self.clone(),
+        });
         let mut contents = self.0.lock();
         contents.used += info.size;
         contents.by_inode.insert(inode, Arc::downgrade(&buffer));
@@ -127,19 +145,30 @@ impl Heap {
 impl Buffer {
     /// Whether anything but one GPU can see the bytes. If not, that GPU need not keep them up to date.
     pub fn is_visible_outside_gpu(&self) -> bool {
-        const NO_CPU_ACCESS: u64 = 1 << 1;
-        self.info.flags & NO_CPU_ACCESS == 0 || self.is_exported.load(Ordering::Relaxed)
+        self.is_handed_out.load(Ordering::Relaxed)
+    }
+
+    /// Whether nothing can read the bytes once they are unmapped.
+    pub fn is_dead(&self) -> bool {
+        self.is_closed.load(Ordering::Relaxed) && !self.is_visible_outside_gpu()
+    }
+
+    pub fn mark_closed(&self) {
+        self.is_closed.store(true, Ordering::Relaxed);
     }
 
     pub fn mark_exported(&self) {
         self.is_exported.store(true, Ordering::Relaxed);
     }
 
+    /// The memory, which is visible outside the GPU from now on.
     pub fn file(&self) -> Result<OwnedFd> {
-        if !self.is_visible_outside_gpu() {
+        const NO_CPU_ACCESS: u64 = 1 << 1;
+        if self.info.flags & NO_CPU_ACCESS != 0 && !self.is_exported.load(Ordering::Relaxed) {
             return Err(Errno::PERM);
         }
         rustix::io::fcntl_dupfd_cloexec(&self.file, 0)
+            .inspect(|_| self.is_handed_out.store(true, Ordering::Relaxed))
     }
 
     /// Where `size` bytes at `offset` lie in this process, if they are inside the buffer.

@@ -1,6 +1,6 @@
 //! One open of the device: its handles and its address space, and what each request does to them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 
@@ -32,6 +32,11 @@ pub struct File {
     syncs: Handles<SyncObject>,
     contexts: Handles<()>,
     mappings: Mappings,
+    /// Changes that the GPU has yet to follow. They wait for the next job, since by then it is known
+    /// whether a new buffer is mapped by the program, and whether an unmapped one is closed.
+    changes: Vec<Change>,
+    /// The buffers that have been made since the last submission.
+    unused: HashSet<Handle>,
     rings: Rings,
     /// The latest sequence number of each ring.
     submitted: [u64; 2],
@@ -54,7 +59,7 @@ fn number(number: impl Into<u64>) -> Outcome {
 
 impl File {
     pub fn new(server: Arc<Shared>, connection: Arc<OwnedFd>) -> Self {
-        let (buffers, shared_buffers, pinned, syncs, contexts, mappings, rings, submitted) =
+        let (buffers, shared_buffers, pinned, syncs, contexts, mappings, changes, unused, rings, submitted) =
             Default::default();
         Self {
             server,
@@ -65,6 +70,8 @@ impl File {
             syncs,
             contexts,
             mappings,
+            changes,
+            unused,
             rings,
             submitted,
             scheduler: None,
@@ -118,7 +125,11 @@ impl File {
 
     fn buffer(&mut self, request: BufferRequest, file: Option<OwnedFd>) -> Result<Outcome> {
         Ok(match request {
-            BufferRequest::Create(info) => number(self.buffers.insert(self.server.heap.create(info)?)?),
+            BufferRequest::Create(info) => {
+                let handle = self.buffers.insert(self.server.heap.create(info)?)?;
+                self.unused.insert(handle);
+                number(handle)
+            }
             BufferRequest::Pin { address, size } => {
                 number(self.pin(file.ok_or(Errno::BADF)?, address, size)?)
             }
@@ -126,12 +137,16 @@ impl File {
                 self.pinned.remove(&handle);
                 let buffer = self.buffers.remove(handle)?;
                 self.shared_buffers.remove(&buffer.inode);
+                self.unused.remove(&handle);
+                buffer.mark_closed();
                 let changes = self.mappings.remove_buffer(&buffer);
                 self.follow(changes);
+                // The buffer's memory is freed only when the GPU has let go of it.
+                self.send_changes();
                 DONE
             }
             BufferRequest::Describe(handle) => Outcome::Reply(Reply::Buffer(self.buffers.get(handle)?.info)),
-            BufferRequest::Memory(handle) => Outcome::File(self.buffers.get(handle)?.file()?),
+            BufferRequest::Memory(handle) => Outcome::File(self.hand_out(handle)?),
             BufferRequest::Export(handle) => Outcome::File(self.export(handle)?),
             BufferRequest::Import => number(self.import(file.ok_or(Errno::BADF)?)?),
             BufferRequest::SetMetadata(handle, bytes) => {
@@ -157,15 +172,23 @@ impl File {
             return Err(Errno::PERM);
         }
         let buffer = self.buffers.get(handle)?;
-        if !buffer.is_visible_outside_gpu() {
-            // Unmapping makes the GPU store what it holds of the buffer.
-            buffer.mark_exported();
-            self.follow(self.mappings.renew(buffer));
-            self.catch_up();
-        }
+        buffer.mark_exported();
         buffer.users.lock().include(&self.all_work());
         self.shared_buffers.insert(buffer.inode, (handle, buffer.clone()));
-        buffer.file()
+        self.hand_out(handle)
+    }
+
+    /// The memory of a buffer. The first time, the GPU stores what it has kept to itself.
+    fn hand_out(&mut self, handle: Handle) -> Result<OwnedFd> {
+        let buffer = self.buffers.get(handle)?;
+        let (was_visible, file) = (buffer.is_visible_outside_gpu(), buffer.file()?);
+        if !was_visible {
+            self.follow(self.mappings.show(buffer));
+            if !self.unused.contains(&handle) {
+                self.catch_up();
+            }
+        }
+        Ok(file)
     }
 
     fn import(&mut self, file: OwnedFd) -> Result<Handle> {
@@ -195,18 +218,27 @@ impl File {
     }
 
     /// Has the GPU, if there is one yet, follow changes of the mappings.
-    fn follow(&self, changes: impl IntoIterator<Item = Change>) {
-        changes.into_iter().for_each(|change| self.push(Step::Change(change)));
+    fn follow(&mut self, changes: Vec<Change>) {
+        if self.scheduler.is_some() {
+            self.changes.extend(changes);
+        }
+    }
+
+    fn send_changes(&mut self) {
+        if let Some(scheduler) = &self.scheduler {
+            self.changes.drain(..).for_each(|change| scheduler.push(Step::Change(change)));
+        }
     }
 
     /// Waits until the scheduler has taken every step so far.
-    fn catch_up(&self) {
+    fn catch_up(&mut self) {
         let (reached, is_reached) = crossbeam_channel::bounded(0);
         self.push(Step::Mark(reached));
         let _ = is_reached.recv();
     }
 
-    fn push(&self, step: Step) {
+    fn push(&mut self, step: Step) {
+        self.send_changes();
         if let Some(scheduler) = &self.scheduler {
             scheduler.push(step);
         }
@@ -350,7 +382,7 @@ impl File {
         }
         if self.scheduler.is_none() {
             self.scheduler = Some(Scheduler::start(&self.server, &self.connection, &self.rings)?);
-            self.follow(self.mappings.iter().cloned().map(Change::Map));
+            self.follow(self.mappings.iter().cloned().map(Change::Map).collect());
         }
         let (sequence, fence) = (job.sequence, Fence::new(&self.rings[job.ring], job.sequence));
         self.submitted[job.ring] = sequence;
@@ -360,12 +392,13 @@ impl File {
             &mut job.after,
         );
         signals.iter().for_each(|(object, point)| object.signal(*point, fence.clone()));
+        self.unused.clear();
         self.push(Step::Run(job));
         self.server.waits.update();
         Ok(sequence)
     }
 
-    fn present(&self, Picture { inode, offset, width, height, pitch }: Picture) -> Result<()> {
+    fn present(&mut self, Picture { inode, offset, width, height, pitch }: Picture) -> Result<()> {
         let size =
             u64::from(pitch).checked_mul(4 * u64::from(height)).filter(|_| (1..=pitch).contains(&width));
         let address =
@@ -386,6 +419,8 @@ impl File {
 
 impl Drop for File {
     fn drop(&mut self) {
-        self.follow(self.mappings.iter().map(|mapping| Change::Unmap(mapping.range.clone())));
+        self.mappings.iter().for_each(|mapping| mapping.buffer.mark_closed());
+        self.follow(self.mappings.iter().cloned().map(Change::Unmap).collect());
+        self.send_changes();
     }
 }

@@ -32,6 +32,11 @@ pub trait Host: Send + Sync + 'static {
     /// Makes GPU number `index`. Number 0 is asked for at once, so that it is ready when work comes.
     fn create_gpu(&self, index: usize) -> Result<Gpu>;
 
+    /// Whether GPUs are told which buffers no process has mapped, and so need not watch them.
+    fn cooperates(&self) -> bool {
+        true
+    }
+
     /// A submission to GPU number `index` is done. The program learns of it after this returns.
     fn completed(&self, index: usize, gpu: &Gpu);
 

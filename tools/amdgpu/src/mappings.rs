@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use puck_amdgpu_protocol::MapOperation;
+use puck_gpu::GuestAddress;
 use rustix::io::{Errno, Result};
 
 use crate::buffer::Buffer;
@@ -26,6 +27,10 @@ impl Mapping {
         self.range.end - self.range.start
     }
 
+    pub fn address(&self) -> GuestAddress {
+        GuestAddress::new(self.range.start)
+    }
+
     /// Where the first byte lies in this process.
     pub fn pointer(&self) -> NonNull<u8> {
         self.buffer.bytes_at(self.offset, self.size()).expect("a mapping is checked when it is made")
@@ -40,7 +45,9 @@ impl Mapping {
 /// A step that keeps a GPU's address space equal to the table.
 pub enum Change {
     Map(Mapping),
-    Unmap(Range<u64>),
+    Unmap(Mapping),
+    /// The buffer has become visible outside the GPU.
+    Show(Mapping),
 }
 
 #[derive(Default)]
@@ -79,7 +86,7 @@ impl Mappings {
             MapOperation::Map => {}
             MapOperation::Unmap => {
                 let old = self.0.remove(&range.start).ok_or(Errno::NOENT)?;
-                changes.push(Change::Unmap(old.range));
+                changes.push(Change::Unmap(old));
             }
             MapOperation::Clear | MapOperation::Replace => self.clear(&range, &mut changes),
         }
@@ -97,17 +104,20 @@ impl Mappings {
         if Arc::strong_count(buffer) > 1 {
             self.0.retain(|_, mapping| {
                 let is_of_buffer = Arc::ptr_eq(&mapping.buffer, buffer);
-                changes.extend(is_of_buffer.then(|| Change::Unmap(mapping.range.clone())));
+                changes.extend(is_of_buffer.then(|| Change::Unmap(mapping.clone())));
                 !is_of_buffer
             });
         }
         changes
     }
 
-    /// Maps `buffer` anew wherever it is mapped.
-    pub fn renew(&self, buffer: &Arc<Buffer>) -> impl Iterator<Item = Change> {
-        let mappings = self.iter().filter(|mapping| Arc::ptr_eq(&mapping.buffer, buffer));
-        mappings.flat_map(|mapping| [Change::Unmap(mapping.range.clone()), Change::Map(mapping.clone())])
+    /// Shows `buffer` wherever it is mapped.
+    pub fn show(&self, buffer: &Arc<Buffer>) -> Vec<Change> {
+        self.iter()
+            .filter(|mapping| Arc::ptr_eq(&mapping.buffer, buffer))
+            .cloned()
+            .map(Change::Show)
+            .collect()
     }
 
     /// The GPU address of `size` bytes of the buffer whose memory has this inode.
@@ -125,7 +135,9 @@ impl Mappings {
 
     fn clear(&mut self, range: &Range<u64>, changes: &mut Vec<Change>) {
         while let Some(old) = self.last_overlapping(range).and_then(|start| self.0.remove(&start)) {
-            changes.push(Change::Unmap(old.range.start.max(range.start)..old.range.end.min(range.end)));
+            changes.extend(
+                old.part(old.range.start.max(range.start)..old.range.end.min(range.end)).map(Change::Unmap),
+            );
             let kept = [old.part(old.range.start..range.start), old.part(range.end..old.range.end)];
             self.0.extend(kept.into_iter().flatten().map(|part| (part.range.start, part)));
         }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use puck_amdgpu_protocol::socket;
-use puck_gpu::{CommandBuffer, Error, Gpu, GuestAddress, HostMemory, Queue, Scanout};
+use puck_gpu::{CommandBuffer, Error, Gpu, HostMemory, Protection, Queue, Scanout};
 use rustix::io::Errno;
 
 use crate::buffer::UserFence;
@@ -124,13 +124,16 @@ impl Space {
             let mut started = QUEUES.map(|_| 0);
             for step in steps {
                 match step {
-                    Step::Change(Change::Map(mapping)) => drop(self.with_gpu(|gpu| map(gpu, mapping))),
-                    Step::Change(Change::Unmap(range)) => {
+                    Step::Change(Change::Map(mapping)) => drop(self.with_gpu(|gpu| self.map(gpu, mapping))),
+                    Step::Change(Change::Show(mapping)) => {
+                        self.with_gpu(|gpu| {
+                            gpu.protect(mapping.address(), mapping.size(), Protection::default())
+                        });
+                    }
+                    Step::Change(Change::Unmap(mapping)) => {
                         // Drivers free buffers that queued work still uses; the kernel delays the unmapping.
                         self.rings.iter().zip(started).for_each(|(ring, sequence)| ring.wait_for(sequence));
-                        self.with_gpu(|gpu| {
-                            gpu.unmap(GuestAddress::new(range.start), range.end - range.start)
-                        });
+                        self.with_gpu(|gpu| self.unmap(gpu, &mapping));
                     }
                     Step::Run(job) => {
                         job.after.wait_for_other_rings(&self.rings[job.ring]);
@@ -171,12 +174,19 @@ impl Space {
         }
         Ok(())
     }
-}
 
-fn map(gpu: &Gpu, mapping: Mapping) -> Result<(), Error> {
-    let (address, is_visible) =
-        (GuestAddress::new(mapping.range.start), mapping.buffer.is_visible_outside_gpu());
-    // SAFETY: the bytes lie inside the buffer's mapping, which the buffer keeps alive.
-    let memory = unsafe { HostMemory::new(mapping.pointer(), mapping.size(), mapping.buffer) };
-    gpu.map_host(address, memory.with_cpu_visible(is_visible))
+    fn map(&self, gpu: &Gpu, mapping: Mapping) -> Result<(), Error> {
+        let address = mapping.address();
+        let is_visible = mapping.buffer.is_visible_outside_gpu() || !self.server.host.cooperates();
+        // SAFETY: the bytes lie inside the buffer's mapping, which the buffer keeps alive.
+        let memory = unsafe { HostMemory::new(mapping.pointer(), mapping.size(), mapping.buffer) };
+        gpu.map_host(address, memory.with_cpu_visible(is_visible))
+    }
+
+    fn unmap(&self, gpu: &Gpu, mapping: &Mapping) -> Result<(), Error> {
+        if mapping.buffer.is_dead() {
+            gpu.discard(mapping.address(), mapping.size())?;
+        }
+        gpu.unmap(mapping.address(), mapping.size())
+    }
 }

@@ -25,7 +25,8 @@ struct Plain;
 
 impl Host for Plain {
     fn create_gpu(&self, _: usize) -> anyhow::Result<Gpu> {
-        Ok(Gpu::new(Config::new(Guest::Navi21))?)
+        // With copies on the device, a write that Puck keeps to itself shows.
+        Ok(Gpu::new(Config { promote: Some(true), ..Config::new(Guest::Navi21) })?)
     }
 
     fn completed(&self, _: usize, _: &Gpu) {}
@@ -291,4 +292,23 @@ fn bad_requests_get_an_error_and_change_nothing() {
     let done = client.run(GRAPHICS, Commands::default().fill(data(0), 4, 42));
     client.wait(done);
     assert_eq!(dword(&client.data.1, 0), 42);
+}
+
+#[test]
+fn a_buffer_that_is_first_mapped_after_the_gpu_wrote_it_shows_the_writes() {
+    const LATE: u64 = 0x40_0000;
+    let server = server();
+    let mut client = Client::open(&server);
+    let create = Request::Buffer(BufferRequest::Create(BufferInfo { size: PAGE, ..BufferInfo::default() }));
+    let late = handle(call(&client.device, create, &[]));
+    client.call(map(MapOperation::Map, LATE, PAGE, Some((late, 0)))).unwrap();
+    let done = client.run(GRAPHICS, Commands::default().fill(GuestAddress::new(LATE), 64, 7));
+    client.wait(done);
+
+    let memory = File::from(client.file(Request::Buffer(BufferRequest::Memory(late))));
+    assert_eq!(dword(&memory, 60), 7);
+    memory.write_all_at(&8u32.to_le_bytes(), 60).unwrap();
+    let done = client.run(GRAPHICS, Commands::default().copy(data(0), GuestAddress::new(LATE), 64));
+    client.wait(done);
+    assert_eq!([56, 60].map(|offset| dword(&client.data.1, offset)), [7, 8]);
 }

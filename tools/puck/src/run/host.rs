@@ -22,6 +22,7 @@ pub struct RunHost {
     frames: Option<Mutex<FrameFolder>>,
     /// With `--each-problem`: how often each GPU had met each cause when that was last printed.
     printed: Option<Mutex<HashMap<(usize, String), u64>>>,
+    cooperates: bool,
     failed: Sender<Error>,
 }
 
@@ -32,6 +33,7 @@ impl RunHost {
             capture: args.capture.clone(),
             frames: args.out.as_deref().map(FrameFolder::create).transpose()?.map(Mutex::new),
             printed: args.each_problem.then(Mutex::default),
+            cooperates: !args.no_cooperation,
             failed,
         })
     }
@@ -50,6 +52,10 @@ impl Host for RunHost {
             note(format_args!("a capture holds one address space; another one goes to {}", path.display()));
         }
         capture.start(&gpu).map(|()| gpu)
+    }
+
+    fn cooperates(&self) -> bool {
+        self.cooperates
     }
 
     fn completed(&self, index: usize, gpu: &Gpu) {

@@ -42,6 +42,9 @@ pub struct Args {
     /// Name skipped work and faults after every submission that has any, not just the first time
     #[arg(long)]
     each_problem: bool,
+    /// Treat every buffer as visible to the CPU, as for a frontend that tells Puck nothing
+    #[arg(long)]
+    no_cooperation: bool,
     /// The program, and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
