@@ -20,6 +20,13 @@ impl GuestAddress {
     /// The size of the global data share, in bytes.
     pub const GDS_SIZE: u64 = 0x1_0000;
 
+    /// Where Puck keeps all memory that is on the chip: a page for the global wave sync, and then the global
+    /// data share. Every GPU starts with it mapped.
+    pub const ON_CHIP: Self = Self(Self::LIMIT - Self::ON_CHIP_SIZE);
+
+    /// The size of that memory, in bytes.
+    pub const ON_CHIP_SIZE: u64 = Self::GDS_SIZE + 0x1000;
+
     /// Keeps the low 48 bits, as the GPU does with the sign-extended addresses that drivers use.
     pub const fn new(address: u64) -> Self {
         Self(address % Self::LIMIT)

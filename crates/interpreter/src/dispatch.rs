@@ -66,12 +66,14 @@ pub(crate) struct Shared<'a> {
     pub memory: &'a mut Memory,
     pub lds: Vec<u8>,
     pub gds: Vec<u8>,
+    /// The counters of the global wave sync.
+    pub semaphores: [u32; 64],
 }
 
 impl Dispatch {
     /// Runs the workgroups one after another. Both data shares start as zeros.
     pub fn run(&self, memory: &mut Memory) -> std::result::Result<(), Error> {
-        let mut shared = Shared { memory, lds: Vec::new(), gds: vec![0; 1 << 16] };
+        let mut shared = Shared { memory, lds: Vec::new(), gds: vec![0; 1 << 16], semaphores: [0; 64] };
         let mut steps = 0..self.step_limit;
         for group in grid(self.groups) {
             shared.lds = vec![0; self.lds_bytes];

@@ -47,6 +47,9 @@ pub enum Cause {
     /// An access missed the mapped memory.
     #[error("address {0:#x} is not mapped")]
     Unmapped(u64),
+    /// Waves run one after another, so none can wait for a later one.
+    #[error("a wave waits at the global wave sync")]
+    Waits,
     /// The waves used up [`Dispatch::step_limit`].
     #[error("the dispatch ran past its limit of instructions")]
     StepLimit,

@@ -46,7 +46,7 @@ struct Survey<F> {
 
 impl<F: FnMut(Work, &Registers, &AddressSpace)> Survey<F> {
     fn start(&mut self) -> Result<(), Error> {
-        Ok(self.backend.memory.map_zeroed(GuestAddress::GDS, GuestAddress::GDS_SIZE)?)
+        Ok(self.backend.memory.map_zeroed(GuestAddress::ON_CHIP, GuestAddress::ON_CHIP_SIZE)?)
     }
 
     fn step(&mut self, step: Step) -> Result<(), Error> {

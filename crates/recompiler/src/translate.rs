@@ -198,7 +198,7 @@ impl<'a> Translator<'a> {
             loop_limit: options.loop_limit,
             keeps_denormals: findings.keeps_denormals,
             shared_bytes: shared.bytes,
-            private_bytes: state.scratch_bytes_per_lane(),
+            private_bytes: state.private_bytes(),
             images: &findings.images,
             samplers: &findings.samplers,
         };

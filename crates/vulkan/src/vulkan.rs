@@ -43,7 +43,7 @@ impl Vulkan {
             faults: Tallies::default(),
         };
         vulkan.compute.timers = options.timestamps.then(Vec::new);
-        vulkan.map(GuestAddress::GDS, HostMemory::zeroed(GuestAddress::GDS_SIZE)?)?;
+        vulkan.map(GuestAddress::ON_CHIP, HostMemory::zeroed(GuestAddress::ON_CHIP_SIZE)?)?;
         Ok(vulkan)
     }
 

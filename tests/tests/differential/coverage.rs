@@ -9,7 +9,7 @@ use puck_hardware::{Guest, GuestAddress};
 use puck_isa::{Encoding, Op};
 use puck_recompiler::{Cause, Options, Primitive, Shader, translate};
 
-use crate::cases;
+use crate::{cases, control};
 
 const DOCUMENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/instructions.md");
 const MARKER: &str = "<!-- What follows is written by the test coverage::the_document_is_current. -->\n";
@@ -73,7 +73,9 @@ fn tables() -> String {
             });
         }
     }
-    let column = |op: Op| if outcomes[&op].is_some() { 2 } else { usize::from(!cases::covers(op)) };
+    let column = |op: Op| {
+        if outcomes[&op].is_some() { 2 } else { usize::from(!cases::covers(op) && !control::covers(op)) }
+    };
     let row = |name: &str, chosen: &dyn Fn(Op) -> bool| {
         let ops = || outcomes.keys().copied().filter(|&op| chosen(op));
         let [compared, translated, refused] =

@@ -11,6 +11,7 @@
 
 mod alu;
 mod cases;
+mod control;
 mod coverage;
 mod kernels;
 mod memory;

@@ -7,7 +7,7 @@ use crate::rig::{Rig, SETTINGS, Setting};
 
 /// Runs `source` with a thread's four inputs in `v[4:7]`, and compares what it leaves there.
 /// `s4` to `s6` are the workgroup's ids. The inputs are ordinary numbers as singles and as halves.
-fn check(setting: Setting, dispatch: Dispatch, source: &str) {
+pub fn check(setting: Setting, dispatch: Dispatch, source: &str) {
     let (mut rig, mut rng) = (Rig::new(setting), Rng::with_seed(1));
     let ([width, height, depth], threads) = (dispatch.groups, dispatch.threads[0]);
     let inputs: Vec<_> =
@@ -43,6 +43,9 @@ fn lds_beyond_the_hosts_shared_memory_spills() {
 fn an_ordered_count_follows_the_order_of_launch() {
     let count = "s_mov_b32 m0, s4; ds_ordered_count v5, v4 offset:772 gds";
     check(SETTINGS[0], Dispatch { groups: [9, 2, 1], ..Dispatch::default() }, count);
+    let several = "s_mov_b32 m0, 0x100000; ds_ordered_count v5, v4 offset:0x1004 gds
+                   ds_ordered_count v6, v7 offset:0x8308 gds";
+    check(SETTINGS[1], Dispatch { groups: [5, 1, 1], threads: [88, 1, 1], ..Dispatch::default() }, several);
 }
 
 #[test]
@@ -73,6 +76,23 @@ fn halves_lose_their_denormals_when_the_mode_says_so() {
         "s_lshl_b32 s8, s4, 2; s_setreg_b32 hwreg(HW_REG_MODE, 4, 4), s8; v_and_b32 v4, 0x87ff87ff, v4
                  v_add_f16 v5, v4, 0x200; v_pk_mul_f16 v6, v4, 0x38003800; v_add_f16 v7, |v7|, |v7| mul:2";
     check(SETTINGS[1], Dispatch { groups: [4, 1, 1], ..Dispatch::default() }, small);
+}
+
+#[test]
+fn ordinary_code_takes_a_denormal_single_for_zero_wherever_that_shows() {
+    let tiny = "v_and_b32 v8, 0x807fffff, v4; v_cmp_lt_f32 VCC, 0, v8; v_cndmask_b32 v4, 0, 1, VCC
+                v_floor_f32 v5, v8; v_cvt_i32_f32 v5, v5; v_frexp_exp_i32_f32 v6, v8
+                v_rcp_f32 v7, |v8|";
+    check(SETTINGS[1], Dispatch::default(), tiny);
+}
+
+#[test]
+fn a_division_keeps_denormals_only_between_its_changes_of_mode() {
+    let divide = "v_and_b32 v8, 0x81ffffff, v4; v_or_b32 v8, 0x800000, v8; s_mov_b32 s8, 2
+                  again: s_denorm_mode 15; v_mul_f32 v9, 0x3c000000, v8; v_mul_f32 v5, v9, v6
+                  v_add_f32 v7, v9, v9; s_denorm_mode 12; v_cmp_neq_f32 VCC, 0, v9; v_cndmask_b32 v4, 0, 1, VCC
+                  s_sub_u32 s8, s8, 1; s_cbranch_scc0 again";
+    check(SETTINGS[1], Dispatch::default(), divide);
 }
 
 #[test]

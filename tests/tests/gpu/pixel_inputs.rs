@@ -302,3 +302,88 @@ fn each_half_of_a_channel_is_interpolated_by_itself() {
     machine.draw_vertices(&rectangle(0..SIZE, 0..SIZE).map(packed)).run();
     machine.expect_near(&target, |at| [at.x, at.y, at.x, at.y].map(|it| it as f32 + 0.5));
 }
+
+/// A triangle with corners at (1, 1), (9.25, 1) and (1, 9.25), at which W is 1, 2 and 4.
+fn slanted() -> [Vertex; 3] {
+    [(1.0, 1.0, 1.0, 1.0), (9.25, 1.0, 2.0, 3.0), (1.0, 9.25, 4.0, 7.0)].map(|(x, y, w, value)| {
+        let vertex = Vertex::at(x, y).color([value, 1.0, 0.0, 0.0]);
+        Vertex { position: vertex.position.map(|value| value * w), ..vertex }
+    })
+}
+
+/// The weights of its second and third vertex at a place.
+fn weights(x: f32, y: f32, perspective: bool) -> [f32; 2] {
+    let [i, j] = [x, y].map(|at| (at - 1.0) / 8.25);
+    let sum = 1.0 - i - j + i / 2.0 + j / 4.0;
+    if perspective { [i / 2.0 / sum, j / 4.0 / sum] } else { [i, j] }
+}
+
+#[test]
+fn every_barycentric_pair_interpolates_in_its_own_way() {
+    const SAMPLES: [[f32; 2]; 4] = [[0.375, 0.125], [0.875, 0.375], [0.125, 0.625], [0.625, 0.875]];
+    let none = SpiPsInputEna(0);
+    // Each with its first register, whether it has perspective, and where it is taken if not at the centre.
+    let pairs = [
+        (none.with_persp_sample_ena(true), 0, true, Some(true)),
+        (none, 0, true, None),
+        (none.with_persp_centroid_ena(true), 2, true, Some(false)),
+        (none.with_linear_sample_ena(true), 2, false, Some(true)),
+        (none.with_linear_center_ena(true), 2, false, None),
+        (none.with_linear_centroid_ena(true), 2, false, Some(false)),
+    ];
+    let mut machine = Machine::new();
+    for (inputs, i, perspective, at_sample) in pairs {
+        let target = machine.color_target(FOUR_SAMPLES);
+        machine.set(PaScModeCntl1(0));
+        if at_sample == Some(true) {
+            shade_four_samples(&mut machine);
+        }
+        let j = i + 1;
+        let source = format!(
+            "v_interp_p1_f32 v4, v{i}, attr0.x
+             v_interp_p2_f32 v4, v{j}, attr0.x
+             v_interp_p1_f32 v5, v{i}, attr0.y
+             v_interp_p2_f32 v5, v{j}, attr0.y
+             exp mrt0 v{i}, v{j}, v4, v5 done vm"
+        );
+        machine.pixel_shader(inputs, &[], &source).draw_vertices(&slanted()).run();
+        for (at, found) in machine.texels::<[f32; 4]>(&target).into_iter().filter(|it| it.1[2] != 0.0) {
+            // Away from the centre, lavapipe 22.3 multiplies by the centre's W. The constant 1 shows by how much.
+            let [i, j, value, _] = found.map(|it| if at_sample.is_some() { it / found[3] } else { it });
+            assert!((1.0 + 2.0 * i + 6.0 * j - value).abs() < 1e-3, "{inputs:?} at {at:?}: {found:?}");
+            let is_taken_at = |[x, y]: [f32; 2]| {
+                let expected = weights(at.x as f32 + x, at.y as f32 + y, perspective);
+                (i - expected[0]).abs() < 1e-3 && (j - expected[1]).abs() < 1e-3
+            };
+            let is_right = match at_sample {
+                None => is_taken_at([0.5; 2]),
+                Some(true) => is_taken_at(SAMPLES[at.sample as usize]),
+                // Vulkan lets a centroid be anywhere within both the pixel and the triangle.
+                Some(false) => {
+                    i + j <= 1.0001
+                        && (at.x + at.y >= 9 || SAMPLES.into_iter().chain([[0.5; 2]]).any(is_taken_at))
+                }
+            };
+            assert!(is_right, "{inputs:?} at {at:?}: {found:?}");
+        }
+        assert_ne!(machine.texels::<f32>(&target)[4 * (3 * SIZE as usize + 3)].1, 0.0);
+    }
+}
+
+#[test]
+fn a_passed_through_attribute_gives_each_vertex_its_own_bits() {
+    let bits = [0x7fc0_1234, 0x0000_0007, 0xc123_4567];
+    let [first, second, third] = around();
+    let vertices = [(first, 0), (second, 1), (third, 2)].map(|(it, at)| it.value(f32::from_bits(bits[at])));
+    for mut machine in Machine::variants().chain([Machine::without(&[Feature::FragmentShaderBarycentric])]) {
+        let target = machine.color_target(Shape::COLOR);
+        let source = "v_interp_mov_f32 v2, p0, attr0.x
+                      v_interp_mov_f32 v3, p10, attr0.x
+                      v_interp_mov_f32 v4, p20, attr0.x
+                      exp mrt0 v2, v3, v4, v4 done vm";
+        machine.pixel_shader(SpiPsInputEna(0), &[], source);
+        machine.set(SpiPsInputCntl(0).with_offset(0x20).with_flat_shade(true));
+        machine.draw_vertices(&vertices).run();
+        machine.expect(&target, |_| bits);
+    }
+}

@@ -31,6 +31,13 @@ impl Wave {
                 self.permute(instruction, fields.offset().into());
                 Ok(())
             }
+            ds_gws_init
+            | ds_gws_sema_v
+            | ds_gws_sema_br
+            | ds_gws_sema_p
+            | ds_gws_sema_release_all
+            | ds_gws_barrier => self.wave_sync(instruction, fields, shared),
+            ds_ordered_count if fields.offset1 >> 6 != 0 => self.count_by_lane(instruction, fields, shared),
             ds_append | ds_consume | ds_ordered_count => self.count(instruction, fields, shared),
             _ => self.active().try_for_each(|lane| self.share_lane(instruction, fields, lane, shared)),
         }
@@ -115,6 +122,35 @@ impl Wave {
         };
         let old = shared.atomic(&places, operation, false, [data.into(), 0], self.mode)?;
         self.active().for_each(|lane| self.write(instruction.dst, 1, lane, old));
+        Ok(())
+    }
+
+    /// An ordered count of several dwords, each of which belongs to one of the first lanes.
+    fn count_by_lane(&mut self, instruction: &Instruction, fields: &Lds, shared: &mut Shared) -> Result {
+        let operation = if fields.offset1 & 0x10 == 0 { Atomic::Add } else { Atomic::Swap };
+        let first = (self.m0() >> 16) + u32::from(fields.offset0 & 0xfc);
+        self.active().try_for_each(|lane| {
+            let has_one = lane <= usize::from(fields.offset1 >> 6);
+            let places =
+                |byte| if has_one { Place::Gds(first + 4 * lane as u32 + byte) } else { Place::Nowhere };
+            let data = self.dword(instruction.src[0], 0, lane);
+            let old = shared.atomic(&places, operation, false, [data.into(), 0], self.mode)?;
+            self.write(instruction.dst, 1, lane, old);
+            Ok(())
+        })
+    }
+
+    fn wave_sync(&self, instruction: &Instruction, fields: &Lds, shared: &mut Shared) -> Result {
+        let counter = &mut shared.semaphores[((self.m0() >> 16) + u32::from(fields.offset())) as usize % 64];
+        let data = || self.dword(instruction.src[0], 0, self.active().next().unwrap_or(0)) & 0xfff;
+        *counter = match (instruction.op, *counter) {
+            (ds_gws_init, _) | (ds_gws_barrier, 0) => data(),
+            (ds_gws_sema_v, count) => count + 1,
+            (ds_gws_sema_br, count) => count + data(),
+            (ds_gws_sema_p, count @ 1..) => count - 1,
+            (ds_gws_sema_release_all, count) => count,
+            _ => return Err(Cause::Waits),
+        };
         Ok(())
     }
 

@@ -131,7 +131,7 @@ impl Engine {
         }
         let Some(recorder) = self.recorder() else { return Ok(()) };
         // Every GPU starts with the global data share mapped.
-        if address != GuestAddress::GDS {
+        if address != GuestAddress::ON_CHIP {
             recorder.map(address, size);
         }
         if shared {

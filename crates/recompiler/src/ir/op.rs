@@ -129,6 +129,11 @@ pub enum Space {
     Private(u8),
 }
 
+impl Space {
+    /// The LDS of a pixel wave: private memory that all slots of an invocation share.
+    pub const WAVE_LDS: Self = Self::Private(u8::MAX);
+}
+
 /// A load or a store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
@@ -144,7 +149,7 @@ pub struct Access {
 impl Access {
     /// The same access by the lane in another slot.
     pub fn in_slot(self, slot: usize) -> Self {
-        if let Space::Private(_) = self.space {
+        if matches!(self.space, Space::Private(_)) && self.space != Space::WAVE_LDS {
             Self { space: Space::Private(slot as u8), ..self }
         } else {
             self

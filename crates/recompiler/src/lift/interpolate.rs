@@ -41,7 +41,10 @@ impl<'b> Lifter<'b, '_> {
             self.b.input(Input::Varying { parameter, channel, interpolation }, Type::F32)
         };
         let at = |parameter, vertex| part(varying(parameter, Interpolation::Vertex(vertex)));
-        let slope = |parameter, vertex| at(parameter, vertex) - at(parameter, 0);
+        let slope = |parameter, vertex| match attribute.passed_through {
+            true => at(parameter, vertex),
+            false => at(parameter, vertex) - at(parameter, 0),
+        };
         let first_step = |parameter, i| slope(parameter, 1).fma(i, at(parameter, 0));
         let value = match (instruction.op, source, first) {
             (Op::v_interp_mov_f32, Source::Given(value), Operand::Integer(2)) => value,
@@ -63,7 +66,9 @@ impl<'b> Lifter<'b, '_> {
                 let own_i = |weights| self.b.input(Input::Barycentric(weights, 0), Type::F32);
                 match j.op() {
                     ir::Op::Input(Input::Barycentric(weights, 1))
-                        if !of_halves && partial == first_step(parameter, own_i(weights)) =>
+                        if !of_halves
+                            && !attribute.passed_through
+                            && partial == first_step(parameter, own_i(weights)) =>
                     {
                         varying(parameter, Interpolation::Weighted(weights))
                     }

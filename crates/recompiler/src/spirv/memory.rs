@@ -6,7 +6,6 @@ use rspirv::spirv::{self, Capability, Decoration, MemoryAccess, MemorySemantics,
 
 use super::types::{Shape, Sharing};
 use super::{Global, Result, Writer};
-use crate::Cause;
 use crate::ir::{Access, Atomic, Host, Inst, Op, Space, Type};
 
 fn aligned(bytes: u32) -> [Operand; 2] {
@@ -132,9 +131,6 @@ impl Writer<'_> {
     }
 
     pub(super) fn atomic(&mut self, space: Space, operation: Atomic, inst: &Inst) -> Result<Word> {
-        if matches!(space, Space::Private(_)) {
-            return Err(Cause::Unsupported("an atomic in scratch memory"));
-        }
         if inst.kind == Type::U64 {
             self.require("a 64-bit atomic", Feature::ShaderBufferInt64Atomics, Capability::Int64Atomics)?;
         }

@@ -88,6 +88,12 @@ impl State {
         ((usize::from(self.vgpr_blocks) + 1) * if self.wave64 { 4 } else { 8 }).min(256)
     }
 
+    /// The most memory of one kind that a host invocation keeps to itself.
+    pub(crate) fn private_bytes(&self) -> u32 {
+        let lds = if let Stage::Pixel(pixel) = &self.stage { pixel.lds_bytes } else { 0 };
+        lds.max(self.scratch_bytes_per_lane())
+    }
+
     pub(crate) fn scratch_bytes_per_lane(&self) -> u32 {
         u32::from(self.scratch) * 1024 / self.wave_size()
     }

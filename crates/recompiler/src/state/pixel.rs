@@ -4,7 +4,7 @@ use puck_hardware::format::{Format, Number};
 use puck_hardware::registers::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Primitive, Shader, Stage, State, scratch, user_sgprs};
+use super::{Primitive, Shader, Stage, State, lds_bytes, scratch, user_sgprs};
 
 /// What a pixel shader is given, and where its exports go.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub struct Pixel {
     pub(crate) integer_facing: bool,
     /// Where each colour export goes.
     pub(crate) targets: [Option<Target>; 8],
+    /// The LDS that a wave has besides its parameters.
+    pub(crate) lds_bytes: u32,
     /// SPI_SHADER_Z_FORMAT.
     pub(crate) depth_format: u8,
     /// DB_SHADER_CONTROL.
@@ -40,6 +42,8 @@ pub(crate) struct Attribute {
     /// Bit 1 sets x, y and z of the default value to one, and bit 0 sets w.
     pub default: u8,
     pub flat: bool,
+    /// The shader reads the three vertices' values themselves, rather than one value and two differences.
+    pub passed_through: bool,
     pub sprite: bool,
     /// The hardware makes it: the position in x and y and, for a `sprite`, the place in the point in z and w.
     pub generated: bool,
@@ -74,6 +78,7 @@ impl Shader {
             corner_position: barycentrics.pos_float_ulc(),
             integer_facing: barycentrics.front_face_all_bits(),
             targets: targets(registers),
+            lds_bytes: lds_bytes(second.extra_lds_size()),
             depth_format: registers.get::<SpiShaderZFormat>().z_export_format() as u8,
             control: registers.get::<DbShaderControl>().0,
             alpha_covers: registers.get::<DbAlphaToMask>().alpha_to_mask_enable(),
@@ -110,7 +115,8 @@ fn attributes(registers: &Registers, points: bool, sprites: bool) -> [Attribute;
         *attribute = Attribute {
             parameter: fetched.then_some(control.offset() as u8 & 31),
             default: control.default_val() as u8,
-            flat: control.flat_shade(),
+            flat: control.flat_shade() && control.offset() < 32,
+            passed_through: control.flat_shade() && control.offset() >= 32,
             sprite: sprites && control.pt_sprite_tex(),
             generated: false,
         };

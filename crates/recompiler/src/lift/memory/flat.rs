@@ -51,7 +51,7 @@ impl<'b> Lifter<'b, '_> {
         let [shared, private] = [SHARED_APERTURE, PRIVATE_APERTURE].map(|high| address.high().equals(high));
         smallvec![
             Piece::whole(Space::Guest, address, bytes, lanes & !(shared | private)),
-            self.bounded(Space::Shared, self.program.role.lds_bytes(), address.low(), bytes, lanes & shared),
+            self.local(address.low(), bytes, lanes & shared),
             self.private(address.low(), bytes, lanes & private),
         ]
     }

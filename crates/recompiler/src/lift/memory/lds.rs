@@ -4,17 +4,23 @@ use puck_hardware::GuestAddress;
 use puck_isa::{Class, D16, Instruction, Lds, Op, Operand, Type as GuestType};
 
 use super::{Piece, size};
-use crate::Cause;
 use crate::ir::{self, Atomic, Node, Space, Type};
 use crate::lift::operands::after;
-use crate::lift::{Lifter, Result, wrong_stage};
+use crate::lift::{Lifter, Result, Role, wrong_stage};
 
 /// The data share that an instruction addresses.
 #[derive(Clone, Copy)]
 enum Share {
     Local,
-    /// It is kept in guest memory, and reached through a direct buffer if the plan has one.
-    Global(Option<u32>),
+    Global(Chip),
+}
+
+/// Memory of the chip's own. It is kept in guest memory, and reached through a direct buffer if the plan has one.
+#[derive(Clone, Copy)]
+pub(super) struct Chip {
+    address: GuestAddress,
+    size: u32,
+    direct: Option<u32>,
 }
 
 impl<'b> Lifter<'b, '_> {
@@ -22,8 +28,15 @@ impl<'b> Lifter<'b, '_> {
         if self.crossbar(instruction, fields.offset()).is_some() {
             return Ok(());
         }
-        let share = if fields.gds {
-            self.global_share()
+        if instruction.op.name().starts_with("ds_gws") {
+            return self.wave_sync(instruction, fields);
+        }
+        let share = if fields.gds || instruction.op == Op::ds_ordered_count {
+            let gds = self.chip(GuestAddress::GDS, GuestAddress::GDS_SIZE);
+            if instruction.op == Op::ds_ordered_count {
+                return self.count_in_order(gds, instruction, fields);
+            }
+            Share::Global(gds)
         } else {
             self.require_lds(instruction).map(|()| Share::Local)?
         };
@@ -59,7 +72,6 @@ impl<'b> Lifter<'b, '_> {
                 self.atomic_from_lds(share, address, offset, operation, wide)
             }
             (Op::ds_condxchg32_rtn_b64, _) => self.exchange_flagged(share, instruction, address + offset),
-            (Op::ds_ordered_count, _) => return self.count_in_order(share, instruction, fields),
             (Op::ds_append, _) => self.count_lanes(share, instruction.dst, by_m0, Atomic::Add),
             (Op::ds_consume, _) => self.count_lanes(share, instruction.dst, by_m0, Atomic::Sub),
             _ => {
@@ -70,40 +82,38 @@ impl<'b> Lifter<'b, '_> {
         Ok(())
     }
 
-    fn global_share(&mut self) -> Share {
-        let [address, size] =
-            [GuestAddress::GDS.get(), GuestAddress::GDS_SIZE].map(|it| self.b.constant(Type::U64, it));
-        Share::Global(self.planner.buffer(address, size, true))
+    pub(super) fn chip(&mut self, address: GuestAddress, size: u64) -> Chip {
+        let [base, bytes] = [address.get(), size].map(|it| self.b.constant(Type::U64, it));
+        Chip { address, size: size as u32, direct: self.planner.buffer(base, bytes, true) }
+    }
+
+    pub(super) fn on_chip(&self, chip: Chip, offset: Node<'b>, bytes: u8, lanes: Node<'b>) -> Piece<'b> {
+        let piece = self.bounded(Space::Direct(chip.direct.unwrap_or(0)), chip.size, offset, bytes, lanes);
+        if chip.direct.is_some() {
+            return Piece { access: ir::Access { alignment: 16, ..piece.access }, ..piece };
+        }
+        let address = self.b.constant(Type::U64, chip.address.get()) + offset.pair(0);
+        Piece::new(Space::Guest, address, bytes, piece.valid)
+    }
+
+    /// A piece of the LDS.
+    pub(super) fn local(&self, address: Node<'b>, bytes: u8, lanes: Node<'b>) -> Piece<'b> {
+        match self.program.role {
+            Role::Pixel(pixel) => self.bounded(Space::WAVE_LDS, pixel.lds_bytes, address, bytes, lanes),
+            role => self.bounded(Space::Shared, role.lds_bytes(), address, bytes, lanes),
+        }
     }
 
     fn share(&self, share: Share, lanes: Node<'b>, address: Node<'b>, bytes: u8) -> Piece<'b> {
-        let Share::Global(direct) = share else {
-            return self.bounded(Space::Shared, self.program.role.lds_bytes(), address, bytes, lanes);
-        };
+        let Share::Global(gds) = share else { return self.local(address, bytes, lanes) };
         // M0 holds the base and the size of the part that the wave may use.
         let m0 = self.word(Operand::M0, 0);
-        let (offset, inside) = ((m0 >> 16) + address, lanes & address.less(m0 & 0xffff));
-        let piece = self.bounded(
-            Space::Direct(direct.unwrap_or(0)),
-            GuestAddress::GDS_SIZE as u32,
-            offset,
-            bytes,
-            inside,
-        );
-        if direct.is_some() {
-            return Piece { access: ir::Access { alignment: 16, ..piece.access }, ..piece };
-        }
-        Piece::new(
-            Space::Guest,
-            self.b.constant(Type::U64, GuestAddress::GDS.get()) + offset.pair(0),
-            bytes,
-            piece.valid,
-        )
+        self.on_chip(gds, (m0 >> 16) + address, bytes, lanes & address.less(m0 & 0xffff))
     }
 
+    /// A vertex shader that wants LDS is then run as workgroups.
     fn require_lds(&self, instruction: &Instruction) -> Result<()> {
-        let has_lds = self.program.role.threads().is_some();
-        if has_lds { Ok(()) } else { Err(wrong_stage(instruction)) }
+        if matches!(self.program.role, Role::Vertex(_)) { Err(wrong_stage(instruction)) } else { Ok(()) }
     }
 
     fn pair(&mut self, instruction: &Instruction, pieces: [Piece<'b>; 2]) {
@@ -130,34 +140,12 @@ impl<'b> Lifter<'b, '_> {
     fn count_lanes(&mut self, share: Share, result: Operand, address: Node<'b>, operation: Atomic) {
         let halves = self.mask(Operand::EXEC).halves.into_iter().filter(|half| half.value.is_some());
         let count = halves.fold(self.b.word(0), |sum, half| sum + half.unary(ir::Alu::CountOnes));
-        let first = self.lane_index().equals(0);
+        // Lane 0 may be a helper pixel, whose atomics the host drops.
+        let lane = self.lane_index();
+        let first = self.exec() & lane.equals(lane.apply_with(ir::Op::ReadFirst, Type::U32, self.exec()));
         let piece = self.share(share, first, address, 4);
         let old = self.atomic(&[piece], operation, [count, self.b.none()]);
         self.write(result, old.apply_with(ir::Op::ReadFirst, Type::U32, first));
-    }
-
-    /// Adds the first active lane's value to a counter, or swaps it in, in the order that waves were
-    /// launched in. M0's low half numbers the wave, and so bounds nothing.
-    fn count_in_order(&mut self, share: Share, instruction: &Instruction, fields: Lds) -> Result<()> {
-        let threads = self.program.role.threads().map(|threads| threads.iter().product::<u32>());
-        if threads.is_none_or(|threads| threads > self.program.state.wave_size()) {
-            return Err(Cause::Unsupported("an ordered count outside a workgroup of one wave"));
-        }
-        self.findings.ordered = true;
-        let (first, m0) = (self.lane_index().equals(0), self.word(Operand::M0, 0));
-        self.write(Operand::M0, m0 | 0xffff);
-        let piece =
-            self.share(share, first & self.exec().any(), self.b.word((fields.offset0 & !3).into()), 4);
-        self.write(Operand::M0, m0);
-        let data = self.dword_of_any_lane(instruction.src[0]).bits().apply_with(
-            ir::Op::ReadFirst,
-            Type::U32,
-            self.exec(),
-        );
-        let operation = if fields.offset1 & 0x10 == 0 { Atomic::Add } else { Atomic::Swap };
-        let old = self.atomic(&[piece], operation, [data, self.b.none()]);
-        self.write(instruction.dst, old.apply_with(ir::Op::ReadFirst, Type::U32, first));
-        Ok(())
     }
 
     /// The operand `lds_direct`. M0 has its address, and above that its size and whether it is signed.

@@ -10,6 +10,8 @@ mod lds;
 mod ray;
 mod reach;
 mod scalar;
+mod sync;
+mod wave_lds;
 
 use puck_hardware::descriptor::Field;
 use puck_isa::{Class, D16, Detail, Instruction, Op, Operand};
@@ -108,18 +110,27 @@ impl<'b> Lifter<'b, '_> {
 
     fn store(&self, pieces: &[Piece<'b>], dwords: &[Node<'b>], coherent: bool) {
         for piece in pieces.iter().filter(|piece| piece.valid.constant() != Some(0)) {
-            let data = self.b.vector(&dwords[piece.first..][..piece.dwords()]);
-            let op = ir::Op::Store(Access { coherent, ..piece.access });
-            self.b.add(op, Type::Void, &[piece.valid.value, piece.address.value, data.value]);
+            piece.for_each_copy(|piece, read| {
+                let data: SmallVec<[_; 4]> =
+                    dwords[piece.first..][..piece.dwords()].iter().copied().map(read).collect();
+                let op = ir::Op::Store(Access { coherent, ..piece.access });
+                self.b.add(
+                    op,
+                    Type::Void,
+                    &[piece.valid.value, piece.address.value, self.b.vector(&data).value],
+                )
+            });
         }
     }
 
     fn atomic(&self, pieces: &[Piece<'b>], operation: Atomic, [a, b]: [Node<'b>; 2]) -> Node<'b> {
         let bytes = a.kind().bits() / 8;
-        let each = pieces.iter().map(|piece| (piece, piece.valid.equals(bytes)));
-        each.filter(|(_, lanes)| lanes.truth() != Some(false)).fold(a.like(0), |old, (piece, lanes)| {
-            let args = [lanes.value, piece.address.value, a.value, b.value];
-            old | self.b.add(ir::Op::Atomic(piece.access.space, operation), a.kind(), &args)
+        let possible = pieces.iter().filter(|piece| piece.valid.equals(bytes).truth() != Some(false));
+        possible.fold(a.like(0), |old, piece| {
+            old | piece.for_each_copy(|piece, read| {
+                let args = [piece.valid.equals(bytes), piece.address, read(a), read(b)].map(|arg| arg.value);
+                self.b.add(ir::Op::Atomic(piece.access.space, operation), a.kind(), &args)
+            })
         })
     }
 

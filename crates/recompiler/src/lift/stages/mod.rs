@@ -128,7 +128,7 @@ impl<'b> Lifter<'b, '_> {
         Ok(())
     }
 
-    fn wave_index(&self) -> Node<'b> {
+    pub(super) fn wave_index(&self) -> Node<'b> {
         let waves = self.waves();
         if waves == 1 {
             self.b.word(0)
@@ -138,7 +138,7 @@ impl<'b> Lifter<'b, '_> {
     }
 
     /// How many waves a full workgroup has.
-    fn waves(&self) -> u32 {
+    pub(super) fn waves(&self) -> u32 {
         let threads = self.program.role.threads().map_or(1, |threads| threads.iter().product());
         u32::div_ceil(threads, self.program.state.wave_size())
     }

@@ -2,7 +2,7 @@
 //! host lacks become loops of compare-and-swap.
 
 use super::Memory;
-use crate::ir::{Alu, Atomic, Image, ImageOp, Node, Op, Space, Type};
+use crate::ir::{Access, Alu, Atomic, Image, ImageOp, Node, Op, Space, Type};
 
 /// What an operation that the host lacks makes of the old value `m`.
 fn emulated<'b>(operation: Atomic, m: Node<'b>, a: Node<'b>, b: Node<'b>) -> Option<Node<'b>> {
@@ -20,6 +20,23 @@ fn emulated<'b>(operation: Atomic, m: Node<'b>, a: Node<'b>, b: Node<'b>) -> Opt
         Atomic::FloatCompareStore => m.float().equals(a.float()).select(b, m),
         _ => return None,
     })
+}
+
+/// The same for one that the host has.
+fn native<'b>(operation: Atomic, m: Node<'b>, a: Node<'b>, b: Node<'b>) -> Node<'b> {
+    match operation {
+        Atomic::CompareSwap => m.equals(b).select(a, m),
+        Atomic::Add => m + a,
+        Atomic::Sub => m - a,
+        Atomic::SignedMin => m.binary(Alu::SignedMin, a),
+        Atomic::SignedMax => m.binary(Alu::SignedMax, a),
+        Atomic::UnsignedMin => m.min(a),
+        Atomic::UnsignedMax => m.max(a),
+        Atomic::And => m & a,
+        Atomic::Or => m | a,
+        Atomic::Xor => m ^ a,
+        _ => a,
+    }
 }
 
 /// Performs `operation` by means of the host's atomics, and yields the old value.
@@ -57,6 +74,9 @@ impl<'b> Memory<'b> {
         // It is the whole address that is aligned, and a direct buffer may start at any dword.
         let address = address & builder.constant(address.kind(), !u64::from(a.kind().bits() / 8 - 1));
         let host = |operation, a: Node<'b>, b: Node<'b>| {
+            if let Space::Private(_) = space {
+                return self.update(space, address, a.kind(), |old| native(operation, old, a, b));
+            }
             builder.add(
                 Op::Atomic(space, operation),
                 a.kind(),
@@ -65,6 +85,24 @@ impl<'b> Memory<'b> {
         };
         let old = builder.branch(present, || perform(operation, a, b, host), || a.like(0));
         self.close(window);
+        old
+    }
+
+    /// Changes a value that no other invocation can reach, and yields the old one.
+    fn update(
+        &self,
+        space: Space,
+        address: Node<'b>,
+        kind: Type,
+        change: impl Fn(Node<'b>) -> Node<'b>,
+    ) -> Node<'b> {
+        let (b, bytes) = (self.b, kind.bits() / 8);
+        let access = Access { space, bytes: bytes as u8, alignment: 4, coherent: false };
+        let words = self.load(access, [b.word(bytes), address, b.none(), b.none()]);
+        let old = if kind == Type::U64 { words.component(0).pair(words.component(1)) } else { words };
+        let new = change(old);
+        let words = if kind == Type::U64 { b.vector(&[new.low(), new.high()]) } else { new };
+        self.store(access, [b.word(bytes), address, words, b.none()]);
         old
     }
 
