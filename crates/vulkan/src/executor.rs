@@ -7,7 +7,8 @@ use puck_hardware::Guest;
 use puck_hardware::registers::Registers;
 
 use crate::late::Late;
-use crate::memory::{EVERYTHING, Use};
+use crate::memory::ranges::intersection;
+use crate::memory::{self, EVERYTHING, Use};
 use crate::pipeline::Pipelines;
 use crate::query::Queries;
 use crate::shader::{Program, Shaders, Stage};
@@ -139,6 +140,12 @@ impl Executor {
             }
         }
         extra.clone().map_or(Ok(()), |range| self.settle(range))?;
+        let used = || stages.iter().flatten();
+        let anywhere = used().any(|stage| stage.translation().writes_anywhere);
+        self.surfaces.share(&mut self.context, anywhere, |range| {
+            let mut stores = used().flat_map(|stage| &stage.bindings.buffers).filter(|buffer| buffer.written);
+            stores.any(|store| !intersection(&memory::range(store.address, store.size), range).is_empty())
+        })?;
         loop {
             let moves = self.context.memory.moves;
             stages.iter_mut().flatten().try_for_each(|stage| stage.place_buffers(&mut self.context))?;

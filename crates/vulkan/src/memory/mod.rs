@@ -206,6 +206,21 @@ impl GuestMemory {
         self.check_writable(range)
     }
 
+    /// Whether a shader has written through the page table since the last barrier.
+    pub fn is_written_anywhere(&self) -> bool {
+        self.writes.anywhere
+    }
+
+    /// Whether later work must see a write to `range` that the GPU made, or the CPU announced, after `time`.
+    pub fn written_since(&self, range: &Range<u64>, time: u64) -> bool {
+        self.writes.since(range, time)
+    }
+
+    /// Whether the CPU may write any of `range` while the GPU works.
+    pub fn is_cpu_writable(&self, range: &Range<u64>) -> bool {
+        self.space.mappings(range.clone()).any(|mapping| mapping.memory.protection().cpu == Access::ReadWrite)
+    }
+
     /// Whether the newest bytes of `range` may stay on the device past a fence. If so, a CPU that can be
     /// made to fault on them now does.
     pub fn withhold(&self, range: &Range<u64>) -> bool {

@@ -22,7 +22,7 @@ pub(super) struct Writes {
     /// What shaders wrote since the guest's last barrier. The guest cannot count on seeing it yet.
     unordered: RangeSet,
     /// Whether one of those shaders wrote through the page table.
-    anywhere: bool,
+    pub anywhere: bool,
 }
 
 impl Writes {

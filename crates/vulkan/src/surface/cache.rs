@@ -8,6 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::baseline::Baseline;
 use super::entry::Entry;
 use super::image::Shape;
 use super::need::{Need, PlaneNeed};
@@ -38,6 +39,8 @@ struct Dirty {
     plane: usize,
     region: Region,
     range: Range<u64>,
+    /// Present if something else may write the same addresses.
+    baseline: Option<Baseline>,
 }
 
 #[derive(Default)]
@@ -124,7 +127,10 @@ impl Cache {
                 let region = entry.region(plane, level, &need.slices);
                 let keys = wanted.clears.iter().flatten().filter_map(|clear| clear.range(&region));
                 for range in keys.chain([entry.planes[plane].range(&region)]) {
-                    self.flush(ctx, &range, Some(found.id).filter(|_| !need.rounds))?;
+                    self.flush_where(ctx, &range, |ctx, dirty| {
+                        let is_overtaken = dirty.baseline.as_ref().is_some_and(|old| old.is_overtaken(ctx));
+                        dirty.id != found.id || need.rounds || is_overtaken
+                    })?;
                 }
                 let Some(entry) = self.entries.get_mut(&found.id) else { continue };
                 let runs = entry.refresh(ctx, &mut self.passes, plane, &region, wanted, need.expands)?;
@@ -169,6 +175,38 @@ impl Cache {
         })
     }
 
+    /// Comes just before work that writes the parts that `need` uses. Those which it, earlier shaders or the
+    /// CPU may write in another way too get a baseline.
+    pub fn share(
+        &mut self,
+        ctx: &mut Context,
+        found: Found,
+        need: &Need,
+        is_stored: &impl Fn(&Range<u64>) -> bool,
+    ) -> Result<()> {
+        for plane in found.plane..found.plane + need.planes.len() {
+            let entry = self.entry(found.id);
+            let region = entry.region(plane, need.levels.start, &need.slices);
+            let (range, is_linear) =
+                (entry.planes[plane].range(&region), entry.planes[plane].layout.equation.is_none());
+            let is_stored = ctx.memory.aliases.twins(&range).iter().chain([&range]).any(is_stored);
+            if !(is_stored
+                || ctx.memory.is_written_anywhere()
+                || is_linear && ctx.memory.is_cpu_writable(&range))
+            {
+                continue;
+            }
+            self.flush_plain(ctx, &range)?;
+            let first = self.dirty.len();
+            self.soil_region(found.id, plane, &region);
+            let Some(entry) = self.entries.get_mut(&found.id) else { continue };
+            for dirty in &mut self.dirty[first..] {
+                dirty.baseline = Some(entry.baseline(ctx, &mut self.passes, plane, &dirty.region)?);
+            }
+        }
+        Ok(())
+    }
+
     /// Notes that the parts that `need` uses are being written.
     pub fn soil(&mut self, found: Found, need: &Need) {
         for plane in found.plane..found.plane + need.planes.len() {
@@ -182,17 +220,32 @@ impl Cache {
         for region in self.entry(id).soil(plane, region) {
             let range = self.entry(id).planes[plane].range(&region);
             self.dirty_ranges.insert(range.clone());
-            self.dirty.push(Dirty { id, plane, region, range });
+            self.dirty.push(Dirty { id, plane, region, range, baseline: None });
             self.changes += 1;
         }
     }
 
-    /// Writes back the regions that are dirty at any address of the bytes of `range`, but for those of `spared`.
+    /// Writes back the regions that are dirty at any address of the bytes of `range`.
     #[inline]
-    pub fn flush(&mut self, ctx: &mut Context, range: &Range<u64>, spared: Option<Id>) -> Result<()> {
+    pub fn flush(&mut self, ctx: &mut Context, range: &Range<u64>) -> Result<()> {
+        self.flush_where(ctx, range, |_, _| true)
+    }
+
+    /// The same, but for those with a baseline.
+    pub fn flush_plain(&mut self, ctx: &mut Context, range: &Range<u64>) -> Result<()> {
+        self.flush_where(ctx, range, |_, dirty| dirty.baseline.is_none())
+    }
+
+    #[inline]
+    fn flush_where(
+        &mut self,
+        ctx: &mut Context,
+        range: &Range<u64>,
+        chosen: impl Fn(&Context, &Dirty) -> bool,
+    ) -> Result<()> {
         for view in ctx.memory.aliases.twins(range).iter().chain([range]) {
             if self.dirty_ranges.overlaps(view) {
-                self.write_back(ctx, |_, dirty| Some(dirty.id) != spared && overlap(&dirty.range, view))?;
+                self.write_back(ctx, |ctx, dirty| overlap(&dirty.range, view) && chosen(ctx, dirty))?;
             }
         }
         Ok(())
@@ -207,9 +260,9 @@ impl Cache {
         let mut next = 0;
         while let Some(skipped) = self.dirty[next..].iter().position(|dirty| chosen(ctx, dirty)) {
             next += skipped;
-            let Dirty { id, plane, region, .. } = self.take_dirty(next);
+            let Dirty { id, plane, region, baseline, .. } = self.take_dirty(next);
             if let Some(entry) = self.entries.get_mut(&id) {
-                entry.write_back(ctx, &mut self.passes, plane, &region)?;
+                entry.write_back(ctx, &mut self.passes, plane, &region, baseline)?;
             }
         }
         Ok(())
@@ -231,7 +284,7 @@ impl Cache {
         let inside = self.entries.iter().filter(|(_, entry)| is_inside(entry)).map(|(&id, _)| id);
         for id in inside.collect::<Vec<_>>() {
             while let Some(index) = self.dirty.iter().position(|dirty| dirty.id == id) {
-                self.take_dirty(index);
+                self.take_dirty(index).baseline.into_iter().for_each(|baseline| baseline.discard(ctx));
             }
             self.remove(ctx, id)?;
         }

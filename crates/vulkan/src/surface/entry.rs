@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use puck_hardware::surface::{Keys, Surface};
 
+use super::baseline::Baseline;
 use super::fast_clear::FastClear;
 use super::image::{Image, Shape};
 use super::need::{Need, PlaneNeed};
@@ -246,14 +247,37 @@ impl Entry {
         self.runs(plane, region, true, was_dirty).into_iter().map(|(_, run)| run)
     }
 
+    /// A region as it is now.
+    pub fn baseline(
+        &mut self,
+        ctx: &mut Context,
+        passes: &mut Passes,
+        plane: usize,
+        region: &Region,
+    ) -> Result<Baseline> {
+        let plane = &self.planes[plane];
+        Baseline::new(ctx, plane.range(region), |ctx, span| {
+            plane.write_guest(ctx, passes, &mut self.image, region, |_, _| Ok(span))
+        })
+    }
+
+    /// Writes a region to guest memory: all of it, or what has changed since `baseline`.
     pub fn write_back(
         &mut self,
         ctx: &mut Context,
         passes: &mut Passes,
         plane: usize,
         region: &Region,
+        baseline: Option<Baseline>,
     ) -> Result<()> {
-        let written = self.planes[plane].write_guest(ctx, passes, &mut self.image, region);
+        if let Some(baseline) = baseline {
+            self.parts(plane, region).for_each(|(part, _)| part.holder = Holder::Guest);
+            let plane = &self.planes[plane];
+            return baseline.merge(ctx, |ctx, span| {
+                plane.write_guest(ctx, passes, &mut self.image, region, |_, _| Ok(span))
+            });
+        }
+        let written = self.planes[plane].write_guest(ctx, passes, &mut self.image, region, Context::writable);
         if self.planes[plane].key.is_too_precise() {
             self.parts(plane, region).for_each(|(part, _)| part.holder = Holder::Guest);
         } else {

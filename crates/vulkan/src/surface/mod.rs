@@ -3,6 +3,7 @@
 //! Target registers and descriptors go in; Vulkan views and samplers come out, showing what the hardware
 //! would find in those bytes. This module knows nothing of guest shaders, pipelines or packets.
 
+mod baseline;
 mod bptc;
 mod cache;
 mod constants;
@@ -41,6 +42,7 @@ use self::constants::Constants;
 use self::need::Need;
 use self::sampler::{Border, Samplers};
 pub use self::speed::TilingRig;
+use crate::memory::EVERYTHING;
 use crate::memory::ranges::RangeSet;
 use crate::{Context, Error, Result};
 
@@ -170,6 +172,26 @@ impl Surfaces {
         self.samplers.get(ctx, descriptor, usage, border)
     }
 
+    /// Comes when the work in hand has all of its images, and before it is recorded. Keeps their write-backs
+    /// from undoing what it stores through buffers (`is_stored`) or `anywhere` through the page table.
+    #[inline]
+    pub fn share(
+        &mut self,
+        ctx: &mut Context,
+        anywhere: bool,
+        is_stored: impl Fn(&Range<u64>) -> bool,
+    ) -> Result<()> {
+        if anywhere {
+            self.cache.flush_plain(ctx, &EVERYTHING)?;
+        }
+        for binding in self.written.iter().map(|&slot| &self.bindings[slot]) {
+            if binding.soiled != Some(self.cache.changes) {
+                self.cache.share(ctx, binding.found, &binding.need, &|range| anywhere || is_stored(range))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Ends the work in hand, once it has all of its images and buffers: what it writes becomes dirty.
     pub fn commit(&mut self) {
         for slot in self.written.drain(..) {
@@ -195,7 +217,7 @@ impl Surfaces {
     /// Brings `range` up to date. It must precede every access that is not through an image.
     #[inline]
     pub fn flush(&mut self, ctx: &mut Context, range: Range<u64>) -> Result<()> {
-        self.cache.flush(ctx, &range, None)
+        self.cache.flush(ctx, &range)
     }
 
     /// Brings whatever the CPU can see up to date.

@@ -73,21 +73,22 @@ impl Plane {
         Ok(rows)
     }
 
-    /// Copies the region from the image to guest memory.
+    /// Copies the region from the image to where `place` puts its range of guest memory.
     pub fn write_guest(
         &self,
         ctx: &mut Context,
         passes: &mut Passes,
         image: &mut Image,
         region: &Region,
+        place: impl FnOnce(&mut Context, Range<u64>) -> Result<Span>,
     ) -> Result<()> {
         let Some(equation) = &self.layout.equation else {
-            let span = ctx.writable(self.range(region))?;
+            let span = place(ctx, self.range(region))?;
             let rows = self.linear_rows(region, self.size(image, region), span)?;
             return self.read_image_into(ctx, passes, image, region, &rows);
         };
         let rows = self.read_image(ctx, passes, image, region)?;
-        let span = ctx.writable(self.range(region))?;
+        let span = place(ctx, self.range(region))?;
         Blocks { layout: &self.layout, equation, region, span }.copy_from(ctx, &rows)
     }
 

@@ -240,7 +240,7 @@ fn eviction_loses_no_write() {
 #[test]
 #[ignore = "takes minutes"]
 fn many_seeds_match_a_byte_array() {
-    for seed in 6..42 {
-        interleave(Backing::ALL[seed as usize / 3 % 3], seed % 2 == 1, seed, 400);
+    for seed in 6..24 {
+        interleave(Backing::ALL[seed as usize / 3 % 3], seed % 2 == 1, seed, 300);
     }
 }

@@ -1,11 +1,16 @@
 //! Which writes each reader sees.
 
+use std::sync::{Arc, Once};
+
 use puck_command_processor::{Commands, Comparison, Queue};
-use puck_gpu::HostMemory;
-use puck_tests::{SIZE, Shape, rectangle};
+use puck_gpu::{Access, HostMemory, PageGuard};
+use puck_hardware::GuestAddress;
+use puck_hardware::registers::{ComputePgmHi, ComputePgmLo};
+use puck_memory::AddressSpace;
+use puck_tests::{Buffer, SIZE, Shape, assemble, rectangle};
 
 use super::cooperation::target;
-use super::{add, chase, copy_constant, machines, part};
+use super::{add, chase, copy_constant, dwords, machines, part};
 
 #[test]
 fn work_after_a_wait_sees_what_the_cpu_wrote_before_the_label() {
@@ -54,6 +59,76 @@ fn a_draw_keeps_what_a_shader_wrote_beside_it_with_no_barrier_between() {
         add(&mut machine, part(0, 0x2000), 3f32.to_bits()).draw(6);
         machine.run();
         machine.expect(&image, |at| if at.y < 32 { 3f32 } else { 2.0 });
+    }
+}
+
+#[test]
+fn one_shader_writes_the_same_memory_as_an_image_and_as_bytes() {
+    const IMAGE: &str =
+        "v_mov_b32 v2, 7\nimage_store v2, v[0:1], s[0:7] dmask:1 dim:SQ_RSRC_IMG_2D\nv_mov_b32 v2, 9";
+    const BY_BUFFER: &str = "buffer_store_dword v2, off, s[8:11], 0";
+    const BY_POINTER: &str = "
+        v_mul_lo_u32 v1, v0, v0
+        v_sub_nc_u32 v0, v1, v0
+        v_add_nc_u32 v4, s8, v0
+        v_mov_b32 v5, s9
+        global_store_dword v[4:5], v2, off";
+    const READ: &str = "
+        image_load v2, v[0:1], s[0:7] dmask:1 dim:SQ_RSRC_IMG_2D
+        v_lshlrev_b32 v0, 2, v0
+        buffer_store_dword v2, v0, s[8:11], 0 offen";
+    for mut machine in machines() {
+        for store in [BY_BUFFER, BY_POINTER] {
+            let (image, seen) = (machine.image(dwords(27, 8, 8)), machine.buffer(&[0u32; 4]));
+            let last = Buffer { address: image.address_of(3, 0), size: 4 };
+            let data = |buffer: Buffer| [&image.descriptor()[..], &buffer.raw()].concat();
+            machine
+                .compute_shader([2, 1, 1], &data(last), &format!("{IMAGE}\n{store}"))
+                .dispatch([1, 1, 1])
+                .barrier();
+            machine.compute_shader([4, 1, 1], &data(seen), READ).dispatch([1, 1, 1]).run();
+            assert_eq!(machine.read::<u32>(seen), [7, 7, 0, 9]);
+            machine
+                .expect(&image, |at| if at.y == 0 && at.x < 4 { [7u32, 7, 0, 9][at.x as usize] } else { 0 });
+        }
+    }
+}
+
+/// Plays a CPU that writes at one point of a stream: where Puck first asks for a guard.
+struct WritesWhenAsked(AddressSpace, Once);
+
+impl PageGuard for WritesWhenAsked {
+    fn allow(&self, _: GuestAddress, _: u64, _: Access) {
+        self.1.call_once(|| self.0.write(part(0, 0).address, &5f32.to_le_bytes()).unwrap());
+    }
+}
+
+#[test]
+fn the_cpu_may_write_other_pixels_of_a_linear_target_while_it_is_drawn_to() {
+    for mut machine in machines() {
+        let (image, memory, mut own) =
+            (target(&mut machine), HostMemory::zeroed(0x4000).unwrap(), AddressSpace::default());
+        own.map(image.memory.address, memory.clone()).unwrap();
+        machine.gpu.map_host(image.memory.address, memory).unwrap();
+        let (code, guard) = (part(0x10_0000, 0).address, Arc::new(WritesWhenAsked(own, Once::new())));
+        machine.gpu.map_host(code, HostMemory::zeroed(0x1000).unwrap().with_guard(guard)).unwrap();
+        machine.gpu.write(code, bytemuck::cast_slice(&assemble("s_endpgm", 64))).unwrap();
+
+        let [counter, seen] = [0, 1].map(|_| machine.buffer(&[0u32]));
+        machine.draw_vertices(&rectangle(0..SIZE, SIZE / 2..SIZE).map(|vertex| vertex.value(2.0)));
+        // To copy what a shader wrote, Puck waits for the GPU, which has then loaded the target.
+        add(&mut machine, counter, 1).barrier().copy(seen.address, counter.address, 4);
+        machine.set_base::<ComputePgmLo, ComputePgmHi>(0, code);
+        machine.dispatch([1, 1, 1]).run();
+        machine.expect(&image, |at| {
+            if at.y >= 32 {
+                2f32
+            } else if at.x + at.y == 0 {
+                5.0
+            } else {
+                0.0
+            }
+        });
     }
 }
 
