@@ -1,6 +1,7 @@
 //! `puck bench`: what translation costs, and how recompiled shaders compare with native ones.
 
 mod compute;
+mod draws;
 mod glsl;
 mod table;
 mod tiling;
@@ -36,15 +37,19 @@ Examples:
   puck bench scenes/compute scenes/compute-sort
   puck bench scenes/* --device nvidia --json bench.json
   puck bench --tiling 256
+  puck bench --draws
 
 Exit status: 0, or 1 if something could not be measured or gave a wrong result, or 2 if an input cannot be read.")]
 pub struct Args {
     /// Scenes or captures
-    #[arg(required_unless_present = "tiling")]
+    #[arg(required_unless_present_any = ["tiling", "draws"])]
     inputs: Vec<PathBuf>,
     /// Time tiling and detiling surfaces of this many MiB, beside the device's buffer copy
     #[arg(long, value_name = "MIB", value_parser = PossibleValuesParser::new(["1", "4", "16", "64", "256"]).try_map(|size| size.parse::<u32>()))]
     tiling: Option<u32>,
+    /// Time the CPU's work for a draw, beside recording it in native Vulkan
+    #[arg(long)]
+    draws: bool,
     /// Write the results as JSON too
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -63,6 +68,7 @@ struct Results {
     translation: Vec<translation::Row>,
     gpu: Vec<compute::Row>,
     tiling: Vec<tiling::Row>,
+    draws: Vec<draws::Row>,
     /// Of the ratios of the dispatches that fill the GPU.
     geometric_mean: Option<f64>,
 }
@@ -98,19 +104,23 @@ pub fn run(args: Args) -> Result<ExitCode> {
             }
         }
     }
-    match args.tiling.map(|mebibytes| tiling::measure(&host, mebibytes, samples)) {
-        Some(Ok(rows)) => results.tiling = rows,
-        Some(Err(error)) => {
-            note(format_args!("{error:#}"));
-            clean = false;
-        }
-        None => {}
-    }
+    results.tiling =
+        rows(args.tiling.map(|mebibytes| tiling::measure(&host, mebibytes, samples)), &mut clean);
+    results.draws = rows(args.draws.then(|| draws::measure(&host, samples)), &mut clean);
     let logs: Vec<f64> = results.gpu.iter().filter(|row| row.fills_gpu).map(|row| row.ratio.ln()).collect();
     results.geometric_mean = (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp());
     args.json.iter().try_for_each(|path| write_report(path, &results))?;
     io::stdout().write_all(table::render(&results).as_bytes())?;
     Ok(crate::status(clean))
+}
+
+/// The rows of a measurement that was asked for. If it failed, that is said, and the run is not clean.
+fn rows<T>(measured: Option<Result<Vec<T>>>, clean: &mut bool) -> Vec<T> {
+    measured.unwrap_or(Ok(Vec::new())).unwrap_or_else(|error| {
+        note(format_args!("{error:#}"));
+        *clean = false;
+        Vec::new()
+    })
 }
 
 fn name(path: &Path) -> String {

@@ -43,7 +43,23 @@ pub fn render(results: &Results) -> String {
         let titles = ["layout", "guest", "bytes", "copy", "detile", "of copy", "tile", "of copy"];
         text += &table(titles, results.tiling.iter().map(tiling_row));
     }
+    if !results.draws.is_empty() {
+        text += "\nCPU time of a draw\n";
+        let titles = ["user data", "new pipeline", "Puck ns", "native ns", "ratio"];
+        text += &table(titles, results.draws.iter().map(draw_row));
+    }
     text
+}
+
+fn draw_row(row: &super::draws::Row) -> [String; 5] {
+    let (puck, native) = (row.puck_nanoseconds, row.native_nanoseconds);
+    [
+        "64 bytes".to_owned(),
+        row.pipeline_changes.to_owned(),
+        format!("{puck:.0}"),
+        format!("{native:.0}"),
+        format!("{:.2}", puck / native),
+    ]
 }
 
 fn tiling_row(row: &super::tiling::Row) -> [String; 8] {

@@ -45,3 +45,12 @@ fn tiling_is_checked_and_timed_beside_a_copy() {
         ["copy", "detile", "tile"].iter().all(|step| row[format!("{step}_gigabytes_per_second")].is_f64())
     );
 }
+
+#[test]
+fn draws_are_checked_and_timed_beside_native_ones() {
+    let scene = Scene::new();
+    let run = scene.puck("bench --draws --samples 1 --json b.json").gives(0, &[]);
+    assert!(run.out.contains("every 16 draws"), "{}", run.out);
+    let row = &scene.json("b.json")["draws"][0];
+    assert!(["puck", "native"].iter().all(|side| row[format!("{side}_nanoseconds")].as_f64() > Some(0.0)));
+}
