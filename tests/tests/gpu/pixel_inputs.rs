@@ -303,9 +303,9 @@ fn each_half_of_a_channel_is_interpolated_by_itself() {
     machine.expect_near(&target, |at| [at.x, at.y, at.x, at.y].map(|it| it as f32 + 0.5));
 }
 
-/// A triangle with corners at (1, 1), (9.25, 1) and (1, 9.25), at which W is 1, 2 and 4.
+/// A triangle with corners at (1, 1), (7.25, 1) and (1, 7.25), at which W is 1, 2 and 4.
 fn slanted() -> [Vertex; 3] {
-    [(1.0, 1.0, 1.0, 1.0), (9.25, 1.0, 2.0, 3.0), (1.0, 9.25, 4.0, 7.0)].map(|(x, y, w, value)| {
+    [(1.0, 1.0, 1.0, 1.0), (7.25, 1.0, 2.0, 3.0), (1.0, 7.25, 4.0, 7.0)].map(|(x, y, w, value)| {
         let vertex = Vertex::at(x, y).color([value, 1.0, 0.0, 0.0]);
         Vertex { position: vertex.position.map(|value| value * w), ..vertex }
     })
@@ -313,7 +313,7 @@ fn slanted() -> [Vertex; 3] {
 
 /// The weights of its second and third vertex at a place.
 fn weights(x: f32, y: f32, perspective: bool) -> [f32; 2] {
-    let [i, j] = [x, y].map(|at| (at - 1.0) / 8.25);
+    let [i, j] = [x, y].map(|at| (at - 1.0) / 6.25);
     let sum = 1.0 - i - j + i / 2.0 + j / 4.0;
     if perspective { [i / 2.0 / sum, j / 4.0 / sum] } else { [i, j] }
 }
@@ -361,7 +361,7 @@ fn every_barycentric_pair_interpolates_in_its_own_way() {
                 // Vulkan lets a centroid be anywhere within both the pixel and the triangle.
                 Some(false) => {
                     i + j <= 1.0001
-                        && (at.x + at.y >= 9 || SAMPLES.into_iter().chain([[0.5; 2]]).any(is_taken_at))
+                        && (at.x + at.y >= 7 || SAMPLES.into_iter().chain([[0.5; 2]]).any(is_taken_at))
                 }
             };
             assert!(is_right, "{inputs:?} at {at:?}: {found:?}");

@@ -60,7 +60,12 @@ impl Inputs {
                 fused(a, b, c)
             }
             v_fma_f32 | v_fmac_f32 | v_fmamk_f32 | v_fmaak_f32 | v_fma_mix_f32 | v_fma_f64 => fused(a, b, c),
-            v_fma_mixlo_f16 | v_fma_mixhi_f16 => single(fused(a, b, c)).into(),
+            v_fma_mixlo_f16 | v_fma_mixhi_f16 if self.mode.rounding(format) != Rounding::Nearest => {
+                fused(a, b, c)
+            }
+            v_fma_mixlo_f16 | v_fma_mixhi_f16 => {
+                Format::SINGLE.round(fused(a, b, c), Rounding::Nearest).into()
+            }
             v_fma_legacy_f32 | v_fmac_legacy_f32 => fused(x, y, c),
             v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => unfused(a, b),
             v_mad_legacy_f32 | v_mac_legacy_f32 => {
