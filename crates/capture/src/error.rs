@@ -77,7 +77,7 @@ pub enum Cause {
     PastEndOfFile { name: PathBuf, offset: u64, size: u64, length: u64 },
     #[error("not a capture (its first bytes are not PUCKCAPT) and not a scene (a folder or a .toml file)")]
     NotACapture,
-    #[error("the capture has format version {found}, and this Puck reads version {known}")]
+    #[error("the capture has format version {found}, and this Puck reads versions 1 to {known}")]
     Version { found: u32, known: u32 },
     #[error("the capture ends inside its header")]
     NoHeader,

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use puck_hardware::Guest;
 
-use crate::file::{Capture, MAGIC};
+use crate::file::{CAPTURE, Capture};
 use crate::scene::Scene;
 use crate::{InputError, Place, Position, Step};
 
@@ -37,10 +37,10 @@ impl Input {
 
     /// Whether `path` is meant as a scene or a capture, be it valid or not.
     pub fn recognises(path: &Path) -> bool {
-        let mut start = [0; MAGIC.len()];
+        let mut start = [0; CAPTURE.magic.len()];
         names_a_scene(path)
             || (path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok())
-                && start == MAGIC
+                && start == CAPTURE.magic
     }
 
     /// Whether this is a capture rather than a scene.

@@ -35,6 +35,31 @@ pub enum Step {
     Expect(GuestAddress, Expected),
     /// Gives a queue the state that earlier command buffers left, as (key, value) pairs.
     State(Queue, Vec<(u32, u32)>),
+    /// Lets the GPU write a range, or not.
+    Protect {
+        /// The pages.
+        range: Range,
+        /// Whether its writes take effect.
+        writable: bool,
+    },
+    /// Maps memory a second time.
+    Alias {
+        /// Where it appears.
+        range: Range,
+        /// Where it is already.
+        source: GuestAddress,
+    },
+    /// Makes queues stop at the packets of an opcode until a [`Step::Replace`], or ends that.
+    Hook {
+        /// The opcode.
+        opcode: u8,
+        /// Whether they stop from now on.
+        hooked: bool,
+    },
+    /// Lets a queue go on, with these commands in place of the packet that it stopped at.
+    Replace(Queue, CommandBuffer),
+    /// Resets a queue's state, behind the command buffers that it has been given.
+    Reset(Queue),
 }
 
 /// A range of guest addresses.
@@ -168,10 +193,12 @@ impl Step {
     /// Checks the step as it will be with `size` bytes of data, so that they need not be read first.
     pub(crate) fn check(&self, size: u64) -> Result<(), StepError> {
         match self {
-            Self::Map(range) => range.check("a mapping", MAX_MAPPING_BYTES),
-            Self::Unmap(range) => range.check("a range", GuestAddress::LIMIT),
+            Self::Map(range) | Self::Alias { range, .. } => range.check("a mapping", MAX_MAPPING_BYTES),
+            Self::Unmap(range) | Self::Protect { range, .. } => range.check("a range", GuestAddress::LIMIT),
             &Self::Write { address, .. } => Range { address, size }.check("a write", MAX_MAPPING_BYTES),
-            Self::Submit(..) | Self::State(..) => Ok(()),
+            Self::Submit(..) | Self::State(..) | Self::Hook { .. } | Self::Replace(..) | Self::Reset(_) => {
+                Ok(())
+            }
             Self::Present(scanout, None) => scanout.check(),
             Self::Present(scanout, Some(expected)) => {
                 scanout.check()?;

@@ -90,6 +90,9 @@ pub enum Cause {
     /// The command buffer has so many faults that it is unlikely to be commands.
     #[error("the rest of the command buffer is dropped after {} faults", limits::FAULTS)]
     TooManyFaults,
+    /// A hook gave more commands than its queue has room for.
+    #[error("the commands of a hook pass the limit of {} KiB", crate::REPLACEMENT_BYTES >> 10)]
+    LongReplacement,
     /// A wait was given up.
     #[error("a wait that nothing can satisfy: {0}")]
     Hopeless(Condition),

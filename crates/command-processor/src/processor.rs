@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::execute::{Execution, Flow, State, Stop};
 use crate::stream::{Stack, Window};
-use crate::{Backend, Cause, CommandBuffer, Fault, Header, Opcode, Origin, Stall, limits};
+use crate::{Backend, Cause, CommandBuffer, Fault, Header, Hooked, Opcode, Origin, Stall, limits};
 
 /// A hardware queue. Each has its own registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -63,11 +63,15 @@ pub enum Progress {
     Idle,
     /// A packet waits. The next run looks again.
     Blocked(Stall),
+    /// The next packet, which lies here, is the frontend's. [`Processor::replace`] gets past it.
+    Hooked(CommandBuffer),
 }
 
 /// The command processor of one queue.
 #[derive(Clone)]
 pub struct Processor {
+    /// The opcodes at which a run stops.
+    pub hooked: Hooked,
     state: State,
     pending: VecDeque<CommandBuffer>,
     stack: Stack,
@@ -80,6 +84,7 @@ impl Processor {
     pub fn new(guest: Guest, queue: Queue) -> Self {
         let state = State::new(guest, queue);
         Self {
+            hooked: Hooked::default(),
             state,
             pending: VecDeque::new(),
             stack: Stack::default(),
@@ -137,6 +142,15 @@ impl Processor {
         self.pending.clear();
     }
 
+    /// Goes past the `packet` that the last run returned, and runs `commands` first as if it had called them.
+    pub fn replace(&mut self, packet: CommandBuffer, commands: Result<CommandBuffer, Cause>) {
+        self.stack.advance(packet.dwords);
+        let call = commands.map(|buffer| Flow::Enter { buffer, chain: false, conditional: false });
+        if let Err(cause) = call.and_then(|call| self.follow(call, packet.dwords)) {
+            self.recover(packet.address, None, cause);
+        }
+    }
+
     /// Runs packets until none is left or one has to wait. Faults become events; only the back end can fail.
     pub fn run<B: Backend>(&mut self, backend: &mut B) -> Result<Progress, B::Error> {
         // The back end may have served another queue since, and the CPU may have written commands.
@@ -146,7 +160,10 @@ impl Processor {
         while let Some(rest) = self.next_commands() {
             match self.step(backend, rest) {
                 Ok(None) => {}
-                Ok(Some(stall)) => return Ok(Progress::Blocked(Stall { advanced, ..stall })),
+                Ok(Some(Progress::Blocked(stall))) => {
+                    return Ok(Progress::Blocked(Stall { advanced, ..stall }));
+                }
+                Ok(Some(progress)) => return Ok(progress),
                 Err(Stop::Fault(cause)) => {
                     self.report(rest.address, None, cause);
                     self.stack.clear();
@@ -176,13 +193,17 @@ impl Processor {
         &mut self,
         backend: &mut B,
         rest: CommandBuffer,
-    ) -> Result<Option<Stall>, Stop<B::Error>> {
+    ) -> Result<Option<Progress>, Stop<B::Error>> {
         let header = Header(self.window.fetch(backend, rest, 1)?[0]);
         let dwords = header.dwords()?;
         let packet = Opcode::from_code(header.opcode());
         let outcome = match packet {
             _ if dwords > rest.dwords => Err(Cause::Truncated { needed: dwords, left: rest.dwords }.into()),
             _ if dwords == 1 || header.predicate() && !self.state.predicate.passes => Ok(Flow::Next),
+            _ if self.hooked.takes(header.opcode() as u8, rest.address) => {
+                self.window.fetch(backend, rest, dwords)?;
+                return Ok(Some(Progress::Hooked(CommandBuffer { dwords, ..rest })));
+            }
             None => Err(Cause::UnknownOpcode(header.opcode()).into()),
             Some(packet) => {
                 let body = &self.window.fetch(backend, rest, dwords)?[1..];
@@ -194,7 +215,8 @@ impl Processor {
                     execution.execute(body)
                 };
                 if let Ok(Flow::Wait(condition)) = outcome {
-                    return Ok(Some(Stall { queue: self.state.queue, origin, condition, advanced: false }));
+                    let stall = Stall { queue: self.state.queue, origin, condition, advanced: false };
+                    return Ok(Some(Progress::Blocked(stall)));
                 }
                 outcome
             }

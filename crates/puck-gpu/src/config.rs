@@ -14,6 +14,8 @@ pub struct Config {
     pub guest: Guest,
     /// Part of the name of the host GPU, in any case. Without it, the fastest kind of device is taken.
     pub device: Option<String>,
+    /// The frontend's device, to run on instead of one of Puck's own. `device` and `validation` then do nothing.
+    pub shared_device: Option<crate::SharedDevice>,
     /// Host features to leave disabled.
     pub without: Vec<Feature>,
     /// Whether shortcuts that are proven equal to the general paths may be taken.
@@ -45,6 +47,7 @@ impl Config {
         Self {
             guest,
             device: None,
+            shared_device: None,
             without: Vec::new(),
             fast_paths: true,
             loop_limit: puck_vulkan::Options::default().loop_limit,
@@ -62,6 +65,7 @@ impl Config {
     pub fn vulkan_options(&self) -> puck_vulkan::Options {
         puck_vulkan::Options {
             device: self.device.clone(),
+            shared: self.shared_device.clone(),
             without: self.without.clone(),
             fast_paths: self.fast_paths,
             loop_limit: self.loop_limit,

@@ -4,8 +4,9 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use puck_capture::StepError;
+use puck_capture::{StateError, StepError};
 use puck_command_processor::Queue;
+use puck_hardware::{Guest, GuestAddress};
 use puck_memory::{AccessError, MapError};
 
 /// Why a call failed. What the guest's commands do wrong is no error: it goes to the [`Report`](crate::Report).
@@ -46,8 +47,39 @@ pub enum Error {
     /// A capture was started while another had not been stopped.
     #[error("a capture is already running")]
     AlreadyCapturing,
-    /// A fence's callback waited for the GPU, which cannot go on until the callback returns.
-    #[error("a completion callback cannot wait for the GPU")]
+    /// The state could not be written.
+    #[error("cannot write the saved state: {0}")]
+    Save(Arc<io::Error>),
+    /// The bytes are no saved state, or a damaged one.
+    #[error(transparent)]
+    State(#[from] StateError),
+    /// The state was saved from another kind of GPU.
+    #[error("the saved state is of a {saved} GPU, and this is a {own}")]
+    OtherGuest {
+        /// The state's guest.
+        saved: Guest,
+        /// This GPU's.
+        own: Guest,
+    },
+    /// The state had the frontend's memory in a range where this GPU has none.
+    #[error("the saved state needs the frontend's memory in the {size:#x} bytes at {address}: map it first")]
+    HostMemoryMissing {
+        /// The start of the range.
+        address: GuestAddress,
+        /// Its size in bytes.
+        size: u64,
+    },
+    /// The submission was unfinished when a saved state took its place.
+    #[error("the submission was dropped when a saved state was restored")]
+    Replaced,
+    /// A step replaces a packet, and the queue has stopped at none.
+    #[error("the {0} queue is not at a hooked packet")]
+    NothingToReplace(Queue),
+    /// An image was asked of a device that the frontend has no handle to.
+    #[error("frames come as Vulkan images only on a shared device")]
+    NotShared,
+    /// A callback waited for the GPU, which cannot go on until the callback returns.
+    #[error("this callback cannot wait for the GPU")]
     WaitInCallback,
     /// The GPU's thread could not start, panicked, or was shut down with the work unfinished.
     #[error("the GPU has stopped")]

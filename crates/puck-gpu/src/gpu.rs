@@ -1,5 +1,7 @@
 //! The handle that a frontend holds.
 
+use std::cell::Cell;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -8,16 +10,31 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender};
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::engine::Engine;
+use crate::engine::{Activity, Engine};
 use crate::fence::fence;
+use crate::queues::Job;
 use crate::worker::{self, Message};
 use crate::{
-    CaptureOptions, CommandBuffer, Config, Error, Event, Fence, Frame, GuestAddress, HostMemory, Queue,
-    Report, Scanout, Stall, Tolerance,
+    CaptureOptions, CommandBuffer, Config, DeviceError, Error, Event, Fence, Frame, FrameImage, GuestAddress,
+    HostMemory, Queue, Report, Scanout, Stall, Tolerance,
 };
 
 /// Room for the shader translator's recursion and the host driver's compiler.
 pub(crate) const STACK_BYTES: usize = 16 << 20;
+
+thread_local! {
+    /// The GPU whose engine this thread holds while it runs the frontend's code.
+    static LENT: Cell<*const Gpu> = const { Cell::new(std::ptr::null()) };
+}
+
+/// Puts back what [`LENT`] was.
+struct Loan(*const Gpu);
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        LENT.set(self.0);
+    }
+}
 
 /// One guest GPU. Any thread may call any method; several can live in one process.
 ///
@@ -30,12 +47,18 @@ pub struct Gpu {
     thread: Joined,
     engine: Arc<Mutex<Engine>>,
     device_name: String,
+    has_shared_device: bool,
     pub(crate) guards: puck_vulkan::Guards,
 }
 
-struct Joined(Option<JoinHandle<()>>);
+/// A thread that is waited for when this is dropped.
+pub(crate) struct Joined(Option<JoinHandle<()>>);
 
 impl Joined {
+    pub fn new(spawned: io::Result<JoinHandle<()>>) -> Result<Self, Error> {
+        spawned.map(|handle| Self(Some(handle))).map_err(|_| Error::Stopped)
+    }
+
     fn is_current(&self) -> bool {
         self.0.as_ref().is_some_and(|handle| handle.thread().id() == thread::current().id())
     }
@@ -43,7 +66,7 @@ impl Joined {
 
 impl Drop for Joined {
     fn drop(&mut self) {
-        // A completion callback may hold the last reference, and a thread cannot join itself.
+        // A callback may hold the last reference, and a thread cannot join itself.
         if !self.is_current() {
             let _ = self.0.take().map(JoinHandle::join);
         }
@@ -60,8 +83,9 @@ impl Gpu {
         let (inbox, messages) = crossbeam_channel::unbounded();
         let shared = engine.clone();
         let builder = thread::Builder::new().name("puck-gpu".to_owned()).stack_size(STACK_BYTES);
-        let handle = builder.spawn(move || worker::run(&shared, messages)).map_err(|_| Error::Stopped)?;
-        Ok(Self { inbox, thread: Joined(Some(handle)), engine, guards, device_name })
+        let thread = Joined::new(builder.spawn(move || worker::run(&shared, messages)))?;
+        let has_shared_device = config.shared_device.is_some();
+        Ok(Self { inbox, thread, engine, guards, device_name, has_shared_device })
     }
 
     /// The name of the host GPU.
@@ -77,12 +101,12 @@ impl Gpu {
 
     /// Maps whole 4 KiB pages of the frontend's memory, which its CPU may go on using directly.
     pub fn map_host(&self, address: GuestAddress, memory: HostMemory) -> Result<(), Error> {
-        self.engine()?.map_host(address, memory)
+        self.with_engine(|engine| engine.map_host(address, memory))
     }
 
     /// Unmaps whatever is mapped in a range of pages. Host memory is released once no work in flight uses it.
     pub fn unmap(&self, address: GuestAddress, size: u64) -> Result<(), Error> {
-        self.engine()?.unmap(address, size)
+        self.with_engine(|engine| engine.unmap(address, size))
     }
 
     /// Checks that every byte of a range is mapped.
@@ -92,7 +116,7 @@ impl Gpu {
 
     /// Writes guest memory as the CPU.
     pub fn write(&self, address: GuestAddress, bytes: &[u8]) -> Result<(), Error> {
-        self.engine()?.write(address, bytes)
+        self.with_engine(|engine| engine.write(address, bytes))
     }
 
     /// Reads guest memory as the CPU. A capture keeps the bytes as a result, to be compared as pixels are.
@@ -107,25 +131,34 @@ impl Gpu {
         bytes: &mut [u8],
         tolerance: Tolerance,
     ) -> Result<(), Error> {
-        self.engine()?.read_result(address, bytes, tolerance)
+        self.with_engine(|engine| engine.read_result(address, bytes, tolerance))
     }
 
     /// Queues command buffers, to run in order. This never blocks; a failed device fails the fence.
     pub fn submit(&self, queue: Queue, buffers: &[CommandBuffer]) -> Fence {
         let (signal, fence) = fence();
-        self.send(Message::Submit(queue, buffers.to_vec(), signal));
+        self.send(Message::Submit(queue, Job::Run(buffers.to_vec()), signal));
         fence
+    }
+
+    /// Resets a queue's registers and other state, once its submissions so far have run. This never blocks.
+    pub fn reset_queue(&self, queue: Queue) {
+        self.send(Message::Submit(queue, Job::Reset, fence().0));
     }
 
     /// Waits for all submitted work that can finish, and returns the queues that wait for the CPU.
     pub fn wait_idle(&self) -> Result<Vec<Stall>, Error> {
-        if self.thread.is_current() {
+        self.settle(Activity::Stalled)?;
+        Ok(self.engine()?.stalls())
+    }
+
+    fn settle(&self, goal: Activity) -> Result<(), Error> {
+        if self.thread.is_current() || self.is_lent() {
             return Err(Error::WaitInCallback);
         }
         let (signal, fence) = fence();
-        self.send(Message::Settle(signal));
-        fence.wait()?;
-        Ok(self.engine()?.stalls())
+        self.send(Message::Settle(goal, signal));
+        fence.wait()
     }
 
     /// Waits for all submitted work, when the CPU will write nothing more. Each submission that waits
@@ -141,72 +174,101 @@ impl Gpu {
     pub fn present(&self, scanout: &Scanout) -> Result<Frame, Error> {
         scanout.check()?;
         self.wait_idle()?;
-        self.engine()?.present(scanout)
+        self.with_engine(|engine| engine.present(scanout))
+    }
+
+    /// Lends `show` the image that the display would show, with no copy and no wait for the host GPU.
+    /// This needs a [`Config::shared_device`].
+    ///
+    /// All work that can run is on the device's queue by then, behind a barrier. `show` submits the commands
+    /// that read the image to that queue; the guest's later work follows them. It must not change the image or
+    /// use it afterwards, nor call this GPU, which stands still until it returns.
+    pub fn present_image<R>(
+        &self,
+        scanout: &Scanout,
+        show: impl FnOnce(&FrameImage) -> R,
+    ) -> Result<R, Error> {
+        if !self.has_shared_device {
+            return Err(Error::NotShared);
+        }
+        scanout.check()?;
+        self.settle(Activity::Running)?;
+        self.lend_engine(|engine| engine.present_image(scanout, show))
     }
 
     /// A new channel with every event from now on. Events come after the work before them is in guest memory.
     pub fn events(&self) -> Receiver<Event> {
-        self.engine.lock().subscribe()
+        self.lock().subscribe()
     }
 
     /// The counters, refusals and faults so far, with those of every submission whose fence is complete.
     pub fn report(&self) -> Report {
-        self.engine.lock().report()
+        self.lock().report()
     }
 
     /// The GPU time of each dispatch that finished since the last call, with [`Config::time_dispatches`].
     pub fn take_dispatch_times(&self) -> Result<Vec<Duration>, Error> {
-        self.engine()?.take_dispatch_times()
+        self.with_engine(Engine::take_dispatch_times)
     }
 
     /// Starts recording to a capture file, at any point in a run. Until it stops, the GPU runs one
     /// submission at a time and looks through the frontend's CPU-visible memory around each.
     pub fn start_capture(&self, path: &Path, options: CaptureOptions) -> Result<(), Error> {
         self.wait_idle()?;
-        self.engine()?.start_capture(path, options)
+        self.with_engine(|engine| engine.start_capture(path, options))
     }
 
     /// Ends the capture, if there is one, and returns any error that it met.
     pub fn stop_capture(&self) -> Result<(), Error> {
         self.wait_idle()?;
-        self.engine()?.stop_capture()
+        self.with_engine(Engine::stop_capture)
     }
 
     pub(crate) fn engine(&self) -> Result<MutexGuard<'_, Engine>, Error> {
-        let engine = self.engine.lock();
+        if self.is_lent() {
+            return Err(Error::WaitInCallback);
+        }
+        let mut engine = self.engine.lock();
+        engine.undisturbed = false;
         engine.health().map(|()| engine)
     }
 
-    fn send(&self, message: Message) {
+    /// Runs `work`, which may use the host GPU. If that turns out to be lost, so is this one.
+    pub(crate) fn with_engine<R>(
+        &self,
+        work: impl FnOnce(&mut Engine) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        let mut engine = self.engine()?;
+        let result = work(&mut engine);
+        if let Err(lost @ Error::Device(DeviceError::DeviceLost)) = &result {
+            engine.fail(lost.clone());
+        }
+        result
+    }
+
+    /// The same for `work` that runs the frontend's code, whose calls to this GPU must fail rather than hang.
+    pub(crate) fn lend_engine<R>(
+        &self,
+        work: impl FnOnce(&mut Engine) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        self.with_engine(|engine| {
+            let _loan = Loan(LENT.replace(self));
+            work(engine)
+        })
+    }
+
+    fn is_lent(&self) -> bool {
+        std::ptr::eq(LENT.get(), self)
+    }
+
+    /// The engine, even if it has failed.
+    fn lock(&self) -> MutexGuard<'_, Engine> {
+        assert!(!self.is_lent(), "{}", Error::WaitInCallback);
+        self.engine.lock()
+    }
+
+    pub(crate) fn send(&self, message: Message) {
         // If the thread is gone the message is dropped, which fails its fence.
         let _ = self.inbox.send(message);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use puck_command_processor::Comparison;
-
-    use super::*;
-    use crate::{Commands, DeviceError, Guest};
-
-    fn is_lost<T>(result: Result<T, Error>) -> bool {
-        matches!(result, Err(Error::Device(DeviceError::DeviceLost)))
-    }
-
-    #[test]
-    fn a_lost_device_fails_every_fence_and_call_and_another_gpu_works() {
-        let (gpu, address) = (Gpu::new(Config::new(Guest::Navi21)).unwrap(), GuestAddress::new(0x1000));
-        let mut commands = Commands::default();
-        commands.wait(address + 0x800, Comparison::Equal, 1);
-        gpu.map(address, 0x1000).unwrap();
-        gpu.write(address, commands.bytes()).unwrap();
-        let stalled = gpu.submit(Queue::Graphics, &[commands.at(address)]);
-        gpu.wait_idle().unwrap();
-
-        gpu.engine.lock().fail(DeviceError::DeviceLost.into());
-        assert!(is_lost(stalled.wait()) && is_lost(gpu.submit(Queue::Compute(0), &[]).wait()));
-        assert!(is_lost(gpu.finish()) && is_lost(gpu.write(address, &[0])));
-        Gpu::new(Config::new(Guest::Navi21)).unwrap().submit(Queue::Graphics, &[]).wait().unwrap();
     }
 }

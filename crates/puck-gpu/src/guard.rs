@@ -11,7 +11,7 @@ impl Gpu {
     /// Call it before the CPU gains a right, and after it has lost one. When it returns, all that finished
     /// work wrote there is in guest memory.
     pub fn protect(&self, address: GuestAddress, size: u64, protection: Protection) -> Result<(), Error> {
-        self.engine()?.protect(address, size, protection)
+        self.with_engine(|engine| engine.protect(address, size, protection))
     }
 
     /// Says that a range's contents no longer matter, as before it is freed. They become undefined, and
@@ -32,7 +32,7 @@ impl Gpu {
         }
         // Writing an image back may run the host driver's compiler.
         thread::scope(|scope| {
-            let resolve = || self.engine()?.resolve_fault(address, size, access);
+            let resolve = || self.with_engine(|engine| engine.resolve_fault(address, size, access));
             let resolver = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, resolve);
             resolver.ok().and_then(|resolver| resolver.join().ok()).unwrap_or(Err(Error::Stopped))
         })

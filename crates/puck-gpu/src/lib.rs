@@ -24,6 +24,7 @@
 //! # Ok::<(), puck_gpu::Error>(())
 //! ```
 
+mod backing;
 mod capture;
 mod config;
 mod engine;
@@ -31,9 +32,12 @@ mod error;
 mod fence;
 mod gpu;
 mod guard;
+mod hooks;
+mod listener;
 mod queues;
 mod replay;
 mod report;
+mod state;
 mod survey;
 mod worker;
 
@@ -41,14 +45,19 @@ pub use config::{CaptureOptions, Config};
 pub use error::Error;
 pub use fence::Fence;
 pub use gpu::Gpu;
-pub use puck_capture::{Element, Input, PixelFormat, Scanout, Tolerance};
-pub use puck_command_processor::{CommandBuffer, Commands, Flip, Queue, Stall};
+pub use hooks::Packet;
+pub use listener::Listener;
+pub use puck_capture::{Element, Input, PixelFormat, Scanout, StateError, Tolerance};
+pub use puck_command_processor::{CommandBuffer, Commands, Comparison, Flip, Opcode, Queue, Stall};
 pub use puck_features::Feature;
 pub use puck_hardware::{Guest, GuestAddress};
 pub use puck_memory::{Access, HostMemory, PageGuard, Protection};
-pub use puck_vulkan::{DeviceInfo, Error as DeviceError, devices};
-pub use replay::{Outcome, Replay, ReplayError};
+pub use puck_vulkan::{
+    DeviceHandles, DeviceInfo, DeviceRequest, Error as DeviceError, FrameImage, SharedDevice, ash, devices,
+};
+pub use replay::{Outcome, Reached, Replay, ReplayError};
 pub use report::{Report, Tally};
+pub use state::SaveOptions;
 pub use survey::{Work, survey};
 
 /// The most memory that one GPU maps at once: four times what any guest has.

@@ -3,7 +3,7 @@
 use puck_capture::{Expected, Input, InputError, Place, Position, Step};
 use serde::Serialize;
 
-use crate::{Error, Frame, Gpu};
+use crate::{Error, Frame, Gpu, Protection, Scanout};
 
 /// A replay in progress. Take its frames one by one, or none, and then [`finish`](Self::finish) it.
 pub struct Replay<'a> {
@@ -11,6 +11,15 @@ pub struct Replay<'a> {
     input: &'a Input,
     steps: Box<dyn Iterator<Item = Result<(Position, Step), InputError>> + 'a>,
     outcome: Outcome,
+}
+
+/// Where [`Replay::advance`] stopped.
+#[derive(Clone, Debug)]
+pub enum Reached {
+    /// A command buffer was submitted.
+    Submission,
+    /// This surface was presented, with these pixels.
+    Frame(Scanout, Frame),
 }
 
 /// How the input's expectations fared. Refusals and faults are in the GPU's [`Report`](crate::Report).
@@ -48,51 +57,105 @@ impl<'a> Replay<'a> {
 
     /// Runs up to the next presented frame, or to the end.
     pub fn next_frame(&mut self) -> Result<Option<Frame>, ReplayError> {
-        while let Some(step) = self.steps.next() {
-            let (position, step) = step?;
-            let frame = self.run(position, step).map_err(|error| self.error(position, error))?;
-            if frame.is_some() {
-                return Ok(frame);
+        while let Some(reached) = self.advance()? {
+            if let Reached::Frame(_, frame) = reached {
+                return Ok(Some(frame));
             }
         }
         Ok(None)
     }
 
+    /// Runs up to and including the next submission or frame, or to the end.
+    pub fn advance(&mut self) -> Result<Option<Reached>, ReplayError> {
+        while let Some(step) = self.steps.next() {
+            let (position, step) = step?;
+            let reached = self.run(position, step).map_err(|error| self.error(position, error))?;
+            if reached.is_some() {
+                return Ok(reached);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Passes over the steps up to and including `count` submissions, for a GPU that was restored to that
+    /// point. Returns how many there were.
+    pub fn skip(&mut self, count: u64) -> Result<u64, ReplayError> {
+        let mut skipped = 0;
+        while skipped < count
+            && let Some(step) = self.steps.next()
+        {
+            match step? {
+                (_, Step::Submit(..)) => skipped += 1,
+                // Hooks are the frontend's, so no saved state has them.
+                (position, hook @ Step::Hook { .. }) => {
+                    self.run(position, hook).map_err(|error| self.error(position, error))?;
+                }
+                _ => {}
+            }
+        }
+        Ok(skipped)
+    }
+
     /// Runs the remaining steps and all their work. A queue that still waits by then is a fault.
     pub fn finish(mut self) -> Result<Outcome, ReplayError> {
-        while self.next_frame()?.is_some() {}
-        self.gpu.finish().map_err(|error| self.error(Position::File, error))?;
+        while self.advance()?.is_some() {}
+        let unhooked = self.gpu.engine().map(|mut engine| engine.end_replayed_hooks());
+        unhooked.and_then(|()| self.gpu.finish()).map_err(|error| self.error(Position::File, error))?;
         Ok(self.outcome)
     }
 
-    fn run(&mut self, position: Position, step: Step) -> Result<Option<Frame>, Error> {
+    fn run(&mut self, position: Position, step: Step) -> Result<Option<Reached>, Error> {
         let gpu = self.gpu;
-        if !matches!(step, Step::Submit(..)) {
+        if !matches!(step, Step::Submit(..) | Step::Reset(_)) {
             gpu.wait_idle()?;
         }
         match step {
             Step::Map(range) => gpu.map(range.address, range.size)?,
+            Step::Alias { range, source } => gpu.engine()?.map_alias(range, source)?,
+            Step::Protect { range, writable } => {
+                gpu.protect(
+                    range.address,
+                    range.size,
+                    Protection { gpu_writes: writable, ..Default::default() },
+                )?;
+            }
             Step::Unmap(range) => gpu.unmap(range.address, range.size)?,
             Step::Write { address, bytes } => gpu.write(address, &bytes)?,
-            Step::Submit(queue, buffer) => drop(gpu.submit(queue, &[buffer])),
+            Step::Submit(queue, buffer) => {
+                gpu.submit(queue, &[buffer]);
+                return Ok(Some(Reached::Submission));
+            }
+            Step::Reset(queue) => gpu.reset_queue(queue),
             Step::State(queue, state) => gpu.engine()?.restore(queue, state)?,
+            Step::Hook { opcode, hooked } => gpu.set_hook(opcode, hooked, None)?,
+            Step::Replace(queue, buffer) => gpu.engine()?.replace(queue, buffer)?,
             Step::Expect(address, expected) => {
                 let mut found = vec![0; expected.bytes.len()];
                 gpu.read_within(address, &mut found, expected.tolerance)?;
                 self.check(position, &format!("the memory at {address}"), &expected, &found);
             }
-            Step::Present(scanout, expected) => match gpu.present(&scanout) {
-                Ok(frame) => {
-                    expected.inspect(|pixels| self.check(position, "the frame", pixels, &frame.rgba));
-                    return Ok(Some(frame));
-                }
-                Err(Error::Device(puck_vulkan::Error::Unsupported(reason))) => {
-                    self.fail(position, &format!("the frame cannot be shown: {reason}"));
-                }
-                Err(error) => return Err(error),
-            },
+            Step::Present(scanout, expected) => return self.present(position, scanout, expected),
         }
         Ok(None)
+    }
+
+    fn present(
+        &mut self,
+        position: Position,
+        scanout: Scanout,
+        expected: Option<Expected>,
+    ) -> Result<Option<Reached>, Error> {
+        match self.gpu.present(&scanout) {
+            Ok(frame) => {
+                expected.inspect(|pixels| self.check(position, "the frame", pixels, &frame.rgba));
+                Ok(Some(Reached::Frame(scanout, frame)))
+            }
+            Err(Error::Device(puck_vulkan::Error::Unsupported(reason))) => {
+                self.fail(position, &format!("the frame cannot be shown: {reason}"));
+                Ok(None)
+            }
+            Err(error) => Err(error),
+        }
     }
 
     fn check(&mut self, position: Position, what: &str, expected: &Expected, found: &[u8]) {

@@ -6,9 +6,10 @@ use puck_capture::{Input, Position, Step};
 use puck_command_processor::{Backend, Dispatch, Draw, Event};
 use puck_hardware::GuestAddress;
 use puck_hardware::registers::Registers;
-use puck_memory::{AccessError, AddressSpace};
+use puck_memory::{AccessError, AddressSpace, Protection};
 
-use crate::queues::Queues;
+use crate::backing::show_again;
+use crate::queues::{Job, Queues};
 use crate::{Error, ReplayError, Report};
 
 /// A draw or a dispatch.
@@ -55,7 +56,21 @@ impl<F: FnMut(Work, &Registers, &AddressSpace)> Survey<F> {
             Step::Map(range) => memory.map_zeroed(range.address, range.size)?,
             Step::Unmap(range) => memory.unmap(range.address, range.size)?,
             Step::Write { address, bytes } => memory.write(address, &bytes)?,
-            Step::Submit(queue, buffer) => self.queues.submit(queue, vec![buffer], ()),
+            Step::Submit(queue, buffer) => self.queues.submit(queue, Job::Run(vec![buffer]), ()),
+            Step::Reset(queue) => self.queues.submit(queue, Job::Reset, ()),
+            Step::Alias { range, source } => {
+                let pieces = show_again(memory, source, range)?;
+                pieces.into_iter().try_for_each(|piece| memory.map(piece.address, piece.memory))?;
+            }
+            Step::Protect { range, writable } => {
+                memory.protect(
+                    range.address,
+                    range.size,
+                    Protection { gpu_writes: writable, ..Default::default() },
+                )?;
+            }
+            Step::Hook { opcode, hooked } => self.queues.hook(opcode, hooked),
+            Step::Replace(queue, buffer) => self.queues.replace(queue, buffer)?,
             Step::State(queue, state) => self.queues.restore(queue, &state)?,
             Step::Present(..) | Step::Expect(..) => {}
         }
@@ -77,6 +92,8 @@ impl<F: FnMut(Work, &Registers, &AddressSpace)> Survey<F> {
     }
 
     fn finish(mut self) -> Result<Report, Error> {
+        (0..=u8::MAX).for_each(|opcode| self.queues.hook(opcode, false));
+        self.queues.retry_hooked();
         while self.queues.has_work() {
             self.queues.abandon(Duration::ZERO);
             self.settle()?;

@@ -1,23 +1,28 @@
-//! The GPU's thread: takes submissions, turns the engine, and completes fences.
+//! The GPU's thread: takes submissions, turns the engine, calls hooks and completes fences.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use parking_lot::{Mutex, MutexGuard};
-use puck_command_processor::{CommandBuffer, Queue};
+use puck_command_processor::Queue;
 
 use crate::Error;
 use crate::engine::{Activity, Engine};
 use crate::fence::Signal;
+use crate::queues::Job;
 
 /// The guest's CPU writes labels without telling anyone, so a stalled queue looks again this often.
 const STALL_POLL: Duration = Duration::from_micros(500);
+/// The host GPU is waited on only so long at a time, so that other threads get at the engine.
+const PATIENCE: Duration = Duration::from_millis(1);
 
 pub(crate) enum Message {
-    Submit(Queue, Vec<CommandBuffer>, Signal),
-    /// Completes the signal once all earlier submissions are done or stalled.
-    Settle(Signal),
+    Submit(Queue, Job, Signal),
+    /// Completes the signal once all earlier submissions have come this far, or further.
+    Settle(Activity, Signal),
+    /// The engine was given work directly.
+    Wake,
 }
 
 /// Runs until the inbox is closed and the work that can finish has.
@@ -33,48 +38,50 @@ fn serve(engine: &Mutex<Engine>, inbox: &Receiver<Message>) {
         let message = match activity {
             Activity::Idle => inbox.recv().map_err(RecvTimeoutError::from),
             Activity::Stalled => inbox.recv_timeout(STALL_POLL),
-            Activity::Working => inbox.recv_timeout(Duration::ZERO),
+            Activity::Recording | Activity::Running => inbox.recv_timeout(Duration::ZERO),
         };
         activity = match message {
-            Ok(Message::Submit(queue, buffers, signal)) => with(engine, |engine| {
-                engine.accept(queue, buffers, signal);
+            Ok(Message::Submit(queue, job, signal)) => with(engine, |engine| {
+                engine.accept(queue, job, signal);
                 engine.turn(Duration::ZERO)
             }),
-            Ok(Message::Settle(signal)) => {
-                let activity = settle(engine);
+            Ok(Message::Settle(goal, signal)) => {
+                let activity = settle(engine, goal);
                 let health = engine.lock().health();
                 signal.complete(health);
                 activity
             }
-            Err(RecvTimeoutError::Timeout) => turn(engine),
+            Ok(Message::Wake) | Err(RecvTimeoutError::Timeout) => {
+                with(engine, |engine| engine.turn(PATIENCE))
+            }
             Err(RecvTimeoutError::Disconnected) => {
-                settle(engine);
+                settle(engine, Activity::Stalled);
                 return;
             }
         };
     }
 }
 
-/// Waits on the host GPU only briefly, so that other threads get at the engine.
-fn turn(engine: &Mutex<Engine>) -> Activity {
-    with(engine, |engine| engine.turn(Duration::from_millis(1)))
-}
-
-fn settle(engine: &Mutex<Engine>) -> Activity {
+fn settle(engine: &Mutex<Engine>, goal: Activity) -> Activity {
+    let patience = if goal > Activity::Running { PATIENCE } else { Duration::ZERO };
     loop {
-        match turn(engine) {
-            Activity::Working => {}
-            rest => return rest,
+        let activity = with(engine, |engine| engine.turn(patience));
+        if activity >= goal {
+            return activity;
         }
     }
 }
 
-/// Runs `work`, then completes the fences that became due. Their callbacks may lock the engine.
+/// Runs `work`, then completes the fences and calls the hooks that became due. Those may lock the engine.
 fn with<R>(engine: &Mutex<Engine>, work: impl FnOnce(&mut Engine) -> R) -> R {
     let mut guard = engine.lock();
     let result = work(&mut guard);
-    let due = guard.take_due();
+    let (fences, calls) = guard.take_due();
     MutexGuard::unlock_fair(guard);
-    due.into_iter().for_each(|(signal, outcome)| signal.complete(outcome));
+    fences.into_iter().for_each(|(signal, outcome)| signal.complete(outcome));
+    for call in calls {
+        let commands = call.run();
+        engine.lock().answer(&call, &commands);
+    }
     result
 }

@@ -29,6 +29,9 @@ pub enum Error {
         /// The names of the usable devices.
         available: Vec<String>,
     },
+    /// The frontend's queue is of the wrong kind.
+    #[error("queue family {0} of the shared device cannot both draw and dispatch")]
+    QueueFamily(u32),
     /// The device cannot run Puck.
     #[error(transparent)]
     BelowFloor(#[from] puck_features::BelowFloor),

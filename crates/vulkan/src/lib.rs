@@ -38,8 +38,9 @@ mod transfer;
 mod vulkan;
 mod watchdog;
 
+pub use ash;
 pub use assembly::primitive as draw_primitive;
-pub use device::{Device, DeviceInfo, DeviceKind, devices};
+pub use device::{Device, DeviceHandles, DeviceInfo, DeviceKind, DeviceRequest, SharedDevice, devices};
 pub use error::{Error, Result};
 pub use memory::Guards;
 pub use native::NativeCompute;
@@ -48,7 +49,7 @@ pub use options::Options;
 pub use recorder::Ticket;
 pub use report::Report;
 pub use state::{remaps_position, runs_pixel_shader};
-pub use surface::TilingRig;
+pub use surface::{FrameImage, TilingRig};
 pub use vulkan::Vulkan;
 
 use context::Context;

@@ -114,8 +114,8 @@ impl NativeCompute {
             );
             device.end_command_buffer(self.commands)?;
             let submit = vk::SubmitInfo::default().command_buffers(&commands);
-            device.queue_submit(self.device.queue, &[submit], vk::Fence::null())?;
-            Ok(device.queue_wait_idle(self.device.queue)?)
+            device.queue_submit(*self.device.queue.lock(), &[submit], vk::Fence::null())?;
+            Ok(device.queue_wait_idle(*self.device.queue.lock())?)
         }
     }
 }

@@ -9,6 +9,8 @@ use puck_features::Feature;
 pub struct Options {
     /// Part of the name of the device to use, in any case. Without it, the fastest kind of device is taken.
     pub device: Option<String>,
+    /// The frontend's device. With it, `device` and `validation` have no effect.
+    pub shared: Option<crate::SharedDevice>,
     /// Features to leave disabled.
     pub without: Vec<Feature>,
     /// Whether shortcuts that are proven equal to the general paths may be taken.
@@ -33,6 +35,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             device: None,
+            shared: None,
             without: Vec::new(),
             fast_paths: true,
             loop_limit: puck_recompiler::Options::LOOP_LIMIT,

@@ -114,6 +114,25 @@ impl Vulkan {
             .read_pixels(&mut executor.context, &Surface::plane(address, swizzle, 4, width, height))
     }
 
+    /// Lends `show` the image of a surface of 32-bit pixels, with all work so far submitted to the queue.
+    /// Later work follows whatever `show` submits there.
+    pub fn lend_frame<R>(
+        &mut self,
+        surface: Surface,
+        blue_first: bool,
+        show: impl FnOnce(&crate::FrameImage) -> R,
+    ) -> Result<R> {
+        let executor = &mut self.executor;
+        executor.begin_work()?;
+        executor.barrier();
+        let frame = executor.surfaces.frame(&mut executor.context, surface, blue_first)?;
+        // Each of these records a barrier. The second also opens a batch, which the image now outlives.
+        executor.context.commands()?;
+        executor.flush()?;
+        executor.context.commands()?;
+        Ok(show(&frame))
+    }
+
     /// With [`Options::timestamps`], waits and returns the GPU time of each dispatch since the last call.
     pub fn take_dispatch_times(&mut self) -> Result<Vec<Duration>> {
         self.finish()?;

@@ -9,8 +9,14 @@ use super::records::{Fields, Table};
 use crate::step::check_limit;
 use crate::{Cause, MAX_STEP_BYTES};
 
-pub(crate) const MAGIC: [u8; 8] = *b"PUCKCAPT";
-const VERSION: u32 = 1;
+/// What a file is, and the newest version of its format.
+#[derive(Clone, Copy)]
+pub(crate) struct Kind {
+    pub magic: [u8; 8],
+    pub version: u32,
+}
+
+pub(crate) const CAPTURE: Kind = Kind { magic: *b"PUCKCAPT", version: 2 };
 const GUESTS: Table<Guest> = Table { what: "guest", rows: &[Guest::Ps5, Guest::Navi10, Guest::Navi21] };
 /// The file header and a block's header are both 16 bytes and their checksum.
 const HEADER_BYTES: u64 = 24;
@@ -55,21 +61,22 @@ impl Chain {
         if self.advance(fields) == sum { Ok(()) } else { Err(Cause::Checksum(what)) }
     }
 
-    pub fn write_header(&mut self, writer: &mut impl Write, guest: Guest) -> io::Result<()> {
-        let fields = [&MAGIC[..], &VERSION.to_le_bytes(), &GUESTS.code(guest).to_le_bytes()].concat();
+    pub fn write_header(&mut self, writer: &mut impl Write, kind: Kind, guest: Guest) -> io::Result<()> {
+        let fields =
+            [&kind.magic[..], &kind.version.to_le_bytes(), &GUESTS.code(guest).to_le_bytes()].concat();
         writer.write_all(&[&fields[..], &self.advance(&fields)].concat())
     }
 
-    pub fn read_header(&mut self, reader: &mut impl Read) -> Result<Guest, Cause> {
+    pub fn read_header(&mut self, reader: &mut impl Read, kind: Kind) -> Result<Guest, Cause> {
         let header = read_up_to(reader, HEADER_BYTES)?;
-        let mut fields = Fields(header.strip_prefix(&MAGIC).ok_or(Cause::NotACapture)?);
+        let mut fields = Fields(header.strip_prefix(&kind.magic).ok_or(Cause::NotACapture)?);
         if header.len() as u64 != HEADER_BYTES {
             return Err(Cause::NoHeader);
         }
         // Another version may checksum differently, so this comes first.
         let version = fields.u32()?;
-        if version != VERSION {
-            return Err(Cause::Version { found: version, known: VERSION });
+        if !(1..=kind.version).contains(&version) {
+            return Err(Cause::Version { found: version, known: kind.version });
         }
         self.verify(&header, "the file header")?;
         GUESTS.value(fields.u32()?)

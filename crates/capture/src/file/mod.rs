@@ -3,8 +3,10 @@
 mod framing;
 mod read;
 mod records;
+mod state;
 mod write;
 
-pub(crate) use framing::MAGIC;
+pub(crate) use framing::CAPTURE;
 pub(crate) use read::Capture;
+pub use state::{Backing, Saved, SavedMapping, SavedState, StateError, StateWriter};
 pub use write::CaptureWriter;

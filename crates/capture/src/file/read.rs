@@ -1,12 +1,12 @@
 //! Reading a capture, one block at a time. Opening it verifies all checksums, which is quick, and then all steps.
 
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use puck_hardware::Guest;
 
-use super::framing::{Block, Chain, read_up_to};
+use super::framing::{Block, CAPTURE, Chain, read_up_to};
 use super::records::Fields;
 use crate::{Cause, InputError, Position, Step};
 
@@ -56,8 +56,10 @@ impl Capture {
 }
 
 /// Stops one byte past `size`. Memory grows with what really comes out, not with what the block claims.
-fn decompress(stored: &[u8], size: usize) -> io::Result<Vec<u8>> {
-    read_up_to(&mut zstd::Decoder::with_buffer(stored)?, size as u64 + 1)
+pub(super) fn decompress(stored: &[u8], size: usize) -> Result<Vec<u8>, Cause> {
+    let records = read_up_to(&mut zstd::Decoder::with_buffer(stored)?, size as u64 + 1);
+    let malformed = Cause::Malformed("the block does not decompress to the size that it states");
+    records.ok().filter(|records| records.len() == size).ok_or(malformed)
 }
 
 impl<'a> Reader<'a> {
@@ -67,7 +69,7 @@ impl<'a> Reader<'a> {
                 return Err(Cause::NotACapture);
             }
             let (mut file, mut chain) = (BufReader::new(File::open(path)?), Chain::default());
-            let guest = chain.read_header(&mut file)?;
+            let guest = chain.read_header(&mut file, CAPTURE)?;
             Ok((Self { path, file, chain, records: Vec::new(), consumed: 0, steps: 0 }, guest))
         };
         open().map_err(|cause| InputError::new(path, Position::File, cause))
@@ -82,9 +84,8 @@ impl<'a> Reader<'a> {
         while self.consumed == self.records.len() {
             let position = Position::Block(self.chain.offset);
             let Block::Steps(stored, size) = self.block()? else { return Ok(None) };
-            let records = decompress(&stored, size).ok().filter(|records| records.len() == size);
-            let malformed = Cause::Malformed("the block does not decompress to the size that it states");
-            self.records = records.ok_or_else(|| InputError::new(self.path, position, malformed))?;
+            self.records =
+                decompress(&stored, size).map_err(|cause| InputError::new(self.path, position, cause))?;
             self.consumed = 0;
         }
         self.steps += 1;

@@ -15,9 +15,15 @@ const PRESENT: u32 = 4;
 const PRESENT_EXPECTED: u32 = 5;
 const EXPECT: u32 = 6;
 const STATE: u32 = 7;
+const PROTECT: u32 = 8;
+const ALIAS: u32 = 9;
+const HOOK: u32 = 10;
+const REPLACE: u32 = 11;
+const RESET: u32 = 12;
 
 const FORMATS: Table<PixelFormat> =
     Table { what: "pixel format", rows: &[PixelFormat::Rgba8, PixelFormat::Bgra8] };
+const FLAGS: Table<bool> = Table { what: "flag", rows: &[false, true] };
 const ELEMENTS: Table<Element> = Table { what: "element", rows: &[Element::U8, Element::U32, Element::F32] };
 
 /// The values of an enum in the order of their codes. Released rows never move.
@@ -43,21 +49,21 @@ pub(super) struct Records(pub Vec<u8>);
 impl Records {
     pub fn step(&mut self, step: &Step) {
         match step {
-            Step::Map(range) => self.u32(MAP).address(range.address).u64(range.size),
-            Step::Unmap(range) => self.u32(UNMAP).address(range.address).u64(range.size),
+            Step::Map(range) => self.u32(MAP).range(range),
+            Step::Unmap(range) => self.u32(UNMAP).range(range),
             Step::Write { address, bytes } => self.u32(WRITE).address(*address).data(bytes),
-            Step::Submit(queue, buffer) => {
-                self.u32(SUBMIT).queue(*queue).address(buffer.address).u32(buffer.dwords)
-            }
+            Step::Submit(queue, buffer) => self.u32(SUBMIT).queue(*queue).buffer(buffer),
             Step::Present(scanout, None) => self.u32(PRESENT).scanout(scanout),
             Step::Present(scanout, Some(expected)) => {
                 self.u32(PRESENT_EXPECTED).scanout(scanout).expected(expected)
             }
             Step::Expect(address, expected) => self.u32(EXPECT).address(*address).expected(expected),
-            Step::State(queue, values) => {
-                self.u32(STATE).queue(*queue).u32(values.len() as u32);
-                values.iter().fold(self, |records, &(key, value)| records.u32(key).u32(value))
-            }
+            Step::State(queue, values) => self.u32(STATE).queue(*queue).pairs(values),
+            Step::Protect { range, writable } => self.u32(PROTECT).range(range).u32((*writable).into()),
+            Step::Alias { range, source } => self.u32(ALIAS).range(range).address(*source),
+            Step::Hook { opcode, hooked } => self.u32(HOOK).u32((*opcode).into()).u32((*hooked).into()),
+            Step::Reset(queue) => self.u32(RESET).queue(*queue),
+            Step::Replace(queue, buffer) => self.u32(REPLACE).queue(*queue).buffer(buffer),
         };
     }
 
@@ -66,23 +72,35 @@ impl Records {
         self
     }
 
-    fn u32(&mut self, value: u32) -> &mut Self {
+    pub fn u32(&mut self, value: u32) -> &mut Self {
         self.bytes(&value.to_le_bytes())
     }
 
-    fn u64(&mut self, value: u64) -> &mut Self {
+    pub fn u64(&mut self, value: u64) -> &mut Self {
         self.bytes(&value.to_le_bytes())
     }
 
-    fn address(&mut self, address: GuestAddress) -> &mut Self {
+    pub fn address(&mut self, address: GuestAddress) -> &mut Self {
         self.u64(address.get())
     }
 
-    fn data(&mut self, bytes: &[u8]) -> &mut Self {
+    pub fn range(&mut self, range: &Range) -> &mut Self {
+        self.address(range.address).u64(range.size)
+    }
+
+    pub fn buffer(&mut self, buffer: &CommandBuffer) -> &mut Self {
+        self.address(buffer.address).u32(buffer.dwords)
+    }
+
+    pub fn pairs(&mut self, pairs: &[(u32, u32)]) -> &mut Self {
+        pairs.iter().fold(self.u32(pairs.len() as u32), |records, &(key, value)| records.u32(key).u32(value))
+    }
+
+    pub fn data(&mut self, bytes: &[u8]) -> &mut Self {
         self.u32(bytes.len() as u32).bytes(bytes)
     }
 
-    fn queue(&mut self, queue: Queue) -> &mut Self {
+    pub fn queue(&mut self, queue: Queue) -> &mut Self {
         self.u32(match queue {
             Queue::Graphics => 0,
             Queue::Compute(index) => 1 + u32::from(index),
@@ -111,13 +129,16 @@ impl Fields<'_> {
             MAP => Step::Map(self.range()?),
             UNMAP => Step::Unmap(self.range()?),
             WRITE => Step::Write { address: self.address()?, bytes: self.data()? },
-            SUBMIT => {
-                Step::Submit(self.queue()?, CommandBuffer { address: self.address()?, dwords: self.u32()? })
-            }
+            SUBMIT => Step::Submit(self.queue()?, self.buffer()?),
             PRESENT => Step::Present(self.scanout()?, None),
             PRESENT_EXPECTED => Step::Present(self.scanout()?, Some(self.expected()?)),
             EXPECT => Step::Expect(self.address()?, self.expected()?),
             STATE => Step::State(self.queue()?, self.pairs()?),
+            PROTECT => Step::Protect { range: self.range()?, writable: self.flag()? },
+            ALIAS => Step::Alias { range: self.range()?, source: self.address()? },
+            HOOK => Step::Hook { opcode: self.byte("opcode")?, hooked: self.flag()? },
+            RESET => Step::Reset(self.queue()?),
+            REPLACE => Step::Replace(self.queue()?, self.buffer()?),
             code => return Err(Cause::UnknownCode { what: "step", code }),
         };
         step.check(step.data().map_or(0, |data| data.len() as u64))?;
@@ -138,15 +159,34 @@ impl Fields<'_> {
         self.array().map(u64::from_le_bytes)
     }
 
-    fn address(&mut self) -> Result<GuestAddress, Cause> {
+    pub fn flag(&mut self) -> Result<bool, Cause> {
+        FLAGS.value(self.u32()?)
+    }
+
+    /// A `u32` whose value must fit a byte.
+    fn byte(&mut self, what: &'static str) -> Result<u8, Cause> {
+        let code = self.u32()?;
+        u8::try_from(code).map_err(|_| Cause::UnknownCode { what, code })
+    }
+
+    pub fn buffer(&mut self) -> Result<CommandBuffer, Cause> {
+        Ok(CommandBuffer { address: self.address()?, dwords: self.u32()? })
+    }
+
+    /// A count, and that many items.
+    pub fn list<T>(&mut self, item: impl Fn(&mut Self) -> Result<T, Cause>) -> Result<Vec<T>, Cause> {
+        (0..self.u32()?).map(|_| item(self)).collect()
+    }
+
+    pub fn address(&mut self) -> Result<GuestAddress, Cause> {
         Ok(number::address(self.u64()?)?)
     }
 
-    fn range(&mut self) -> Result<Range, Cause> {
+    pub fn range(&mut self) -> Result<Range, Cause> {
         Ok(Range { address: self.address()?, size: self.u64()? })
     }
 
-    fn data(&mut self) -> Result<Vec<u8>, Cause> {
+    pub fn data(&mut self) -> Result<Vec<u8>, Cause> {
         let size = self.u32()?;
         check_limit("a step's data", size.into(), MAX_STEP_BYTES)?;
         let mut data = self.0.split_off(..size as usize).ok_or(OVERRUN)?;
@@ -154,11 +194,11 @@ impl Fields<'_> {
         Ok(read_up_to(&mut data, size.into())?)
     }
 
-    fn pairs(&mut self) -> Result<Vec<(u32, u32)>, Cause> {
-        (0..self.u32()?).map(|_| Ok((self.u32()?, self.u32()?))).collect()
+    pub fn pairs(&mut self) -> Result<Vec<(u32, u32)>, Cause> {
+        self.list(|fields| Ok((fields.u32()?, fields.u32()?)))
     }
 
-    fn queue(&mut self) -> Result<Queue, Cause> {
+    pub fn queue(&mut self) -> Result<Queue, Cause> {
         match self.u32()? {
             0 => Ok(Queue::Graphics),
             code => u8::try_from(code - 1)
@@ -169,8 +209,7 @@ impl Fields<'_> {
 
     fn scanout(&mut self) -> Result<Scanout, Cause> {
         let (address, width, height) = (self.address()?, self.u32()?, self.u32()?);
-        let (format, code) = (FORMATS.value(self.u32()?)?, self.u32()?);
-        let swizzle = u8::try_from(code).map_err(|_| Cause::UnknownCode { what: "swizzle mode", code })?;
+        let (format, swizzle) = (FORMATS.value(self.u32()?)?, self.byte("swizzle mode")?);
         Ok(Scanout {
             address,
             width,

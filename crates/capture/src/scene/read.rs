@@ -7,7 +7,7 @@ use puck_hardware::Guest;
 
 use super::SCENE_FILE;
 use super::folder::{Folder, Slice};
-use super::syntax::{Document, Entry, Number, QueueKind};
+use super::syntax::{Address, Document, Entry, Number, QueueKind};
 use crate::step::check_limit;
 use crate::{
     Cause, Element, Expected, InputError, MAX_STEP_BYTES, Position, Range, Scanout, Step, Tolerance,
@@ -108,9 +108,10 @@ fn resolve(entry: Entry, folder: &Folder) -> Result<(Step, Option<Slice>), Cause
         bytes: Vec::new(),
         tolerance: Tolerance { element, difference, outliers },
     };
+    let range = |address: Address, size: Number| Range { address: address.0, size: size.0 };
     Ok(match entry {
-        Entry::Map { address, size } => (Step::Map(Range { address: address.0, size: size.0 }), None),
-        Entry::Unmap { address, size } => (Step::Unmap(Range { address: address.0, size: size.0 }), None),
+        Entry::Map { address, size } => (Step::Map(range(address, size)), None),
+        Entry::Unmap { address, size } => (Step::Unmap(range(address, size)), None),
         Entry::Write { address, file, offset, size } => {
             (Step::Write { address: address.0, bytes: Vec::new() }, Some(slice(file, offset, size)?))
         }
@@ -139,5 +140,16 @@ fn resolve(entry: Entry, folder: &Folder) -> Result<(Step, Option<Slice>), Cause
             Some(slice(file, offset, size)?),
         ),
         Entry::State { queue: kind, index, values } => (Step::State(queue(kind, index)?, values), None),
+        Entry::Protect { address, size, writable } => {
+            (Step::Protect { range: range(address, size), writable }, None)
+        }
+        Entry::Alias { address, size, source } => {
+            (Step::Alias { range: range(address, size), source: source.0 }, None)
+        }
+        Entry::Reset { queue: kind, index } => (Step::Reset(queue(kind, index)?), None),
+        Entry::Hook { opcode, hooked } => (Step::Hook { opcode, hooked }, None),
+        Entry::Replace { queue: kind, index, address, dwords } => {
+            (Step::Replace(queue(kind, index)?, CommandBuffer { address: address.0, dwords }), None)
+        }
     })
 }

@@ -109,6 +109,32 @@ pub(super) enum Entry {
         index: u8,
         values: Vec<(u32, u32)>,
     },
+    Protect {
+        address: Address,
+        size: Number,
+        writable: bool,
+    },
+    Alias {
+        address: Address,
+        size: Number,
+        source: Address,
+    },
+    Reset {
+        queue: QueueKind,
+        #[serde(default)]
+        index: u8,
+    },
+    Hook {
+        opcode: u8,
+        hooked: bool,
+    },
+    Replace {
+        queue: QueueKind,
+        #[serde(default)]
+        index: u8,
+        address: Address,
+        dwords: u32,
+    },
 }
 
 #[derive(Clone, Copy, Deserialize)]

@@ -59,9 +59,14 @@ impl SceneWriter {
             Step::Write { address, bytes } => {
                 ("write", format!("address = {address}, {}", self.memory.append(bytes)?))
             }
-            Step::Submit(queue, CommandBuffer { address, dwords }) => {
-                ("submit", format!("{}, address = {address}, dwords = {dwords}", queue_keys(*queue)))
+            Step::Submit(queue, buffer) => ("submit", buffer_keys(*queue, buffer)),
+            Step::Replace(queue, buffer) => ("replace", buffer_keys(*queue, buffer)),
+            Step::Protect { range, writable } => {
+                ("protect", format!("{}, writable = {writable}", range_keys(range)))
             }
+            Step::Alias { range, source } => ("alias", format!("{}, source = {source}", range_keys(range))),
+            Step::Reset(queue) => ("reset", queue_keys(*queue)),
+            Step::Hook { opcode, hooked } => ("hook", format!("opcode = {opcode:#x}, hooked = {hooked}")),
             Step::Present(scanout, None) => ("present", scanout_keys(scanout)),
             Step::Present(scanout, Some(expected)) => {
                 ("present", format!("{}, {}", scanout_keys(scanout), self.expected_keys(expected)?))
@@ -106,6 +111,10 @@ fn queue_keys(queue: Queue) -> String {
         Queue::Graphics => "queue = \"graphics\"".to_owned(),
         Queue::Compute(index) => format!("queue = \"compute\", index = {index}"),
     }
+}
+
+fn buffer_keys(queue: Queue, CommandBuffer { address, dwords }: &CommandBuffer) -> String {
+    format!("{}, address = {address}, dwords = {dwords}", queue_keys(queue))
 }
 
 fn scanout_keys(&Scanout { address, width, height, format, swizzle, pitch }: &Scanout) -> String {

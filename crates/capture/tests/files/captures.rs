@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::*;
 
 const VERSION_1: &[u8] = include_bytes!("version-1.puck");
+const VERSION_2: &[u8] = include_bytes!("version-2.puck");
 
 fn file(bytes: &[u8]) -> NamedTempFile {
     let file = NamedTempFile::new().unwrap();
@@ -46,11 +47,13 @@ fn forged(records: &[u32], stored_size: Option<u32>, size: Option<u32>) -> Vec<u
 }
 
 #[test]
-fn version_1_still_reads() {
-    let file = file(VERSION_1);
-    let input = Input::open(file.path()).unwrap();
-    assert_eq!((input.guest(), input.cut()), (Guest::Ps5, None));
-    assert_eq!(read(file.path()).unwrap(), every_step());
+fn every_released_version_still_reads() {
+    for (bytes, steps) in [(VERSION_1, first_steps()), (VERSION_2, every_step())] {
+        let file = file(bytes);
+        let input = Input::open(file.path()).unwrap();
+        assert_eq!((input.guest(), input.cut()), (Guest::Ps5, None));
+        assert_eq!(read(file.path()).unwrap(), steps);
+    }
 }
 
 #[test]

@@ -17,8 +17,21 @@ fn read(path: &Path) -> Result<Vec<Step>, InputError> {
     Input::open(path)?.steps().map(|step| step.map(|(_, step)| step)).collect()
 }
 
-/// One step of each kind. `version-1.puck` holds exactly these.
+/// One step of each kind. `version-2.puck` holds exactly these.
 fn every_step() -> Vec<Step> {
+    let range = Range { address: at(0x1_0000), size: 0x2000 };
+    let added = vec![
+        Step::Alias { range, source: at(0x8001_0000_1000) },
+        Step::Protect { range, writable: false },
+        Step::Reset(Queue::Compute(55)),
+        Step::Hook { opcode: 0xf3, hooked: true },
+        Step::Replace(Queue::Compute(1), CommandBuffer { address: at(0x200), dwords: 5 }),
+    ];
+    [first_steps(), added].concat()
+}
+
+/// `version-1.puck` holds exactly these.
+fn first_steps() -> Vec<Step> {
     let range = Range { address: at(0x8001_0000_0000), size: 0x4000 };
     let linear = Scanout {
         address: at(0x2000),

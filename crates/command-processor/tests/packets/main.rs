@@ -87,6 +87,7 @@ impl Rig {
 
     fn resume(&mut self) -> Option<Stall> {
         match self.processor.run(&mut self.backend).unwrap() {
+            Progress::Hooked(packet) => panic!("nothing is hooked, yet {packet:?} is"),
             Progress::Idle => None,
             Progress::Blocked(stall) => Some(stall),
         }

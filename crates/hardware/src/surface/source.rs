@@ -99,7 +99,8 @@ impl View {
         }))
     }
 
-    fn of_target(surface: Surface, format: Format, level: u32, [first, last]: [u32; 2]) -> Self {
+    /// One level of a surface, with its layers or slices from `first` to `last`.
+    pub fn of_target(surface: Surface, format: Format, level: u32, [first, last]: [u32; 2]) -> Self {
         let levels = clamped(level, level, surface.levels);
         let count = if surface.volume { (surface.slices >> levels.start).max(1) } else { surface.slices };
         let (extent, slices) = ([surface.width, surface.height], clamped(first, last, count));

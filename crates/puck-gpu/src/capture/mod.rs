@@ -7,12 +7,16 @@ use std::io;
 use std::ops::Range;
 
 use puck_capture::{CaptureWriter, Expected, MAX_MAPPING_BYTES, MAX_STEP_BYTES, Scanout, Step, Tolerance};
-use puck_command_processor::{CommandBuffer, Queue};
+use puck_command_processor::Queue;
 use puck_hardware::GuestAddress;
+use puck_memory::{AddressSpace, Mapping};
 
 pub(crate) use self::observed::Observed;
 use self::observed::PacketLog;
-use self::shadow::{Shadow, changed_blocks};
+use self::shadow::Shadow;
+pub(crate) use self::shadow::changed_blocks;
+use crate::backing::twins;
+use crate::queues::Job;
 use crate::{Error, Frame};
 
 /// Results this close together are one expectation, so that outliers are a share of the whole picture.
@@ -37,13 +41,21 @@ impl File {
 pub(crate) struct Recorder {
     file: File,
     results: bool,
+    /// The mappings so far that the CPU does not use directly. The shadow has the others.
+    unshared: AddressSpace,
     pub shadow: Shadow,
     pub log: PacketLog,
 }
 
 impl Recorder {
     pub fn new(writer: CaptureWriter, results: bool) -> Self {
-        Self { file: File(Ok(writer)), results, shadow: Shadow::default(), log: PacketLog::default() }
+        Self {
+            file: File(Ok(writer)),
+            results,
+            unshared: AddressSpace::default(),
+            shadow: Shadow::default(),
+            log: PacketLog::default(),
+        }
     }
 
     pub fn finish(self) -> io::Result<()> {
@@ -54,24 +66,33 @@ impl Recorder {
         self.file.step(step);
     }
 
-    pub fn map(&mut self, address: GuestAddress, size: u64) {
-        for start in (0..size).step_by(MAX_MAPPING_BYTES as usize) {
-            let size = MAX_MAPPING_BYTES.min(size - start);
-            self.step(&Step::Map(puck_capture::Range { address: address + start, size }));
+    /// Records a mapping, and returns those of its ranges whose memory is mapped nowhere else.
+    pub fn map(&mut self, mapping: &Mapping, shared: bool) -> Result<Vec<puck_capture::Range>, Error> {
+        let space = if shared { &self.shadow.cpu } else { &self.unshared };
+        let ranges = twins(mapping, space.mappings(0..GuestAddress::LIMIT));
+        match shared {
+            true => self.shadow.add(mapping, &ranges)?,
+            false => self.unshared.map(mapping.address, mapping.memory.clone())?,
         }
+        // Every GPU starts with the global data share mapped.
+        for &(whole, twin) in ranges.iter().filter(|(range, _)| range.address != GuestAddress::ON_CHIP) {
+            for start in (0..whole.size).step_by(MAX_MAPPING_BYTES as usize) {
+                let size = MAX_MAPPING_BYTES.min(whole.size - start);
+                let range = puck_capture::Range { address: whole.address + start, size };
+                self.step(&twin.map_or(Step::Map(range), |twin| Step::Alias { range, source: twin + start }));
+            }
+            if !mapping.memory.protection().gpu_writes {
+                self.step(&Step::Protect { range: whole, writable: false });
+            }
+        }
+        Ok(ranges.into_iter().filter(|(_, twin)| twin.is_none()).map(|(range, _)| range).collect())
     }
 
     pub fn unmap(&mut self, address: GuestAddress, size: u64) -> Result<(), Error> {
         self.step(&Step::Unmap(puck_capture::Range { address, size }));
         self.log.forget(address.get()..address.get() + size);
+        self.unshared.unmap(address, size)?;
         self.shadow.remove(address, size)
-    }
-
-    /// Records what a new mapping holds, where that is not zero.
-    pub fn contents(&mut self, address: GuestAddress, bytes: &[u8]) {
-        for run in changed_blocks(bytes, &vec![0; bytes.len()]) {
-            self.step(&Step::Write { address: address + run.start as u64, bytes: bytes[run].to_vec() });
-        }
     }
 
     /// Records a write that the frontend made through the API, to the memory that the back end has.
@@ -84,8 +105,11 @@ impl Recorder {
     }
 
     /// The submissions reach the file before they run, so that a crash in them can be replayed.
-    pub fn submit(&mut self, queue: Queue, buffers: &[CommandBuffer]) {
-        buffers.iter().for_each(|&buffer| self.step(&Step::Submit(queue, buffer)));
+    pub fn submit(&mut self, queue: Queue, job: &Job) {
+        match job {
+            Job::Run(buffers) => buffers.iter().for_each(|&buffer| self.step(&Step::Submit(queue, buffer))),
+            Job::Reset => self.step(&Step::Reset(queue)),
+        }
         self.file.with(CaptureWriter::flush);
     }
 

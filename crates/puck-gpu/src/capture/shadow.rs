@@ -10,6 +10,7 @@ use puck_hardware::GuestAddress;
 use puck_memory::{AddressSpace, HostMemory, Mapping, PAGE_SIZE};
 
 use crate::Error;
+use crate::backing::show_again;
 
 /// How much is compared at a time; small enough to stay in the cache.
 const CHUNK: u64 = 64 << 10;
@@ -17,10 +18,10 @@ const CHUNK: u64 = 64 << 10;
 /// left looks unchanged, and another GPU may leave another value there.
 const BLOCK: usize = 256;
 
-/// Three address spaces with the same mappings.
+/// Three address spaces with the same pages mapped.
 #[derive(Default)]
 pub(crate) struct Shadow {
-    cpu: AddressSpace,
+    pub cpu: AddressSpace,
     gpu: AddressSpace,
     agreed: AddressSpace,
 }
@@ -35,18 +36,27 @@ fn runs<'a>(new: &'a [u8], old: &'a [u8], unit: usize) -> impl Iterator<Item = R
     })
 }
 
-pub(super) fn changed_blocks<'a>(new: &'a [u8], old: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
+pub(crate) fn changed_blocks<'a>(new: &'a [u8], old: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
     runs(new, old, BLOCK)
 }
 
 impl Shadow {
-    /// Takes on one of the frontend's mappings, and returns the memory that the GPU is to use for it.
-    pub fn add(&mut self, Mapping { address, memory }: &Mapping) -> Result<HostMemory, Error> {
-        let private = HostMemory::zeroed(memory.size())?;
-        self.agreed.map_zeroed(*address, memory.size())?;
-        self.gpu.map(*address, private.clone())?;
-        self.cpu.map(*address, memory.clone())?;
-        Ok(private)
+    /// Takes on one of the frontend's mappings. The copies of a range that has a twin are that twin's.
+    pub fn add(
+        &mut self,
+        mapping: &Mapping,
+        ranges: &[(puck_capture::Range, Option<GuestAddress>)],
+    ) -> Result<(), Error> {
+        for space in [&mut self.gpu, &mut self.agreed] {
+            for &(range, twin) in ranges {
+                let copies = match twin {
+                    Some(twin) => show_again(space, twin, range)?,
+                    None => vec![Mapping { address: range.address, memory: HostMemory::zeroed(range.size)? }],
+                };
+                copies.into_iter().try_for_each(|copy| space.map(copy.address, copy.memory))?;
+            }
+        }
+        Ok(self.cpu.map(mapping.address, mapping.memory.clone())?)
     }
 
     pub fn remove(&mut self, address: GuestAddress, size: u64) -> Result<(), Error> {
@@ -83,7 +93,7 @@ impl Shadow {
     /// Copies the GPU's changes to the CPU, and tells `changed` of each, in order of address. The CPU may
     /// take any of the `labels` as the sign that the rest is there, so those go last, and are not told.
     pub fn push(&self, labels: &[Range<u64>], mut changed: impl FnMut(Range<u64>)) -> Result<(), Error> {
-        for piece in labels.iter().flat_map(|label| self.pieces(label.clone())) {
+        for piece in labels.iter().flat_map(|label| self.copies(label.clone())) {
             self.agreed.write(piece.address, &self.read(piece.range())?)?;
         }
         self.compare(&self.gpu, 0..GuestAddress::LIMIT, |address, new, old| {
@@ -104,7 +114,7 @@ impl Shadow {
 
     /// Makes the GPU's bytes in `range` everyone's.
     pub fn publish(&self, range: Range<u64>) -> Result<(), Error> {
-        for piece in self.pieces(range) {
+        for piece in self.copies(range) {
             let bytes = self.read(piece.range())?;
             self.agreed.write(piece.address, &bytes)?;
             self.cpu.write(piece.address, &bytes)?;
@@ -112,8 +122,9 @@ impl Shadow {
         Ok(())
     }
 
-    fn pieces(&self, range: Range<u64>) -> impl Iterator<Item = Mapping> {
-        self.gpu.mappings(range.clone()).filter_map(move |mapping| mapping.clip(range.clone()))
+    /// The memory that the GPU uses in `range`.
+    pub fn copies(&self, range: Range<u64>) -> impl Iterator<Item = Mapping> {
+        self.gpu.pieces(range)
     }
 
     /// Calls `each` with the address, the bytes of `side` and the agreed bytes of every chunk where they differ.
@@ -124,7 +135,7 @@ impl Shadow {
         mut each: impl FnMut(GuestAddress, &[u8], &[u8]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (mut new, mut old) = (vec![0; CHUNK as usize], vec![0; CHUNK as usize]);
-        for piece in self.pieces(range) {
+        for piece in self.copies(range) {
             let range = piece.range();
             for start in range.clone().step_by(CHUNK as usize) {
                 let (address, size) = (GuestAddress::new(start), CHUNK.min(range.end - start) as usize);

@@ -6,17 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use puck_capture::{CaptureWriter, Scanout, Step};
-use puck_command_processor::{Backend, CommandBuffer, Queue};
-use puck_hardware::GuestAddress;
-use puck_memory::Mapping;
+use puck_command_processor::{Backend, Queue};
+use puck_memory::{Access, Mapping, Protection};
 
-use super::Engine;
+use super::{EVERYTHING, Engine};
+use crate::backing::{chunks, used_blocks};
 use crate::capture::Recorder;
+use crate::queues::Job;
 use crate::{CaptureOptions, Error, Frame};
-
-/// How much memory is read at a time for the first image of a mapping.
-const SNAPSHOT_CHUNK: u64 = 1 << 20;
-const EVERYTHING: Range<u64> = 0..GuestAddress::LIMIT;
 
 pub(super) struct Capture {
     path: PathBuf,
@@ -79,10 +76,14 @@ impl Engine {
         let mappings: Vec<_> = self.vulkan.memory().mappings(EVERYTHING).cloned().collect();
         mappings.iter().try_for_each(|mapping| self.record_mapping(mapping))?;
         self.record_cpu_writes()?;
-        let queues: Vec<_> = self.queues.save().collect();
+        let queues = self.queues.save(&mut self.vulkan)?;
+        let hooked: Vec<u8> = self.hooks.by_opcode.keys().copied().collect();
         self.record(|recorder| {
+            hooked.into_iter().for_each(|opcode| recorder.step(&Step::Hook { opcode, hooked: true }));
             queues.iter().for_each(|(queue, state, _)| recorder.step(&Step::State(*queue, state.clone())));
-            queues.iter().for_each(|(queue, _, commands)| recorder.submit(*queue, commands));
+            for (queue, _, jobs) in &queues {
+                jobs.iter().for_each(|job| recorder.submit(*queue, job));
+            }
         });
         Ok(())
     }
@@ -126,24 +127,22 @@ impl Engine {
     pub(super) fn record_mapping(&mut self, mapping: &Mapping) -> Result<(), Error> {
         let (address, size) = (mapping.address, mapping.memory.size());
         let shared = self.shared.check(address, size).is_ok();
-        if self.recorder().is_some() {
-            self.vulkan.fetch(address, size)?;
-        }
-        let Some(recorder) = self.recorder() else { return Ok(()) };
-        // Every GPU starts with the global data share mapped.
-        if address != GuestAddress::ON_CHIP {
-            recorder.map(address, size);
-        }
+        let Some(recorder) = self.capture.as_mut().and_then(Capture::recorder) else { return Ok(()) };
+        self.vulkan.fetch(address, size)?;
+        let fresh = recorder.map(mapping, shared)?;
         if shared {
-            let private = recorder.shadow.add(mapping)?;
             self.vulkan.unmap(address, size)?;
-            return Ok(self.vulkan.map(address, private)?);
+            let protection = Protection { cpu: Access::ReadWrite, ..mapping.memory.protection() };
+            let mut copies = recorder.shadow.copies(mapping.range());
+            return Ok(copies.try_for_each(|copy| {
+                self.vulkan.map(copy.address, copy.memory.with_protection(protection))
+            })?);
         }
-        let mut chunk = vec![0; SNAPSHOT_CHUNK.min(size) as usize];
-        for start in (0..size).step_by(SNAPSHOT_CHUNK as usize) {
-            let bytes = &mut chunk[..SNAPSHOT_CHUNK.min(size - start) as usize];
-            self.read(address + start, bytes)?;
-            self.record(|recorder| recorder.contents(address + start, bytes));
+        for (address, mut bytes) in fresh.into_iter().flat_map(chunks) {
+            self.read(address, &mut bytes)?;
+            for (address, bytes) in used_blocks(address, &bytes) {
+                self.record(|recorder| recorder.step(&Step::Write { address, bytes }));
+            }
         }
         Ok(())
     }
@@ -163,9 +162,9 @@ impl Engine {
         self.try_record(|recorder| recorder.pull(range).map(drop))
     }
 
-    pub(super) fn record_submission(&mut self, queue: Queue, buffers: &[CommandBuffer]) -> Result<(), Error> {
+    pub(super) fn record_submission(&mut self, queue: Queue, job: &Job) -> Result<(), Error> {
         self.record_cpu_writes()?;
-        self.record(|recorder| recorder.submit(queue, buffers));
+        self.record(|recorder| recorder.submit(queue, job));
         Ok(())
     }
 

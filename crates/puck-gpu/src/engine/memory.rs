@@ -9,24 +9,44 @@ use puck_memory::{Access, HostMemory, Mapping, Protection, pages};
 use puck_vulkan::Guards;
 
 use super::Engine;
+use crate::backing::{is_own, own_memory, show_again};
 use crate::{Error, MAX_MAPPED_BYTES};
 
 fn span(address: GuestAddress, size: u64) -> Range<u64> {
     address.get()..address.get().saturating_add(size)
 }
 
+/// Whether the frontend's CPU uses this memory directly.
+fn is_shared(memory: &HostMemory) -> bool {
+    memory.is_cpu_visible() && !is_own(memory)
+}
+
 impl Engine {
     pub fn map_zeroed(&mut self, address: GuestAddress, size: u64) -> Result<(), Error> {
         self.check_room(size)?;
-        self.map(address, HostMemory::zeroed(size)?)?;
-        self.record(|recorder| recorder.map(address, size));
-        Ok(())
+        let memory = own_memory(size)?;
+        self.map(address, memory.clone())?;
+        self.try_record(|recorder| recorder.map(&Mapping { address, memory }, false).map(drop))
+    }
+
+    /// Maps at `range` the memory that is at `source`.
+    pub fn map_alias(&mut self, range: puck_capture::Range, source: GuestAddress) -> Result<(), Error> {
+        self.vulkan.memory().free_pages(range.address, range.size)?;
+        self.check_room(range.size)?;
+        let pieces = show_again(self.vulkan.memory(), source, range)?;
+        pieces.into_iter().try_for_each(|piece| self.map_host(piece.address, piece.memory))
+    }
+
+    /// The mappings in `range`. While a capture runs, the back end has only copies of the shared ones.
+    pub(super) fn frontends_view(&self, range: Range<u64>) -> Vec<Mapping> {
+        let original = |piece: Mapping| self.shared.pieces(piece.range()).next().unwrap_or(piece);
+        self.vulkan.memory().pieces(range).map(original).collect()
     }
 
     pub fn map_host(&mut self, address: GuestAddress, memory: HostMemory) -> Result<(), Error> {
         self.check_room(memory.size())?;
         self.map(address, memory.clone())?;
-        if memory.is_cpu_visible() {
+        if is_shared(&memory) {
             self.shared.map(address, memory.clone())?;
         }
         self.record_mapping(&Mapping { address, memory })
@@ -59,9 +79,7 @@ impl Engine {
     pub fn protect(&mut self, address: GuestAddress, size: u64, protection: Protection) -> Result<(), Error> {
         let range = pages(address, size)?;
         self.check_mapped(address, size)?;
-        // While a capture runs, the back end has copies of the shared mappings.
-        let own = |piece: Mapping| self.shared.pieces(piece.range()).next().unwrap_or(piece);
-        let pieces: Vec<Mapping> = self.vulkan.memory().pieces(range).map(own).collect();
+        let pieces = self.frontends_view(range);
         let mut pieces =
             pieces.into_iter().map(|piece| (piece.address, piece.memory.with_protection(protection)));
         if self.recorder().is_some() {
@@ -71,7 +89,7 @@ impl Engine {
         self.vulkan.protect(address, size, protection)?;
         self.shared.unmap(address, size)?;
         pieces
-            .filter(|(_, memory)| memory.is_cpu_visible())
+            .filter(|(_, memory)| is_shared(memory))
             .try_for_each(|(address, memory)| Ok(self.shared.map(address, memory)?))
     }
 

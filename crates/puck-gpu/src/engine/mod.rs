@@ -2,25 +2,30 @@
 
 mod capturing;
 mod display;
+mod hooks;
 mod memory;
+mod state;
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use puck_command_processor::{CommandBuffer, Event as PacketEvent, Queue, Stall};
-use puck_hardware::Guest;
+use puck_command_processor::{Event as PacketEvent, Queue, Stall};
+use puck_hardware::{Guest, GuestAddress};
 use puck_memory::AddressSpace;
 use puck_vulkan::{Ticket, Vulkan};
 
 use self::capturing::Capture;
+use self::hooks::{Call, Hooks};
 use crate::capture::Observed;
 use crate::fence::Signal;
-use crate::queues::Queues;
+use crate::queues::{Job, Queues};
 use crate::{Config, Error, Event, Report, Tally};
 
 /// A wait this long is announced: no frame takes so long, so the guest has probably hung.
 const LONG_STALL: Duration = Duration::from_secs(5);
+const EVERYTHING: Range<u64> = 0..GuestAddress::LIMIT;
 
 pub(crate) struct Engine {
     guest: Guest,
@@ -30,7 +35,12 @@ pub(crate) struct Engine {
     shared: AddressSpace,
     mapped_bytes: u64,
     in_flight: VecDeque<Batch>,
-    due: Vec<(Signal, Result<(), Error>)>,
+    /// Whether packets have run whose work the host GPU has not been given yet.
+    unflushed: bool,
+    /// Whether nothing but hooks has happened since packets last ran.
+    pub undisturbed: bool,
+    hooks: Hooks,
+    due: Vec<Completion>,
     /// Events whose work is done. While capturing, its results have yet to reach the frontend's memory.
     due_events: Vec<Event>,
     subscribers: Vec<Sender<Event>>,
@@ -43,6 +53,9 @@ pub(crate) struct Engine {
     failure: Option<Error>,
 }
 
+/// A fence, and how it ends.
+type Completion = (Signal, Result<(), Error>);
+
 /// Work on the host GPU, and what follows once it is done.
 struct Batch {
     ticket: Ticket,
@@ -50,14 +63,16 @@ struct Batch {
     events: Vec<Event>,
 }
 
-/// What the engine needs next.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How far the work has come.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Activity {
-    /// Another turn.
-    Working,
-    /// A write from the CPU.
+    /// More packets may be able to run.
+    Recording,
+    /// The host GPU has all that can run.
+    Running,
+    /// The rest waits for a write from the CPU.
     Stalled,
-    /// A submission.
+    /// All is done.
     Idle,
 }
 
@@ -70,6 +85,9 @@ impl Engine {
             shared: AddressSpace::default(),
             mapped_bytes: 0,
             in_flight: VecDeque::new(),
+            unflushed: false,
+            undisturbed: false,
+            hooks: Hooks::default(),
             due: Vec::new(),
             due_events: Vec::new(),
             subscribers: Vec::new(),
@@ -101,10 +119,13 @@ impl Engine {
         self.health().and_then(|()| work(self)).map_err(|error| self.fail(error)).ok()
     }
 
-    pub fn accept(&mut self, queue: Queue, buffers: Vec<CommandBuffer>, signal: Signal) {
-        self.report.submissions += buffers.len() as u64;
-        self.guarded(|engine| engine.record_submission(queue, &buffers));
-        self.queues.submit(queue, buffers, signal);
+    pub fn accept(&mut self, queue: Queue, job: Job, signal: Signal) {
+        self.undisturbed = false;
+        if let Job::Run(buffers) = &job {
+            self.report.submissions += buffers.len() as u64;
+        }
+        self.guarded(|engine| engine.record_submission(queue, &job));
+        self.queues.submit(queue, job, signal);
         if self.recorder().is_some() {
             self.guarded(Self::run_recorded);
         }
@@ -113,17 +134,18 @@ impl Engine {
     /// Gets the work a little further. If no packet can run, waits on the host GPU for up to `patience`.
     pub fn turn(&mut self, patience: Duration) -> Activity {
         self.watch_stalls();
-        let working = self.guarded(|engine| {
+        let busy = self.guarded(|engine| {
             if engine.recorder().is_some() {
-                return engine.retry_recorded().map(|()| false);
+                return engine.retry_recorded().map(|()| None);
             }
             let advanced = engine.run_queues()?;
             let in_flight = !engine.in_flight.is_empty();
             engine.retire(if advanced { Duration::ZERO } else { patience })?;
-            Ok(advanced || in_flight)
+            Ok(advanced.then_some(Activity::Recording).or(in_flight.then_some(Activity::Running)))
         });
-        match working {
-            Some(true) => Activity::Working,
+        match busy.flatten() {
+            _ if !self.hooks.due.is_empty() => Activity::Recording,
+            Some(activity) => activity,
             _ if self.queues.has_work() => Activity::Stalled,
             _ => Activity::Idle,
         }
@@ -143,20 +165,28 @@ impl Engine {
         if !self.queues.has_work() {
             return Ok(false);
         }
-        self.vulkan.begin_submission();
+        if !self.undisturbed {
+            self.vulkan.begin_submission();
+        }
         let round = match self.capture.as_mut().and_then(Capture::recorder) {
             Some(recorder) => {
                 self.queues.run(&mut Observed { backend: &mut self.vulkan, log: &mut recorder.log })
             }
             None => self.queues.run(&mut self.vulkan),
         }?;
-        if round.advanced {
-            let events =
-                round.events.into_iter().filter_map(|(queue, event)| self.sort(queue, event)).collect();
+        round.hooked.into_iter().try_for_each(|(queue, packet)| self.prepare_call(queue, packet))?;
+        let events: Vec<_> =
+            round.events.into_iter().filter_map(|(queue, event)| self.sort(queue, event)).collect();
+        // A stream may have a hook for every draw, so a hook alone neither ends a batch nor begins one.
+        self.undisturbed = round.advanced && !self.hooks.due.is_empty() && self.recorder().is_none();
+        let has_news = !events.is_empty() || self.queues.has_finished();
+        let advanced = round.advanced || std::mem::take(&mut self.unflushed);
+        self.unflushed = self.undisturbed && !has_news;
+        if (advanced || has_news) && !self.unflushed {
             let ticket = self.vulkan.flush()?;
             self.in_flight.push_back(Batch { ticket, signals: self.queues.take_finished(), events });
         }
-        Ok(round.advanced)
+        Ok(advanced)
     }
 
     /// Counts a fault now; the other events wait for the work before them.
@@ -183,12 +213,12 @@ impl Engine {
         Ok(())
     }
 
-    /// Sends the events that are due, and returns the fences that are.
-    pub fn take_due(&mut self) -> Vec<(Signal, Result<(), Error>)> {
+    /// Sends the events that are due, and returns the fences and the calls of hooks that are.
+    pub fn take_due(&mut self) -> (Vec<Completion>, Vec<Call>) {
         for event in self.due_events.drain(..) {
             self.subscribers.retain(|subscriber| subscriber.send(event).is_ok());
         }
-        std::mem::take(&mut self.due)
+        (std::mem::take(&mut self.due), std::mem::take(&mut self.hooks.due))
     }
 
     fn watch_stalls(&mut self) {

@@ -5,6 +5,8 @@ use std::ffi::CStr;
 use ash::{ext, khr, vk};
 use puck_features::{Feature, Features};
 
+use super::promoted::{self, find};
+
 /// Features that are an extension and nothing more.
 const PLAIN_EXTENSIONS: [(Feature, &CStr); 3] = [
     (Feature::ShaderStencilExport, ext::shader_stencil_export::NAME),
@@ -44,9 +46,23 @@ macro_rules! structures {
             pub(super) fn chain(&mut self, extensions: &[&CStr]) -> vk::PhysicalDeviceFeatures2<'_> {
                 let mut chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
                 $(if Option::<&CStr>::is_none_or($extension, |name| extensions.contains(&name)) {
+                    self.$name.p_next = std::ptr::null_mut();
                     chain = chain.push_next(&mut self.$name);
                 })*
                 chain
+            }
+
+            /// The structures in the chain of `info`, which must be valid, whose `extensions` it enables too.
+            unsafe fn of(info: &vk::DeviceCreateInfo<'_>, extensions: &[&CStr]) -> Self {
+                let has = |name: &CStr| extensions.contains(&name);
+                // SAFETY: the caller vouches for the chain, and for the pointer to the core's features.
+                unsafe {
+                    let core = find::<vk::PhysicalDeviceFeatures2<'_>>(info).map(|all| all.features);
+                    Self {
+                        core: core.or(info.p_enabled_features.as_ref().copied()).unwrap_or_default(),
+                        $($name: find(info).filter(|_| Option::is_none_or($extension, has)).unwrap_or_default(),)*
+                    }
+                }
             }
 
             fn flags(&self) -> Vec<(Feature, vk::Bool32)> {
@@ -212,7 +228,25 @@ pub(super) fn supported(
     // SAFETY: the chain holds only structures that the device knows.
     unsafe { instance.get_physical_device_features2(physical, &mut chain) };
     structures.core = chain.features;
-    let flags = structures.flags().into_iter().chain(float_controls(controls));
+    collect(structures.flags().into_iter().chain(float_controls(controls)), extensions)
+}
+
+/// The features that `info` enables, and those that need no enabling.
+///
+/// # Safety
+/// `info` is valid, with all that it points to.
+pub(super) unsafe fn declared(info: &vk::DeviceCreateInfo<'_>) -> Features {
+    let properties = float_controls(&Default::default()).map(|(feature, _)| (feature, vk::TRUE));
+    // SAFETY: the caller vouches for `info`.
+    unsafe {
+        let name = |at| CStr::from_ptr(*info.pp_enabled_extension_names.add(at));
+        let extensions: Vec<_> = (0..info.enabled_extension_count as usize).map(name).collect();
+        let flags = [Structures::of(info, &extensions).flags(), promoted::flags(info)].concat();
+        collect(flags.into_iter().chain(properties), &extensions)
+    }
+}
+
+fn collect(flags: impl Iterator<Item = (Feature, vk::Bool32)>, extensions: &[&CStr]) -> Features {
     let flagged = flags.filter(|&(_, flag)| flag == vk::TRUE).map(|(feature, _)| feature);
     let plain = PLAIN_EXTENSIONS.iter().filter(|(_, name)| extensions.contains(name));
     flagged.chain(plain.map(|&(feature, _)| feature)).chain([Feature::Subgroups]).collect()

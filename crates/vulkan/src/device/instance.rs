@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ash::{ext, vk};
 use parking_lot::Mutex;
 
+use super::SharedDevice;
 use crate::{Error, Result};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
@@ -20,7 +21,13 @@ pub struct Instance {
     raw: ash::Instance,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     messages: Arc<Messages>,
-    _entry: ash::Entry,
+    source: Source,
+}
+
+/// What keeps an instance's functions valid.
+enum Source {
+    Loader { _entry: ash::Entry },
+    Frontend { _lent: SharedDevice },
 }
 
 impl Instance {
@@ -45,11 +52,23 @@ impl Instance {
             other => other.into(),
         })?;
         let debug = validation.then(|| ext::debug_utils::Instance::new(&entry, &raw));
-        let mut instance = Self { raw, messenger: None, messages: Arc::default(), _entry: entry };
+        let source = Source::Loader { _entry: entry };
+        let mut instance = Self { raw, messenger: None, messages: Arc::default(), source };
         if let Some(debug) = debug {
             instance.listen(debug)?;
         }
         Ok(instance)
+    }
+
+    /// The frontend's instance, which has its own layers and messengers.
+    pub(super) fn lent(shared: &SharedDevice) -> Self {
+        let source = Source::Frontend { _lent: shared.clone() };
+        Self { raw: shared.instance.clone(), messenger: None, messages: Arc::default(), source }
+    }
+
+    /// Whether the frontend made the instance and its device, and will destroy them.
+    pub(super) fn is_lent(&self) -> bool {
+        matches!(self.source, Source::Frontend { .. })
     }
 
     fn listen(&mut self, debug: ext::debug_utils::Instance) -> Result<()> {
@@ -81,6 +100,9 @@ impl std::ops::Deref for Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
+        if self.is_lent() {
+            return;
+        }
         // SAFETY: a device owns its instance and is destroyed first.
         unsafe {
             if let Some((debug, messenger)) = &self.messenger {

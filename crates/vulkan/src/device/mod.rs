@@ -5,6 +5,8 @@ mod features;
 mod instance;
 mod owned;
 mod physical;
+mod promoted;
+mod shared;
 #[cfg(test)]
 mod tests;
 
@@ -21,6 +23,7 @@ pub(crate) use buffer::{ALIGNMENT, Buffer, Location, Memory, Span};
 use instance::Instance;
 pub(crate) use owned::Owned;
 pub use physical::{DeviceInfo, DeviceKind, devices};
+pub use shared::{DeviceHandles, DeviceRequest, SharedDevice};
 
 use crate::{Options, Result};
 
@@ -33,8 +36,8 @@ pub struct Device {
     pub(crate) raw: ash::Device,
     /// The physical device.
     pub(crate) physical: vk::PhysicalDevice,
-    /// A queue that can draw and dispatch.
-    pub(crate) queue: vk::Queue,
+    /// A queue that can draw and dispatch. The frontend and other GPUs may use it too.
+    pub(crate) queue: Arc<Mutex<vk::Queue>>,
     /// The family of that queue.
     pub(crate) queue_family: u32,
     /// The physical device's properties.
@@ -54,12 +57,30 @@ pub struct Device {
 }
 
 impl Device {
-    /// Opens the device that `options` names, with every feature that it does not leave out.
+    /// Opens the device that `options` names or shares, with every feature that it does not leave out.
     pub fn open(options: &Options) -> Result<Arc<Self>> {
+        if let Some(shared) = &options.shared {
+            let (instance, enabled) = (Instance::lent(shared), shared.enabled_without(&options.without)?);
+            // SAFETY: the frontend vouched for the device.
+            let raw = unsafe { ash::Device::load(instance.fp_v1_0(), shared.device) };
+            return Self::new(instance, shared.physical.clone(), enabled, raw, Arc::clone(&shared.queue));
+        }
         let instance = Instance::new(options.validation)?;
         let physical = physical::choose(&instance, options.device.as_deref())?;
         let enabled = physical.info.supported.enable(&options.without)?;
         let raw = create(&instance, &physical, &enabled)?;
+        // SAFETY: the device was created with this queue.
+        let queue = unsafe { raw.get_device_queue(physical.queue_family, 0) };
+        Self::new(instance, physical, enabled, raw, Arc::new(Mutex::new(queue)))
+    }
+
+    fn new(
+        instance: Instance,
+        physical: physical::Physical,
+        enabled: Enabled,
+        raw: ash::Device,
+        queue: Arc<Mutex<vk::Queue>>,
+    ) -> Result<Arc<Self>> {
         let (first, last) = BLOCK_SIZES;
         let sizes = AllocationSizes::new(first, first);
         let allocator = Allocator::new(&AllocatorCreateDesc {
@@ -71,11 +92,10 @@ impl Device {
             allocation_sizes: sizes.with_max_device_memblock_size(last).with_max_host_memblock_size(last),
         });
         // SAFETY: nothing has been made from the device yet.
-        let allocator = allocator.inspect_err(|_| unsafe { raw.destroy_device(None) })?;
+        let allocator = allocator.inspect_err(|_| unsafe { release(&instance, &raw) })?;
         let imports = enabled.has(Feature::ExternalMemoryHost);
         Ok(Arc::new(Self {
-            // SAFETY: the device was created with this queue.
-            queue: unsafe { raw.get_device_queue(physical.queue_family, 0) },
+            queue,
             host_import: imports.then(|| ext::external_memory_host::Device::new(&instance, &raw)),
             raw,
             physical: physical.raw,
@@ -160,9 +180,9 @@ impl Device {
 }
 
 fn create(instance: &Instance, physical: &physical::Physical, enabled: &Enabled) -> Result<ash::Device> {
-    let (mut structures, extensions) = features::Structures::enabling(enabled.features());
-    let mut chain = structures.chain(&extensions);
-    let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
+    let mut request = DeviceRequest::enabling(physical, enabled);
+    let names: Vec<_> = request.extensions.iter().map(|name| name.as_ptr()).collect();
+    let mut chain = request.features();
     let queue = vk::DeviceQueueCreateInfo::default().queue_family_index(physical.queue_family);
     let queues = [queue.queue_priorities(&[1.0])];
     let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
@@ -170,12 +190,23 @@ fn create(instance: &Instance, physical: &physical::Physical, enabled: &Enabled)
     Ok(unsafe { instance.create_device(physical.raw, &info.push_next(&mut chain), None) }?)
 }
 
+/// Destroys a device unless it is the frontend's.
+///
+/// # Safety
+/// All that Puck made from it is gone.
+unsafe fn release(instance: &Instance, device: &ash::Device) {
+    if !instance.is_lent() {
+        // SAFETY: the caller vouches for it.
+        unsafe { device.destroy_device(None) };
+    }
+}
+
 impl Drop for Device {
     fn drop(&mut self) {
         // SAFETY: whatever was made from the device held a reference to it, so all of that is gone.
         unsafe {
             ManuallyDrop::drop(&mut self.allocator);
-            self.raw.destroy_device(None);
+            release(&self.instance, &self.raw);
         }
     }
 }

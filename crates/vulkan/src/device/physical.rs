@@ -49,6 +49,7 @@ pub struct DeviceInfo {
 }
 
 /// A device that could be opened.
+#[derive(Clone)]
 pub(super) struct Physical {
     pub raw: vk::PhysicalDevice,
     pub info: DeviceInfo,
@@ -60,11 +61,11 @@ pub(super) struct Physical {
 
 /// Lists the devices of Vulkan 1.3 or later that can draw, the preferred one first.
 pub fn devices() -> Result<Vec<DeviceInfo>> {
-    Ok(enumerate(&Instance::new(false)?)?.into_iter().map(|physical| physical.info).collect())
+    Ok(enumerate(&*Instance::new(false)?)?.into_iter().map(|physical| physical.info).collect())
 }
 
 /// The preferred device among those whose name contains `name`.
-pub(super) fn choose(instance: &Instance, name: Option<&str>) -> Result<Physical> {
+pub(super) fn choose(instance: &ash::Instance, name: Option<&str>) -> Result<Physical> {
     let mut all = enumerate(instance)?;
     let Some(name) = name else {
         all.sort_by_key(|physical| physical.info.supported.enable(&[]).is_err());
@@ -80,7 +81,7 @@ pub(super) fn choose(instance: &Instance, name: Option<&str>) -> Result<Physical
     }
 }
 
-fn enumerate(instance: &Instance) -> Result<Vec<Physical>> {
+fn enumerate(instance: &ash::Instance) -> Result<Vec<Physical>> {
     // SAFETY: the instance is alive.
     let handles = match unsafe { instance.enumerate_physical_devices() } {
         // This is how the loader says that its drivers found no hardware.
@@ -92,7 +93,12 @@ fn enumerate(instance: &Instance) -> Result<Vec<Physical>> {
     Ok(all)
 }
 
-fn describe(instance: &Instance, raw: vk::PhysicalDevice) -> Option<Physical> {
+pub(super) fn is_universal(family: &vk::QueueFamilyProperties) -> bool {
+    family.queue_flags.contains(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
+}
+
+/// `None` for a device that is older than Vulkan 1.3, or cannot draw.
+pub(super) fn describe(instance: &ash::Instance, raw: vk::PhysicalDevice) -> Option<Physical> {
     // SAFETY: `raw` came from this instance.
     let (properties, memory, families, extensions) = unsafe {
         (
@@ -105,8 +111,7 @@ fn describe(instance: &Instance, raw: vk::PhysicalDevice) -> Option<Physical> {
     if properties.api_version < vk::API_VERSION_1_3 {
         return None;
     }
-    let universal = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
-    let queue_family = families.iter().position(|family| family.queue_flags.contains(universal))? as u32;
+    let queue_family = families.iter().position(is_universal)? as u32;
     let extensions: Vec<_> = extensions.iter().filter_map(|it| it.extension_name_as_c_str().ok()).collect();
 
     let mut vulkan11 = vk::PhysicalDeviceVulkan11Properties::default();

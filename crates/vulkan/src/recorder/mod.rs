@@ -170,10 +170,10 @@ impl Recorder {
         self.record_barrier(batch.commands, vk::PipelineStageFlags2::HOST, vk::AccessFlags2::HOST_READ);
         let commands = [batch.commands];
         let info = vk::SubmitInfo::default().command_buffers(&commands);
-        // SAFETY: the command buffer is recording, the fence is unsignalled, and only this uses the queue.
+        // SAFETY: the command buffer is recording, the fence is unsignalled, and the queue is locked.
         unsafe {
             self.device.raw.end_command_buffer(batch.commands)?;
-            self.device.raw.queue_submit(self.device.queue, &[info], *batch.fence)?;
+            self.device.raw.queue_submit(*self.device.queue.lock(), &[info], *batch.fence)?;
         }
         self.submitted = self.next();
         self.length = 0;
@@ -219,8 +219,8 @@ impl Recorder {
 
     /// Waits until the device is idle or lost, after which anything may be dropped.
     pub fn quiesce(&self) {
-        // SAFETY: only this uses the queue.
-        let _ = unsafe { self.device.raw.queue_wait_idle(self.device.queue) };
+        // SAFETY: the queue is locked.
+        let _ = unsafe { self.device.raw.queue_wait_idle(*self.device.queue.lock()) };
     }
 
     fn commands(&mut self) -> Result<vk::CommandBuffer> {

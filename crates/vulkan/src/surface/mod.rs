@@ -12,6 +12,7 @@ mod decode;
 mod entry;
 mod fast_clear;
 mod formats;
+mod frame;
 mod image;
 mod need;
 mod passes;
@@ -39,6 +40,7 @@ use rustc_hash::FxHashMap;
 
 use self::cache::{Cache, Found};
 use self::constants::Constants;
+pub use self::frame::FrameImage;
 use self::need::Need;
 use self::sampler::{Border, Samplers};
 pub use self::speed::TilingRig;

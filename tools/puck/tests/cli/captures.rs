@@ -52,7 +52,7 @@ fn a_damaged_capture_is_refused_by_name_under_a_memory_cap() {
     let scene = captured("");
     let bytes = scene.read("c.puck");
     for (index, cause) in
-        [(0, "not a capture"), (8, "format version 254"), (27, "block's header"), (60, "block's data")]
+        [(0, "not a capture"), (8, "format version 253"), (27, "block's header"), (60, "block's data")]
     {
         let mut damaged = bytes.clone();
         damaged[index] ^= 0xff;
