@@ -181,6 +181,7 @@ impl<'a> Translator<'a> {
             live: &marks,
             hoisted: &|value| is_hoisted(function, value, options),
             waves: &waves,
+            options,
             threads: role.threads(),
             pixels: stage == HostStage::Fragment,
             reports_faults: stores.is_none_or(|feature| options.enabled.has(feature)),

@@ -1,7 +1,7 @@
 //! One pass over the functions, for the needs that no declaration shows.
 
 use puck_features::{Enabled, Feature, Stage};
-use rspirv::spirv::{ImageOperands, Op, StorageClass, Word};
+use rspirv::spirv::{ImageOperands, MemoryAccess, Op, StorageClass, Word};
 use rustc_hash::FxHashMap;
 
 use crate::module::{Module, instructions};
@@ -14,6 +14,8 @@ pub(crate) struct Effects {
     pub discards: bool,
     /// It writes to a buffer or an image.
     pub stores: bool,
+    /// Some such write is more than a report to the host. Reports are marked `Nontemporal`.
+    pub stores_results: bool,
 }
 
 /// Checks the instructions of `module`.
@@ -49,7 +51,10 @@ impl Scan<'_> {
             (Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation, _) => {
                 self.effects.discards = true
             }
-            (Op::ImageWrite, _) => self.effects.stores = true,
+            (Op::ImageWrite, _) => (self.effects.stores, self.effects.stores_results) = (true, true),
+            (Op::Store, &[_, _, access, ..]) if access & MemoryAccess::NONTEMPORAL.bits() != 0 => {
+                self.effects.stores = true
+            }
             (Op::Store | Op::CopyMemory | Op::AtomicStore, &[pointer, ..]) => self.store(pointer),
             (Op::AtomicLoad, &[result, _, pointer, ..]) => return self.atomic(result, pointer),
             (_, &[result, _, pointer, ..]) if within(Op::AtomicExchange, Op::AtomicXor) => {
@@ -74,8 +79,9 @@ impl Scan<'_> {
 
     fn store(&mut self, pointer: Word) {
         use StorageClass::{Function, Output, Private, Workgroup};
-        self.effects.stores |=
-            !matches!(self.pointers.get(&pointer), Some(Function | Output | Private | Workgroup));
+        if !matches!(self.pointers.get(&pointer), Some(Function | Output | Private | Workgroup)) {
+            (self.effects.stores, self.effects.stores_results) = (true, true);
+        }
     }
 
     fn bits(&self, type_id: Word) -> Option<u32> {

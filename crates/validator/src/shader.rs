@@ -74,7 +74,7 @@ impl Shader {
         output
             .map(|output| Subject::BuiltIn(output, Direction::Output))
             .or(self.effects.discards.then_some(Subject::Discard))
-            .or(self.effects.stores.then_some(Subject::Store(self.stage)))
+            .or(self.effects.stores_results.then_some(Subject::Store(self.stage)))
     }
 
     fn check_stage(&self, expected: Stage) -> Result<(), Refusal> {

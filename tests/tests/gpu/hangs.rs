@@ -88,3 +88,12 @@ fn vertex_and_pixel_shaders_are_watched_even_if_the_pixel_is_killed() {
     machine.flat_pixel_shader().vertices_through(&vertices, &format!("{count}\nv_mov_b32 v14, v4")).draw(6);
     assert_fault(&machine.run_unchecked(), "hangs");
 }
+
+#[test]
+fn a_watched_pixel_shader_that_ends_is_drawn() {
+    let mut machine = Machine::new();
+    let target = machine.color_target(Shape::COLOR);
+    let source = format!("{COUNT}\nv_cvt_f32_u32 v4, s10\nexp mrt0 v4, v4, v4, v4 done vm");
+    machine.pixel_shader(SpiPsInputEna(0), &[0, 0, 0, 0, 77], &source).cover().run();
+    machine.expect(&target, |_| [77f32; 4]);
+}

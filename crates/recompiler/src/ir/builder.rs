@@ -176,6 +176,17 @@ impl Builder {
         self.core.borrow_mut().open_loop();
     }
 
+    /// Begins a loop of at most `turns` that stands for copies of its body. Hosts are told not to unroll it.
+    pub fn begin_rolled_loop(&self, turns: u32) {
+        let (turns, core) = (self.word(turns).value, &mut *self.core.borrow_mut());
+        let start = core.open_loop();
+        core.function.complete(start, 1, turns);
+    }
+
+    pub fn is_in_loop(&self) -> bool {
+        self.core.borrow().innermost_loop().is_some()
+    }
+
     /// A variable of the innermost loop. Its next value is set by [`Self::carry`].
     pub fn loop_phi<'b>(&'b self, first: Node<'b>, uniform: bool) -> Node<'b> {
         self.add(Op::LoopPhi(uniform), first.kind(), &[first.value])

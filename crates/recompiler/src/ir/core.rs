@@ -236,10 +236,15 @@ impl Core {
         (frame.parent, marker)
     }
 
-    pub fn open_loop(&mut self) {
+    pub fn open_loop(&mut self) -> Value {
         let parent = self.marker(Op::Loop, Value::NONE);
         let outer = self.frames.last().copied().unwrap_or_default();
         self.frames.push(Frame { parent, ..outer });
+        parent
+    }
+
+    pub fn innermost_loop(&self) -> Option<Value> {
+        self.frames.iter().map(|frame| frame.parent).rfind(|&parent| self.function[parent].op == Op::Loop)
     }
 
     pub fn close_loop(&mut self, again: Value) {

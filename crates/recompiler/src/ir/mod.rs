@@ -12,6 +12,7 @@ mod logic;
 mod node;
 mod op;
 mod print;
+mod rolled;
 mod simplify;
 
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,7 @@ pub use function::{Function, Inst, Value};
 pub use known::Known;
 pub use node::Node;
 pub use op::*;
+pub use rolled::pick;
 
 /// The type of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

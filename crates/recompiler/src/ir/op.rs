@@ -86,7 +86,8 @@ pub enum Op {
     EndIf,
     /// The condition, the value from either arm, and the `If`.
     Phi,
-    /// Its `EndLoop`. The body runs at least once, so its values can be used after it.
+    /// Its `EndLoop` and, for a rolled loop, its most turns. The body runs at least once, so its values can be
+    /// used after it.
     Loop,
     /// The first value, and the value for the next turn. True if all lanes hold the same.
     LoopPhi(bool),
@@ -108,6 +109,8 @@ pub enum Host {
     Derivative(u8),
     /// A device address. The `U64` there, which nothing changes while the shader runs.
     PageEntry,
+    /// A device address, and two words to store there at the shader's end unless others are noted later.
+    NoteFault,
     /// Waits for the subgroup, and orders its shared memory or else its device memory.
     Sync {
         shared: bool,
@@ -264,7 +267,10 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Self::Store(_) | Self::Atomic(..) | Self::Barrier | Self::Fence => true,
-            Self::Output(_) | Self::Kill | Self::Require | Self::Host(Host::Sync { .. }) => true,
+            Self::Output(_)
+            | Self::Kill
+            | Self::Require
+            | Self::Host(Host::Sync { .. } | Host::NoteFault) => true,
             Self::Load(access) => access.coherent,
             Self::Image(image) => image.kind.writes(),
             _ => false,

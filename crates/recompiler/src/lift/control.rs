@@ -30,9 +30,13 @@ impl<'b> Lifter<'b, '_> {
     fn block(&mut self, block: usize) -> Result<()> {
         let graph = self.program.graph;
         self.variables.set(Variable::flag(block), self.b.truth(false));
-        for index in graph.blocks[block].instructions.clone() {
-            self.current = index;
-            self.instruction(&graph.instructions[index].instruction)?;
+        let mut left = graph.blocks[block].instructions.clone();
+        while !left.is_empty() {
+            self.current = left.start;
+            left.start += match self.clause(&graph.instructions[left.clone()])? {
+                Some(length) => length,
+                None => self.instruction(&graph.instructions[left.start].instruction).map(|()| 1)?,
+            };
             Cause::limit("operations", self.b.function().len(), MAX_VALUES)?;
         }
         Ok(())

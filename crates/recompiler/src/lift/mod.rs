@@ -5,6 +5,7 @@
 //! by EXEC, between the new value and the old.
 
 mod alu;
+mod clause;
 mod control;
 mod export;
 mod image;
@@ -22,7 +23,7 @@ pub(crate) use stages::{Role, pull_through, record_targets};
 use variables::Variables;
 
 use crate::flow::{Graph, Jumps, Statement, Vote};
-use crate::ir::{Builder, Node, Value};
+use crate::ir::{Builder, Node, Value, pick};
 use crate::plan::Planner;
 use crate::{Cause, ImageUse, Options, Refusal, SamplerUse, State};
 
@@ -147,13 +148,4 @@ fn either<'b>(
         Some(false) => no(),
         None => condition.select(yes(), no()),
     }
-}
-
-/// The entry of `choices` at `index`, or the last if there is none.
-fn pick<'b>(index: Node<'b>, choices: &[Node<'b>]) -> Node<'b> {
-    let last = choices.len() - 1;
-    if let Some(index) = index.constant() {
-        return choices[last.min(index as usize)];
-    }
-    (0..last).rev().fold(choices[last], |rest, at| index.equals(at as u32).select(choices[at], rest))
 }

@@ -10,22 +10,27 @@ const MAX_FOLLOWED: u32 = 1024;
 
 /// The loops, in order, that are not proved to take at most `budget` turns between them.
 pub(crate) fn open_ended_loops(function: &Function, live: &Live, mut budget: u32) -> Vec<Value> {
+    let mut spend =
+        |turns: Option<u32>| turns.and_then(|turns| budget.checked_sub(turns)).map(|left| budget = left);
+    let loops = total_turns(function, live).into_iter();
+    loops.filter_map(|(start, turns)| spend(turns).is_none().then_some(start)).collect()
+}
+
+/// Each loop in order, with the most turns that it takes in a run of the shader, if that is known.
+pub(super) fn total_turns(function: &Function, live: &Live) -> Vec<(Value, Option<u32>)> {
     let mut bounds = FxHashMap::default();
     for (start, turns) in live.iter().filter_map(|test| bound(function, test)) {
         bounds.entry(start).and_modify(|least: &mut u32| *least = turns.min(*least)).or_insert(turns);
     }
-    // For each loop around this point, the most turns that it takes in all.
     let (mut around, mut found) = (Vec::<Option<u32>>::new(), Vec::new());
     for value in live.iter() {
         match function[value].op {
             Op::Loop => {
+                let own = function.rolled_turns(value).or(bounds.get(&value).copied());
                 let entries = around.last().copied().unwrap_or(Some(1));
-                let turns = || entries?.checked_mul(*bounds.get(&value)?).filter(|&turns| turns <= budget);
-                around.push(turns());
-                match around.last() {
-                    Some(Some(turns)) => budget -= turns,
-                    _ => found.push(value),
-                }
+                let turns = entries.zip(own).and_then(|(entries, own)| entries.checked_mul(own));
+                around.push(turns);
+                found.push((value, turns));
             }
             Op::EndLoop => _ = around.pop(),
             _ => {}

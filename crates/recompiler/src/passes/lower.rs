@@ -1,15 +1,13 @@
 //! Replaces what only a guest wave has: its lanes, its memory and its registers.
 
-use rustc_hash::FxHashMap;
-
+use super::clusters::Clusters;
 use super::cross_lane::Lanes;
 use super::memory::Memory;
 use super::rebuild::Rebuild;
-use super::turns::{in_turns, is_worth_a_loop};
 use super::{Link, Live, Shared, Waves};
-use crate::Cause;
 use crate::ir::{Builder, Function, Host, ImageOp, Op, Type, Value};
 use crate::plan::Planner;
+use crate::{Cause, Options};
 
 pub(crate) struct Lowering<'a> {
     pub function: &'a Function,
@@ -17,6 +15,7 @@ pub(crate) struct Lowering<'a> {
     /// Whether a value comes from the parameter block.
     pub hoisted: &'a dyn Fn(Value) -> bool,
     pub waves: &'a Waves,
+    pub options: &'a Options,
     /// The guest workgroup, in a stage that has one.
     pub threads: Option<[u32; 3]>,
     /// The stage has helper invocations.
@@ -52,15 +51,14 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
         helpers: lowering.pixels && (waves.link != Link::Alone || atomics()),
     };
     let memory = Memory::new(b, planner.buffer_words(), lowering.reports_faults, lowering.shared);
-    let meeting_points: FxHashMap<Value, bool> = waves.meeting_points.iter().copied().collect();
     let barrier = |only_shared: bool| {
         let steps: &[Op] = if only_shared { &[Op::Barrier] } else { &[Op::Fence, Op::Barrier, Op::Fence] };
         steps.iter().fold(b.none(), |_, &op| b.leaf(op, Type::Void))
     };
-    let mut turns = Vec::new();
+    let (mut clusters, order) = Clusters::find(lowering).unzip();
     let mut rebuild = Rebuild::new(old, b, waves.slots as usize);
     rebuild.running = lanes.any_started();
-    rebuild.run(live, lowering.hoisted, |rebuild, value, slot| {
+    rebuild.run(order.as_ref().unwrap_or(live), lowering.hoisted, |rebuild, value, slot| {
         let inst = &old[value];
         if (lowering.hoisted)(value) {
             let mut half = |high| b.leaf(Op::Parameter(planner.parameter(old, value, high)), Type::U32);
@@ -70,7 +68,7 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
         if matches!(inst.op, Op::Alu(_)) {
             return None;
         }
-        if let Some(&shared) = meeting_points.get(&value).filter(|_| slot == 0) {
+        if let Some(shared) = waves.meets_before(value).filter(|_| slot == 0) {
             let shared = shared && lowering.shared.spill().is_none();
             if waves.per_lane {
                 barrier(shared)
@@ -79,26 +77,19 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
             };
         }
         let operands = || rebuild.operands(value, slot);
-        let access = |operands| match inst.op {
-            Op::Load(access) => memory.load(access.in_slot(slot), operands),
-            Op::Store(access) => memory.store(access.in_slot(slot), operands),
-            Op::Atomic(space, operation) => memory.atomic(space, operation, operands),
-            _ => b.none(),
-        };
+        if let Some(result) = clusters.as_mut().and_then(|it| it.lower(rebuild, &memory, value, slot)) {
+            return Some(result);
+        }
         match inst.op {
-            _ if is_worth_a_loop(rebuild, value) => {
-                if slot == 0 {
-                    turns = in_turns(rebuild, value, access);
-                }
-                Some(turns[slot])
-            }
             Op::Barrier => {
                 Some(if slot == 0 { barrier(lowering.shared.spill().is_none()) } else { b.none() })
             }
             Op::Any if waves.passes(value) => Some(b.truth(true)),
             Op::Twin => Some(rebuild.get(inst.args[0], slot)),
             Op::Output(_) | Op::Kill | Op::Require if slot > 0 => Some(b.none()),
-            Op::Load(_) | Op::Store(_) | Op::Atomic(..) => Some(access(operands())),
+            Op::Load(access) => Some(memory.load(access.in_slot(slot), operands())),
+            Op::Store(access) => Some(memory.store(access.in_slot(slot), operands())),
+            Op::Atomic(space, operation) => Some(memory.atomic(space, operation, operands())),
             Op::Image(image) => Some(memory.image(image, inst.kind, operands())),
             _ => lanes.lower(rebuild, value, slot),
         }

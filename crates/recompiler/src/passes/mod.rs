@@ -3,6 +3,7 @@
 //! There are few passes, because the builder folds, shares and simplifies whatever it is given:
 //! building a function again is itself the optimiser.
 
+mod clusters;
 mod counted;
 mod cross_lane;
 mod footprint;
@@ -15,7 +16,6 @@ mod memory;
 mod rebuild;
 mod shared;
 mod tidy;
-mod turns;
 mod waves;
 
 pub(crate) use counted::open_ended_loops;

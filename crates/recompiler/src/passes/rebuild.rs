@@ -60,10 +60,6 @@ impl<'b> Rebuild<'b> {
         (0..self.slots).map(move |slot| self.get(value, slot))
     }
 
-    pub fn is_in_loop(&self) -> bool {
-        !self.loops.is_empty()
-    }
-
     pub fn operands(&self, value: Value, slot: usize) -> [Node<'b>; 4] {
         self.old[value].args.map(|arg| self.get(arg, slot))
     }
@@ -142,7 +138,9 @@ impl<'b> Rebuild<'b> {
                 self.open.pop_if(|_| op == Op::EndIf);
             }
             Op::Loop if repeats(self.old, value) => {
-                b.begin_loop();
+                self.old
+                    .rolled_turns(value)
+                    .map_or_else(|| b.begin_loop(), |turns| b.begin_rolled_loop(turns));
                 self.loops.push(Vec::new());
             }
             Op::EndLoop if self.old.constant(args[0]) != Some(0) => {

@@ -31,7 +31,7 @@ pub(crate) struct Waves {
     /// Each compute invocation is one guest thread, which keeps its place in its wave.
     pub per_lane: bool,
     /// See [`meeting_points`].
-    pub meeting_points: Vec<(Value, bool)>,
+    meeting_points: Vec<(Value, bool)>,
     /// See [`votes_to_pass`].
     passed_votes: Vec<Value>,
 }
@@ -110,6 +110,12 @@ impl Waves {
             (waves.link, waves.meeting_points) = (Link::Subgroup(width), points);
         }
         Self { slots: size / waves.width(), ..waves }
+    }
+
+    /// Whether the lanes must wait for each other before an access, and if so whether it is to shared memory.
+    pub fn meets_before(&self, access: Value) -> Option<bool> {
+        let at = self.meeting_points.binary_search_by_key(&access, |&(point, _)| point).ok()?;
+        Some(self.meeting_points[at].1)
     }
 
     /// Whether a vote is made to pass.

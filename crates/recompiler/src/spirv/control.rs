@@ -61,6 +61,15 @@ impl Writer<'_> {
         self.branch(self.id(condition), yes, no, yes);
     }
 
+    /// Writes `body` to run only if `condition` holds, which it seldom does.
+    pub(super) fn rarely(&mut self, condition: Word, body: impl FnOnce(&mut Self)) {
+        let [yes, merge] = [(); 2].map(|()| self.builder.id());
+        self.instruct(spirv::Op::SelectionMerge, &[merge, SelectionControl::DONT_FLATTEN.bits()], &[]);
+        self.branch(condition, yes, merge, yes);
+        body(self);
+        self.jump(merge, merge);
+    }
+
     /// `incoming` is a value and its block, twice.
     fn phi(&mut self, phi: Value, incoming: [Word; 4]) {
         self.ids[phi.index()] = self.compute(spirv::Op::Phi, self.function[phi].kind, &incoming);
@@ -71,7 +80,7 @@ impl Writer<'_> {
         let [condition, second, end, _] = self.function[value].args;
         match self.function[value].op {
             Op::Kill => {
-                self.report_hang();
+                self.report();
                 let merge = self.builder.id();
                 self.select(condition, merge, merge);
                 self.statement(spirv::Op::Kill, vec![]);
@@ -136,7 +145,9 @@ impl Writer<'_> {
             results.push((value, self.compute(spirv::Op::Phi, kind, &[first, before, 0, other])));
             unfinished.push((self.code.len() - 2, value));
         }
-        self.instruct(spirv::Op::LoopMerge, &[merge, other, LoopControl::NONE.bits()], &[]);
+        let control =
+            self.function.rolled_turns(start).map_or(LoopControl::NONE, |_| LoopControl::DONT_UNROLL);
+        self.instruct(spirv::Op::LoopMerge, &[merge, other, control.bits()], &[]);
         match results.pop() {
             Some((_, goes_on)) => self.instruct(spirv::Op::BranchConditional, &[goes_on, body, merge], &[]),
             None => self.instruct(spirv::Op::Branch, &[body], &[]),
@@ -167,7 +178,7 @@ impl Writer<'_> {
             .collect()
     }
 
-    fn null(&mut self, kind: Type) -> Word {
+    pub(super) fn null(&mut self, kind: Type) -> Word {
         let kind = self.type_of(kind);
         self.builder.constant_null(kind)
     }

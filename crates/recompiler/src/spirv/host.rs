@@ -22,7 +22,7 @@ impl Writer<'_> {
         let [a, b, ..] = inst.args.map(|arg| self.id(arg));
         let (op, capability, second) = match host {
             Host::PageEntry => return self.page_entry(a),
-            Host::Sync { .. } => unreachable!("a barrier has no value"),
+            Host::Sync { .. } | Host::NoteFault => unreachable!("{host:?} has no value"),
             Host::Derivative(axis) => {
                 self.capability(Capability::DerivativeControl);
                 return self.compute(

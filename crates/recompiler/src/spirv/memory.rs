@@ -8,6 +8,9 @@ use super::types::{Shape, Sharing};
 use super::{Global, Result, Writer};
 use crate::ir::{Access, Atomic, Host, Inst, Op, Space, Type};
 
+/// The cell in which a module leaves a report.
+pub(super) const REPORT: Access = Access { space: Space::Device, bytes: 8, alignment: 8, coherent: true };
+
 fn aligned(bytes: u32) -> [Operand; 2] {
     [Operand::MemoryAccess(MemoryAccess::ALIGNED), Operand::LiteralBit32(bytes)]
 }
@@ -51,12 +54,7 @@ impl Writer<'_> {
     }
 
     /// A pointer to what is at `address`, and the memory operands of an access through it.
-    pub(super) fn pointer(
-        &mut self,
-        access: Access,
-        address: Word,
-        contents: Word,
-    ) -> (Word, Option<[Operand; 2]>) {
+    fn pointer(&mut self, access: Access, address: Word, contents: Word) -> (Word, Option<[Operand; 2]>) {
         let (key, class, bytes) = match access.space {
             Space::Shared => (Global::Shared, StorageClass::Workgroup, self.target.shared_bytes),
             Space::Private(slot) => (Global::Private(slot), StorageClass::Private, self.target.private_bytes),
@@ -83,9 +81,9 @@ impl Writer<'_> {
         self.emit(spirv::Op::Load, kind, [Operand::IdRef(pointer)].into_iter().chain(aligned(8)).collect())
     }
 
-    pub(super) fn load(&mut self, access: Access, inst: &Inst) -> Word {
-        let kind = self.type_of(inst.kind);
-        let (pointer, memory) = self.pointer(access, self.id(inst.args[1]), kind);
+    pub(super) fn load_at(&mut self, access: Access, kind: Type, address: Word) -> Word {
+        let kind = self.type_of(kind);
+        let (pointer, memory) = self.pointer(access, address, kind);
         self.emit(
             spirv::Op::Load,
             kind,
@@ -120,6 +118,14 @@ impl Writer<'_> {
             [pointer, data].map(Operand::IdRef).into_iter().chain(memory.into_iter().flatten()).collect(),
         );
         Ok(())
+    }
+
+    /// The mark tells the validator that no result of the guest's depends on this store.
+    pub(super) fn store_report(&mut self, cell: Word, record: Word) {
+        let kind = self.type_of(Type::Words(2));
+        let (pointer, _) = self.pointer(REPORT, cell, kind);
+        let marks = MemoryAccess::ALIGNED | MemoryAccess::NONTEMPORAL;
+        self.instruct(spirv::Op::Store, &[pointer, record, marks.bits(), REPORT.alignment.into()], &[]);
     }
 
     pub(super) fn may_write(&self) -> Result<()> {

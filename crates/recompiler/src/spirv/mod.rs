@@ -7,6 +7,7 @@ mod alu;
 mod code;
 mod control;
 mod declare;
+mod faults;
 mod floats;
 mod host;
 mod image;
@@ -71,6 +72,7 @@ enum Global {
     Shared,
     Private(u8),
     TurnsLeft,
+    Fault,
     Image(u16),
     Sampler(u16),
 }
@@ -108,6 +110,8 @@ struct Writer<'a> {
     /// The phis of each `If` and `Loop`.
     phis: FxHashMap<Value, Vec<Value>>,
     watchdog: Watchdog,
+    /// Where a fault is reported, if one can be noted.
+    fault_cell: Value,
 }
 
 pub(crate) fn write(
@@ -119,9 +123,11 @@ pub(crate) fn write(
     let order = &live.values[..];
     let mut module = Module::default();
     let mut phis: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
+    let mut fault_cell = Value::NONE;
     for &value in order {
         match function[value].op {
             Op::Supplied(which) => module.supplied.push((which, planner.reserve(which.words()))),
+            Op::Host(Host::NoteFault) => fault_cell = function[value].args[0],
             Op::Phi => phis.entry(function[value].args[3]).or_default().push(value),
             Op::LoopPhi(_) => phis.entry(function.info(value).parent).or_default().push(value),
             _ => {}
@@ -166,6 +172,7 @@ pub(crate) fn write(
         },
         phis,
         watchdog,
+        fault_cell,
     };
     writer.body()?;
     Ok(writer.finish())
@@ -184,6 +191,7 @@ impl Writer<'_> {
         let entry = self.builder.id();
         self.begin_block(entry);
         self.start_watchdog();
+        self.start_faults();
         let (function, order) = (self.function, self.order);
         for &value in order.iter().filter(|&&value| function[value].op.is_leaf()) {
             self.ids[value.index()] = self.leaf(value)?;
@@ -191,7 +199,7 @@ impl Writer<'_> {
         for &value in order.iter().filter(|&&value| !function[value].op.is_leaf()) {
             self.instruction(value)?;
         }
-        self.report_hang();
+        self.report();
         self.statement(spirv::Op::Return, vec![]);
         self.instruct(spirv::Op::FunctionEnd, &[], &[]);
         if self.scalars[types::index(Type::F64)] != 0 {
@@ -231,7 +239,7 @@ impl Writer<'_> {
             Op::Component(at) => self.extract(inst.kind, self.id(inst.args[0]), at.into()),
             Op::Host(host) if inst.kind != Type::Void => self.host(host, &inst),
             Op::Clock { device } => self.clock(device)?,
-            Op::Load(access) => self.load(access, &inst),
+            Op::Load(access) => self.load_at(access, inst.kind, self.id(inst.args[1])),
             Op::Atomic(space, operation) => self.atomic(space, operation, &inst)?,
             Op::Image(image) => self.image(image, &inst)?,
             Op::Store(access) => return self.store(access, &inst),
@@ -240,6 +248,10 @@ impl Writer<'_> {
                 return Err(Cause::Unsupported(
                     "a primitive shader that changes its primitives, as a vertex shader,",
                 ));
+            }
+            Op::Host(Host::NoteFault) => {
+                self.note_fault(self.id(inst.args[1]));
+                return Ok(());
             }
             Op::Barrier | Op::Fence | Op::Host(Host::Sync { .. }) => {
                 self.barrier(inst.op);

@@ -1,10 +1,10 @@
 //! Ends an invocation's loops once they have taken too many turns between them, and reports that.
 
-use rspirv::dr::Operand;
-use rspirv::spirv::{self, LoopControl, SelectionControl, StorageClass, Word};
+use rspirv::spirv::{self, LoopControl, StorageClass, Word};
 
+use super::memory::REPORT;
 use super::{Global, Writer};
-use crate::ir::{Access, Function, Space, Type, Value};
+use crate::ir::{Function, Type, Value};
 use crate::passes::{Live, open_ended_loops};
 use crate::plan::Planner;
 use crate::{Hang, Supplied};
@@ -77,7 +77,8 @@ impl Writer<'_> {
 
     /// Counts a turn of the loop `start`, and returns the condition for another.
     pub(super) fn count_turn(&mut self, start: Value, again: Word) -> Word {
-        if !self.counts_turns() || self.watchdog.loops.binary_search(&start).is_err() {
+        let is_guests = self.function.rolled_turns(start).is_none();
+        if !is_guests || !self.counts_turns() || self.watchdog.loops.binary_search(&start).is_err() {
             return again;
         }
         let left = self.with_turns_left(spirv::Op::ISub, Type::U32, 1);
@@ -87,9 +88,8 @@ impl Writer<'_> {
                 (self.word(0), self.with_turns_left(spirv::Op::BitwiseAnd, Type::U32, LOOK_EVERY - 1));
             let is_due = self.compute(spirv::Op::IEqual, Type::Bool, &[phase, zero]);
             self.rarely(is_due, |this| {
-                let (pointer, memory) = this.hang_cell(Type::U32);
-                let (kind, operands) = (this.type_of(Type::U32), [Operand::IdRef(pointer)]);
-                let found = this.emit(spirv::Op::Load, kind, operands.into_iter().chain(memory).collect());
+                let cell = this.wide_parameter(this.watchdog.cell);
+                let found = this.load_at(REPORT, Type::U32, cell);
                 let own = this.hang_mark(Hang::Endless);
                 let has_hung = this.compute(spirv::Op::IEqual, Type::Bool, &[found, own]);
                 let left = this.compute(spirv::Op::Select, Type::U32, &[has_hung, zero, left]);
@@ -100,18 +100,18 @@ impl Writer<'_> {
         self.compute(spirv::Op::LogicalAnd, Type::Bool, &[again, has_turns])
     }
 
-    /// Reports a loop that was ended early. It goes before each way out of the shader.
+    /// Reports a loop that was ended early.
     pub(super) fn report_hang(&mut self) {
         if self.watchdog.loops.is_empty() || self.may_write().is_err() {
             return;
         }
         if self.target.enabled.limits.max_loop_turns.is_some() {
             let is_cut = self.probe_host();
-            self.report(is_cut, Hang::CutShort);
+            self.report_if(is_cut, Hang::CutShort);
         }
         if self.counts_turns() {
             let is_spent = self.with_turns_left(spirv::Op::SLessThanEqual, Type::Bool, 0);
-            self.report(is_spent, Hang::Endless);
+            self.report_if(is_spent, Hang::Endless);
         }
     }
 
@@ -134,13 +134,12 @@ impl Writer<'_> {
         self.compute(spirv::Op::ULessThan, Type::Bool, &[turns, three])
     }
 
-    fn report(&mut self, condition: Word, hang: Hang) {
+    fn report_if(&mut self, condition: Word, hang: Hang) {
         self.rarely(condition, |this| {
             let halves = [this.hang_mark(hang), this.parameter(this.watchdog.program[1])];
             let record = this.compute(spirv::Op::CompositeConstruct, Type::Words(2), &halves);
-            let (pointer, memory) = this.hang_cell(Type::Words(2));
-            let operands = [pointer, record].map(Operand::IdRef).into_iter().chain(memory);
-            this.statement(spirv::Op::Store, operands.collect());
+            let cell = this.wide_parameter(this.watchdog.cell);
+            this.store_report(cell, record);
         });
     }
 
@@ -148,22 +147,5 @@ impl Writer<'_> {
     fn hang_mark(&mut self, hang: Hang) -> Word {
         let parts = [self.parameter(self.watchdog.program[0]), self.word(hang as u32)];
         self.compute(spirv::Op::BitwiseOr, Type::U32, &parts)
-    }
-
-    /// A pointer to the report's cell, and the memory operands of an access through it.
-    fn hang_cell(&mut self, kind: Type) -> (Word, impl Iterator<Item = Operand> + use<>) {
-        let (address, contents) = (self.wide_parameter(self.watchdog.cell), self.type_of(kind));
-        let access = Access { space: Space::Device, bytes: 8, alignment: 8, coherent: true };
-        let (pointer, memory) = self.pointer(access, address, contents);
-        (pointer, memory.into_iter().flatten())
-    }
-
-    fn rarely(&mut self, condition: Word, body: impl FnOnce(&mut Self)) {
-        let [yes, merge] = [(); 2].map(|()| self.builder.id());
-        self.instruct(spirv::Op::SelectionMerge, &[merge, SelectionControl::DONT_FLATTEN.bits()], &[]);
-        self.instruct(spirv::Op::BranchConditional, &[condition, yes, merge], &[]);
-        self.begin_block(yes);
-        body(self);
-        self.jump(merge, merge);
     }
 }

@@ -222,6 +222,11 @@ impl<'b> Lifter<'b, '_> {
         }
     }
 
+    pub(in crate::lift) fn index_and_offset(&self, address: Operand, fields: &isa::Buffer) -> [Node<'b>; 2] {
+        let vector = |used: bool, at: usize| if used { self.word(address, at) } else { self.b.word(0) };
+        [vector(fields.idxen, 0), vector(fields.offen, fields.idxen.into()) + u32::from(fields.offset)]
+    }
+
     pub(in crate::lift) fn buffer(&mut self, instruction: &Instruction, fields: &isa::Buffer) -> Result<()> {
         let [address, descriptor, shift, data] = instruction.src;
         let class = instruction.op.class();
@@ -231,13 +236,8 @@ impl<'b> Lifter<'b, '_> {
         let format = [Descriptor::FORMAT, Descriptor::SELECTORS].into_iter().filter(|_| own_format);
         let buffer =
             self.descriptor(descriptor, addressing.into_iter().chain(format).map(|at| at.mask()).sum());
-        let vector = |used: bool, at: usize| if used { self.word(address, at) } else { self.b.word(0) };
-        let place = Place {
-            index: vector(fields.idxen, 0),
-            offset: vector(fields.offen, fields.idxen.into()) + u32::from(fields.offset),
-            shift: self.word(shift, 0),
-            lanes: self.exec(),
-        };
+        let [index, offset] = self.index_and_offset(address, fields);
+        let place = Place { index, offset, shift: self.word(shift, 0), lanes: self.exec() };
         let dwords = match class {
             Class::LoadFormat { components, d16 } | Class::StoreFormat { components, d16 } => {
                 if fields.lds {

@@ -5,6 +5,7 @@
 
 mod atomic;
 mod pages;
+mod rolled;
 
 use std::cell::Cell;
 
@@ -59,6 +60,37 @@ impl<'b> Request<'b> {
     /// The address's place within a unit of `size` bytes.
     fn misalignment(&self, size: u32) -> Node<'b> {
         if self.alignment >= size { self.valid.like(0) } else { self.low_address() & (size - 1) }
+    }
+
+    /// The first of the aligned dwords that the access can touch, and how many there are.
+    fn dwords_touched(&self) -> (Node<'b>, u32) {
+        let Self { address, alignment, .. } = *self;
+        let start =
+            if alignment >= 4 { address } else { address & address.builder.constant(address.kind(), !3) };
+        (start, self.dwords() + u32::from(alignment < self.bytes().min(4)))
+    }
+
+    /// How far from the first of those the valid bytes end.
+    fn end(&self) -> Node<'b> {
+        self.valid + self.misalignment(4)
+    }
+
+    /// The valid bytes of the dwords that are touched, in their places.
+    fn extract(&self, words: &[Node<'b>]) -> Node<'b> {
+        let Self { valid, alignment, .. } = *self;
+        let exact = alignment >= 4 && valid.known().trailing_zeros() >= 2;
+        let dword = |at: u32| {
+            let next = words.get(at as usize + 1).copied().unwrap_or(valid.like(0));
+            let bits = words[at as usize].funnel(next, self.misalignment(4) << 3);
+            let left = valid - valid.min(4 * at);
+            if exact { bits } else { bits & left.less(4).select((left.like(1) << (left << 3)) - 1, u32::MAX) }
+        };
+        valid.builder.vector(&(0..self.dwords()).map(dword).collect::<Vec<_>>())
+    }
+
+    /// Whether what this lane moves is whole aligned dwords.
+    fn is_in_dwords(&self) -> Node<'b> {
+        self.valid.builder.truth(self.bytes() >= 4) & (self.misalignment(4) | self.valid & 3).equals(0)
     }
 
     /// The condition on which this lane moves everything, if it otherwise moves nothing.
@@ -151,28 +183,15 @@ impl<'b> Memory<'b> {
 
     /// Reads the aligned dwords that hold the valid bytes, and shifts those into place.
     fn load_dwords(&self, request: Request<'b>) -> Node<'b> {
-        let Request { access, valid, address, alignment } = request;
-        let (skipped, aligned) = (request.misalignment(4), alignment >= request.bytes().min(4));
-        let count = request.dwords() + u32::from(!aligned);
-        let start = if alignment >= 4 { address } else { address & self.b.constant(address.kind(), !3) };
-        let window = self.window(access.space, start, 4 * (count - 1), false);
+        let (start, count) = request.dwords_touched();
+        let window = self.window(request.access.space, start, 4 * (count - 1), false);
         let read = |at: u32| {
-            let wanted = if at == 0 { request.moves(0) } else { (valid + skipped).greater(4 * at) };
-            if at < count {
-                self.read(&window, request.with(4, 4), start + 4 * at, wanted)
-            } else {
-                self.b.word(0)
-            }
+            let wanted = if at == 0 { request.moves(0) } else { request.end().greater(4 * at) };
+            self.read(&window, request.with(4, 4), start + 4 * at, wanted)
         };
-        let words: Vec<_> = (0..=request.dwords()).map(read).collect();
+        let words: Vec<_> = (0..count).map(read).collect();
         self.close(window);
-        let exact = alignment >= 4 && valid.known().trailing_zeros() >= 2;
-        let dword = |at: u32| {
-            let bits = words[at as usize].funnel(words[at as usize + 1], skipped << 3);
-            let left = valid - valid.min(4 * at);
-            if exact { bits } else { bits & left.less(4).select((left.like(1) << (left << 3)) - 1, u32::MAX) }
-        };
-        self.b.vector(&(0..request.dwords()).map(dword).collect::<Vec<_>>())
+        request.extract(&words)
     }
 
     /// One aligned read that yields zero unless it is `wanted`.
@@ -214,13 +233,16 @@ impl<'b> Memory<'b> {
                 } else {
                     data.component(at as usize / 4) >> (8 * (at % 4))
                 };
-                self.write(&window, request.with(size, alignment), address + at, part, request.moves(at));
+                self.write(
+                    self.resolve(&window, address + at, request.moves(at)),
+                    request.with(size, alignment),
+                    part,
+                );
             }
             self.close(window);
             b.none()
         };
-        let in_dwords = || b.truth(access.bytes >= 4) & (request.misalignment(4) | valid & 3).equals(0);
-        let piecewise = || b.branch(in_dwords(), || by_units(4, 4), || by_units(1, 1));
+        let piecewise = || b.branch(request.is_in_dwords(), || by_units(4, 4), || by_units(1, 1));
         b.branch(
             request.is_single(),
             || by_units(request.bytes(), request.single().alignment.into()),
@@ -228,16 +250,14 @@ impl<'b> Memory<'b> {
         )
     }
 
+    /// One aligned write to a place that has been resolved.
     fn write(
         &self,
-        window: &Window<'b>,
+        ((space, address), present): ((Space, Node<'b>), Node<'b>),
         access: Access,
-        address: Node<'b>,
         data: Node<'b>,
-        wanted: Node<'b>,
     ) {
         let b = self.b;
-        let ((space, address), present) = self.resolve(window, address, wanted);
         let store = |access: Access, address: Node<'b>, data: Node<'b>| {
             b.add(
                 Op::Store(access),

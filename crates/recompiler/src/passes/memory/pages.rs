@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use super::Memory;
 use crate::Supplied;
-use crate::ir::{Access, Host, Input, Node, Op, Space, Type};
+use crate::ir::{Host, Input, Node, Op, Space, Type};
 
 const PAGE_BITS: u32 = 12;
 const LEVEL_BITS: u32 = 18;
@@ -94,13 +94,8 @@ impl<'b> Memory<'b> {
     pub(super) fn close(&self, window: Window<'b>) {
         let (b, (faulted, address)) = (self.b, window.fault.get());
         b.when(faulted & b.truth(self.reports_faults), || {
-            let access = Access { space: Space::Device, bytes: 8, alignment: 8, coherent: false };
             let marked = b.vector(&[address.low(), address.high() & 0xffff | 1 << 31]);
-            b.add(
-                Op::Store(access),
-                Type::Void,
-                &[b.word(8).value, b.supplied(Supplied::Fault).value, marked.value],
-            );
+            b.supplied(Supplied::Fault).apply_with(Op::Host(Host::NoteFault), Type::Void, marked);
         });
     }
 }
