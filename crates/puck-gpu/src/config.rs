@@ -32,6 +32,8 @@ pub struct Config {
     pub image_budget: Option<u64>,
     /// The bytes of device memory that copies of guest memory may take. By default, a third of that heap.
     pub mirror_budget: Option<u64>,
+    /// The bytes of device memory that Puck may take in all. The default budgets are then shares of this.
+    pub memory_limit: Option<u64>,
     /// Whether each dispatch's GPU time is measured, for [`Gpu::take_dispatch_times`](crate::Gpu::take_dispatch_times).
     pub time_dispatches: bool,
     /// How long a queue may wait on memory before its submission is dropped with a fault.
@@ -56,6 +58,7 @@ impl Config {
             promote: None,
             image_budget: None,
             mirror_budget: None,
+            memory_limit: None,
             time_dispatches: false,
             stall_limit: None,
         }
@@ -74,6 +77,7 @@ impl Config {
             promote: self.promote,
             image_budget: self.image_budget,
             mirror_budget: self.mirror_budget,
+            memory_limit: self.memory_limit,
             timestamps: self.time_dispatches,
         }
     }

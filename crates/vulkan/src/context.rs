@@ -12,7 +12,7 @@ use crate::helper::Helpers;
 use crate::memory::{GuestMemory, Use};
 use crate::recorder::Recorder;
 use crate::watchdog::Watchdog;
-use crate::{Device, DeviceKind, Error, Options, Result, Span, Watch};
+use crate::{Device, DeviceKind, Options, Result, Span, Watch};
 
 /// Everything below images and guest shaders.
 ///
@@ -75,18 +75,7 @@ impl Context {
 
     /// Device memory for the commands of the guest work in hand.
     pub fn scratch(&mut self, size: u64) -> Result<Span> {
-        match self.recorder.transient.scratch(size) {
-            Err(Error::OutOfMemory) => {
-                self.free_device_memory()?;
-                self.recorder.transient.scratch(size)
-            }
-            made => made,
-        }
-    }
-
-    /// Waits for the GPU, and frees the mirrors and the discarded objects that the work in hand does not use.
-    pub fn free_device_memory(&mut self) -> Result<()> {
-        self.memory.free_device_memory(&mut self.recorder)
+        self.recorder.transient.scratch(size)
     }
 
     /// Drops `value` once the commands of the guest work in hand, and all before, have run.

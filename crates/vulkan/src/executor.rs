@@ -13,7 +13,7 @@ use crate::pipeline::Pipelines;
 use crate::query::Queries;
 use crate::shader::{Program, Shaders, Stage};
 use crate::surface::Surfaces;
-use crate::{Context, Options, Result, Span, Ticket};
+use crate::{Context, Error, Options, Result, Span, Ticket};
 
 /// A batch is sent off at this many commands, so that the GPU works while the CPU records.
 const BATCH_LENGTH: u32 = 4096;
@@ -65,9 +65,35 @@ impl Executor {
         }
         if recorder.transient.bytes > MOST_TRANSIENT_BYTES {
             memory.drain(recorder)?;
-            recorder.collect();
+            recorder.tidy();
         }
         memory.begin_work(recorder)
+    }
+
+    /// Runs `work`. If that runs out of memory before it has recorded a guest shader, it runs again with
+    /// all images and mirrors evicted.
+    #[inline]
+    pub fn with_room<T>(&mut self, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        let committed = self.surfaces.committed();
+        match work(self) {
+            Err(Error::OutOfMemory) if self.surfaces.committed() == committed => {
+                self.make_room()?;
+                work(self)
+            }
+            done => done,
+        }
+    }
+
+    /// A write-back takes memory itself, so each follows the freeing of all that went before.
+    #[cold]
+    fn make_room(&mut self) -> Result<()> {
+        self.surfaces.abandon();
+        loop {
+            self.context.memory.free_device_memory(&mut self.context.recorder)?;
+            if !self.surfaces.evict_some(&mut self.context)? {
+                return Ok(());
+            }
+        }
     }
 
     pub fn barrier(&mut self) {

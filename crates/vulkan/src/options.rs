@@ -29,6 +29,8 @@ pub struct Options {
     pub image_budget: Option<u64>,
     /// The bytes of device memory that copies of guest memory may take. By default, a third of that heap.
     pub mirror_budget: Option<u64>,
+    /// The bytes of device memory that Puck may take in all. The default budgets are then shares of this.
+    pub memory_limit: Option<u64>,
 }
 
 impl Default for Options {
@@ -45,6 +47,7 @@ impl Default for Options {
             promote: None,
             image_budget: None,
             mirror_budget: None,
+            memory_limit: None,
         }
     }
 }

@@ -62,7 +62,7 @@ impl Vulkan {
 
     /// Hands all work so far to the GPU.
     pub fn flush(&mut self) -> Result<Ticket> {
-        let ticket = self.executor.flush()?;
+        let ticket = self.executor.with_room(Executor::flush)?;
         self.executor.begin_work()?;
         Ok(ticket)
     }
@@ -178,9 +178,9 @@ impl Vulkan {
         &mut self,
         work: &str,
         target: GuestAddress,
-        run: impl FnOnce(&mut Executor) -> Result<()>,
+        run: impl FnMut(&mut Executor) -> Result<()>,
     ) -> Result<()> {
-        let result = self.executor.begin_work().and_then(|()| run(&mut self.executor));
+        let result = self.executor.begin_work().and_then(|()| self.executor.with_room(run));
         self.went_through(result, work, || format!("to {target}")).map(drop)
     }
 }
@@ -194,9 +194,9 @@ impl Backend for Vulkan {
 
     fn draw(&mut self, registers: &mut Registers, draw: &Draw) -> Result<()> {
         self.executor.begin_work()?;
-        let result = self
-            .executor
-            .retrying(registers, |executor, registers| self.graphics.draw(executor, registers, draw));
+        let result = self.executor.with_room(|executor| {
+            executor.retrying(registers, |executor, registers| self.graphics.draw(executor, registers, draw))
+        });
         let Origin { packet, .. } = draw.origin;
         let place = || format!("{packet}, {}", report::draw_place(registers));
         self.draws += u64::from(self.went_through(result, "draw", place)?);
@@ -205,9 +205,11 @@ impl Backend for Vulkan {
 
     fn dispatch(&mut self, registers: &mut Registers, dispatch: &Dispatch) -> Result<()> {
         self.executor.begin_work()?;
-        let result = self
-            .executor
-            .retrying(registers, |executor, registers| self.compute.dispatch(executor, registers, dispatch));
+        let result = self.executor.with_room(|executor| {
+            executor.retrying(registers, |executor, registers| {
+                self.compute.dispatch(executor, registers, dispatch)
+            })
+        });
         let Origin { packet, .. } = dispatch.origin;
         let place = || format!("{packet}, {}", report::dispatch_place(registers));
         self.dispatches += u64::from(self.went_through(result, "dispatch", place)?);
@@ -215,7 +217,7 @@ impl Backend for Vulkan {
     }
 
     fn read(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<()> {
-        self.executor.read(address, bytes)
+        self.executor.with_room(|executor| executor.read(address, bytes))
     }
 
     fn is_pending(&self, address: GuestAddress, size: u64) -> bool {
@@ -240,7 +242,7 @@ impl Backend for Vulkan {
     }
 
     fn poll(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<()> {
-        self.executor.poll(address, bytes)
+        self.executor.with_room(|executor| executor.poll(address, bytes))
     }
 
     fn write(&mut self, address: GuestAddress, bytes: &[u8]) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
@@ -31,6 +32,8 @@ pub enum Location {
 /// A piece of device memory, freed when dropped.
 pub struct Memory {
     allocation: Allocation,
+    /// What it counts toward the device's limit.
+    counted: u64,
     device: Arc<Device>,
 }
 
@@ -42,6 +45,10 @@ impl Device {
         location: Location,
         linear: bool,
     ) -> Result<Memory> {
+        let counted = if location == Location::Device { requirements.size } else { 0 };
+        if counted > self.room.load(Ordering::Relaxed) {
+            return Err(Error::OutOfMemory);
+        }
         let location = match location {
             Location::Device => MemoryLocation::GpuOnly,
             Location::Upload => MemoryLocation::CpuToGpu,
@@ -52,7 +59,8 @@ impl Device {
         let description =
             AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
         let allocation = self.allocator.lock().allocate(&description)?;
-        Ok(Memory { allocation, device: Arc::clone(self) })
+        self.room.fetch_sub(counted, Ordering::Relaxed);
+        Ok(Memory { allocation, counted, device: Arc::clone(self) })
     }
 
     fn check_size(&self, size: u64) -> Result<()> {
@@ -107,6 +115,7 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        self.device.room.fetch_add(self.counted, Ordering::Relaxed);
         // Freeing fails only for an allocation of another allocator.
         let _ = self.device.allocator.lock().free(std::mem::take(&mut self.allocation));
     }

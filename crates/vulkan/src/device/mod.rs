@@ -12,6 +12,7 @@ mod tests;
 
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use ash::{ext, vk};
 use gpu_allocator::AllocationSizes;
@@ -48,8 +49,10 @@ pub struct Device {
     pub enabled: Enabled,
     /// The size of the largest buffer.
     pub(crate) max_allocation: u64,
-    /// The size of the largest heap of device memory.
+    /// The size of the largest heap of device memory, or as much of it as the frontend allows.
     pub(crate) local_memory: u64,
+    /// How much more device memory the frontend allows.
+    room: AtomicU64,
     host_import: Option<ext::external_memory_host::Device>,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     /// The instance that the device came from.
@@ -59,11 +62,19 @@ pub struct Device {
 impl Device {
     /// Opens the device that `options` names or shares, with every feature that it does not leave out.
     pub fn open(options: &Options) -> Result<Arc<Self>> {
+        let limit = options.memory_limit.unwrap_or(u64::MAX);
         if let Some(shared) = &options.shared {
             let (instance, enabled) = (Instance::lent(shared), shared.enabled_without(&options.without)?);
             // SAFETY: the frontend vouched for the device.
             let raw = unsafe { ash::Device::load(instance.fp_v1_0(), shared.device) };
-            return Self::new(instance, shared.physical.clone(), enabled, raw, Arc::clone(&shared.queue));
+            return Self::new(
+                instance,
+                shared.physical.clone(),
+                enabled,
+                raw,
+                Arc::clone(&shared.queue),
+                limit,
+            );
         }
         let instance = Instance::new(options.validation)?;
         let physical = physical::choose(&instance, options.device.as_deref())?;
@@ -71,7 +82,7 @@ impl Device {
         let raw = create(&instance, &physical, &enabled)?;
         // SAFETY: the device was created with this queue.
         let queue = unsafe { raw.get_device_queue(physical.queue_family, 0) };
-        Self::new(instance, physical, enabled, raw, Arc::new(Mutex::new(queue)))
+        Self::new(instance, physical, enabled, raw, Arc::new(Mutex::new(queue)), limit)
     }
 
     fn new(
@@ -80,6 +91,7 @@ impl Device {
         enabled: Enabled,
         raw: ash::Device,
         queue: Arc<Mutex<vk::Queue>>,
+        memory_limit: u64,
     ) -> Result<Arc<Self>> {
         let (first, last) = BLOCK_SIZES;
         let sizes = AllocationSizes::new(first, first);
@@ -104,7 +116,8 @@ impl Device {
             info: physical.info,
             enabled,
             max_allocation: physical.max_allocation,
-            local_memory: physical.local_memory,
+            local_memory: physical.local_memory.min(memory_limit),
+            room: memory_limit.into(),
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
             instance,
         }))

@@ -26,11 +26,12 @@ impl GuestMemory {
         self.drop_mirrors(recorder, &surplus)
     }
 
-    /// Frees every mirror that can go, and all else that only waits for the GPU.
+    /// Between two pieces of work, frees every mirror and all that only waits for the GPU.
     pub fn free_device_memory(&mut self, recorder: &mut Recorder) -> Result<()> {
+        self.mirrors.now += 1;
         self.evict(recorder, 0)?;
         self.drain(recorder)?;
-        recorder.collect();
+        recorder.tidy();
         Ok(())
     }
 

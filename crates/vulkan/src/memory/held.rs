@@ -61,13 +61,17 @@ impl Held {
         }
     }
 
-    /// Gives up the first held bytes within `range`, for the caller to write.
-    pub fn take(&mut self, range: &Range<u64>) -> Option<(Range<u64>, Vec<u8>)> {
+    /// The first held bytes within `range`.
+    pub fn first(&self, range: &Range<u64>) -> Option<(Range<u64>, Vec<u8>)> {
         let (part, _) = self.newest.within(range).next()?;
         let mut bytes = vec![0; (part.end - part.start) as usize];
         self.overlay(part.start, &mut bytes);
-        self.newest.remove(&part);
         Some((part, bytes))
+    }
+
+    /// Gives up the writes to `range`, which the GPU has made.
+    pub fn forget(&mut self, range: &Range<u64>) {
+        self.newest.remove(range);
     }
 
     /// Lets every write so far be made once `batch` has run.

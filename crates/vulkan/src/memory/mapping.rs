@@ -102,11 +102,11 @@ impl Vulkan {
 impl Executor {
     /// Brings into guest memory all that work so far leaves in `range`.
     fn fetch(&mut self, range: &Range<u64>) -> Result<()> {
-        self.surfaces.flush(&mut self.context, range.clone())?;
+        self.with_room(|executor| executor.surfaces.flush(&mut executor.context, range.clone()))?;
         let Context { memory, recorder, .. } = &mut self.context;
         if memory.claim(range, recorder.completed()) || memory.is_held(range) {
             memory.mirrors.demand(&round_out(range, READ_AHEAD));
-            self.finish()?;
+            self.with_room(Self::finish)?;
         }
         Ok(())
     }
@@ -120,10 +120,12 @@ impl Executor {
         edit: impl FnOnce(&mut super::GuestMemory) -> Result<()>,
     ) -> Result<()> {
         twins.push(range);
-        twins.iter().try_for_each(|range| self.surfaces.unmap(&mut self.context, range.clone()))?;
+        twins
+            .iter()
+            .try_for_each(|range| self.with_room(|it| it.surfaces.unmap(&mut it.context, range.clone())))?;
         for range in &twins {
             if self.context.memory.is_placed(range) {
-                self.finish()?;
+                self.with_room(Self::finish)?;
             }
             self.context.memory.displace(&mut self.context.recorder, range)?;
         }

@@ -13,7 +13,7 @@ use puck_memory::{Access, AddressSpace, HostMemory};
 use super::cpu::Cpu;
 use super::ranges::{RangeSet, intersection, overlapping, round_out};
 use super::writes::Writes;
-use super::{MIRROR_UNIT, PAGE, mapped, offsets};
+use super::{EVERYTHING, MIRROR_UNIT, PAGE, mapped, offsets};
 use crate::recorder::Recorder;
 use crate::{Buffer, Location, Result, Span, Ticket};
 
@@ -188,13 +188,14 @@ impl Mirrors {
             writes.in_batch(range.clone(), recorder.next());
             self.dirty.insert(range);
         }
-        while let Some((dirty, ())) = self.dirty.pop() {
-            for mirror in &self.sorted[self.positions(&dirty)] {
-                let range = intersection(&mirror.range, &dirty);
-                let buffer = Buffer::new(&recorder.device, range.end - range.start, Location::Readback)?;
-                recorder.copy(mirror.span(range.start), buffer.span(), buffer.size)?;
-                self.readbacks.push_back(Readback { batch: recorder.next(), range, buffer });
-            }
+        loop {
+            let Some((dirty, ())) = self.dirty.within(&EVERYTHING).next() else { break };
+            let mirror = &self.sorted[self.positions(&dirty).start];
+            let range = intersection(&mirror.range, &dirty);
+            let buffer = Buffer::new(&recorder.device, range.end - range.start, Location::Readback)?;
+            recorder.copy(mirror.span(range.start), buffer.span(), buffer.size)?;
+            self.dirty.remove(&range);
+            self.readbacks.push_back(Readback { batch: recorder.next(), range, buffer });
         }
         Ok(())
     }

@@ -173,12 +173,13 @@ impl GuestMemory {
     /// Has the GPU make the held writes to `range`, whose bytes are data and no fence.
     pub fn write_held(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<()> {
         loop {
-            let held = self.aliases.homes(range).find_map(|(_, home)| self.held.take(&home));
+            let held = self.aliases.homes(range).find_map(|(_, home)| self.held.first(&home));
             let Some((part, bytes)) = held else { return Ok(()) };
             let span = self.place(recorder, &part, Use::Once)?;
             self.soil(&part);
-            self.for_each_view(part, |writes, view| writes.in_batch(view, recorder.next()));
             recorder.write(span, &bytes)?;
+            self.held.forget(&part);
+            self.for_each_view(part, |writes, view| writes.in_batch(view, recorder.next()));
         }
     }
 

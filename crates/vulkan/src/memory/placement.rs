@@ -92,13 +92,7 @@ impl GuestMemory {
             whole = whole.start.min(mirror.start)..whole.end.max(mirror.end);
         }
         self.await_writes(recorder, &whole)?;
-        let span = match self.mirrors.create(recorder, whole.clone()) {
-            Err(Error::OutOfMemory) => {
-                self.free_device_memory(recorder)?;
-                self.mirrors.create(recorder, whole.clone())
-            }
-            made => made,
-        }?;
+        let span = self.mirrors.create(recorder, whole.clone())?;
         self.note_move(whole.clone());
         Ok((whole, span))
     }

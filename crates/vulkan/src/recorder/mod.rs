@@ -212,11 +212,6 @@ impl Recorder {
         self.transient.discard(self.latest(), value);
     }
 
-    /// Frees what earlier work let go of, as far as its commands have run. The work in hand may go on.
-    pub fn collect(&mut self) {
-        self.transient.collect(self.completed);
-    }
-
     /// Waits until the device is idle or lost, after which anything may be dropped.
     pub fn quiesce(&self) {
         // SAFETY: the queue is locked.

@@ -134,11 +134,6 @@ impl Transient {
         if !self.recent.is_empty() {
             self.waiting.extend(self.recent.drain(..).map(|used| (latest, used)));
         }
-        self.collect(completed);
-    }
-
-    #[inline]
-    pub(super) fn collect(&mut self, completed: Ticket) {
         while self.waiting.front().is_some_and(|&(ticket, _)| ticket <= completed) {
             match self.waiting.pop_front() {
                 Some((_, Used::Chunk(chunk))) => self.spare_chunks.push(chunk),

@@ -14,6 +14,7 @@ const GROUP_BYTES: u64 = 256 * 4;
 const ROW_GROUPS: u64 = 1 << 12;
 
 /// The bytes of a region of an image at one time, laid out as in guest memory. The gaps are zero.
+/// The GPU must be done with it when it is dropped.
 pub struct Baseline {
     bytes: Buffer,
     range: Range<u64>,
@@ -45,12 +46,11 @@ impl Baseline {
 
     /// Writes to guest memory the bytes that `store` now gives other values.
     pub fn merge(
-        self,
+        &self,
         ctx: &mut Context,
         store: impl FnOnce(&mut Context, Span) -> Result<()>,
     ) -> Result<()> {
         let (before, size, range) = (self.bytes.span(), self.bytes.size, self.range.clone());
-        self.discard(ctx);
         let after = ctx.scratch(size)?;
         ctx.recorder.fill(after, size, 0)?;
         store(ctx, after)?;
@@ -59,9 +59,5 @@ impl Baseline {
         let groups = size.div_ceil(GROUP_BYTES);
         let grid = [groups.min(ROW_GROUPS) as u32, groups.div_ceil(ROW_GROUPS) as u32, 1];
         ctx.run(&MERGE, &[], bytemuck::bytes_of(&push), grid)
-    }
-
-    pub fn discard(self, ctx: &mut Context) {
-        ctx.defer(self.bytes);
     }
 }

@@ -15,7 +15,7 @@ use super::need::{Need, PlaneNeed};
 use super::passes::Passes;
 use super::tiler::Region;
 use crate::memory::ranges::{RangeSet, intersection};
-use crate::{Context, Result};
+use crate::{Context, Error, Result};
 
 /// How many images may start at one address. Drivers reuse memory for surfaces of ever new sizes.
 const MOST_NEIGHBOURS: usize = 8;
@@ -152,10 +152,10 @@ impl Cache {
         let has_stencil = need.planes.get(1).is_some_and(|stencil| stencil.clears[0].is_some());
         for (plane, run) in keyed.iter().filter(|_| need.expands) {
             ctx.memory.check_writable(&self.entry(found.id).planes[*plane].range(run))?;
+            self.soil_region(found.id, *plane, run);
             for clear in need.planes[plane - found.plane].clears.iter().flatten() {
                 clear.expand(ctx, run, has_stencil)?;
             }
-            self.soil_region(found.id, *plane, run);
         }
         for (_, run) in keyed {
             // A plane that had nothing to do must not take the expansion for a change.
@@ -260,22 +260,26 @@ impl Cache {
         let mut next = 0;
         while let Some(skipped) = self.dirty[next..].iter().position(|dirty| chosen(ctx, dirty)) {
             next += skipped;
-            let Dirty { id, plane, region, baseline, .. } = self.take_dirty(next);
-            if let Some(entry) = self.entries.get_mut(&id) {
-                entry.write_back(ctx, &mut self.passes, plane, &region, baseline)?;
+            let Dirty { id, plane, region, baseline, .. } = &self.dirty[next];
+            let entry = self.entries.get_mut(id).expect("an entry is clean before it is dropped");
+            let written = entry.write_back(ctx, &mut self.passes, *plane, region, baseline.as_ref());
+            // With more room it can be tried again. A refusal would only repeat itself.
+            if !matches!(written, Err(Error::OutOfMemory)) {
+                self.clean(ctx, next);
             }
+            written?;
         }
         Ok(())
     }
 
-    fn take_dirty(&mut self, index: usize) -> Dirty {
+    fn clean(&mut self, ctx: &mut Context, index: usize) {
         let taken = self.dirty.remove(index);
         self.dirty_ranges.remove(&taken.range);
         for other in self.dirty.iter().filter(|other| overlap(&other.range, &taken.range)) {
             self.dirty_ranges.insert(other.range.clone());
         }
         self.changes += 1;
-        taken
+        taken.baseline.into_iter().for_each(|baseline| ctx.recorder.discard(baseline));
     }
 
     /// Drops the entries that lie wholly in `range`, and what was written to them.
@@ -284,7 +288,7 @@ impl Cache {
         let inside = self.entries.iter().filter(|(_, entry)| is_inside(entry)).map(|(&id, _)| id);
         for id in inside.collect::<Vec<_>>() {
             while let Some(index) = self.dirty.iter().position(|dirty| dirty.id == id) {
-                self.take_dirty(index).baseline.into_iter().for_each(|baseline| baseline.discard(ctx));
+                self.clean(ctx, index);
             }
             self.remove(ctx, id)?;
         }
@@ -314,6 +318,16 @@ impl Cache {
             self.evicted += 1;
         }
         Ok(())
+    }
+
+    /// Drops the clean entries, or else a dirty one. Returns whether there was any.
+    pub fn evict_some(&mut self, ctx: &mut Context) -> Result<bool> {
+        let is_clean = |id: &Id| self.dirty.iter().all(|dirty| dirty.id != *id);
+        let mut ids: Vec<Id> = self.entries.keys().copied().filter(is_clean).collect();
+        ids.extend(self.dirty.first().map(|dirty| dirty.id).filter(|_| ids.is_empty()));
+        ids.iter().try_for_each(|&id| self.remove(ctx, id))?;
+        self.evicted += ids.len() as u64;
+        Ok(!ids.is_empty())
     }
 
     fn remove(&mut self, ctx: &mut Context, id: Id) -> Result<()> {

@@ -11,7 +11,7 @@ use super::need::{Need, PlaneNeed};
 use super::passes::Passes;
 use super::plane::{Plane, PlaneKey};
 use super::tiler::Region;
-use crate::{Context, Result, Watch};
+use crate::{Context, Error, Result, Watch};
 
 /// No step moves more than this through scratch memory, unless one slab is larger.
 const STEP_BYTES: u64 = 64 << 20;
@@ -268,17 +268,19 @@ impl Entry {
         passes: &mut Passes,
         plane: usize,
         region: &Region,
-        baseline: Option<Baseline>,
+        baseline: Option<&Baseline>,
     ) -> Result<()> {
-        if let Some(baseline) = baseline {
-            self.parts(plane, region).for_each(|(part, _)| part.holder = Holder::Guest);
-            let plane = &self.planes[plane];
-            return baseline.merge(ctx, |ctx, span| {
-                plane.write_guest(ctx, passes, &mut self.image, region, |_, _| Ok(span))
-            });
+        let Self { planes, image, .. } = self;
+        let written = match baseline {
+            Some(baseline) => baseline.merge(ctx, |ctx, span| {
+                planes[plane].write_guest(ctx, passes, image, region, |_, _| Ok(span))
+            }),
+            None => planes[plane].write_guest(ctx, passes, image, region, Context::writable),
+        };
+        if matches!(written, Err(Error::OutOfMemory)) {
+            return written;
         }
-        let written = self.planes[plane].write_guest(ctx, passes, &mut self.image, region, Context::writable);
-        if self.planes[plane].key.is_too_precise() {
+        if baseline.is_some() || self.planes[plane].key.is_too_precise() {
             self.parts(plane, region).for_each(|(part, _)| part.holder = Holder::Guest);
         } else {
             self.agree(plane, region, |range| ctx.written_back(range));

@@ -232,6 +232,16 @@ impl Surfaces {
         &self.cache.dirty_ranges
     }
 
+    /// Drops the images that need no write-back, or else one that does. Returns whether there was any.
+    pub fn evict_some(&mut self, ctx: &mut Context) -> Result<bool> {
+        self.cache.evict_some(ctx)
+    }
+
+    /// How many pieces of work have ended.
+    pub fn committed(&self) -> u64 {
+        self.cache.now
+    }
+
     /// How many images were dropped for lack of room.
     pub fn evicted(&self) -> u64 {
         self.cache.evicted
@@ -253,7 +263,8 @@ impl Surfaces {
         let layout = surface.layout(ctx.guest).map_err(Error::unsupported)?;
         let range = layout.range(0, 0..1);
         self.flush(ctx, range.clone())?;
-        let mut bytes = vec![0; (range.end - range.start) as usize];
+        let size = (range.end - range.start) as usize;
+        let mut bytes = bytemuck::try_zeroed_vec(size).map_err(|()| Error::OutOfMemory)?;
         ctx.read(GuestAddress::new(range.start), &mut bytes)?;
         Ok(layout.detile(&bytes, surface.width, surface.height))
     }
@@ -312,14 +323,7 @@ impl Surfaces {
     }
 
     fn create(&mut self, ctx: &mut Context, need: &Need) -> Result<Found> {
-        let found = match self.cache.create(ctx, need) {
-            Err(Error::OutOfMemory) => {
-                self.cache.shrink(ctx, 0)?;
-                ctx.free_device_memory()?;
-                self.cache.create(ctx, need)
-            }
-            made => made,
-        }?;
+        let found = self.cache.create(ctx, need)?;
         let budget = self.budget.unwrap_or(ctx.device.local_memory / 2);
         if self.cache.bytes > budget {
             // Making more room than is needed spares the next images the search.

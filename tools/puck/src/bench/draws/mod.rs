@@ -5,7 +5,7 @@ mod programs;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use puck_command_processor::{Backend, Commands, Processor, Queue};
+use puck_command_processor::{Backend, Commands, Processor, Progress, Queue};
 use puck_gpu::{Guest, GuestAddress, HostMemory};
 use puck_hardware::registers::*;
 use puck_vulkan::{NativeDraws, Options, Vulkan};
@@ -136,8 +136,9 @@ impl Rig {
         self.processor.submit(commands.place(self.vulkan.memory(), PACKETS)?);
         let start = Instant::now();
         self.vulkan.begin_submission();
-        self.processor.run(&mut self.vulkan)?;
+        let progress = self.processor.run(&mut self.vulkan)?;
         let time = start.elapsed();
+        ensure!(progress == Progress::Idle, "the packets did not run to their end");
         self.vulkan.finish()?;
         Ok(time)
     }
