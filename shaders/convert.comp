@@ -34,13 +34,6 @@ float unit_of(uint exponent) {
     return ldexp(1.0, int(exponent) - 24);
 }
 
-// Vulkan lets a division be off by more than a 24-bit value can bear, so the remainder corrects it.
-float fraction(float part, float whole) {
-    precise float rough = part / whole, remainder = fma(-rough, whole + 1.0, part) + rough;
-    precise float exact = rough + remainder / whole;
-    return exact;
-}
-
 // Integers stay integers; everything else becomes the bits of a float.
 uint decode(uint bits, uint width, uint number, uint exponent) {
     float value;

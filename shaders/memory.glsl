@@ -30,3 +30,10 @@ void store_words(uint64_t address, uint bytes, uvec4 words) {
     if (bytes > 8) Bytes4(address + 8).value = words.z;
     if (bytes > 12) Bytes4(address + 12).value = words.w;
 }
+
+// Vulkan lets a division be off by more than a 24-bit value can bear, so the remainder corrects it.
+float fraction(float part, float whole) {
+    precise float rough = part / whole, remainder = fma(-rough, whole + 1.0, part) + rough;
+    precise float exact = rough + remainder / whole;
+    return exact;
+}

@@ -9,7 +9,7 @@ void main() {
     if (any(greaterThanEqual(first, samples.extent))) return;
     uvec4 words = uvec4(0);
     for (uint x = 0; x < min(count, samples.extent.x - first.x); x++) {
-        words |= fetch(ivec2(first.x + x, first.y), int(id.z)) << (x * samples.element_bytes * 8);
+        words |= fetch(ivec2(first.x + x, first.y), image_sample(id.z)) << (x * samples.element_bytes * 8);
     }
     store_words(sample_address(first, id.z), samples.element_bytes, words);
 }

@@ -4,6 +4,5 @@
 #include "write_samples.glsl"
 
 void main() {
-    uint bits = element().x;
-    gl_FragDepth = samples.depth_scale == 0.0 ? uintBitsToFloat(bits) : float(bits & 0xffffff) / samples.depth_scale;
+    gl_FragDepth = depth_of(element().x);
 }

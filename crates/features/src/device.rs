@@ -82,6 +82,11 @@ impl Enabled {
         self.retain(|other| other != feature)
     }
 
+    /// Whether a draw can choose where in a pixel this many samples lie.
+    pub const fn places_samples(&self, samples: u32) -> bool {
+        self.has(Feature::SampleLocations) && self.limits.sample_location_counts & samples != 0
+    }
+
     /// The subgroup width, if `stage` can vote, ballot and shuffle.
     pub fn subgroups(&self, stage: Stage) -> Option<u32> {
         use SubgroupOperation::{Ballot, Basic, Shuffle, Vote};

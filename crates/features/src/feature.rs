@@ -154,6 +154,7 @@ features! {
     ShaderStencilExport = "VK_EXT_shader_stencil_export",
     ExternalMemoryHost = "VK_EXT_external_memory_host",
     DepthRangeUnrestricted = "VK_EXT_depth_range_unrestricted",
+    SampleLocations = "VK_EXT_sample_locations",
     // Puck's own switch for every subgroup operation in every stage
     Subgroups = "subgroups",
 }

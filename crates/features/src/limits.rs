@@ -20,6 +20,9 @@ pub struct Limits {
     pub compute_flushes_singles: bool,
     /// The same in vertex and fragment shaders, where lavapipe's does too.
     pub graphics_flushes_singles: bool,
+    /// Interpolated colours are truncated in a pass whose only attachment has four bytes of fixed point. Lavapipe
+    /// has a faster rasteriser for such passes, with this fault.
+    pub lone_target_truncates: bool,
     /// `maxImageDimension2D`
     pub max_image_dimension_2d: u32,
     /// `maxImageDimension3D`
@@ -72,6 +75,10 @@ pub struct Limits {
     pub framebuffer_color_sample_counts: u32,
     /// `framebufferDepthSampleCounts`
     pub framebuffer_depth_sample_counts: u32,
+    /// `sampleLocationSampleCounts`, if each draw can put samples on any sixteenth of a pixel.
+    pub sample_location_counts: u32,
+    /// Whether `maxSampleLocationGridSize` is a multiple of two by two.
+    pub sample_locations_by_quad: bool,
     /// `maxColorAttachments`
     pub max_color_attachments: u32,
     /// `maxClipDistances`
@@ -91,6 +98,7 @@ impl Limits {
         max_loop_turns: None,
         compute_flushes_singles: true,
         graphics_flushes_singles: true,
+        lone_target_truncates: false,
         max_image_dimension_2d: 16384,
         max_image_dimension_3d: 2048,
         max_image_array_layers: 2048,
@@ -117,6 +125,8 @@ impl Limits {
         max_framebuffer_layers: 2048,
         framebuffer_color_sample_counts: 0b1111,
         framebuffer_depth_sample_counts: 0b1111,
+        sample_location_counts: 0b1111,
+        sample_locations_by_quad: false,
         max_color_attachments: 8,
         max_clip_distances: 8,
         max_cull_distances: 8,

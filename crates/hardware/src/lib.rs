@@ -9,6 +9,7 @@ pub mod descriptor;
 pub mod format;
 mod guest;
 pub mod registers;
+pub mod samples;
 pub mod surface;
 pub mod tiling;
 

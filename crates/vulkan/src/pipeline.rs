@@ -124,13 +124,8 @@ fn graphics(
     }
     let mut extensions = RasterExtensions::default();
     let raster = extensions.chain(state);
-    let mask = [multisample.mask];
-    let samples = vk::PipelineMultisampleStateCreateInfo::default()
-        .rasterization_samples(vk::SampleCountFlags::from_raw(multisample.samples))
-        .sample_shading_enable(multisample.invocations > 1)
-        .min_sample_shading(multisample.invocations as f32 / multisample.samples as f32)
-        .sample_mask(&mask)
-        .alpha_to_coverage_enable(multisample.alpha_to_coverage);
+    let mut storage = state::MultisampleStorage::default();
+    let samples = multisample.info(&mut storage);
     let depth = vk::PipelineDepthStencilStateCreateInfo::default();
     let attachments = blend.attachments();
     let color = vk::PipelineColorBlendStateCreateInfo::default()

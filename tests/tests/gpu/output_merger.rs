@@ -138,22 +138,3 @@ fn user_data_outlives_the_shader_that_it_was_set_for() {
     machine.draw_vertices(&rectangle(4..8, 0..SIZE)).run();
     assert_eq!(machine.picture(&target), ["11112222"; 8].join(" "));
 }
-
-/// Vulkan leaves it to the device whether signed fixed-point formats can be blended.
-#[test]
-fn a_signed_target_is_blended_or_left_alone() {
-    let mut machine = Machine::new();
-    let format = TexelFormat { unified: 57, number_type: 1, ..TexelFormat::RGBA8_UNORM };
-    let target = machine.color_target(Shape { format, ..Shape::COLOR });
-    machine.paint(&target, |_| [-27i8; 4]);
-    machine.flat_pixel_shader().vertices(&rectangle(0..SIZE, 0..SIZE).map(|vertex| vertex.color([1.0; 4])));
-    machine.set(blend(ONE, 0, ONE)).draw(6);
-    match machine.run_unchecked().skipped.as_slice() {
-        [] => machine.expect(&target, |_| [100i8; 4]),
-        [refusal] => {
-            assert!(refusal.reason.contains("cannot blend into R8G8B8A8_SNORM"), "{}", refusal.reason);
-            machine.expect(&target, |_| [-27i8; 4]);
-        }
-        more => panic!("{more:#?}"),
-    }
-}

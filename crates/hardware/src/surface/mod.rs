@@ -86,4 +86,6 @@ pub enum SurfaceError {
     Format { what: &'static str, code: u32 },
     #[error("swizzle mode {0} has no compression metadata")]
     Metadata(u32),
+    #[error("reading depth or stencil at {read} and writing it at {written} is not supported")]
+    Apart { read: GuestAddress, written: GuestAddress },
 }

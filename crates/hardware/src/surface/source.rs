@@ -196,8 +196,8 @@ pub struct DepthTarget {
 }
 
 impl DepthTarget {
-    /// What the depth block's registers bind.
-    pub fn new(registers: &Registers) -> Self {
+    /// What the depth block's registers bind, for work that `writes` them or only reads.
+    pub fn new(registers: &Registers, writes: bool) -> Result<Self, SurfaceError> {
         let (z, s) = (registers.get::<DbZInfo>(), registers.get::<DbStencilInfo>());
         let (size, part) = (registers.get::<DbDepthSizeXy>(), registers.get::<DbDepthView>());
         let slices =
@@ -221,15 +221,34 @@ impl DepthTarget {
             2 => Some(Format::plain([24, 8, 0, 0], Number::Unorm)),
             _ => Some(Format::plain([32, 0, 0, 0], Number::Float)),
         };
-        let depth_base = registers.base::<DbZWriteBase, DbZWriteBaseHi>(0);
-        let stencil_base = registers.base::<DbStencilWriteBase, DbStencilWriteBaseHi>(0);
+        let depth_base = registers.base::<DbZReadBase, DbZReadBaseHi>(0);
+        let stencil_base = registers.base::<DbStencilReadBase, DbStencilReadBaseHi>(0);
+        let planes = [
+            (
+                depth.is_some(),
+                depth_base,
+                registers.base::<DbZWriteBase, DbZWriteBaseHi>(0),
+                part.z_read_only(),
+            ),
+            (
+                s.format(),
+                stencil_base,
+                registers.base::<DbStencilWriteBase, DbStencilWriteBaseHi>(0),
+                part.stencil_read_only(),
+            ),
+        ];
+        for (is_bound, read, written, is_read_only) in planes {
+            if writes && is_bound && !is_read_only && read != written {
+                return Err(SurfaceError::Apart { read, written });
+            }
+        }
         let stencil = Format::plain([8, 0, 0, 0], Number::Uint);
-        Self {
+        Ok(Self {
             clear: [registers.get::<DbDepthClear>().0, registers.get::<DbStencilClear>().clear()],
             depth: depth.map(|format| plane(depth_base, z.sw_mode(), format, htile)),
             stencil: s.format().then(|| {
                 plane(stencil_base, s.sw_mode(), stencil, htile.filter(|_| !s.tile_stencil_disable()))
             }),
-        }
+        })
     }
 }

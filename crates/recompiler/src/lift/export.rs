@@ -42,9 +42,11 @@ impl<'b> Lifter<'b, '_> {
                     self.variables.set(Variable::VALID, self.exec());
                 }
                 match pixel.targets.get(usize::from(target)) {
-                    Some(Some(color)) => {
-                        self.decode_export(given, color.format, color.number == Number::Unorm)
-                    }
+                    Some(Some(color)) => self.decode_export(
+                        given,
+                        color.format,
+                        matches!(color.number, Number::Unorm | Number::Snorm),
+                    ),
                     None if target == DEPTH => self.decode_export(given, pixel.depth_format, false),
                     _ => return Ok(()),
                 }

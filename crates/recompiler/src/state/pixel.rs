@@ -2,6 +2,7 @@
 
 use puck_hardware::format::{Format, Number};
 use puck_hardware::registers::*;
+use puck_hardware::samples::SampleOrder;
 use serde::{Deserialize, Serialize};
 
 use super::{Primitive, Shader, Stage, State, lds_bytes, scratch, user_sgprs};
@@ -26,6 +27,8 @@ pub struct Pixel {
     pub(crate) lds_bytes: u32,
     /// SPI_SHADER_Z_FORMAT.
     pub(crate) depth_format: u8,
+    /// The number of samples and their order, if the shader sees their numbers and the order is not the standard.
+    pub(crate) sample_order: Option<(u32, SampleOrder)>,
     /// DB_SHADER_CONTROL.
     pub(crate) control: u32,
     /// The first colour's alpha may decide which samples are covered.
@@ -57,7 +60,7 @@ pub(crate) struct Target {
     pub second: bool,
     /// The export's field of SPI_SHADER_COL_FORMAT.
     pub format: u8,
-    /// `Uint`, `Sint`, `Float`, or `Unorm` for every fixed-point format.
+    /// `Uint`, `Sint`, `Float`, `Snorm`, or `Unorm` for every other fixed-point format.
     pub number: Number,
 }
 
@@ -80,6 +83,7 @@ impl Shader {
             targets: targets(registers),
             lds_bytes: lds_bytes(second.extra_lds_size()),
             depth_format: registers.get::<SpiShaderZFormat>().z_export_format() as u8,
+            sample_order: sample_order(registers),
             control: registers.get::<DbShaderControl>().0,
             alpha_covers: registers.get::<DbAlphaToMask>().alpha_to_mask_enable(),
             runs_when_hidden: runs_when_hidden(registers),
@@ -95,6 +99,16 @@ impl Shader {
         };
         Self { address: registers.base::<SpiShaderPgmLoPs, SpiShaderPgmHiPs>(0), state }
     }
+}
+
+fn sample_order(registers: &Registers) -> Option<(u32, SampleOrder)> {
+    let inputs = registers.get::<SpiPsInputEna>();
+    let sees_numbers = inputs.ancillary_ena()
+        || inputs.sample_coverage_ena()
+        || registers.get::<DbShaderControl>().mask_export_enable();
+    let samples = 1 << registers.get::<PaScAaConfig>().msaa_num_samples();
+    let order = sees_numbers.then(|| SampleOrder::new(registers, samples))?;
+    (order != SampleOrder::default()).then_some((samples, order))
 }
 
 fn runs_when_hidden(registers: &Registers) -> Option<bool> {
@@ -142,7 +156,7 @@ fn targets(registers: &Registers) -> [Option<Target>; 8] {
         };
         let info = registers.at::<CbColorInfo>(location);
         let number = match Format::from_color(info.format(), info.number_type()).map(|format| format.number) {
-            Some(number @ (Number::Uint | Number::Sint | Number::Float)) => number,
+            Some(number @ (Number::Uint | Number::Sint | Number::Float | Number::Snorm)) => number,
             _ => Number::Unorm,
         };
         (format != 0).then_some(Target { location: location as u8, second, format, number })

@@ -8,10 +8,11 @@ use puck_features::{Feature, Features};
 use super::promoted::{self, find};
 
 /// Features that are an extension and nothing more.
-const PLAIN_EXTENSIONS: [(Feature, &CStr); 3] = [
+const PLAIN_EXTENSIONS: [(Feature, &CStr); 4] = [
     (Feature::ShaderStencilExport, ext::shader_stencil_export::NAME),
     (Feature::ExternalMemoryHost, ext::external_memory_host::NAME),
     (Feature::DepthRangeUnrestricted, ext::depth_range_unrestricted::NAME),
+    (Feature::SampleLocations, ext::sample_locations::NAME),
 ];
 
 macro_rules! structures {

@@ -119,6 +119,10 @@ pub(super) fn describe(instance: &ash::Instance, raw: vk::PhysicalDevice) -> Opt
     let mut vulkan13 = vk::PhysicalDeviceVulkan13Properties::default();
     let chain = vk::PhysicalDeviceProperties2::default();
     let mut chain = chain.push_next(&mut vulkan11).push_next(&mut vulkan12).push_next(&mut vulkan13);
+    let mut locations = vk::PhysicalDeviceSampleLocationsPropertiesEXT::default();
+    if extensions.contains(&ash::ext::sample_locations::NAME) {
+        chain = chain.push_next(&mut locations);
+    }
     // SAFETY: a Vulkan 1.3 device knows every structure of the chain.
     unsafe { instance.get_physical_device_properties2(raw, &mut chain) };
 
@@ -130,7 +134,7 @@ pub(super) fn describe(instance: &ash::Instance, raw: vk::PhysicalDevice) -> Opt
         vulkan_version: version.map(|part| part(properties.api_version).to_string()).join("."),
         supported: Supported {
             features: features::supported(instance, raw, &extensions, &vulkan12),
-            limits: limits(&properties, vulkan12.driver_id),
+            limits: limits(&properties, &locations, vulkan12.driver_id),
             subgroup: subgroups(&vulkan11, &vulkan13),
         },
     };
@@ -169,7 +173,15 @@ fn subgroups(
     }
 }
 
-fn limits(properties: &vk::PhysicalDeviceProperties, driver: vk::DriverId) -> Limits {
+fn limits(
+    properties: &vk::PhysicalDeviceProperties,
+    locations: &vk::PhysicalDeviceSampleLocationsPropertiesEXT<'_>,
+    driver: vk::DriverId,
+) -> Limits {
+    let (grid, [first, last]) =
+        (locations.max_sample_location_grid_size, locations.sample_location_coordinate_range);
+    let has_sixteenths = locations.sample_location_sub_pixel_bits >= 4 && first <= 0.0 && last >= 15.0 / 16.0;
+    let places_freely = has_sixteenths && locations.variable_sample_locations == vk::TRUE;
     let (limits, release) = (&properties.limits, vk::api_version_major(properties.driver_version));
     Limits {
         memory_barriers_block: driver == vk::DriverId::MESA_LLVMPIPE,
@@ -181,6 +193,7 @@ fn limits(properties: &vk::PhysicalDeviceProperties, driver: vk::DriverId) -> Li
             driver,
             vk::DriverId::NVIDIA_PROPRIETARY | vk::DriverId::MESA_LLVMPIPE
         ),
+        lone_target_truncates: driver == vk::DriverId::MESA_LLVMPIPE,
         max_image_dimension_2d: limits.max_image_dimension2_d,
         max_image_dimension_3d: limits.max_image_dimension3_d,
         max_image_array_layers: limits.max_image_array_layers,
@@ -207,6 +220,12 @@ fn limits(properties: &vk::PhysicalDeviceProperties, driver: vk::DriverId) -> Li
         max_framebuffer_layers: limits.max_framebuffer_layers,
         framebuffer_color_sample_counts: limits.framebuffer_color_sample_counts.as_raw(),
         framebuffer_depth_sample_counts: limits.framebuffer_depth_sample_counts.as_raw(),
+        sample_location_counts: if places_freely {
+            locations.sample_location_sample_counts.as_raw()
+        } else {
+            0
+        },
+        sample_locations_by_quad: (grid.width | grid.height).is_multiple_of(2),
         max_color_attachments: limits.max_color_attachments,
         max_clip_distances: limits.max_clip_distances,
         max_cull_distances: limits.max_cull_distances,

@@ -12,7 +12,7 @@ use crate::assembly::primitive;
 use crate::executor::Executor;
 use crate::geometry::Geometry;
 use crate::shader::{Program, Stage};
-use crate::state::{self, Rectangle, Setting, Targets};
+use crate::state::{self, Setting, Targets};
 use crate::{Error, Result};
 
 const COMPUTE: Dirty = Dirty::COMPUTE_SHADER.union(Dirty::USER_DATA_COMPUTE);
@@ -57,13 +57,13 @@ impl Graphics {
     }
 
     pub fn draw(&mut self, executor: &mut Executor, registers: &mut Registers, draw: &Draw) -> Result<()> {
-        let scissor = || Ok(state::scissor(registers, 0)?.and(Rectangle::ALL).into());
-        if executor.surfaces.special_draw(&mut executor.context, registers, scissor)? {
+        if executor.surfaces.special_draw(&mut executor.context, registers)? {
             return Ok(());
         }
         self.update(executor, registers)?;
         let Some(vertex) = &mut self.vertex else { return Ok(()) };
-        self.geometry.draw(executor, registers, draw, (vertex, self.pixel.as_mut(), &mut self.output))
+        self.geometry.draw(executor, registers, draw, (vertex, self.pixel.as_mut(), &mut self.output))?;
+        executor.surfaces.finish_draw(&mut executor.context, registers)
     }
 
     /// Binds the targets, and makes the last stages and the state ready for a draw.

@@ -1,7 +1,7 @@
 //! Blending, logic operations and write masks.
 
 use ash::vk;
-use puck_hardware::format::Format;
+use puck_hardware::format::{Format, Number};
 use puck_hardware::registers::*;
 
 use super::{Targets, convert, refuse};
@@ -49,11 +49,21 @@ impl Blend {
                 write_mask(registers, index) & u32::from(attachment.channels),
             );
             target.equations = target_equations(registers, index)?;
+            // Vulkan applies no logic operation to floats or sRGB, so a target of those that is not blended agrees
+            // with any choice.
+            let info = registers.at::<CbColorInfo>(index);
+            let number = Format::from_color(info.format(), info.number_type()).map(|format| format.number);
+            if matches!(number, Some(Number::Float | Number::Srgb)) && target.equations.is_none() {
+                continue;
+            }
             let takes =
                 !control.disable_rop3() && target.equations.is_none() && logic != Some(vk::LogicOp::COPY);
             if takes_logic.replace(takes).is_some_and(|others| others != takes) {
                 return refuse("a logic operation on only some of the color targets");
             }
+        }
+        if targets.padded {
+            blend.targets[1] = blend.targets[0];
         }
         if takes_logic == Some(true) {
             blend.logic = Some(logic.map_or_else(|| refuse("a ROP3 that uses a pattern"), Ok)?);

@@ -90,16 +90,6 @@ pub(super) fn polygon_mode(kind: u32) -> vk::PolygonMode {
     }
 }
 
-/// Vulkan's standard sample positions, in sixteenths of a pixel from its centre.
-pub(super) fn standard_positions(samples: u32) -> &'static [[i32; 2]] {
-    match samples {
-        2 => &[[4, 4], [-4, -4]],
-        4 => &[[-2, -6], [6, -2], [-6, 2], [2, 6]],
-        8 => &[[1, -3], [-1, 3], [5, 1], [-3, -5], [-5, 5], [-7, -1], [3, 7], [7, -7]],
-        _ => &[],
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,6 +6,7 @@ mod depth;
 mod multisample;
 mod raster;
 mod scissor;
+mod stencil;
 mod targets;
 mod unsupported;
 mod viewport;
@@ -17,6 +18,7 @@ use puck_recompiler::Primitive;
 use puck_validator::DrawState;
 
 pub(crate) use blend::write_mask;
+pub(crate) use multisample::MultisampleStorage;
 pub(crate) use scissor::{Rectangle, scissor};
 pub(crate) use targets::Targets;
 pub(crate) use viewport::Axis;
@@ -143,7 +145,7 @@ impl Fixed {
             self.depth = depth::DepthStencil::new(registers, targets)?;
         }
         if dirty.intersects(Dirty::MULTISAMPLE | Dirty::DEPTH_STENCIL) {
-            self.baked.multisample = multisample::Multisample::new(registers, primitive, targets)?;
+            self.baked.multisample = multisample::Multisample::new(registers, primitive, targets, enabled)?;
         }
         self.baked.modes = self.raster.modes.beside(&self.baked.multisample)?;
         self.blend_constants = blend::constants(registers, targets);

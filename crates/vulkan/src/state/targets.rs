@@ -1,7 +1,7 @@
 //! The images that a draw renders to.
 
 use ash::vk;
-use puck_hardware::registers::{PaClVsOutCntl, Registers};
+use puck_hardware::registers::{CbBlendControl, PaClVsOutCntl, Registers};
 
 use super::{Rectangle, blend, depth, multisample, refuse};
 use crate::recorder::Pass;
@@ -16,6 +16,10 @@ pub(crate) struct Targets {
     pub extent: vk::Extent2D,
     pub layers: u32,
     pub samples: u32,
+    /// The one target is a stencil mask of Puck's own, in which the draw marks what a resolve or a copy covers.
+    pub marks: bool,
+    /// An unused attachment follows the one colour target, which keeps the host off an inexact shortcut.
+    pub padded: bool,
 }
 
 /// What a pipeline must know of the targets. An absent one is undefined.
@@ -29,6 +33,9 @@ pub(crate) struct Formats {
 
 impl Targets {
     pub fn new(context: &mut Context, surfaces: &mut Surfaces, registers: &Registers) -> Result<Self> {
+        if let Some(mask) = surfaces.mask_to_mark(registers) {
+            return Ok(Self { marks: true, ..Self::of([None; 8], Some(mask), mask)? });
+        }
         let mut colors = [None; 8];
         for index in (0..8).filter(|&index| blend::write_mask(registers, index) != 0) {
             colors[index] =
@@ -38,17 +45,27 @@ impl Targets {
             Some(writes) => surfaces.depth_target(context, registers, writes)?,
             None => None,
         };
-        let mut all = colors.iter().chain([&depth]).flatten();
-        let Some(first) = all.next() else { return Self::none(context, registers) };
+        let Some(&first) = colors.iter().chain([&depth]).flatten().next() else {
+            return Self::none(context, registers);
+        };
+        let padded = context.device.enabled.limits.lone_target_truncates
+            && matches!(first.format, vk::Format::B8G8R8A8_UNORM | vk::Format::R8G8B8A8_UNORM)
+            && colors[1..].iter().chain([&depth]).all(Option::is_none)
+            && !registers.at::<CbBlendControl>(0).is_dual_source();
+        Ok(Self { padded, ..Self::of(colors, depth, first)? })
+    }
+
+    fn of(colors: [Option<Attachment>; 8], depth: Option<Attachment>, first: Attachment) -> Result<Self> {
         let (mut width, mut height, mut layers) = (first.width, first.height, first.layers);
-        for other in all {
+        for other in colors.iter().chain([&depth]).flatten() {
             if other.samples != first.samples {
                 return refuse("drawing to targets with different numbers of samples");
             }
             (width, height, layers) =
                 (width.min(other.width), height.min(other.height), layers.min(other.layers));
         }
-        Ok(Self { colors, depth, extent: vk::Extent2D { width, height }, layers, samples: first.samples })
+        let extent = vk::Extent2D { width, height };
+        Ok(Self { colors, depth, extent, layers, samples: first.samples, marks: false, padded: false })
     }
 
     /// Without targets, only the scissors bound the area.
@@ -67,6 +84,8 @@ impl Targets {
             },
             layers: if outputs.use_vtx_render_target_indx() { limits.max_framebuffer_layers } else { 1 },
             samples: multisample::coverage_samples(registers),
+            marks: false,
+            padded: false,
         })
     }
 
@@ -77,7 +96,8 @@ impl Targets {
             self.colors.map(value),
             value(self.depth.filter(|target| target.has_depth)),
             value(self.depth.filter(|target| target.has_stencil)),
-            self.colors.iter().rposition(Option::is_some).map_or(0, |last| last + 1),
+            self.colors.iter().rposition(Option::is_some).map_or(0, |last| last + 1)
+                + usize::from(self.padded),
         )
     }
 

@@ -13,6 +13,7 @@ use super::entry::Entry;
 use super::image::Shape;
 use super::need::{Need, PlaneNeed};
 use super::passes::Passes;
+use super::rows::Rows;
 use super::tiler::Region;
 use crate::memory::ranges::{RangeSet, intersection};
 use crate::{Context, Error, Result};
@@ -205,6 +206,13 @@ impl Cache {
             }
         }
         Ok(())
+    }
+
+    /// One slice of a plane as its image has it, in the guest's format.
+    pub fn read(&mut self, ctx: &mut Context, id: Id, plane: usize, level: u32, slice: u32) -> Result<Rows> {
+        let entry = self.entries.get_mut(&id).expect("whatever names an entry is dropped with it");
+        let region = Region { level, slices: slice..slice + 1 };
+        entry.planes[plane].read_image(ctx, &mut self.passes, &mut entry.image, &region)
     }
 
     /// Notes that the parts that `need` uses are being written.

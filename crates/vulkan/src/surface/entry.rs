@@ -126,7 +126,7 @@ impl Entry {
         let (sampled_as, want) = (need.sampled_as?, need.planes[0].key);
         self.planes.iter().map(|plane| plane.key).position(|have| {
             (have.aspect, have.depth) == sampled_as
-                && have.first_level == want.first_level
+                && (have.first_level, have.order) == (want.first_level, want.order)
                 && includes(have.surface, want.surface)
         })
     }

@@ -189,6 +189,10 @@ pub fn is_depth(format: Format) -> bool {
 
 /// The element that stands for a depth of one in an image of this format, or zero if it is a float.
 pub fn depth_scale(format: F) -> f32 {
-    let fixed = DEPTHS.iter().find(|row| row.0.number == Unorm && row.1.contains(&format));
-    fixed.map_or(0.0, |row| ((1 << row.0.bits[0]) - 1) as f32)
+    DEPTHS.iter().find(|row| row.1.contains(&format)).map_or(0.0, |row| element_of_one(row.0))
+}
+
+/// The same for a depth format of the guest's.
+pub fn element_of_one(format: Format) -> f32 {
+    if format.number == Float { 0.0 } else { ((1 << format.bits[0]) - 1) as f32 }
 }

@@ -97,10 +97,14 @@ impl Shape {
         formats::aspects(self.format) == Aspect::COLOR
     }
 
-    fn flags(&self, usage: Usage) -> Create {
+    fn flags(&self, device: &Device, usage: Usage) -> Create {
         let square = self.kind == vk::ImageType::TYPE_2D && self.extent[0] == self.extent[1];
         let flags = [
             (self.is_color(), Create::MUTABLE_FORMAT),
+            (
+                !self.is_color() && device.enabled.places_samples(self.samples),
+                Create::SAMPLE_LOCATIONS_COMPATIBLE_DEPTH_EXT,
+            ),
             (square && self.slices >= 6 && self.samples == 1, Create::CUBE_COMPATIBLE),
             (self.is_volume() && usage.contains(Usage::COLOR_ATTACHMENT), Create::TYPE_2D_ARRAY_COMPATIBLE),
         ];
@@ -111,7 +115,7 @@ impl Shape {
     fn info(&self, device: &Device) -> Result<vk::ImageCreateInfo<'static>> {
         let (usage, [width, height]) = (self.usage(device), self.extent);
         let (depth, layers) = if self.is_volume() { (self.slices, 1) } else { (1, self.slices) };
-        let (flags, samples) = (self.flags(usage), vk::SampleCountFlags::from_raw(self.samples));
+        let (flags, samples) = (self.flags(device, usage), vk::SampleCountFlags::from_raw(self.samples));
         let (instance, tiling) = (&device.instance, vk::ImageTiling::OPTIMAL);
         // SAFETY: the physical device belongs to the instance.
         let limits = unsafe {
@@ -126,19 +130,17 @@ impl Shape {
         };
         let limits = limits.unwrap_or_default();
         let most = limits.max_extent;
-        if width > most.width
-            || height > most.height
-            || depth > most.depth
-            || layers > limits.max_array_layers
-        {
+        let has_layers = layers <= limits.max_array_layers;
+        if width > most.width || height > most.height || depth > most.depth || !has_layers {
             let Self { kind, format, slices, .. } = self;
+            let limit = if has_layers { "maxImageDimension" } else { "maxImageArrayLayers" };
             return Err(Error::unsupported(format_args!(
-                "the device has no {kind:?} image of {width}x{height}x{slices} {format:?}"
+                "the device has no {kind:?} image of {width}x{height}x{slices} {format:?} ({limit})"
             )));
         }
         if !limits.sample_counts.contains(samples) {
             return Err(Error::unsupported(format_args!(
-                "the device has no images of {} samples",
+                "the device has no images of {} samples (framebuffer*SampleCounts)",
                 self.samples
             )));
         }

@@ -30,10 +30,12 @@ mod tiler;
 use std::ops::Range;
 
 use ash::vk;
+use puck_features::Enabled;
 use puck_hardware::GuestAddress;
 use puck_hardware::descriptor::{ImageDescriptor, SamplerDescriptor};
 use puck_hardware::format::{Number, Packing};
-use puck_hardware::registers::Registers;
+use puck_hardware::registers::{DbZInfo, Registers};
+use puck_hardware::samples::SampleOrder;
 use puck_hardware::surface::{ColorTarget, DepthTarget, Surface, View};
 use puck_recompiler::{ImagePurpose, ImageUse, SamplerUse};
 use rustc_hash::FxHashMap;
@@ -42,6 +44,7 @@ use self::cache::{Cache, Found};
 use self::constants::Constants;
 pub use self::frame::FrameImage;
 use self::need::Need;
+pub use self::programs::SET_STENCIL;
 use self::sampler::{Border, Samplers};
 pub use self::speed::TilingRig;
 use crate::memory::EVERYTHING;
@@ -72,8 +75,8 @@ pub struct Attachment {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Request {
     /// With whether it is blended into.
-    Color(ColorTarget, bool),
-    Depth(DepthTarget),
+    Color(ColorTarget, SampleOrder, bool),
+    Depth(DepthTarget, SampleOrder),
     Image(ImageDescriptor, ImageUse),
 }
 
@@ -99,6 +102,8 @@ pub struct Surfaces {
     constants: Constants,
     residency: residency::Residency,
     samplers: Samplers,
+    /// The stencil image in which the last resolve or copy marked what it covers.
+    mask: Option<(image::Image, Attachment)>,
     budget: Option<u64>,
 }
 
@@ -116,10 +121,22 @@ impl Surfaces {
         index: usize,
         blends: bool,
     ) -> Result<Option<Attachment>> {
+        Ok(self.bind_color(ctx, registers, index, blends, true)?.map(|slot| self.bindings[slot].attachment))
+    }
+
+    fn bind_color(
+        &mut self,
+        ctx: &mut Context,
+        registers: &Registers,
+        index: usize,
+        blends: bool,
+        writes: bool,
+    ) -> Result<Option<usize>> {
         let Some(target) = ColorTarget::new(registers, index).map_err(Error::unsupported)? else {
             return Ok(None);
         };
-        Ok(self.bind(ctx, Request::Color(target, blends), true)?.map(|slot| self.bindings[slot].attachment))
+        let order = sample_order(registers, target.view.surface.samples, &ctx.device.enabled);
+        self.bind(ctx, Request::Color(target, order, blends), writes)
     }
 
     /// The depth and stencil target.
@@ -130,7 +147,7 @@ impl Surfaces {
         writes: bool,
     ) -> Result<Option<Attachment>> {
         Ok(self
-            .bind(ctx, Request::Depth(DepthTarget::new(registers)), writes)?
+            .bind(ctx, Request::depth(ctx, registers, writes)?, writes)?
             .map(|slot| self.bindings[slot].attachment))
     }
 
@@ -333,11 +350,29 @@ impl Surfaces {
     }
 }
 
+/// Which of the host's samples stands for each of the guest's in a target. The host has the standard positions
+/// in one order, unless it can be told others.
+pub fn sample_order(registers: &Registers, samples: u32, enabled: &Enabled) -> SampleOrder {
+    if enabled.places_samples(samples) {
+        SampleOrder::default()
+    } else {
+        SampleOrder::new(registers, samples)
+    }
+}
+
 impl Request {
+    fn depth(ctx: &Context, registers: &Registers, writes: bool) -> Result<Self> {
+        let target = DepthTarget::new(registers, writes).map_err(Error::unsupported)?;
+        let samples = 1 << registers.get::<DbZInfo>().num_samples();
+        Ok(Self::Depth(target, sample_order(registers, samples, &ctx.device.enabled)))
+    }
+
     fn need(&self, ctx: &Context) -> Result<Option<Need>> {
         match self {
-            Self::Color(target, blends) => Need::color(ctx, target, *blends).map(Some),
-            Self::Depth(target) => Need::depth(ctx, target),
+            Self::Color(target, order, blends) => {
+                Ok(Some(Need::color(ctx, target, *blends)?.in_order(*order)))
+            }
+            Self::Depth(target, order) => Ok(Need::depth(ctx, target)?.map(|need| need.in_order(*order))),
             Self::Image(descriptor, usage) => {
                 let view = View::of_descriptor(descriptor, ctx.guest).map_err(Error::unsupported)?;
                 view.map(|view| Need::image(ctx, view, descriptor, usage)).transpose()
@@ -346,7 +381,7 @@ impl Request {
     }
 
     fn channels(&self) -> u8 {
-        let Self::Color(ColorTarget { view, outputs, .. }, _) = self else { return 0 };
+        let Self::Color(ColorTarget { view, outputs, .. }, ..) = self else { return 0 };
         let stored = if view.format.packing == Packing::SharedExponent { 3 } else { view.format.channels() };
         outputs[..stored].iter().fold(0, |mask, output| mask | 1 << output)
     }

@@ -6,6 +6,7 @@ use ash::vk::{self, FormatFeatureFlags2 as Can, ImageAspectFlags as Aspect, Imag
 use puck_features::Feature;
 use puck_hardware::descriptor::{ImageDescriptor, ImageKind, select};
 use puck_hardware::format::{Format, Number, Packing};
+use puck_hardware::samples::SampleOrder;
 use puck_hardware::surface::{ColorTarget, DepthTarget, View};
 use puck_recompiler::{ImageAccess, ImagePurpose, ImageUse};
 use smallvec::{SmallVec, smallvec};
@@ -41,6 +42,8 @@ pub struct Need {
     pub view: ViewKey,
     /// The view's component for each of the guest's channels.
     pub order: Order,
+    /// The number type of the guest's format.
+    pub number: Number,
 }
 
 /// The image type and the view type of a shader's image.
@@ -95,7 +98,15 @@ fn srgb_order(format: Format, dst_sel: [u32; 4]) -> Option<Order> {
 fn plane(view: &View, aspect: Aspect, host: &HostFormat) -> PlaneKey {
     let depth = (aspect == Aspect::DEPTH).then_some(view.format);
     let conversion = host.conversion.filter(|_| aspect != Aspect::STENCIL);
-    PlaneKey { surface: view.surface, aspect, depth, conversion, block: view.format.block(), first_level: 0 }
+    PlaneKey {
+        surface: view.surface,
+        aspect,
+        depth,
+        conversion,
+        block: view.format.block(),
+        first_level: 0,
+        order: SampleOrder::default(),
+    }
 }
 
 impl Need {
@@ -134,9 +145,16 @@ impl Need {
             rounds: false,
             view: key,
             order: host.order,
+            number: view.format.number,
         };
         need.planes.iter_mut().for_each(|plane| plane.key.first_level = first_level);
         need
+    }
+
+    /// The same with the samples in another order. Shaders' images keep the guest's, so they are then others.
+    pub fn in_order(mut self, order: SampleOrder) -> Self {
+        self.planes.iter_mut().for_each(|plane| plane.key.order = order);
+        self
     }
 
     pub fn color(ctx: &Context, target: &ColorTarget, blends: bool) -> Result<Self> {

@@ -1,12 +1,14 @@
-//! The draws and dispatches that reach into multisampled images, which Vulkan cannot copy.
+//! The draws and dispatches that do what Vulkan's copies cannot: reach single samples, and follow a mask.
 
 use std::sync::Arc;
 
 use ash::vk::{self, ImageAspectFlags as Aspect, ImageUsageFlags as Usage};
 use bytemuck::{Pod, Zeroable};
+use puck_hardware::samples::SampleOrder;
 
 use super::formats;
 use super::image::{Image, ViewKey};
+use super::plane::PlaneKey;
 use super::programs::{Program, Programs, STAGES};
 use super::rows::Rows;
 use crate::recorder::Pass;
@@ -22,12 +24,13 @@ struct Samples {
     element_bytes: u32,
     depth_scale: f32,
     stencil_bit: u32,
+    order: u32,
+    unused: u32,
 }
 
 impl Samples {
-    fn new(image: &Image, rows: &Rows) -> Self {
+    fn new(rows: &Rows, depth_scale: f32, order: SampleOrder) -> Self {
         let Rows { row_bytes, element_bytes, .. } = *rows;
-        let depth_scale = formats::depth_scale(image.shape.format);
         Self {
             rows: rows.span.address,
             extent: rows.size.extent,
@@ -35,18 +38,18 @@ impl Samples {
             element_bytes,
             depth_scale,
             stencil_bit: 0,
+            order: order.numbers(),
+            unused: 0,
         }
     }
 }
 
-/// One layer of a resolve.
-pub struct Resolve {
-    pub from: vk::ImageView,
-    pub samples: u32,
-    pub to: vk::ImageView,
-    pub format: vk::Format,
-    pub integer: bool,
-    pub area: vk::Rect2D,
+/// One layer of a colour target, to be written where a layer of a stencil mask is set.
+pub struct Masked {
+    pub program: Program,
+    pub target: vk::ImageView,
+    pub mask: vk::ImageView,
+    pub extent: vk::Extent2D,
 }
 
 #[derive(Default)]
@@ -65,10 +68,11 @@ impl Passes {
         &mut self,
         ctx: &mut Context,
         image: &mut Image,
-        aspect: Aspect,
+        &PlaneKey { aspect, order, .. }: &PlaneKey,
         layer: u32,
         rows: &Rows,
     ) -> Result<()> {
+        let push = Samples::new(rows, formats::depth_scale(image.shape.format), order);
         let view =
             image.view(&ctx.device, ViewKey::layer(image.shape.format, Usage::SAMPLED, aspect, layer))?;
         let programs = self.programs(ctx)?;
@@ -80,13 +84,7 @@ impl Passes {
         unsafe {
             device.cmd_bind_pipeline(commands, point, pipeline);
             device.cmd_bind_descriptor_sets(commands, point, layout, 0, &[set], &[]);
-            device.cmd_push_constants(
-                commands,
-                layout,
-                STAGES,
-                0,
-                bytemuck::bytes_of(&Samples::new(image, rows)),
-            );
+            device.cmd_push_constants(commands, layout, STAGES, 0, bytemuck::bytes_of(&push));
             device.cmd_dispatch(commands, x, y, z);
         }
         Ok(())
@@ -97,7 +95,7 @@ impl Passes {
         &mut self,
         ctx: &mut Context,
         image: &mut Image,
-        aspect: Aspect,
+        &PlaneKey { aspect, order, .. }: &PlaneKey,
         layer: u32,
         rows: &Rows,
     ) -> Result<()> {
@@ -106,8 +104,15 @@ impl Passes {
             if aspect == Aspect::COLOR { Usage::COLOR_ATTACHMENT } else { Usage::DEPTH_STENCIL_ATTACHMENT };
         let view = image.view(&ctx.device, ViewKey::layer(format, usage, formats::aspects(format), layer))?;
         let area = vk::Rect2D::from(vk::Extent2D { width, height });
-        let (commands, layout) = self.begin(ctx, Program::Write { aspect, format, samples }, view, area)?;
-        let (device, push) = (Arc::clone(&ctx.device), Samples::new(image, rows));
+        let mut pass = Pass { extent: area.extent, layers: 1, ..Pass::default() };
+        match aspect {
+            Aspect::DEPTH => pass.depth = view,
+            Aspect::STENCIL => pass.stencil = view,
+            _ => (pass.colors[0], pass.color_count) = (view, 1),
+        }
+        let (commands, layout) = self.begin(ctx, Program::Write { aspect, format, samples }, &pass)?;
+        let (device, push) =
+            (Arc::clone(&ctx.device), Samples::new(rows, formats::depth_scale(format), order));
         // SAFETY: the command buffer is recording inside a pass that has this aspect, with a pipeline for it.
         unsafe {
             if aspect == Aspect::STENCIL {
@@ -137,49 +142,62 @@ impl Passes {
         Ok(())
     }
 
-    pub fn resolve(&mut self, ctx: &mut Context, resolve: &Resolve) -> Result<()> {
-        let set = self.programs(ctx)?.set(ctx, resolve.from)?;
-        let program = Program::Resolve { format: resolve.format, integer: resolve.integer };
-        let (commands, layout) = self.begin(ctx, program, resolve.to, resolve.area)?;
-        let device = &ctx.device.raw;
+    /// Resolves a layer of `samples` samples.
+    pub fn resolve(
+        &mut self,
+        ctx: &mut Context,
+        from: vk::ImageView,
+        (samples, order): (u32, SampleOrder),
+        to: &Masked,
+    ) -> Result<()> {
+        let set = self.programs(ctx)?.set(ctx, from)?;
+        self.draw_masked(ctx, to, Some(set), bytemuck::bytes_of(&[samples, order.numbers() & 15]))
+    }
+
+    /// Copies a plane of rows, in which `scale` stands for one, or which hold floats if it is zero.
+    pub fn copy_rows(&mut self, ctx: &mut Context, from: &Rows, scale: f32, to: &Masked) -> Result<()> {
+        self.draw_masked(
+            ctx,
+            to,
+            None,
+            bytemuck::bytes_of(&Samples::new(from, scale, SampleOrder::default())),
+        )
+    }
+
+    fn draw_masked(
+        &mut self,
+        ctx: &mut Context,
+        to: &Masked,
+        set: Option<vk::DescriptorSet>,
+        push: &[u8],
+    ) -> Result<()> {
+        let mut pass =
+            Pass { extent: to.extent, layers: 1, color_count: 1, stencil: to.mask, ..Pass::default() };
+        pass.colors[0] = to.target;
+        let (commands, layout) = self.begin(ctx, to.program, &pass)?;
+        let (device, point) = (&ctx.device.raw, vk::PipelineBindPoint::GRAPHICS);
         // SAFETY: the command buffer is recording inside a pass, with a pipeline of this layout.
         unsafe {
-            device.cmd_bind_descriptor_sets(
-                commands,
-                vk::PipelineBindPoint::GRAPHICS,
-                layout,
-                0,
-                &[set],
-                &[],
-            );
-            device.cmd_push_constants(commands, layout, STAGES, 0, bytemuck::bytes_of(&resolve.samples));
+            if let Some(set) = set {
+                device.cmd_bind_descriptor_sets(commands, point, layout, 0, &[set], &[]);
+            }
+            device.cmd_push_constants(commands, layout, STAGES, 0, push);
             device.cmd_draw(commands, 3, 1, 0, 0);
         }
         Ok(())
     }
 
-    /// Opens a pass that no other draw shares, and binds `program` to cover `area`.
+    /// Opens a pass that no other draw shares, and binds `program` to cover it.
     fn begin(
         &mut self,
         ctx: &mut Context,
         program: Program,
-        view: vk::ImageView,
-        area: vk::Rect2D,
+        pass: &Pass,
     ) -> Result<(vk::CommandBuffer, vk::PipelineLayout)> {
         let programs = self.programs(ctx)?;
-        let (pipeline, layout) = (programs.get(ctx, program)?, *programs.layout);
-        let extent = vk::Extent2D {
-            width: area.offset.x as u32 + area.extent.width,
-            height: area.offset.y as u32 + area.extent.height,
-        };
-        let mut pass = Pass { extent, layers: 1, ..Pass::default() };
-        match program.aspect() {
-            Aspect::DEPTH => pass.depth = view,
-            Aspect::STENCIL => pass.stencil = view,
-            _ => (pass.colors[0], pass.color_count) = (view, 1),
-        }
+        let (pipeline, layout, extent) = (programs.get(ctx, program)?, *programs.layout, pass.extent);
         ctx.recorder.barrier();
-        let (commands, _) = ctx.recorder.inside_pass(&pass)?;
+        let (commands, _) = ctx.recorder.inside_pass(pass)?;
         ctx.recorder.barrier();
         let viewport =
             vk::Viewport::default().width(extent.width as f32).height(extent.height as f32).max_depth(1.0);
@@ -187,7 +205,7 @@ impl Passes {
         unsafe {
             ctx.device.raw.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline);
             ctx.device.raw.cmd_set_viewport(commands, 0, &[viewport]);
-            ctx.device.raw.cmd_set_scissor(commands, 0, &[area]);
+            ctx.device.raw.cmd_set_scissor(commands, 0, &[extent.into()]);
             ctx.device.raw.cmd_set_stencil_write_mask(commands, vk::StencilFaceFlags::FRONT_AND_BACK, 0);
         }
         Ok((commands, layout))

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ash::vk;
 use puck_hardware::format::Format;
+use puck_hardware::samples::SampleOrder;
 use puck_hardware::surface::{Layout, Surface};
 
 use super::convert::Conversion;
@@ -25,6 +26,8 @@ pub struct PlaneKey {
     pub block: [u32; 2],
     /// The guest's level that is the image's level 0.
     pub first_level: u32,
+    /// The image's sample for each of the guest's.
+    pub order: SampleOrder,
 }
 
 impl PlaneKey {
@@ -116,7 +119,7 @@ impl Plane {
         let host = self.host_rows(ctx, image, region, rows)?;
         if rows.size.samples > 1 {
             for (slice, layer) in (0..).zip(region.slices.clone()) {
-                passes.read_samples(ctx, image, self.key.aspect, layer, &host.slice(slice))?;
+                passes.read_samples(ctx, image, &self.key, layer, &host.slice(slice))?;
             }
         } else {
             let (copies, commands) = (self.copies(image, region, &host), ctx.commands()?);
@@ -145,7 +148,7 @@ impl Plane {
         if rows.size.samples > 1 {
             let mut layers = (0..).zip(region.slices.clone());
             return layers.try_for_each(|(slice, layer)| {
-                passes.write_samples(ctx, image, self.key.aspect, layer, &host.slice(slice))
+                passes.write_samples(ctx, image, &self.key, layer, &host.slice(slice))
             });
         }
         let (copies, commands) = (self.copies(image, region, &host), ctx.commands()?);

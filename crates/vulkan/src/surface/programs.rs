@@ -10,22 +10,57 @@ use crate::{Context, Device, Error, Owned, Result};
 
 /// The stages that see the image and the push constants.
 pub const STAGES: Stage = Stage::from_raw(Stage::FRAGMENT.as_raw() | Stage::COMPUTE.as_raw());
-const PUSH_BYTES: u32 = 32;
+const PUSH_BYTES: u32 = 40;
 const IMAGE: vk::DescriptorType = vk::DescriptorType::SAMPLED_IMAGE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Program {
     Read(Aspect),
-    Write { aspect: Aspect, format: vk::Format, samples: u32 },
-    Resolve { format: vk::Format, integer: bool },
+    Write {
+        aspect: Aspect,
+        format: vk::Format,
+        samples: u32,
+    },
+    /// Writes some channels of a colour target where a stencil mask of format `mask` is set.
+    Masked {
+        source: Source,
+        format: vk::Format,
+        channels: u8,
+        samples: u32,
+        mask: vk::Format,
+    },
 }
+
+/// What a [masked](Program::Masked) program writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    /// The mean of an image's samples.
+    Mean,
+    /// Its first sample, as bits.
+    FirstSample,
+    /// The elements of rows, as numbers.
+    Floats,
+    /// The elements of rows, as bits.
+    Integers,
+}
+
+/// Sets the stencil bits of the write mask wherever something is drawn.
+pub const SET_STENCIL: vk::StencilOpState = vk::StencilOpState {
+    fail_op: vk::StencilOp::KEEP,
+    pass_op: vk::StencilOp::REPLACE,
+    depth_fail_op: vk::StencilOp::KEEP,
+    compare_op: vk::CompareOp::ALWAYS,
+    compare_mask: 0xff,
+    write_mask: 0xff,
+    reference: 0xff,
+};
 
 impl Program {
     /// What it reads, if it is a compute program, or else draws to.
     pub fn aspect(self) -> Aspect {
         match self {
             Self::Read(aspect) | Self::Write { aspect, .. } => aspect,
-            Self::Resolve { .. } => Aspect::COLOR,
+            Self::Masked { .. } => Aspect::COLOR,
         }
     }
 
@@ -36,8 +71,10 @@ impl Program {
             Self::Write { aspect: Aspect::DEPTH, .. } => spirv!("write_depth.frag"),
             Self::Write { aspect: Aspect::STENCIL, .. } => spirv!("write_stencil.frag"),
             Self::Write { .. } => spirv!("write_color.frag"),
-            Self::Resolve { integer: false, .. } => spirv!("resolve.frag"),
-            Self::Resolve { integer: true, .. } => spirv!("resolve_first.frag"),
+            Self::Masked { source: Source::Mean, .. } => spirv!("resolve.frag"),
+            Self::Masked { source: Source::FirstSample, .. } => spirv!("resolve_first.frag"),
+            Self::Masked { source: Source::Floats, .. } => spirv!("copy_floats.frag"),
+            Self::Masked { source: Source::Integers, .. } => spirv!("copy_integers.frag"),
         }
     }
 }
@@ -94,8 +131,9 @@ impl Programs {
             Program::Read(_) => {
                 ctx.device.compute_pipeline(ctx.cache.pipelines(), Default::default(), stage, *self.layout)
             }
-            Program::Write { aspect, format, samples } => self.covering(ctx, stage, aspect, format, samples),
-            Program::Resolve { format, .. } => self.covering(ctx, stage, Aspect::COLOR, format, 1),
+            Program::Write { format, samples, .. } | Program::Masked { format, samples, .. } => {
+                self.covering(ctx, stage, program, format, samples)
+            }
         }?;
         Ok(**self.pipelines.entry(program).or_insert(pipeline))
     }
@@ -105,34 +143,37 @@ impl Programs {
         &self,
         ctx: &Context,
         fragment: vk::PipelineShaderStageCreateInfo<'_>,
-        aspect: Aspect,
+        program: Program,
         format: vk::Format,
         samples: u32,
     ) -> Result<Owned<vk::Pipeline>> {
+        let aspect = program.aspect();
         let cover = module(&ctx.device, spirv!("cover.vert"))?;
         let stages = [fragment.module(*cover).stage(Stage::VERTEX), fragment.stage(Stage::FRAGMENT)];
         let format_of = |wanted| if aspect == wanted { format } else { vk::Format::UNDEFINED };
+        let (channels, stencil, face) = match program {
+            Program::Masked { channels, mask, .. } => {
+                (channels, mask, SET_STENCIL.compare_op(vk::CompareOp::EQUAL).pass_op(vk::StencilOp::KEEP))
+            }
+            _ => (0xf, format_of(Aspect::STENCIL), SET_STENCIL),
+        };
         let colors = usize::from(aspect == Aspect::COLOR);
         let (formats, blends) = (
             [format],
             [vk::PipelineColorBlendAttachmentState::default()
-                .color_write_mask(vk::ColorComponentFlags::RGBA)],
+                .color_write_mask(vk::ColorComponentFlags::from_raw(channels.into()))],
         );
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
             .color_attachment_formats(&formats[..colors])
             .depth_attachment_format(format_of(Aspect::DEPTH))
-            .stencil_attachment_format(format_of(Aspect::STENCIL));
-        let replace = vk::StencilOpState::default()
-            .compare_op(vk::CompareOp::ALWAYS)
-            .pass_op(vk::StencilOp::REPLACE)
-            .reference(0xff);
+            .stencil_attachment_format(stencil);
         let depth_stencil = vk::PipelineDepthStencilStateCreateInfo::default()
             .depth_test_enable(aspect == Aspect::DEPTH)
             .depth_write_enable(aspect == Aspect::DEPTH)
             .depth_compare_op(vk::CompareOp::ALWAYS)
-            .stencil_test_enable(aspect == Aspect::STENCIL)
-            .front(replace)
-            .back(replace);
+            .stencil_test_enable(stencil != vk::Format::UNDEFINED)
+            .front(face)
+            .back(face);
         let vertices = vk::PipelineVertexInputStateCreateInfo::default();
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
             .topology(vk::PrimitiveTopology::TRIANGLE_LIST);

@@ -50,7 +50,7 @@ impl Bench {
             let region = Region { level, slices: 0..shape.level(level)[2] };
             let rows = from.read_guest(ctx, &region, from.size(&image, &region)).unwrap();
             from.write_image(ctx, passes, &mut image, &region, &rows).unwrap();
-            to.write_guest(ctx, passes, &mut image, &region).unwrap();
+            to.write_guest(ctx, passes, &mut image, &region, Context::writable).unwrap();
         }
         ctx.drain().unwrap();
         ctx.read(GuestAddress::new(TO), &mut result).unwrap();
@@ -88,7 +88,15 @@ impl Bench {
 }
 
 fn key(surface: Surface, aspect: Aspect) -> PlaneKey {
-    PlaneKey { surface, aspect, depth: None, conversion: None, block: [1, 1], first_level: 0 }
+    PlaneKey {
+        surface,
+        aspect,
+        depth: None,
+        conversion: None,
+        block: [1, 1],
+        first_level: 0,
+        order: Default::default(),
+    }
 }
 
 fn surface(element_bytes: u32, width: u32, height: u32) -> Surface {

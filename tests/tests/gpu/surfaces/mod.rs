@@ -1,8 +1,11 @@
 //! Images as views of guest memory.
 
 mod aliasing;
+mod depth_block;
 mod fast_clears;
+mod formats;
 mod instructions;
+mod multisampling;
 mod targets;
 
 use puck_hardware::{Guest, GuestAddress};

@@ -1,9 +1,7 @@
 //! The formats and modes of the colour block.
 
 use puck_hardware::registers::*;
-use puck_tests::{Machine, SIZE, Shape, Texel, TexelFormat, rectangle};
-
-use super::guests;
+use puck_tests::{Machine, SIZE, Shape, Texel, TexelFormat, Vertex, rectangle};
 
 #[test]
 fn every_component_swap_stores_its_own_order() {
@@ -29,18 +27,59 @@ fn every_component_swap_stores_its_own_order() {
 }
 
 #[test]
-fn a_resolve_averages_the_samples_inside_the_scissor() {
-    const RESOLVE: u32 = 3;
-    let shape = Shape { format: TexelFormat::R32_FLOAT, ..Shape::COLOR };
-    for mut machine in guests() {
-        let resolved = machine.image(shape);
-        machine.bind_color(1, &resolved);
-        let source = machine.color_target(Shape { samples: 4, ..shape });
-        machine.paint(&source, |at| (at.x + 2 * at.sample) as f32);
-        machine
-            .set(CbColorControl(0).with_mode(RESOLVE))
-            .set(PaScScreenScissorBr(0).with_br_x(SIZE as i32).with_br_y(3));
-        machine.flat_pixel_shader().cover().run();
-        machine.expect(&resolved, |Texel { x, y, .. }| if y < 3 { x as f32 + 3.0 } else { 0.0 });
+fn eight_targets_each_take_their_own_export() {
+    let mut machine = Machine::new();
+    let targets = [(); 8].map(|()| machine.image(Shape { format: TexelFormat::R32_UINT, ..Shape::COLOR }));
+    let mut source = String::new();
+    for (index, target) in targets.iter().enumerate() {
+        machine.bind_color(index, target);
+        source += &format!("v_mov_b32 v{0}, {0}\nexp mrt{index} v{0}, off, off, off\n", index + 2);
     }
+    machine.set(SpiShaderColFormat(0x1111_1111)).set(CbShaderMask(0x1111_1111));
+    machine.pixel_shader(SpiPsInputEna(0), &[], &format!("{} done vm", source.trim_end())).cover().run();
+    (2u32..).zip(&targets).for_each(|(value, target)| machine.expect(target, |_| value));
+}
+
+#[test]
+fn each_logic_operation_follows_its_truth_table() {
+    let mut machine = Machine::new();
+    let target = machine.color_target(Shape { format: TexelFormat::R8_UINT, width: 16, ..Shape::COLOR });
+    // ROP3 numbers an operation by its result for these two.
+    let (source, destination) = (0xcc, 0xaau8);
+    machine.paint(&target, |_| destination);
+    machine.pixel_shader(
+        SpiPsInputEna(0),
+        &[],
+        &format!("v_mov_b32 v2, {source}\nexp mrt0 v2, v2, v2, v2 done vm"),
+    );
+    for table in 0..16 {
+        machine.set(CbColorControl(0).with_mode(1).with_rop3(table * 0x11));
+        machine.set(PaScScreenScissorTl(0).with_tl_x(table as i32));
+        machine.set(PaScScreenScissorBr(0).with_br_x(table as i32 + 1).with_br_y(SIZE as i32));
+        machine.cover();
+    }
+    machine.run();
+    machine.expect(&target, |at| at.x as u8 * 0x11);
+}
+
+/// The expected values were measured on the console.
+#[test]
+fn a_gradient_is_rounded_to_the_nearest_level() {
+    const SPAN: u32 = 200;
+    let mut machine = Machine::new();
+    let format = TexelFormat::RGBA8_UNORM;
+    let target = machine.color_target(Shape { format, width: SPAN, height: 64, ..Shape::COLOR });
+    machine.set(CbColorInfo(0).with_format(format.color).with_comp_swap(1));
+    let channels = ["x", "y", "z", "w"].iter().zip(4..).map(|(name, register)| {
+        format!(
+            "v_interp_p1_f32 v{register}, v0, attr0.{name}\nv_interp_p2_f32 v{register}, v1, attr0.{name}\n"
+        )
+    });
+    let source = channels.collect::<String>() + "exp mrt0 v4, v5, v6, v7 done vm";
+    let ramp = |vertex: Vertex| vertex.value((vertex.position[0] + 1.0) / 2.0);
+    machine
+        .pixel_shader(SpiPsInputEna(0), &[], &source)
+        .draw_vertices(&rectangle(0..SIZE, 0..SIZE).map(ramp))
+        .run();
+    machine.expect(&target, |Texel { x, .. }| [(((2 * x + 1) * 255 + SPAN) / (2 * SPAN)) as u8; 4]);
 }

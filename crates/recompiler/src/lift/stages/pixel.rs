@@ -32,7 +32,7 @@ impl<'b> Lifter<'b, '_> {
                 self.color_output(export, target, written);
             }
         }
-        let writes_depth = self.depth_outputs(DbShaderControl(pixel.control), written);
+        let writes_depth = self.depth_outputs(pixel, written);
         if writes_depth { Ok(()) } else { self.keep_tests_late(pixel) }
     }
 
@@ -93,9 +93,14 @@ impl<'b> Lifter<'b, '_> {
             (layout.pos_w_float_ena(), &|| vec![b.float(1.0) / coordinate(3)]),
             (layout.front_face_ena(), &|| vec![b.input(Input::FrontFacing, Type::Bool).select(front, back)]),
             (layout.ancillary_ena(), &|| {
-                vec![small(Input::SampleId, 15) << 8 | small(Input::Layer, 0x1fff) << 16]
+                vec![
+                    self.sample_id(pixel, small(Input::SampleId, 15)) << 8
+                        | small(Input::Layer, 0x1fff) << 16,
+                ]
             }),
-            (layout.sample_coverage_ena(), &|| vec![b.input(Input::SampleMask, Type::U32)]),
+            (layout.sample_coverage_ena(), &|| {
+                vec![self.renumbered(pixel, b.input(Input::SampleMask, Type::U32), false)]
+            }),
             (layout.pos_fixed_pt_ena(), &|| vec![integer(0) | integer(1) << 16]),
         ];
         // An input that takes up registers without being enabled leaves them undefined.
@@ -106,10 +111,33 @@ impl<'b> Lifter<'b, '_> {
             .collect()
     }
 
+    /// The samples that the host numbers otherwise, each with the host's number. A host that cannot be told where
+    /// samples lie has them in the standard order.
+    fn moved_samples(&self, pixel: &Pixel) -> impl Iterator<Item = (u32, u32)> {
+        let order =
+            pixel.sample_order.filter(|&(samples, _)| !self.program.options.enabled.places_samples(samples));
+        order.into_iter().flat_map(|(_, order)| order.moved())
+    }
+
+    fn sample_id(&self, pixel: &Pixel, host_id: Node<'b>) -> Node<'b> {
+        self.moved_samples(pixel)
+            .fold(host_id, |id, (guest, host)| host_id.equals(host).select(id.like(guest), id))
+    }
+
+    /// A mask of the guest's samples as one of the host's, or the other way round.
+    fn renumbered(&self, pixel: &Pixel, mask: Node<'b>, to_host: bool) -> Node<'b> {
+        self.moved_samples(pixel).fold(mask, |moved, (guest, host)| {
+            let (from, to) = if to_host { (guest, host) } else { (host, guest) };
+            moved & !(1 << to) | mask.field(from, 1) << to
+        })
+    }
+
     fn color_output(&self, export: u8, target: Target, lanes: Node<'b>) {
         let integer = target.number.is_integer();
         let channels = [0, 1, 2, 3].map(|channel| match self.exported(export, channel, lanes) {
             Some(value) if integer => value.bits(),
+            // A host that cannot blend signed fixed point keeps such a target as floats.
+            Some(value) if target.number == Number::Snorm => value.float().max(-1.0).min(1.0),
             Some(value) => value.float(),
             None if integer => self.b.word((channel == 3).into()),
             None => self.b.float(f32::from(channel == 3)),
@@ -119,7 +147,8 @@ impl<'b> Lifter<'b, '_> {
     }
 
     /// Returns whether depth is among them.
-    fn depth_outputs(&self, control: DbShaderControl, lanes: Node<'b>) -> bool {
+    fn depth_outputs(&self, pixel: &Pixel, lanes: Node<'b>) -> bool {
+        let control = DbShaderControl(pixel.control);
         // Once the tests have run, the shader's depth and stencil come too late to count.
         let late = !control.depth_before_shader();
         let channel = |enabled: bool, at| self.exported(DEPTH, at, lanes).filter(|_| enabled);
@@ -131,7 +160,7 @@ impl<'b> Lifter<'b, '_> {
             output(Output::Stencil, stencil.bits() & 0xff);
         }
         if let Some(mask) = channel(control.mask_export_enable(), 2) {
-            output(Output::SampleMask, mask.bits());
+            output(Output::SampleMask, self.renumbered(pixel, mask.bits(), true));
         }
         depth.is_some()
     }

@@ -1,0 +1,115 @@
+//! Stencil operations, depth bounds, and copies from the depth block to the colour block.
+
+use puck_hardware::registers::*;
+use puck_tests::{Machine, SIZE, Shape, Texel, TexelFormat, rectangle};
+
+use super::{guests, load};
+
+const EQUAL: u32 = 2;
+const ALWAYS: u32 = 7;
+
+#[test]
+fn stencil_operations_take_any_operand_that_a_write_mask_can_express() {
+    const TESTED: u8 = 0x35;
+    const OPERAND: u8 = 0x5c;
+    let operations: [fn(u8) -> u8; 16] = [
+        |old| old,
+        |_| 0,
+        |_| 0xff,
+        |_| TESTED,
+        |_| OPERAND,
+        |old| old.saturating_add(OPERAND),
+        |old| old.saturating_sub(OPERAND),
+        |old| !old,
+        |old| old.wrapping_add(OPERAND),
+        |old| old.wrapping_sub(OPERAND),
+        |old| old & OPERAND,
+        |old| old | OPERAND,
+        |old| old ^ OPERAND,
+        |old| !(old & OPERAND),
+        |old| !(old | OPERAND),
+        |old| !(old ^ OPERAND),
+    ];
+    let mut machine = Machine::new();
+    let size = |shape| Shape { width: 16, height: 16, ..shape };
+    machine.depth_target(size(Shape::DEPTH), 1.0);
+    let stencil = machine.stencil_target(size(Shape::STENCIL));
+    let values = DbStencilrefmask(0).with_stenciltestval(TESTED.into()).with_stencilopval(OPERAND.into());
+    machine.flat_pixel_shader().set(values.with_stencilmask(0xff).with_stencilwritemask(0xff));
+    let old = |at: Texel| (at.x + 16 * at.y) as u8;
+    let unconditional = [0, 1, 2, 3, 4, 7, 10, 11, 12, 15].map(|code| (ALWAYS, code));
+    for (function, code) in (0..16).map(|code| (EQUAL, code)).chain(unconditional) {
+        machine.paint(&stencil, old);
+        machine.set(DbDepthControl(0).with_stencil_enable(true).with_stencilfunc(function));
+        machine.set(DbStencilControl(0).with_stencilzpass(code));
+        machine.cover().run();
+        let passes = |at| function == ALWAYS || old(at) == TESTED;
+        machine.expect(&stencil, |at| if passes(at) { operations[code as usize](old(at)) } else { old(at) });
+    }
+    machine.set(DbStencilControl(0).with_stencilzpass(5));
+    assert!(machine.cover().run_unchecked().skipped[0].reason.contains("a stencil operation"));
+}
+
+#[test]
+fn depth_bounds_test_the_stored_depth() {
+    let mut machine = Machine::new();
+    let (target, depth) = (machine.color_target(Shape::COLOR), machine.depth_target(Shape::DEPTH, 0.0));
+    machine.paint(&depth, |at| at.x as f32 / 8.0);
+    machine.set(DbDepthBoundsMin(0).with_value(0.25)).set(DbDepthBoundsMax(0).with_value(0.5));
+    machine.flat_pixel_shader().set(DbDepthControl(0).with_depth_bounds_enable(true));
+    let refusals = machine.cover().run_unchecked().skipped;
+    assert!(refusals.iter().all(|refusal| refusal.reason.contains("needs depthBounds")), "{refusals:?}");
+    let row = if refusals.is_empty() { "..111..." } else { "........" };
+    assert_eq!(machine.picture(&target), [row; 8].join(" "));
+}
+
+#[test]
+fn one_sample_of_depth_or_stencil_is_copied_to_a_colour_target() {
+    for mut machine in guests() {
+        let depth = machine.depth_target(Shape { samples: 4, ..Shape::DEPTH }, 0.0);
+        let stencil = machine.stencil_target(Shape { samples: 4, ..Shape::STENCIL });
+        machine.paint(&depth, |at| (at.x + 8 * at.sample) as f32 / 32.0);
+        machine.paint(&stencil, |at| (at.y + 50 * at.sample) as u8);
+        machine.flat_pixel_shader().vertices(&rectangle(2..5, 0..SIZE));
+        let is_drawn = |at: Texel| (2..5).contains(&at.x);
+
+        let depths = machine.color_target(Shape { format: TexelFormat::R32_FLOAT, ..Shape::COLOR });
+        machine.set(DbRenderControl(0).with_depth_copy(true).with_copy_sample(2)).draw(6);
+        // Stencil is green, which this swap stores.
+        let format = TexelFormat::R8_UINT;
+        let stencils = machine.color_target(Shape { format, ..Shape::COLOR });
+        machine.set(
+            CbColorInfo(0).with_format(format.color).with_number_type(format.number_type).with_comp_swap(1),
+        );
+        machine.set(DbRenderControl(0).with_stencil_copy(true).with_copy_sample(3)).draw(6);
+        machine.run();
+        machine.expect(&depths, |at| if is_drawn(at) { (at.x + 16) as f32 / 32.0 } else { 0.0 });
+        machine.expect(&stencils, |at| if is_drawn(at) { at.y as u8 + 150 } else { 0 });
+    }
+}
+
+/// The stored values of 16 bits were measured on the console.
+#[test]
+fn fixed_point_depth_is_stored_and_sampled_to_the_nearest_step() {
+    let mut machine = Machine::new();
+    for (format, unified, top, stored) in
+        [(1, 7, 0xffff, [0x4000, 0xbfff]), (2, 141, 0xff_ffff, [0x40_0000, 0xbf_ffff])]
+    {
+        let shape = Shape { format: TexelFormat { unified, ..TexelFormat::R32_FLOAT }, ..Shape::DEPTH };
+        let depth = machine.depth_target(shape, 0.0);
+        machine.set(DbZInfo(0).with_format(format).with_sw_mode(shape.swizzle));
+        machine.set(DbDepthControl(0).with_z_enable(true).with_z_write_enable(true).with_zfunc(ALWAYS));
+        for (x, z) in [(0, 0.25), (1, 0.75)] {
+            machine
+                .flat_pixel_shader()
+                .draw_vertices(&rectangle(x..x + 1, 0..1).map(|vertex| vertex.depth(z)));
+        }
+        let found = load(&mut machine, depth.descriptor(), [2, 1]);
+        machine.run();
+        let steps = machine
+            .read::<[f32; 4]>(found)
+            .into_iter()
+            .map(|it| (f64::from(it[0]) * f64::from(top)).round() as u32);
+        assert_eq!(steps.collect::<Vec<_>>(), stored);
+    }
+}
