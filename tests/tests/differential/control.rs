@@ -76,3 +76,27 @@ fn a_hint_changes_no_register() {
         &format!("s_bitcmp1_b32 s4, 0; {hints} s_addc_u32 s8, s4, 0; v_mov_b32 v7, s8"),
     );
 }
+
+/// Three functions, and the address of the first in `s[10:11]`. Each is 16 bytes long.
+const FUNCTIONS: &str = "s_getpc_b64 s[10:11]; s_branch start
+    first: v_add_nc_u32 v4, 7, v4; s_nop 0; s_nop 0; s_setpc_b64 s[8:9]
+    second: v_xor_b32 v4, v5, v4; s_nop 0; s_nop 0; s_setpc_b64 s[8:9]
+    third: v_not_b32 v4, v4; s_nop 0; s_nop 0; s_setpc_b64 s[8:9]
+    start: s_add_u32 s10, s10, 4; s_addc_u32 s11, s11, 0";
+
+#[test]
+fn a_call_may_choose_its_target_at_run_time() {
+    let by_condition = "s_add_u32 s12, s10, 32; s_addc_u32 s13, s11, 0; s_bitcmp1_b32 s4, 0
+                        s_cselect_b64 s[8:9], s[10:11], s[12:13]; s_swappc_b64 s[8:9], s[8:9]";
+    let by_branch = "s_mov_b64 s[12:13], s[10:11]; s_cmp_eq_u32 s4, 2; s_cbranch_scc0 call
+                     s_add_u32 s12, s10, 16; s_addc_u32 s13, s11, 0; call: s_swappc_b64 s[8:9], s[12:13]";
+    // Each lane has a target of its own, which it finds in a table.
+    let by_table = "s_branch go; table: .long 32, 0, 16; go: s_mov_MASK s16, EXEC; v_and_b32 v2, 3, v6
+        again: v_readfirstlane_b32 s12, v2; v_cmp_eq_u32 VCC, s12, v2; s_and_saveexec_MASK s17, VCC
+        s_min_u32 s12, s12, 2; s_lshl_b32 s12, s12, 2; s_add_u32 s12, s12, table-first
+        s_load_dword s12, s[10:11], s12; s_waitcnt 0; s_add_u32 s12, s10, s12; s_addc_u32 s13, s11, 0
+        s_swappc_b64 s[8:9], s[12:13]; s_xor_MASK EXEC, EXEC, s17; s_cbranch_execnz again; s_mov_MASK EXEC, s16";
+    for setting in [SETTINGS[1], SETTINGS[3]] {
+        check(setting, four_groups(), &[FUNCTIONS, by_condition, by_branch, by_table].join(";"));
+    }
+}

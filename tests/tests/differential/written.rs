@@ -100,6 +100,8 @@ fn memory_is_loaded_straight_into_lds_and_read_from_there() {
     let direct = "s_mov_b32 m0, 16; buffer_load_sbyte v1, s[0:3], 0 offen offset:4 lds; s_waitcnt 0; s_barrier
                   v_lshlrev_b32 v2, 2, v0; ds_read_b32 v5, v2 offset:20; s_mov_b32 m0, 0x50016; v_mov_b32 v6, lds_direct";
     check(SETTINGS[0], Dispatch { lds_bytes: 512, ..Dispatch::default() }, direct);
+    let formatted = direct.replace("buffer_load_sbyte", "buffer_load_format_x");
+    check(SETTINGS[0], Dispatch { lds_bytes: 512, ..Dispatch::default() }, &formatted);
 }
 
 #[test]

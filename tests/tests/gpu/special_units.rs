@@ -5,7 +5,21 @@ use puck_tests::Machine;
 const MISSED: u32 = u32::MAX;
 
 /// What a ray along +z from (0.25, 0.5, -1), of length 10, makes of each pointer into `nodes`.
+/// The instruction's other form, with a pointer of 64 bits and directions as halves, must agree.
 fn intersect(nodes: &[u32], flags: [u32; 2], pointers: &[u32]) -> Vec<[u32; 4]> {
+    let wide = "v_mov_b32 v16, v4
+                v_mov_b32 v17, 0
+                v_cvt_pkrtz_f16_f32 v9, v9, v10
+                v_cvt_pkrtz_f16_f32 v10, v11, v12
+                v_cvt_pkrtz_f16_f32 v11, v13, v14
+                image_bvh64_intersect_ray v[4:7], [v16, v17, v5, v6, v7, v8, v9, v10, v11], s[0:3] a16";
+    let [plain, wide] = ["image_bvh_intersect_ray v[4:7], v[4:14], s[0:3]", wide]
+        .map(|instruction| intersect_with(instruction, nodes, flags, pointers));
+    assert_eq!(plain, wide);
+    plain
+}
+
+fn intersect_with(instruction: &str, nodes: &[u32], flags: [u32; 2], pointers: &[u32]) -> Vec<[u32; 4]> {
     let mut machine = Machine::new();
     let base = machine.buffer(nodes).address.get() >> 8;
     let descriptor =
@@ -17,7 +31,7 @@ fn intersect(nodes: &[u32], flags: [u32; 2], pointers: &[u32]) -> Vec<[u32; 4]> 
     let source = format!(
         "{moves}v_lshlrev_b32 v1, 4, v0
          buffer_load_dword v4, v1, s[4:7], 0 offen
-         image_bvh_intersect_ray v[4:7], v[4:14], s[0:3]
+         {instruction}
          buffer_store_dwordx4 v[4:7], v1, s[4:7], 0 offen"
     );
     machine.compute_shader([pointers.len() as u32, 1, 1], &[descriptor, results.raw()].concat(), &source);

@@ -24,6 +24,8 @@ pub struct Site {
     call: u32,
     /// Bytes from the shader's first instruction.
     pub offset: i64,
+    /// Which of its targets a jump tries here.
+    pub choice: u16,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +44,9 @@ impl Located {
 /// What is known of where calls and indirect jumps go. It grows as the shader is lifted.
 #[derive(Default)]
 pub struct Jumps {
-    targets: FxHashMap<Site, i64>,
+    targets: FxHashMap<Site, Vec<i64>>,
+    /// Some jump is indirect.
+    pub any_indirect: bool,
     /// Where each call returns to, and how deep it is.
     calls: Vec<(Site, u32)>,
     call_numbers: FxHashMap<Site, u32>,
@@ -50,37 +54,55 @@ pub struct Jumps {
 
 impl Jumps {
     /// Where an indirect jump is taken to go. Within a subroutine the first guess is its return.
-    pub fn target(&self, jump: &Located) -> Option<i64> {
+    fn targets(&self, jump: &Located) -> Vec<i64> {
         let returns = self.caller(jump.site).filter(|_| jump.instruction.op.class() == Class::Jump);
-        self.targets.get(&jump.site).copied().or(returns.map(|(site, _)| site.offset))
+        let known = self.targets.get(&Site { choice: 0, ..jump.site });
+        known.cloned().unwrap_or_else(|| returns.iter().map(|(site, _)| site.offset).collect())
     }
 
-    pub fn learn(&mut self, site: Site, target: i64) {
-        self.targets.insert(site, target);
+    /// Returns whether that is news.
+    pub fn learn(&mut self, jump: &Located, targets: Vec<i64>) -> bool {
+        let is_new = self.targets(jump) != targets;
+        self.targets.insert(jump.site, targets);
+        is_new
     }
 
     fn caller(&self, site: Site) -> Option<(Site, u32)> {
         self.calls.get(site.call.checked_sub(1)? as usize).copied()
     }
 
-    /// Where control goes after a call or a jump, if that is known.
-    fn follow(&mut self, jump: &Located) -> Result<Option<Site>, Cause> {
+    /// Where control goes after a call or a jump. One with several targets is read once for each.
+    fn exit(&mut self, jump: &Located) -> Result<Exit<Site>, Cause> {
         let direct = jump.instruction.branch_target(jump.site.offset as u64).map(|target| target as i64);
-        let Some(offset) = direct.or_else(|| self.target(jump)) else { return Ok(None) };
+        self.any_indirect |= direct.is_none();
+        let targets = direct.map_or_else(|| self.targets(jump), |target| vec![target]);
+        Ok(match targets[usize::from(jump.site.choice)..] {
+            [] => Exit::End,
+            [last] => Exit::To(self.follow(jump, last)?),
+            // Like a subvector loop, the instruction works out whether its branch is taken.
+            [next, ..] => Exit::Branch {
+                when: When::Subvector,
+                taken: self.follow(jump, next)?,
+                otherwise: Site { choice: jump.site.choice + 1, ..jump.site },
+            },
+        })
+    }
+
+    fn follow(&mut self, jump: &Located, offset: i64) -> Result<Site, Cause> {
         let caller = self.caller(jump.site);
         if let Some((back, _)) = caller.filter(|(back, _)| back.offset == offset) {
-            return Ok(Some(back));
+            return Ok(back);
         }
         if jump.instruction.op.class() == Class::Jump {
-            return Ok(Some(Site { offset, ..jump.site }));
+            return Ok(Site { offset, choice: 0, ..jump.site });
         }
         let depth = caller.map_or(1, |(_, depth)| depth + 1);
         Cause::limit("nested calls", depth as usize, MAX_CALL_DEPTH)?;
         let call = *self.call_numbers.entry(jump.site).or_insert_with(|| {
-            self.calls.push((Site { offset: jump.end(), ..jump.site }, depth));
+            self.calls.push((Site { offset: jump.end(), choice: 0, ..jump.site }, depth));
             self.calls.len() as u32
         });
-        Ok(Some(Site { call, offset }))
+        Ok(Site { call, offset, choice: 0 })
     }
 }
 
@@ -136,7 +158,7 @@ impl Graph {
             places: FxHashMap::with_capacity_and_hasher(CHUNK, Default::default()),
             exits: Vec::with_capacity(32),
             code: Vec::new(),
-            pending: vec![Site { call: 0, offset: 0 }],
+            pending: vec![Site { call: 0, offset: 0, choice: 0 }],
         };
         while let Some(start) = reader.pending.pop() {
             reader.run(start)?;
@@ -179,7 +201,7 @@ impl Reader<'_> {
             }
             let located = self.decode(site, &words[at..]).map_err(|cause| cause.at(address))?;
             at += usize::from(located.instruction.dwords);
-            site.offset = located.end();
+            site = Site { offset: located.end(), choice: 0, ..site };
             let exit = self.exit(&located, site).map_err(|cause| cause.at(address))?;
             let exit = exit.or_else(|| self.places.contains_key(&site).then_some(Exit::To(site)));
             let Some(exit) = exit else { continue };
@@ -213,7 +235,7 @@ impl Reader<'_> {
             Class::Branch(When::Debugging) => None,
             Class::Branch(When::Always) => Some(Exit::To(taken)),
             Class::Branch(when) => Some(Exit::Branch { when, taken, otherwise: next }),
-            Class::Call | Class::Jump => Some(self.jumps.follow(located)?.map_or(Exit::End, Exit::To)),
+            Class::Call | Class::Jump => Some(self.jumps.exit(located)?),
             _ => None,
         })
     }

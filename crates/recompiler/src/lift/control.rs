@@ -48,7 +48,7 @@ impl<'b> Lifter<'b, '_> {
             When::Scc0 | When::Scc1 => (self.scc(), when == When::Scc1),
             When::Vccz | When::Vccnz => (self.test(self.mask(Operand::VCC)), when == When::Vccnz),
             When::Execz | When::Execnz => (self.vote(self.exec()), when == When::Execnz),
-            When::Subvector => (self.variables.get(Variable::SUBVECTOR), true),
+            When::Subvector => (self.variables.get(Variable::TAKEN), true),
             When::Always | When::Debugging => (self.b.truth(true), when == When::Always),
         })
     }
@@ -141,31 +141,5 @@ impl<'b> Lifter<'b, '_> {
         variables.sort_unstable();
         variables.dedup();
         variables
-    }
-
-    /// The address of the instruction after this one.
-    pub(super) fn next_address(&self) -> Node<'b> {
-        let offset = self.program.graph.instructions[self.current].end();
-        self.b.leaf(Op::ProgramAddress, Type::U64) + self.b.constant(Type::U64, offset as u64)
-    }
-
-    /// Holds the target of a call or a jump against the one that the graph was read with.
-    pub(super) fn jump(&mut self, instruction: &Instruction) -> Result<()> {
-        let located = &self.program.graph.instructions[self.current];
-        if instruction.branch_target(0).is_none() {
-            let target = self.read(instruction.src[0], GuestType::B64);
-            if !target.is_planned() {
-                return Err(Cause::RunTime("the target of a jump"));
-            }
-            let distance = target - self.b.leaf(Op::ProgramAddress, Type::U64);
-            // Addresses have 48 bits, and instructions are aligned.
-            let offset = (self.planner.fix(distance, 0xffff_ffff_fffc) << 16) as i64 >> 16;
-            if self.jumps.target(located) != Some(offset) {
-                self.jumps.learn(located.site, offset);
-                self.findings.new_code = true;
-            }
-        }
-        self.write(instruction.dst, self.next_address());
-        Ok(())
     }
 }

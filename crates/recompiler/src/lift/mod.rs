@@ -10,6 +10,7 @@ mod control;
 mod export;
 mod image;
 mod interpolate;
+mod jump;
 mod memory;
 mod operands;
 mod stages;

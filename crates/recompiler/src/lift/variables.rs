@@ -20,9 +20,11 @@ impl Variable {
     pub const DENORMALS: Self = Self(771);
     /// The rest of the MODE register, in place.
     pub const SWITCHES: Self = Self(772);
-    /// The subvector loop instruction that has just run takes its branch.
-    pub const SUBVECTOR: Self = Self(773);
-    const FLAGS: u32 = 774;
+    /// The subvector loop instruction or the jump that has just run takes its branch.
+    pub const TAKEN: Self = Self(773);
+    /// Which of its targets the last indirect jump goes to.
+    pub const CHOICE: Self = Self(774);
+    const FLAGS: u32 = 775;
 
     pub fn scalar(register: u8) -> Self {
         Self(u32::from(register) % 128)
@@ -68,6 +70,7 @@ impl<'b> Variables<'b> {
         values[Variable::ROUNDING.0 as usize] = builder.word(mode & 15).value;
         values[Variable::DENORMALS.0 as usize] = builder.word(mode >> 4 & 15).value;
         values[Variable::SWITCHES.0 as usize] = builder.word(mode & !0xff).value;
+        values[Variable::CHOICE.0 as usize] = builder.word(0).value;
         Self { builder, values, trail: Vec::with_capacity(256) }
     }
 

@@ -12,8 +12,8 @@ use crate::lift::{Lifter, Result, unsupported};
 /// The message that emits a vertex or ends a strip.
 const GEOMETRY_MESSAGE: u16 = 2;
 
-/// The messages that only pace the hardware: GS_DONE, GS_ALLOC_REQ and ORDERED_PS_DONE.
-const PACING_MESSAGES: [u16; 3] = [3, 9, 7];
+/// The messages that only pace the hardware: GS_DONE, ORDERED_PS_DONE, EARLY_PRIM_DEALLOC and GS_ALLOC_REQ.
+const PACING_MESSAGES: [u16; 4] = [3, 7, 8, 9];
 
 /// Sets the lowest bit of each group of four that has a bit set, and clears the others.
 fn quads(bits: Node<'_>) -> Node<'_> {
@@ -43,7 +43,7 @@ fn arithmetic<'b>(op: Op, a: Node<'b>, b: Node<'b>, scc: Node<'b>) -> Option<(No
         s_add_i32 | s_addk_i32 => flagged((a + b, (!(a ^ b) & (a ^ (a + b))).signed_less(0))),
         s_sub_i32 => flagged((a - b, ((a ^ b) & (a ^ (a - b))).signed_less(0))),
         s_min_i32 => chosen(a.signed_less(b)),
-        s_min_u32 => chosen(a.less(b)),
+        s_min_u32 => flagged((a.min(b), a.less(b))),
         s_max_i32 => chosen(b.signed_less(a)),
         s_max_u32 => chosen(b.less(a)),
         s_mul_i32 | s_mulk_i32 => plain(a * b),
@@ -158,7 +158,7 @@ impl<'b> Lifter<'b, '_> {
             (exec, again.select(low, saved), again)
         };
         self.write(Operand::EXEC, exec);
-        self.variables.set(Variable::SUBVECTOR, taken);
+        self.variables.set(Variable::TAKEN, taken);
         saved
     }
 

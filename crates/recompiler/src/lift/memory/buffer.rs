@@ -8,7 +8,6 @@ use puck_isa::{self as isa, Class, D16, Instruction, Operand};
 use smallvec::smallvec;
 
 use super::{Element, Piece, Pieces, field, select_channels, size, unselect_channels};
-use crate::Cause;
 use crate::ir::{Node, Space, Type};
 use crate::lift::operands::after;
 use crate::lift::{Lifter, Result, either, pick};
@@ -241,7 +240,12 @@ impl<'b> Lifter<'b, '_> {
         let dwords = match class {
             Class::LoadFormat { components, d16 } | Class::StoreFormat { components, d16 } => {
                 if fields.lds {
-                    return Err(Cause::Unsupported("a formatted load into LDS"));
+                    // It borrows a register for its one dword.
+                    let (mark, dst) = (self.variables.mark(), Operand::Vgpr(0));
+                    self.formatted(&Instruction { dst, ..*instruction }, fields, buffer, place, 1, d16);
+                    let dword = self.word(dst, 0);
+                    self.variables.rewind(mark);
+                    return self.store_by_lane(instruction, dword, fields.offset.into());
                 }
                 self.formatted(instruction, fields, buffer, place, components.into(), d16);
                 if d16 == D16::No { components } else { components.div_ceil(2) }

@@ -185,11 +185,21 @@ impl<'b> Lifter<'b, '_> {
         pieces: &[Piece<'b>],
         offset: u32,
     ) -> Result<()> {
-        self.require_lds(instruction)?;
         let mut dword = self.load(pieces, false)[0];
         if let Class::Load { bytes, signed: true, .. } = instruction.op.class() {
             dword = dword.signed_field(0, 8 * u32::from(bytes));
         }
+        self.store_by_lane(instruction, dword, offset)
+    }
+
+    /// Puts each lane's dword in a row of the LDS, from where M0 says.
+    pub(super) fn store_by_lane(
+        &self,
+        instruction: &Instruction,
+        dword: Node<'b>,
+        offset: u32,
+    ) -> Result<()> {
+        self.require_lds(instruction)?;
         let address = (self.word(Operand::M0, 0) & 0xffff) + offset + (self.lane_index() << 2);
         self.store(&[self.share(Share::Local, self.exec(), address, 4)], &[dword], false);
         Ok(())

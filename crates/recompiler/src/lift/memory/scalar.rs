@@ -106,7 +106,7 @@ impl<'b> Lifter<'b, '_> {
         let fetched = if coherent { None } else { self.fetch(base, offset, dwords) };
         let planned =
             |fetch: Node<'b>| (0..dwords).map(move |at| fetch.apply(ir::Op::Component(at), Type::U32));
-        if let Some(fetch) = fetched.filter(|_| self.program.options.fast_paths) {
+        if let Some(fetch) = fetched.filter(|fetch| self.program.options.fast_paths && fetch.is_planned()) {
             if !self.planner.is_mapped(fetch, dwords) {
                 // The fault is the shader's to report, if it gets this far.
                 let pieces = self.scalar_pieces(base, offset, 4, self.b.truth(true), false);
@@ -142,7 +142,9 @@ impl<'b> Lifter<'b, '_> {
             }
         };
         let address = address & self.b.constant(Type::U64, !3);
-        let possible = address.is_planned() && bytes.is_planned() && self.planner.has_room();
+        // The load may be from a table of targets, which the plan can read once an index is put in.
+        let is_known = address.is_planned() && bytes.is_planned();
+        let possible = (is_known || self.jumps.any_indirect) && self.planner.has_room();
         possible.then(|| address.apply_with(ir::Op::Fetch(dwords), Type::Void, bytes))
     }
 }
