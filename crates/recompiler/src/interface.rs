@@ -295,6 +295,8 @@ impl ImageUse {
 pub enum ImagePurpose {
     /// Its texels, which it only reads.
     Read,
+    /// Its texels, through a sampler.
+    Filter,
     /// Its texels, which it may write.
     Write,
     /// Its texels as 64-bit integers, for atomics.

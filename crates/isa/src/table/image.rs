@@ -88,6 +88,8 @@ macro_rules! image_rows {
             0x5f image_gather4_c_lz_o = sample(GATHER | COMPARE | LOD_ZERO | OFFSET);
             0x60 image_get_lod (X4 <- B32 X8 X4);
             0x61 image_gather4h (X4 <- B32 X8 X4);
+            0x62 image_gather4h_pck (X4 <- B32 X8 X4);
+            0x63 image_gather8h_pck (X4 <- B32 X8 X4);
             0x68 image_sample_cd = sample(GRADIENTS);
             0x69 image_sample_cd_cl = sample(GRADIENTS | CLAMP);
             0x6a image_sample_c_cd = sample(COMPARE | GRADIENTS);

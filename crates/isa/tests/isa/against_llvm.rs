@@ -50,7 +50,9 @@ fn the_table_is_llvms_list() {
         assert_same(processor, true, &listed);
         theirs.extend(listed.iter().map(|it| it.mnemonic().to_owned()));
     }
-    let ours: BTreeSet<_> = Op::ALL.iter().map(|op| op.name().to_owned()).collect();
+    // AMD's description of the instruction set has these, and LLVM does not.
+    let is_in_llvm = |op: &&Op| !matches!(op, Op::image_gather4h_pck | Op::image_gather8h_pck);
+    let ours: BTreeSet<_> = Op::ALL.iter().filter(is_in_llvm).map(|op| op.name().to_owned()).collect();
     assert_eq!(theirs.symmetric_difference(&ours).collect::<Vec<_>>(), [""; 0]);
 }
 

@@ -227,7 +227,8 @@ impl Need {
             let stencil =
                 (view.format == Format::plain([8, 0, 0, 0], Number::Uint)).then_some((Aspect::STENCIL, None));
             need.sampled_as = (formats::is_depth(view.format)
-                && (aspect == Aspect::DEPTH || host.conversion.is_none()))
+                && (aspect == Aspect::DEPTH
+                    || host.conversion.is_none() && depth_will_do(ctx, view.format, usage)))
             .then_some((Aspect::DEPTH, Some(view.format)))
             .or(stencil);
         } else {
@@ -239,6 +240,17 @@ impl Need {
         }
         Ok(need)
     }
+}
+
+/// Whether a depth image can stand for a plain one. Vulkan does not promise to filter depth.
+fn depth_will_do(ctx: &Context, format: Format, usage: &ImageUse) -> bool {
+    let is_filtered = |stencil| {
+        let host = HostFormat::depth(&ctx.device, Some(format), stencil);
+        host.is_ok_and(|host| {
+            ctx.device.format_features(host.view).contains(Can::SAMPLED_IMAGE_FILTER_LINEAR)
+        })
+    };
+    usage.purpose != ImagePurpose::Filter || is_filtered(false) && is_filtered(true)
 }
 
 fn host_format(

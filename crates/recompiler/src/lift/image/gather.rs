@@ -15,22 +15,29 @@ use crate::lift::{Lifter, Result};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Footprint {
     Square,
-    /// This many, in the row that has the coordinates and with those in their middle.
-    Row(u8),
+    /// Four in the row that has the coordinates, with those in their middle.
+    Row,
+    /// The bits of this many such texels, end to end.
+    PackedRow(u8),
 }
 
 impl Footprint {
     pub fn of(op: Op) -> Option<Self> {
-        match op.class() {
-            isa::Class::Sample(sample) => sample.gather.then_some(Self::Square),
-            _ => (op == Op::image_gather4h).then_some(Self::Row(4)),
+        match (op, op.class()) {
+            (Op::image_gather4h, _) => Some(Self::Row),
+            (Op::image_gather4h_pck, _) => Some(Self::PackedRow(4)),
+            (Op::image_gather8h_pck, _) => Some(Self::PackedRow(8)),
+            (_, isa::Class::Sample(sample)) => sample.gather.then_some(Self::Square),
+            _ => None,
         }
     }
 
     fn steps(self) -> Vec<[f64; 2]> {
+        let row = |count: u8| (1..=count).map(|at| [f64::from(at) - f64::from(count / 2), 0.0]).collect();
         match self {
             Self::Square => vec![[0.0, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]],
-            Self::Row(count) => (1..=count).map(|at| [f64::from(at) - f64::from(count / 2), 0.0]).collect(),
+            Self::Row => row(4),
+            Self::PackedRow(count) => row(count),
         }
     }
 
@@ -41,7 +48,7 @@ impl Footprint {
 }
 
 impl<'b> Lifter<'b, '_> {
-    /// One channel of four texels.
+    /// One channel of four texels, or the first four dwords of a packed row.
     pub(super) fn gather(
         &mut self,
         fields: &isa::Image,
@@ -49,12 +56,18 @@ impl<'b> Lifter<'b, '_> {
         mut request: Request<'b>,
         footprint: Footprint,
     ) -> Result<[Node<'b>; 4]> {
-        let is_plain = request.reference.is_none() && texture.purpose == ImagePurpose::Read;
+        if matches!(footprint, Footprint::PackedRow(_)) && texture.purpose == ImagePurpose::Filter {
+            return self.gather_packed(texture, request, footprint);
+        }
+        let is_plain = request.reference.is_none() && texture.purpose == ImagePurpose::Filter;
         let channel = if is_plain { gathered(fields) } else { 0 };
         let at_first_level = matches!(request.level, Level::Given(level) if level.constant() == Some(0));
         if !at_first_level || texture.view.kind.axes() != 2 || texture.moves_coordinates() {
             let texels = self.gather_texels(texture, request, footprint)?;
-            return Ok(std::array::from_fn(|at| texels[at][channel]));
+            // The marks of residency of a row of eight go two by two.
+            let of =
+                |at: usize| texels.iter().skip(at).step_by(4).map(|texel| texel[channel]).reduce(Node::max);
+            return Ok(std::array::from_fn(|at| of(at).unwrap_or(texels[0][channel])));
         }
         if let Some(offsets) =
             request.offsets.take_if(|offsets| !self.host_offsets(offsets, texture.view.kind, true))
@@ -67,6 +80,25 @@ impl<'b> Lifter<'b, '_> {
         }
         (request.level, request.lowest_level) = (Level::Implied(None), None);
         self.on_host(ImageOp::Gather(channel as u8), texture, &request)
+    }
+
+    fn gather_packed(
+        &mut self,
+        texture: Texture<'b>,
+        request: Request<'b>,
+        footprint: Footprint,
+    ) -> Result<[Node<'b>; 4]> {
+        let (view, mut dwords) = (texture.view.as_stored(), [self.b.word(0); 4]);
+        let size = view.format.bytes() as usize;
+        for (index, channels) in
+            self.gather_texels(Texture { view, ..texture }, request, footprint)?.into_iter().enumerate()
+        {
+            let parts = self.packed(view, channels).into_iter().take(size.div_ceil(4));
+            for (dword, part) in dwords.iter_mut().skip(index * size / 4).zip(parts) {
+                *dword = *dword | part << (8 * (index * size % 4) as u32);
+            }
+        }
+        Ok(dwords)
     }
 
     /// The channels of each texel of a footprint, in the finer of the levels that filtering would read.

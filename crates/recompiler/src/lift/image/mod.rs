@@ -93,6 +93,24 @@ impl<'b> View<'b> {
         }
     }
 
+    /// The same memory read as `Unorm` or as `Srgb`, if it is either. The instruction [`Needs`] the format.
+    fn with_curve(self, number: Number) -> Self {
+        let format = Format { number, ..self.format };
+        match format.code().filter(|_| matches!(self.format.number, Number::Unorm | Number::Srgb)) {
+            Some(code) => {
+                Self { resource: self.resource.with(&[(Descriptor::FORMAT, code)]), format, ..self }
+            }
+            None => self,
+        }
+    }
+
+    /// The same memory read so that packing its channels gives its bits back.
+    fn as_stored(self) -> Self {
+        const IN_ORDER: u32 = select::X | select::Y << 3 | select::Z << 6 | select::W << 9;
+        Self { resource: self.resource.with(&[(Descriptor::SELECTORS, IN_ORDER)]), ..self }
+            .with_curve(Number::Unorm)
+    }
+
     /// The same memory, with the faces of a cube as layers.
     fn by_layers(self) -> Self {
         Self { kind: if self.kind == ImageKind::Cube { ImageKind::D2Array } else { self.kind }, ..self }
@@ -110,12 +128,13 @@ fn gathered(fields: &isa::Image) -> usize {
     fields.dmask.trailing_zeros().min(3) as usize
 }
 
-/// What an image without a format reads as: zero, but for the channels that are selected as one.
-fn nothing<'b>(words: &[Node<'b>; 8], fields: &isa::Image, gathers: bool) -> Outcome<'b> {
+/// What an image without a format reads as: zero, but for the channels that are selected as one. Some
+/// instructions return `only` one channel, four times.
+fn nothing<'b>(words: &[Node<'b>; 8], fields: &isa::Image, only: Option<usize>) -> Outcome<'b> {
     let b = words[0].builder;
     let one = b.word(if fields.d16 { 0x3c00 } else { 1f32.to_bits() });
     std::array::from_fn(|at| {
-        let channel = if gathers { gathered(fields) } else { at };
+        let channel = only.unwrap_or(at);
         let is_one = field(words, Descriptor::SELECTORS).field(3 * channel as u32, 3).equals(select::ONE);
         (is_one & !field(words, Descriptor::KIND).less(8) & b.truth(at < 4)).select(one, 0)
     })
@@ -137,7 +156,7 @@ impl<'b> Lifter<'b, '_> {
                 let [x, y, z, w] = sizes(&words, self.addresses(fields).integer());
                 ([x, y, z, w, self.b.word(0)], fields.dmask)
             }
-            (Op::image_msaa_load, _) => (self.load_samples(fields, words)?, 15),
+            (Op::image_msaa_load, _) => (self.load_samples(fields, words)?, fields.dmask),
             (_, Class::ImageLoad(texel)) => (self.load_texel(fields, words, texel)?, fields.dmask),
             (_, Class::ImageStore(texel)) => return self.store_texel(instruction, fields, words, texel),
             (_, Class::Atomic { operation, .. }) => {

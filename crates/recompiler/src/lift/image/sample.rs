@@ -10,7 +10,7 @@ use super::gather::Footprint;
 use super::level::Levels;
 use super::request::{Level, Request};
 use super::sampler::{self, ONE_LEVEL, Texture};
-use super::{LEVEL_WARNING, NOT_RESIDENT, Outcome, nothing};
+use super::{LEVEL_WARNING, NOT_RESIDENT, Outcome, gathered, nothing};
 use crate::ir::{Alu, ImageOp, Node, Type};
 use crate::lift::memory::select_channels;
 use crate::lift::{Lifter, Result, Role, pick};
@@ -29,12 +29,19 @@ impl<'b> Lifter<'b, '_> {
     ) -> Result<(Outcome<'b>, u8)> {
         let op = instruction.op;
         let sample = if let Class::Sample(sample) = op.class() { sample } else { Sample::default() };
-        let (address, gathers) = (address_kind(fields.dim), Footprint::of(op).is_some());
-        let needs =
-            Needs { samples: true, compares: sample.compare, mipped: sample.offset, ..Needs::of(address) };
+        let (address, gathers) =
+            (address_kind(fields.dim), matches!(Footprint::of(op), Some(Footprint::Square | Footprint::Row)));
+        let format = matches!(Footprint::of(op), Some(Footprint::PackedRow(_)));
+        let needs = Needs {
+            samples: true,
+            format,
+            compares: sample.compare,
+            mipped: sample.offset,
+            ..Needs::of(address)
+        };
         let zero = self.b.word(0);
         let words = std::array::from_fn(|at| if at < 4 { self.word(instruction.src[2], at) } else { zero });
-        let absent = || nothing(&image, fields, gathers);
+        let absent = || nothing(&image, fields, gathers.then(|| gathered(fields)));
         let outcome = self.by_class(words, Sort::Sampler(address), &absent, &mut |this, sampler| {
             let needs = sampler::needs(&SamplerDescriptor::of(sampler.class), needs);
             this.with_view(image, needs, &absent, |this, view| {
@@ -200,7 +207,7 @@ impl<'b> Lifter<'b, '_> {
         let Texture { view, purpose, .. } = texture;
         let compare = request.reference.is_some();
         let image = self.bind(view, ImageAccess::Sampled { compare }, purpose);
-        let integer = view.format.number.is_integer() && purpose == ImagePurpose::Read;
+        let integer = view.format.number.is_integer() && purpose == ImagePurpose::Filter;
         let usage = SamplerUse {
             compare,
             integer,

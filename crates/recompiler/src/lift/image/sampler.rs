@@ -3,7 +3,7 @@
 //! The missing clamp modes are applied to coordinates, ahead of a plain clamp to the border.
 
 use puck_hardware::descriptor::{Field, ImageDescriptor, ImageKind, SamplerDescriptor as Descriptor};
-use puck_hardware::format::{Format, Number};
+use puck_hardware::format::Number;
 
 use super::resource::Resource;
 use super::{View, sizes};
@@ -110,12 +110,14 @@ impl<'b> Texture<'b> {
             std::array::from_fn(
                 |axis| if has_edges(axis) { Wrap::of(&class)[axis] } else { Wrap::default() },
             );
-        let mut texture = Self { view, sampler, purpose: ImagePurpose::Read, wraps, lowest_level: None };
+        let mut texture = Self { view, sampler, purpose: ImagePurpose::Filter, wraps, lowest_level: None };
         if view.class().min_lod() != 0 {
             texture.hold_back_levels();
         }
         if class.force_degamma() || class.skip_degamma() {
-            texture.choose_curve(if class.skip_degamma() { Number::Unorm } else { Number::Srgb });
+            // In Vulkan, that is a view of another format.
+            texture.view =
+                texture.view.with_curve(if class.skip_degamma() { Number::Unorm } else { Number::Srgb });
         }
         if class.aniso_override() && !texture.is_mipped() {
             texture = texture.with(&[(Descriptor::MAX_ANISO_RATIO, 0)]);
@@ -137,15 +139,6 @@ impl<'b> Texture<'b> {
         }
         for place in [Descriptor::MIN_LOD, Descriptor::MAX_LOD] {
             self.sampler.replace(place, self.sampler.field(place).max(lowest));
-        }
-    }
-
-    /// A sampler can force the sRGB curve, or skip it. In Vulkan that is a view of another format.
-    fn choose_curve(&mut self, number: Number) {
-        let format = self.view.format;
-        let has_curve = matches!(format.number, Number::Unorm | Number::Srgb);
-        if let Some(code) = (Format { number, ..format }).code().filter(|_| has_curve) {
-            self.view.resource = self.view.resource.with(&[(ImageDescriptor::FORMAT, code)]);
         }
     }
 

@@ -7,7 +7,7 @@ use puck_hardware::descriptor::{ImageDescriptor as Descriptor, ImageKind};
 use puck_isa::{self as isa, D16, Instruction, Texel};
 
 use super::address::address_kind;
-use super::{NOT_RESIDENT, Operands, Outcome, View, gathered, nothing};
+use super::{NOT_RESIDENT, Operands, Outcome, View, nothing};
 use crate::ir::{Atomic, ImageOp, Node, Type};
 use crate::lift::alu::to_integer;
 use crate::lift::memory::{Element, select_channels, unselect_channels};
@@ -83,11 +83,10 @@ impl<'b> Lifter<'b, '_> {
         self.loading(fields, words, texel, false, |read| read(0))
     }
 
-    /// One channel of four samples.
+    /// The first channel of four samples, which the mask chooses from.
     pub(super) fn load_samples(&mut self, fields: &isa::Image, words: [Node<'b>; 8]) -> Result<Outcome<'b>> {
         self.loading(fields, words, Texel::default(), true, |read| {
-            let at = gathered(fields);
-            Ok([read(0)?[at], read(1)?[at], read(2)?[at], read(3)?[at]])
+            Ok([read(0)?[0], read(1)?[0], read(2)?[0], read(3)?[0]])
         })
     }
 
@@ -106,8 +105,8 @@ impl<'b> Lifter<'b, '_> {
             levels: coherent && texel.mip,
             ..Needs::of(address_kind(fields.dim))
         };
-        self.with_view(words, needs, &|| nothing(&words, fields, gathers), |this, view| {
-            let view = view.by_layers();
+        self.with_view(words, needs, &|| nothing(&words, fields, gathers.then_some(0)), |this, view| {
+            let view = if texel.packed { view.as_stored() } else { view }.by_layers();
             let operands = this.texel_address(fields, view, texel.mip);
             let channels = choose(&mut |further| {
                 let sample =
