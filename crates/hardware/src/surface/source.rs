@@ -70,6 +70,11 @@ impl View {
             // Here `depth` counts the slices of the first level in view.
             ImageKind::D3 if image.array_pitch() == 1 => clamped(image.base_array(), image.depth(), u32::MAX),
             ImageKind::D3 => 0..((image.depth() + 1) >> levels.start).max(1),
+            // A cube that is begun has all of its faces.
+            ImageKind::Cube => {
+                let named = clamped(image.base_array(), image.depth(), u32::MAX);
+                named.start..named.start + (named.end - named.start).next_multiple_of(6)
+            }
             _ => clamped(image.base_array(), image.depth(), u32::MAX),
         };
         surface.slices = match kind {
@@ -181,6 +186,14 @@ impl ColorTarget {
             fmask,
             clear,
         }))
+    }
+}
+
+impl From<View> for ColorTarget {
+    /// The same elements as a plain target.
+    fn from(view: View) -> Self {
+        let outputs = SWAPS[view.format.channels() - 1][0];
+        Self { view: View { keys: None, ..view }, outputs, cmask: None, fmask: None, clear: [0; 4] }
     }
 }
 

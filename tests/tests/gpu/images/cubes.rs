@@ -1,9 +1,9 @@
 //! Cube maps: their seams, and the level of detail across an edge.
 
-use puck_hardware::descriptor::{ImageKind, SamplerDescriptor as S};
+use puck_hardware::descriptor::{ImageDescriptor, ImageKind, SamplerDescriptor as S};
 use puck_tests::{Machine, TexelFormat};
 
-use super::{Probe, Stage, Texture, assert_near, bits, each_lane, reds, run, sampler};
+use super::{Probe, Stage, Texture, assert_near, bits, each_lane, reds, run, sampler, with};
 
 const SIDE: u32 = 8;
 
@@ -21,7 +21,10 @@ const PROJECT: &str = "
 
 fn cubes(machine: &mut Machine, texel: impl Fn(u32, u32) -> u32) -> Texture {
     let texel = |level, [_, _, face]: [u32; 3]| (texel(level, face) as f32).to_bits();
-    Texture::new(machine, (ImageKind::Cube, TexelFormat::R32_FLOAT), ([SIDE, SIDE, 12], 4), texel)
+    let texture =
+        Texture::new(machine, (ImageKind::Cube, TexelFormat::R32_FLOAT), ([SIDE, SIDE, 12], 4), texel);
+    // It is enough to name the first face of the last cube.
+    Texture { descriptor: with(texture.descriptor, &[(ImageDescriptor::DEPTH, 6)]), ..texture }
 }
 
 fn code(instruction: &str) -> String {

@@ -93,7 +93,7 @@ impl<'b> Request<'b> {
             b.vector(&[x, y, z, float(face >> 3)])
         } else {
             if let Some(face) = self.face {
-                let last = sizes(&view.resource.words, b.word(0))[2].max(6) / 6 - 1;
+                let last = (sizes(&view.resource.words, b.word(0))[2] - 1) / 6;
                 coordinates[2] = float((face >> 3).min(last) * 6 + (face & 7).min(5));
             } else if view.kind.has_layers() {
                 // The hardware truncates a layer, where the host would round it.
