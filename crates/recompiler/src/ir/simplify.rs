@@ -149,6 +149,11 @@ impl Core {
         }
         let [a, b, c, _] = inst.args;
         let operands = self.function[a].kind;
+        if inst.kind.is_float()
+            && let Some(simple) = self.simplify_zero(op, inst)
+        {
+            return Some(simple);
+        }
         let bits = |value: Value| if value.is_some() { self.function.constant(value) } else { Some(0) };
         if let (Some(a), Some(b), Some(c)) = (bits(a), bits(b), bits(c)) {
             return op.evaluate(operands, [a, b, c]).map(|result| self.constant(inst.kind, result));
@@ -178,6 +183,34 @@ impl Core {
             }
             _ => self.distribute(op, inst).or_else(|| self.simplify_by_constant(op, inst)),
         }
+    }
+
+    /// llvmpipe takes a product with a constant zero to be zero, even if the other factor is infinite or NaN.
+    fn simplify_zero(&mut self, op: Alu, inst: &Inst) -> Option<Value> {
+        let ([a, b, c, _], kind) = (inst.args, inst.kind);
+        if matches!(op, Alu::UnpackHalf | Alu::Resize | Alu::FromUnsigned) {
+            return (self.function.constant(a)? == 0).then(|| self.constant(kind, 0));
+        }
+        let factors = matches!(op, Alu::FloatMul | Alu::Fma).then_some([(a, b), (b, a)])?;
+        let magnitude = kind.ones() >> 1;
+        let zero =
+            |(other, factor)| Some((other, self.function.constant(factor).filter(|it| it & magnitude == 0)?));
+        let (other, zero) = factors.into_iter().find_map(zero)?;
+        let (integer, infinity) = match kind {
+            Type::F64 => (Type::U64, f64::INFINITY.to_bits()),
+            _ => (Type::U32, f32::INFINITY.to_bits().into()),
+        };
+        let bits = self.alu(Alu::Bitcast, integer, &[other]);
+        let [size, sign] = [magnitude, magnitude + 1].map(|mask| self.with_constant(Alu::And, bits, mask));
+        let [infinity, nan] = [infinity, magnitude].map(|bits| self.constant(integer, bits));
+        let choice = [
+            self.alu(Alu::Less, Type::Bool, &[size, infinity]),
+            self.with_constant(Alu::Xor, sign, zero),
+            nan,
+        ];
+        let product = self.alu(Alu::Select, integer, &choice);
+        let product = self.alu(Alu::Bitcast, kind, &[product]);
+        Some(if op == Alu::Fma { self.alu(Alu::FloatAdd, kind, &[product, c]) } else { product })
     }
 
     /// Adding +0 turns -0 into +0 and does nothing else. llvmpipe drops such an addition.

@@ -47,19 +47,6 @@ fn median(mut sources: [Node<'_>; 3]) -> Node<'_> {
     if is_bound(&b) { clamped } else { (b.is_nan() | c.is_nan()).select(a.min(b).min(c), clamped) }
 }
 
-fn is_zero(value: Node<'_>) -> bool {
-    value.kind().is_float() && value.constant().is_some_and(|bits| bits << (65 - value.kind().bits()) == 0)
-}
-
-/// A host may take a product with a constant zero to be zero, whatever the other factor is.
-fn product<'b>(a: Node<'b>, b: Node<'b>) -> Node<'b> {
-    if !is_zero(a) && !is_zero(b) {
-        return a * b;
-    }
-    let (other, sign) = (if is_zero(a) { b } else { a }, a.bits().like(1) << (a.kind().bits() - 1));
-    is_finite(other).select(((a.bits() ^ b.bits()) & sign).float(), f64::NAN)
-}
-
 /// Zero times anything is zero, as in Direct3D 9.
 fn legacy_factors<'b>(a: Node<'b>, b: Node<'b>) -> [Node<'b>; 2] {
     let zero = a.equals(0.0) | b.equals(0.0);
@@ -138,11 +125,8 @@ pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
         v_add_f32 | v_add_f16 | v_add_f64 | v_pk_add_f16 => a + b,
         v_sub_f32 | v_sub_f16 => a - b,
         v_subrev_f32 | v_subrev_f16 => b - a,
-        v_mul_f32 | v_mul_f16 | v_mul_f64 | v_pk_mul_f16 => product(a, b),
-        v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => product(a, b) + c,
-        _ if (is_zero(a) || is_zero(b)) && op.name().contains("fma") && !op.name().contains("legacy") => {
-            product(a, b) + c
-        }
+        v_mul_f32 | v_mul_f16 | v_mul_f64 | v_pk_mul_f16 => a * b,
+        v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => a * b + c,
         v_fma_f32 | v_fmac_f32 | v_fmamk_f32 | v_fmaak_f32 | v_fma_f64 => a.fma(b, c),
         v_fma_f16 | v_fmac_f16 | v_fmamk_f16 | v_fmaak_f16 | v_pk_fma_f16 | v_pk_fmac_f16 => a.fma(b, c),
         v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 | v_dot2_f32_f16 | v_dot2c_f32_f16 => a.fma(b, c),

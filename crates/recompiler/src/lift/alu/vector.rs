@@ -80,10 +80,6 @@ impl<'b> Work<'_, 'b> {
         let moves = matches!(self.instruction.op, Op::v_mov_b32 | Op::v_cndmask_b32);
         let value = match kind {
             GuestType::None | GuestType::Mask => return value,
-            // A product must be able to tell a constant zero.
-            GuestType::F16 | GuestType::F32 if value.constant() == Some(0) => {
-                value.builder.zero(if self.singles.wide { Type::F64 } else { Type::F32 })
-            }
             GuestType::F16 => {
                 let half = unpack_half(flush(value, kind, self.flushes));
                 if self.singles.wide { resize(half, Type::F64) } else { half }
