@@ -80,3 +80,6 @@ pub fn reachable(
     found.dedup_by_key(|&mut (address, _)| address);
     Ok(found)
 }
+
+/// The colour output, of unsigned integers, that takes a pixel shader's stencil value on a host without stencil export.
+pub const STENCIL_AS_COLOR: u8 = 7;

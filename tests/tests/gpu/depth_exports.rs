@@ -1,6 +1,5 @@
 //! The MRTZ export in each format of SPI_SHADER_Z_FORMAT, and when the depth test runs.
 
-use puck_features::Feature;
 use puck_hardware::registers::*;
 use puck_tests::{Image, Machine, Shape, TexelFormat};
 
@@ -74,7 +73,7 @@ fn assert_sample_mask(format: u32, export: &str) {
     machine.expect(&target, |at| if matches!(at.sample, 1 | 2) { 1.0f32 } else { 0.0 });
 }
 
-/// The export must give a stencil reference of 0x5a. A device without stencil export must refuse it.
+/// The export must give a stencil reference of 0x5a.
 #[track_caller]
 fn assert_stencil(format: u32, words: [u32; 2], export: &str) {
     const REPLACE_WITH_TEST_VALUE: u32 = 3;
@@ -93,10 +92,8 @@ fn assert_stencil(format: u32, words: [u32; 2], export: &str) {
         words,
         export,
     );
-    match machine.run_unchecked().skipped.as_slice() {
-        [] => machine.expect(&stencil, |_| 0x5au8),
-        [refusal, ..] => assert!(refusal.reason.contains(Feature::ShaderStencilExport.name()), "{refusal:?}"),
-    }
+    machine.run();
+    machine.expect(&stencil, |_| 0x5au8);
 }
 
 #[test]

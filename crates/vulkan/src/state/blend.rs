@@ -3,6 +3,7 @@
 use ash::vk;
 use puck_hardware::format::{Format, Number};
 use puck_hardware::registers::*;
+use puck_recompiler::STENCIL_AS_COLOR;
 
 use super::{Targets, convert, refuse};
 use crate::Result;
@@ -45,6 +46,13 @@ impl Blend {
             let Some(attachment) = attachment.filter(|_| outputs >> index & 1 != 0) else { continue };
             let control = registers.at::<CbBlendControl>(index);
             let target = &mut blend.targets[index];
+            if targets.stencil_as_color && index == usize::from(STENCIL_AS_COLOR) {
+                target.mask = vk::ColorComponentFlags::R;
+                if takes_logic == Some(true) {
+                    return refuse("a logic operation beside an exported stencil value");
+                }
+                continue;
+            }
             target.mask = vk::ColorComponentFlags::from_raw(
                 write_mask(registers, index) & u32::from(attachment.channels),
             );

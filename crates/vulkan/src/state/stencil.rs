@@ -1,10 +1,15 @@
 //! The guest's stencil operations as Vulkan's, which are fewer and have one reference for testing and storing.
 
 use ash::vk;
+use puck_features::{Enabled, Feature};
 use puck_hardware::registers::*;
+use puck_recompiler::STENCIL_AS_COLOR;
 
 use super::{convert, refuse};
-use crate::Result;
+use crate::{Error, Result};
+
+/// The operation that stores STENCILTESTVAL.
+const REPLACE_TEST: u32 = 3;
 
 /// Each of Vulkan's operations, with the guest's operation and operand that do the same. `None` is the reference.
 const HOST_OPERATIONS: [(vk::StencilOp, u32, Option<u8>); 8] = [
@@ -57,6 +62,36 @@ pub(super) fn faces(registers: &Registers) -> [Face; 2] {
             2];
     }
     [front, if control.backface_enable() { back } else { front }]
+}
+
+/// Whether the stencil value that the pixel shader exports must be drawn as a colour, since the host cannot take it.
+/// That is exact for a draw that only stores it.
+pub(super) fn is_drawn_as_color(registers: &Registers, enabled: &Enabled) -> Result<bool> {
+    let (shader, control) = (registers.get::<DbShaderControl>(), registers.get::<DbDepthControl>());
+    let exports = shader.stencil_test_val_export_enable() && !shader.depth_before_shader();
+    if !exports || enabled.has(Feature::ShaderStencilExport) || !control.stencil_enable() {
+        return Ok(false);
+    }
+    let is_tested = |face: &Face| face.tested_bits() != 0;
+    let is_stored = |face: &Face| face.write_mask != 0 && face.operations.contains(&REPLACE_TEST);
+    let faces = faces(registers);
+    if !faces.iter().any(|face| is_tested(face) || is_stored(face)) {
+        return Ok(false);
+    }
+    let depth_can_fail = control.z_enable() && control.zfunc() != convert::ALWAYS;
+    let only_stores = |face: &Face| {
+        let [_, pass, depth_fail] = face.operations;
+        (face.function, pass, face.write_mask) == (convert::ALWAYS, REPLACE_TEST, 0xff)
+            && (depth_fail == 0 || !depth_can_fail)
+    };
+    let has_room = !registers.at::<CbBlendControl>(0).is_dual_source()
+        && super::write_mask(registers, STENCIL_AS_COLOR.into()) == 0;
+    if faces.iter().all(only_stores) && has_room {
+        return Ok(true);
+    }
+    Err(Error::unsupported(
+        "testing or masking an exported stencil value needs VK_EXT_shader_stencil_export, which is not enabled",
+    ))
 }
 
 impl Face {

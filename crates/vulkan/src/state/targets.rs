@@ -1,9 +1,10 @@
 //! The images that a draw renders to.
 
 use ash::vk;
-use puck_hardware::registers::{CbBlendControl, PaClVsOutCntl, Registers};
+use puck_hardware::registers::{CbBlendControl, DbDepthControl, PaClVsOutCntl, Registers};
+use puck_recompiler::STENCIL_AS_COLOR;
 
-use super::{Rectangle, blend, depth, multisample, refuse};
+use super::{Rectangle, blend, depth, multisample, refuse, stencil};
 use crate::recorder::Pass;
 use crate::surface::{Attachment, Surfaces};
 use crate::{Context, Result};
@@ -20,6 +21,8 @@ pub(crate) struct Targets {
     pub marks: bool,
     /// An unused attachment follows the one colour target, which keeps the host off an inexact shortcut.
     pub padded: bool,
+    /// The stencil plane is colour target [`STENCIL_AS_COLOR`].
+    pub stencil_as_color: bool,
 }
 
 /// What a pipeline must know of the targets. An absent one is undefined.
@@ -41,7 +44,15 @@ impl Targets {
             colors[index] =
                 surfaces.color_target(context, registers, index, blend::blends(registers, index))?;
         }
+        let stencil_as_color = stencil::is_drawn_as_color(registers, &context.device.enabled)?;
         let depth = match depth::depth_target_use(registers) {
+            Some(_) if stencil_as_color => {
+                let control = registers.get::<DbDepthControl>();
+                let used = control.z_enable() || control.depth_bounds_enable();
+                let [depth, stencil] = surfaces.depth_and_stencil_as_color(context, registers, used)?;
+                colors[usize::from(STENCIL_AS_COLOR)] = stencil;
+                depth
+            }
             Some(writes) => surfaces.depth_target(context, registers, writes)?,
             None => None,
         };
@@ -52,7 +63,7 @@ impl Targets {
             && matches!(first.format, vk::Format::B8G8R8A8_UNORM | vk::Format::R8G8B8A8_UNORM)
             && colors[1..].iter().chain([&depth]).all(Option::is_none)
             && !registers.at::<CbBlendControl>(0).is_dual_source();
-        Ok(Self { padded, ..Self::of(colors, depth, first)? })
+        Ok(Self { padded, stencil_as_color, ..Self::of(colors, depth, first)? })
     }
 
     fn of(colors: [Option<Attachment>; 8], depth: Option<Attachment>, first: Attachment) -> Result<Self> {
@@ -65,7 +76,16 @@ impl Targets {
                 (width.min(other.width), height.min(other.height), layers.min(other.layers));
         }
         let extent = vk::Extent2D { width, height };
-        Ok(Self { colors, depth, extent, layers, samples: first.samples, marks: false, padded: false })
+        Ok(Self {
+            colors,
+            depth,
+            extent,
+            layers,
+            samples: first.samples,
+            marks: false,
+            padded: false,
+            stencil_as_color: false,
+        })
     }
 
     /// Without targets, only the scissors bound the area.
@@ -86,6 +106,7 @@ impl Targets {
             samples: multisample::coverage_samples(registers),
             marks: false,
             padded: false,
+            stencil_as_color: false,
         })
     }
 

@@ -151,6 +151,32 @@ impl Surfaces {
             .map(|slot| self.bindings[slot].attachment))
     }
 
+    /// The depth plane if it is `used`, and apart from it the stencil plane as a colour target. Both are written.
+    #[cold]
+    pub fn depth_and_stencil_as_color(
+        &mut self,
+        ctx: &mut Context,
+        registers: &Registers,
+        used: bool,
+    ) -> Result<[Option<Attachment>; 2]> {
+        let target = DepthTarget::new(registers, true).map_err(Error::unsupported)?;
+        // The planes share their keys, so fast clears are filled in while they are together.
+        if target.depth.iter().chain(&target.stencil).any(|view| view.keys.is_some()) {
+            self.depth_target(ctx, registers, false)?;
+        }
+        let order = depth_order(ctx, registers);
+        let depth = target.depth.filter(|_| used).map(|view| View { keys: None, ..view });
+        let depth = self.bind(
+            ctx,
+            Request::Depth(DepthTarget { depth, stencil: None, clear: target.clear }, order),
+            true,
+        )?;
+        let stencil =
+            target.stencil.map(|view| self.bind(ctx, Request::Color(view.into(), order, false), true));
+        Ok([depth, stencil.transpose()?.flatten()]
+            .map(|slot| slot.map(|slot| self.bindings[slot].attachment)))
+    }
+
     /// A view for a shader that uses `descriptor` as `usage` says.
     pub fn image(
         &mut self,
@@ -360,11 +386,14 @@ pub fn sample_order(registers: &Registers, samples: u32, enabled: &Enabled) -> S
     }
 }
 
+fn depth_order(ctx: &Context, registers: &Registers) -> SampleOrder {
+    sample_order(registers, 1 << registers.get::<DbZInfo>().num_samples(), &ctx.device.enabled)
+}
+
 impl Request {
     fn depth(ctx: &Context, registers: &Registers, writes: bool) -> Result<Self> {
         let target = DepthTarget::new(registers, writes).map_err(Error::unsupported)?;
-        let samples = 1 << registers.get::<DbZInfo>().num_samples();
-        Ok(Self::Depth(target, sample_order(registers, samples, &ctx.device.enabled)))
+        Ok(Self::Depth(target, depth_order(ctx, registers)))
     }
 
     fn need(&self, ctx: &Context) -> Result<Option<Need>> {

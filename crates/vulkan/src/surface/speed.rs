@@ -8,7 +8,12 @@ use puck_hardware::surface::{Layout, Surface};
 use super::rows::{Rows, Size};
 use super::tiler::{Blocks, Region};
 use crate::timer::Timer;
-use crate::{Buffer, Context, Error, Location, Options, Result, Span};
+use crate::{Buffer, Context, Error, Helper, Location, Options, Result, Span};
+
+static COPY: Helper = Helper { spirv: spirv!("copy.comp") };
+
+/// A row of workgroups of `copy.comp` moves 1 MiB.
+const COPY_GROUPS: u32 = 256;
 
 /// One tiled level in device memory, which is detiled to rows and tiled again to a second copy.
 pub struct TilingRig {
@@ -39,7 +44,8 @@ impl TilingRig {
         Ok(rig)
     }
 
-    /// The GPU times of a buffer copy, of detiling and of tiling.
+    /// The GPU times of a copy, of detiling and of tiling. The copy is the faster of Vulkan's own, which may run on
+    /// a slow engine, and a shader's.
     pub fn time(&mut self) -> Result<[Duration; 3]> {
         let Surface { width, height, slices, samples, element_bytes, .. } = self.surface;
         let Self { ctx, timer, layout, source, target, .. } = self;
@@ -58,8 +64,13 @@ impl TilingRig {
             ctx.recorder.tidy();
             timer.elapsed(ctx)
         };
+        let (push, groups) = (
+            [source.span().address, rows.span.address, source.size],
+            [COPY_GROUPS, source.size.div_ceil(1 << 20) as u32, 1],
+        );
         Ok([
-            time(&|ctx| ctx.recorder.copy(source.span(), rows.span, source.size))?,
+            time(&|ctx| ctx.recorder.copy(source.span(), rows.span, source.size))?
+                .min(time(&|ctx| ctx.run(&COPY, &[], bytemuck::bytes_of(&push), groups))?),
             time(&|ctx| blocks(source.span()).copy_to(ctx, &rows))?,
             time(&|ctx| blocks(target.span()).copy_from(ctx, &rows))?,
         ])

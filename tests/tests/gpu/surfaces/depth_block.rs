@@ -1,5 +1,6 @@
 //! Stencil operations, depth bounds, and copies from the depth block to the colour block.
 
+use puck_features::Feature;
 use puck_hardware::registers::*;
 use puck_tests::{Machine, SIZE, Shape, Texel, TexelFormat, rectangle};
 
@@ -112,4 +113,36 @@ fn fixed_point_depth_is_stored_and_sampled_to_the_nearest_step() {
             .map(|it| (f64::from(it[0]) * f64::from(top)).round() as u32);
         assert_eq!(steps.collect::<Vec<_>>(), stored);
     }
+}
+
+#[test]
+fn an_exported_stencil_value_is_stored_on_a_host_without_stencil_export() {
+    const LESS: u32 = 1;
+    const REPLACE_TEST: u32 = 3;
+    let mut machine = Machine::without(&[Feature::ShaderStencilExport]);
+    let (target, depth) = (machine.color_target(Shape::COLOR), machine.depth_target(Shape::DEPTH, 0.6));
+    let stencil = machine.stencil_target(Shape::STENCIL);
+    machine.paint(&stencil, |_| 9u8);
+    let tests = DbDepthControl(0)
+        .with_z_enable(true)
+        .with_z_write_enable(true)
+        .with_zfunc(LESS)
+        .with_stencil_enable(true);
+    machine.set(tests.with_stencilfunc(ALWAYS)).set(DbStencilControl(0).with_stencilzpass(REPLACE_TEST));
+    machine.set(DbStencilrefmask(0).with_stencilmask(0xff).with_stencilwritemask(0xff));
+    machine.set(DbShaderControl(0).with_stencil_test_val_export_enable(true)).set(SpiShaderZFormat(9));
+    let source = "v_interp_mov_f32 v2, p0, attr0.x
+                  v_cvt_u32_f32 v3, v2
+                  exp mrtz off, v3, off, off
+                  exp mrt0 v2, v2, v2, v2 done vm";
+    machine.pixel_shader(SpiPsInputEna(0), &[], source).set(SpiPsInputCntl(0).with_flat_shade(true));
+    let layers = [(0..4, 0.5, 1.0), (2..6, 0.25, 2.0), (1..8, 0.75, 3.0)];
+    let layers = layers.map(|(x, z, value)| rectangle(x, 0..SIZE).map(|vertex| vertex.depth(z).value(value)));
+    machine.draw_vertices(layers.as_flattened()).run();
+    assert_eq!(machine.picture(&target), ["112222.."; 8].join(" "));
+    machine.expect(&stencil, |at| [1u8, 2, 2, 9][at.x as usize / 2]);
+    machine.expect(&depth, |at| [0.5f32, 0.25, 0.25, 0.6][at.x as usize / 2]);
+
+    machine.set(tests.with_stencilfunc(EQUAL));
+    assert!(machine.cover().run_unchecked().skipped[0].reason.contains(Feature::ShaderStencilExport.name()));
 }

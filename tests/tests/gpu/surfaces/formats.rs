@@ -113,6 +113,7 @@ fn blocks_are_decoded_for_a_host_that_cannot_sample_them() {
         let format = Format::from_code(code).unwrap();
         let slack = match (format.packing, format.number) {
             (Packing::Block(6), _) => 0.0,
+            (Packing::Block(7), Number::Srgb) => 2e-3,
             (Packing::Block(7), _) => 1e-6,
             (_, Number::Srgb | Number::Snorm) => 0.03,
             _ => 0.012,

@@ -83,3 +83,21 @@ fn a_gradient_is_rounded_to_the_nearest_level() {
         .run();
     machine.expect(&target, |Texel { x, .. }| [(((2 * x + 1) * 255 + SPAN) / (2 * SPAN)) as u8; 4]);
 }
+
+#[test]
+fn a_partially_resident_target_keeps_what_is_drawn_to_its_mapped_blocks() {
+    const BLOCK: u64 = 0x1_0000;
+    let mut machine = Machine::new();
+    // In 64KB_S_T each block of 128 by 128 texels is laid out alike, so it can be mapped on its own.
+    let block =
+        Shape { format: TexelFormat::R32_FLOAT, width: 128, height: 128, swizzle: 17, ..Shape::COLOR };
+    let target = machine.color_target(Shape { width: 3 * 128, ..block });
+    machine.gpu.unmap(target.memory.address + BLOCK, BLOCK).unwrap();
+    let source = "v_fma_f32 v2, v3, 4.0, v2\nexp mrt0 v2, v2, v2, v2 done vm";
+    machine.pixel_shader(SpiPsInputEna(0).with_pos_x_float_ena(true).with_pos_y_float_ena(true), &[], source);
+    machine.cover().run();
+    for column in [0, 2] {
+        let mapped = machine.image_at(target.memory.address + u64::from(column) * BLOCK, block);
+        machine.expect(&mapped, |at| (128 * column + at.x + 4 * at.y) as f32 + 2.5);
+    }
+}

@@ -1,17 +1,18 @@
 //! The start of a pixel wave, and its colour, depth and coverage outputs.
 
+use puck_features::Feature;
 use puck_hardware::format::Number;
 use puck_hardware::registers::{DbShaderControl, SpiPsInputAddr, UserData};
 use puck_isa::{Detail, Operand};
 
 use super::output;
-use crate::Cause;
 use crate::flow::Located;
 use crate::ir::{Alu, Input, Known, Node, Op, Output, Position, Type, Weights};
 use crate::lift::export::DEPTH;
 use crate::lift::variables::Variable;
 use crate::lift::{Lifter, Result};
 use crate::state::{Pixel, Target};
+use crate::{Cause, STENCIL_AS_COLOR};
 
 impl<'b> Lifter<'b, '_> {
     pub(super) fn pixel_stage(&mut self, pixel: &Pixel) -> Result<()> {
@@ -146,6 +147,17 @@ impl<'b> Lifter<'b, '_> {
         output(Output::Color { location, second, signed: number == Number::Sint }, self.b.vector(&channels));
     }
 
+    fn stencil_output(&self, pixel: &Pixel, stencil: Node<'b>) {
+        let is_taken = pixel.targets.iter().flatten().any(|target| target.location == STENCIL_AS_COLOR);
+        if is_taken || self.program.options.enabled.has(Feature::ShaderStencilExport) {
+            return output(Output::Stencil, stencil);
+        }
+        output(
+            Output::Color { location: STENCIL_AS_COLOR, second: false, signed: false },
+            self.b.vector(&[stencil; 4]),
+        );
+    }
+
     /// Returns whether depth is among them.
     fn depth_outputs(&self, pixel: &Pixel, lanes: Node<'b>) -> bool {
         let control = DbShaderControl(pixel.control);
@@ -157,7 +169,7 @@ impl<'b> Lifter<'b, '_> {
             output(Output::Depth, depth.float());
         }
         if let Some(stencil) = channel(late && control.stencil_test_val_export_enable(), 1) {
-            output(Output::Stencil, stencil.bits() & 0xff);
+            self.stencil_output(pixel, stencil.bits() & 0xff);
         }
         if let Some(mask) = channel(control.mask_export_enable(), 2) {
             output(Output::SampleMask, self.renumbered(pixel, mask.bits(), true));
