@@ -14,6 +14,8 @@ pub struct Limits {
     /// Depth and stencil are tested early even though the shader stores through a device address. Lavapipe 22.3
     /// has this fault.
     pub tests_ignore_stores: bool,
+    /// A load through a device address yields zero in a helper invocation. Lavapipe has this fault.
+    pub helpers_load_zero: bool,
     /// The driver ends a shader's loops after this many turns between them. Older lavapipes do.
     pub max_loop_turns: Option<u32>,
     /// Arithmetic on singles is known to flush denormals unasked, in compute shaders. NVIDIA's does.
@@ -95,6 +97,7 @@ impl Limits {
         memory_barriers_block: false,
         loops_lose_values: false,
         tests_ignore_stores: false,
+        helpers_load_zero: false,
         max_loop_turns: None,
         compute_flushes_singles: true,
         graphics_flushes_singles: true,

@@ -23,7 +23,8 @@ impl Watchdog {
         if let Some(cell) = &self.cell {
             return Ok(cell.span().address);
         }
-        let cell = self.cell.insert(Buffer::new(device, size_of::<u64>() as u64, Location::Readback)?);
+        // Shaders read it as they start, so it is kept where their parameters are.
+        let cell = self.cell.insert(Buffer::new(device, size_of::<u64>() as u64, Location::Upload)?);
         cell.bytes_mut().fill(0);
         Ok(cell.span().address)
     }

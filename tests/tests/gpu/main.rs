@@ -8,6 +8,7 @@ mod depth_exports;
 mod feature_sets;
 mod gpu_driven;
 mod hangs;
+mod helpers;
 mod hot_path;
 mod images;
 mod memory;

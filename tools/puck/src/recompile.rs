@@ -1,4 +1,4 @@
-//! `puck recompile`: every shader of an input as SPIR-V, with no GPU.
+//! `puck recompile`: every shader of an input as SPIR-V.
 
 use std::hint::black_box;
 use std::io::{self, Write};
@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use puck_features::Enabled;
 use puck_recompiler::{Kind, Options, Translation};
+use puck_vulkan::Device;
 
 use crate::options::PathOptions;
 use crate::output::{create_folder, write_file};
@@ -16,7 +17,7 @@ use crate::shaders::{Translator, each_use};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-Shaders are translated for a current desktop GPU with subgroups of 32.
+Without --device, shaders are translated for a current desktop GPU with subgroups of 32.
 
 Examples:
   puck recompile my-scene --out shaders
@@ -35,6 +36,9 @@ pub struct Args {
     /// Also write the recompiler's IR after each pass, as an .ir file beside each .spv
     #[arg(long)]
     ir: bool,
+    /// Translate for this host GPU, by a part of its name in `puck devices`
+    #[arg(long, value_name = "NAME")]
+    device: Option<String>,
     #[command(flatten)]
     paths: PathOptions,
 }
@@ -42,7 +46,11 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let input = crate::input::open(&args.input)?;
     create_folder(&args.out)?;
-    let enabled = args.paths.without.iter().copied().fold(Enabled::typical(), Enabled::without);
+    let without = args.paths.without;
+    let enabled = match args.device {
+        None => without.into_iter().fold(Enabled::typical(), Enabled::without),
+        device => Device::open(&puck_vulkan::Options { device, without, ..Default::default() })?.enabled,
+    };
     let options = Options { fast_paths: !args.paths.no_fast_paths, ..Options::new(enabled) };
     let mut translator = Translator::new(options);
     let (mut count, mut written) = (0, Ok(()));

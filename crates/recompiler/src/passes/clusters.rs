@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::Live;
 use super::counted::total_turns;
+use super::helpers::Borrowed;
 use super::lower::Lowering;
 use super::memory::Memory;
 use super::rebuild::Rebuild;
@@ -62,7 +63,7 @@ fn class(function: &Function, value: Value) -> Option<(Op, Type)> {
 impl<'b> Clusters<'b> {
     /// Finds the clusters, and returns them with the order to build the function in, unless speed counts for
     /// more than size.
-    pub fn find(lowering: &Lowering<'_>) -> Option<(Self, Live)> {
+    pub fn find(lowering: &Lowering<'_>, borrowed: &Borrowed) -> Option<(Self, Live)> {
         let Lowering { function, live, waves, options, .. } = *lowering;
         if options.fast_paths && waves.slots < MANY_SLOTS {
             return None;
@@ -79,7 +80,8 @@ impl<'b> Clusters<'b> {
         // The open cluster, and what must wait for it.
         let (mut members, mut later, mut waits) = (Vec::new(), Vec::new(), vec![false; function.len()]);
         for value in live.iter().chain([Value::NONE]) {
-            let (inst, own) = (&function[value], class(function, value));
+            let (inst, own) =
+                (&function[value], class(function, value).filter(|_| !borrowed.is_varying(value)));
             let depends = inst.args.iter().any(|arg| waits[arg.index()]);
             if value.is_some() && inst.op.is_repeatable() {
                 waits[value.index()] = depends;

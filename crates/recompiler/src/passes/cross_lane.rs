@@ -132,12 +132,12 @@ impl<'b> Lanes<'b> {
     }
 
     /// The bitwise union of a value over the quad.
-    fn quad_or(&self, value: Node<'b>) -> Node<'b> {
+    pub fn quad_or(&self, value: Node<'b>) -> Node<'b> {
         [1, 2].into_iter().fold(value, |so_far, across| so_far | self.quad_swap(so_far, across))
     }
 
     /// The value in the invocation of the quad whose index differs in the bit `across`.
-    fn quad_swap(&self, value: Node<'b>, across: u32) -> Node<'b> {
+    pub fn quad_swap(&self, value: Node<'b>, across: u32) -> Node<'b> {
         match self.waves.link {
             _ if value.constant().is_some() => value,
             Link::Quad { operations: true } => value.apply(Op::Host(Host::QuadSwap(across as u8)), Type::U32),

@@ -11,9 +11,18 @@ pub(crate) struct Live {
 impl Live {
     /// The operands of an instruction that is `given` are not needed for it.
     pub fn of(function: &Function, given: impl Fn(Value) -> bool) -> Self {
+        Self::behind(function, function.effects.iter().copied(), given)
+    }
+
+    /// The same for other `roots` than the function's effects.
+    pub fn behind(
+        function: &Function,
+        roots: impl Iterator<Item = Value>,
+        given: impl Fn(Value) -> bool,
+    ) -> Self {
         let mut marks = vec![false; function.len()];
         let mut values = Vec::with_capacity(function.len());
-        values.extend(&function.effects);
+        values.extend(roots);
         values.iter().chain([&Value::NONE]).for_each(|value: &Value| marks[value.index()] = true);
         let mut next = 0;
         while let Some(&value) = values.get(next) {

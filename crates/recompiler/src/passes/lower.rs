@@ -2,6 +2,7 @@
 
 use super::clusters::Clusters;
 use super::cross_lane::Lanes;
+use super::helpers::{Borrowed, for_quad, may_spin};
 use super::memory::Memory;
 use super::rebuild::Rebuild;
 use super::{Link, Live, Shared, Waves};
@@ -55,9 +56,10 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
         let steps: &[Op] = if only_shared { &[Op::Barrier] } else { &[Op::Fence, Op::Barrier, Op::Fence] };
         steps.iter().fold(b.none(), |_, &op| b.leaf(op, Type::Void))
     };
-    let (mut clusters, order) = Clusters::find(lowering).unzip();
+    let borrowed = Borrowed::find(lowering);
+    let (mut clusters, order) = Clusters::find(lowering, &borrowed).unzip();
     let mut rebuild = Rebuild::new(old, b, waves.slots as usize);
-    rebuild.running = lanes.any_started();
+    rebuild.running = Lanes { helpers: lanes.helpers || may_spin(lowering), ..lanes }.any_started();
     rebuild.run(order.as_ref().unwrap_or(live), lowering.hoisted, |rebuild, value, slot| {
         let inst = &old[value];
         if (lowering.hoisted)(value) {
@@ -78,7 +80,7 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
         }
         let operands = || rebuild.operands(value, slot);
         if let Some(result) = clusters.as_mut().and_then(|it| it.lower(rebuild, &memory, value, slot)) {
-            return Some(result);
+            return Some(borrowed.shared(&lanes, value, result));
         }
         match inst.op {
             Op::Barrier => {
@@ -87,7 +89,12 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
             Op::Any if waves.passes(value) => Some(b.truth(true)),
             Op::Twin => Some(rebuild.get(inst.args[0], slot)),
             Op::Output(_) | Op::Kill | Op::Require if slot > 0 => Some(b.none()),
-            Op::Load(access) => Some(memory.load(access.in_slot(slot), operands())),
+            Op::Load(access) if borrowed.is_varying(value) => {
+                Some(for_quad(&lanes, operands(), |operands| memory.load(access, operands)))
+            }
+            Op::Load(access) => {
+                Some(borrowed.shared(&lanes, value, memory.load(access.in_slot(slot), operands())))
+            }
             Op::Store(access) => Some(memory.store(access.in_slot(slot), operands())),
             Op::Atomic(space, operation) => Some(memory.atomic(space, operation, operands())),
             Op::Image(image) => Some(memory.image(image, inst.kind, operands())),

@@ -8,6 +8,7 @@ mod counted;
 mod cross_lane;
 mod footprint;
 mod gather;
+mod helpers;
 mod idle;
 mod live;
 mod lockstep;

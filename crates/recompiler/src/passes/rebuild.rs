@@ -148,7 +148,9 @@ impl<'b> Rebuild<'b> {
                 for (phi, next, slot) in self.loops.pop().expect("a loop is open") {
                     b.carry(phi, self.get(next, slot).given(again, true));
                 }
-                b.end_loop(self.running.map_or(again, |running| again & running));
+                let running =
+                    self.running.filter(|_| self.old.rolled_turns(self.old.info(value).parent).is_none());
+                b.end_loop(running.map_or(again, |running| again & running));
             }
             Op::Loop | Op::EndLoop => {}
             _ => return false,

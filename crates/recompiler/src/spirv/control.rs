@@ -183,18 +183,31 @@ impl Writer<'_> {
         self.builder.constant_null(kind)
     }
 
+    /// What a phi in `header` is given for the next turn. NVIDIA's compiler crashes if that is a condition
+    /// from before the loop, so such a one is computed again. Ids rise in the order of the code.
+    fn carried(&mut self, next: Value, header: Word) -> Word {
+        let id = self.id(next);
+        if id > header || self.function[next].kind != Type::Bool || self.function.constant(next).is_some() {
+            return id;
+        }
+        let opposite = self.compute(spirv::Op::LogicalNot, Type::Bool, &[id]);
+        self.compute(spirv::Op::LogicalNot, Type::Bool, &[opposite])
+    }
+
     fn end_loop(&mut self, again: Value) {
-        let Construct { start, merge, other, earlier: header, mut unfinished, results } =
+        let Construct { start, merge, other, earlier: header, unfinished, results } =
             self.constructs.pop().expect("a loop is open");
         let again = self.count_turn(start, self.id(again));
+        let mut carried: Vec<_> =
+            unfinished.into_iter().map(|(word, next)| (word, self.carried(next, header))).collect();
         self.jump(other, other);
         if results.is_empty() {
             self.branch(again, header, merge, merge);
         } else {
             self.jump(header, merge);
-            unfinished.pop().into_iter().for_each(|(word, _)| self.code[word] = again);
+            carried.last_mut().into_iter().for_each(|goes_on| goes_on.1 = again);
         }
-        unfinished.into_iter().for_each(|(word, next)| self.code[word] = self.id(next));
+        carried.into_iter().for_each(|(word, next)| self.code[word] = next);
         results.into_iter().for_each(|(value, phi)| self.ids[value.index()] = phi);
     }
 }

@@ -9,7 +9,7 @@ use super::{Global, Result, Writer};
 use crate::ir::{Access, Atomic, Host, Inst, Op, Space, Type};
 
 /// The cell in which a module leaves a report.
-pub(super) const REPORT: Access = Access { space: Space::Device, bytes: 8, alignment: 8, coherent: true };
+pub(super) const REPORT: Access = Access { space: Space::Device, bytes: 8, alignment: 8, coherent: false };
 
 fn aligned(bytes: u32) -> [Operand; 2] {
     [Operand::MemoryAccess(MemoryAccess::ALIGNED), Operand::LiteralBit32(bytes)]

@@ -9,9 +9,9 @@ use crate::passes::{Live, open_ended_loops};
 use crate::plan::Planner;
 use crate::{Hang, Supplied};
 
-/// After this many turns an invocation looks whether another has hung, and if so gives up too. Without that,
-/// each of millions would run to the limit.
-const LOOK_EVERY: u32 = 1 << 16;
+/// The limit for invocations that start after their shader has been reported. Otherwise each of millions
+/// would run to the full one.
+const AFTER_A_HANG: u32 = 1 << 16;
 
 /// The turns that may go to loops which are proved to end. It is less than any host allows.
 const UNWATCHED_TURNS: u32 = 60_000;
@@ -24,6 +24,8 @@ pub(super) struct Watchdog {
     /// The first parameter word of [`Supplied::Hang`], and the words of the shader's address.
     cell: u32,
     program: [u32; 2],
+    /// The condition that the shader had hung before this invocation started.
+    was_reported: Word,
 }
 
 impl Watchdog {
@@ -33,7 +35,7 @@ impl Watchdog {
             return Self::default();
         }
         let cell = planner.reserve(Supplied::Hang.words());
-        Self { loops, cell, program: planner.program_address() }
+        Self { loops, cell, program: planner.program_address(), was_reported: 0 }
     }
 
     /// What the back end must supply for it.
@@ -70,7 +72,13 @@ impl Writer<'_> {
 
     pub(super) fn start_watchdog(&mut self) {
         if !self.watchdog.loops.is_empty() && self.counts_turns() {
-            let limit = self.word(self.target.loop_limit.min(i32::MAX as u32));
+            let (cell, own) = (self.wide_parameter(self.watchdog.cell), self.hang_mark(Hang::Endless));
+            let found = self.load_at(REPORT, Type::U32, cell);
+            self.watchdog.was_reported = self.compute(spirv::Op::IEqual, Type::Bool, &[found, own]);
+            let [short, full] =
+                [AFTER_A_HANG, i32::MAX as u32].map(|most| self.word(self.target.loop_limit.min(most)));
+            let limit =
+                self.compute(spirv::Op::Select, Type::U32, &[self.watchdog.was_reported, short, full]);
             self.set_turns_left(limit);
         }
     }
@@ -83,20 +91,8 @@ impl Writer<'_> {
         }
         let left = self.with_turns_left(spirv::Op::ISub, Type::U32, 1);
         self.set_turns_left(left);
-        if self.target.loop_limit > LOOK_EVERY {
-            let (zero, phase) =
-                (self.word(0), self.with_turns_left(spirv::Op::BitwiseAnd, Type::U32, LOOK_EVERY - 1));
-            let is_due = self.compute(spirv::Op::IEqual, Type::Bool, &[phase, zero]);
-            self.rarely(is_due, |this| {
-                let cell = this.wide_parameter(this.watchdog.cell);
-                let found = this.load_at(REPORT, Type::U32, cell);
-                let own = this.hang_mark(Hang::Endless);
-                let has_hung = this.compute(spirv::Op::IEqual, Type::Bool, &[found, own]);
-                let left = this.compute(spirv::Op::Select, Type::U32, &[has_hung, zero, left]);
-                this.set_turns_left(left);
-            });
-        }
-        let has_turns = self.with_turns_left(spirv::Op::SGreaterThan, Type::Bool, 0);
+        let zero = self.word(0);
+        let has_turns = self.compute(spirv::Op::SGreaterThan, Type::Bool, &[left, zero]);
         self.compute(spirv::Op::LogicalAnd, Type::Bool, &[again, has_turns])
     }
 
@@ -111,7 +107,9 @@ impl Writer<'_> {
         }
         if self.counts_turns() {
             let is_spent = self.with_turns_left(spirv::Op::SLessThanEqual, Type::Bool, 0);
-            self.report_if(is_spent, Hang::Endless);
+            let is_first = self.compute(spirv::Op::LogicalNot, Type::Bool, &[self.watchdog.was_reported]);
+            let is_news = self.compute(spirv::Op::LogicalAnd, Type::Bool, &[is_spent, is_first]);
+            self.report_if(is_news, Hang::Endless);
         }
     }
 

@@ -187,6 +187,7 @@ fn limits(
         memory_barriers_block: driver == vk::DriverId::MESA_LLVMPIPE,
         loops_lose_values: driver == vk::DriverId::MESA_LLVMPIPE,
         tests_ignore_stores: driver == vk::DriverId::MESA_LLVMPIPE,
+        helpers_load_zero: driver == vk::DriverId::MESA_LLVMPIPE,
         max_loop_turns: (driver == vk::DriverId::MESA_LLVMPIPE && release < 26).then_some(65_535),
         compute_flushes_singles: driver == vk::DriverId::NVIDIA_PROPRIETARY,
         graphics_flushes_singles: matches!(
