@@ -238,6 +238,8 @@ impl ImageDescriptor {
         max_mip: 5[4, 4];
         /// Sampling a finer level than this, in unsigned 4.8 fixed point, gives a warning.
         min_lod_warn: 5[8, 12];
+        /// Whether texels lie at the corners of the grid, rather than in its cells.
+        corner_samples: 5[23];
         /// Whether the metadata is interleaved over the pipes.
         meta_pipe_aligned: 6[19];
         /// Whether the image has DCC or HTILE metadata that reads must honour.

@@ -178,7 +178,7 @@ where
 }
 
 /// A binding whose elements are one class of a table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Array {
     /// Its place in [`Bindings::tables`](super::Bindings::tables).
     pub table: u16,

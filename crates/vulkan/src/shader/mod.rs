@@ -1,5 +1,6 @@
 //! Guest shaders: found by address, invalidated by writes, and bound with their resources.
 
+mod arrays;
 mod layouts;
 mod library;
 mod reader;

@@ -1,15 +1,14 @@
 //! Guest memory as the recompiler and its plans read it.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use puck_hardware::GuestAddress;
 use puck_recompiler::{Entries, Table};
 
-use super::tables::Tables;
+use super::tables::{Tables, Watches};
 use crate::memory::range;
 use crate::surface::Surfaces;
-use crate::{Context, Error, Result, Watch};
+use crate::{Context, Error, Result};
 
 /// A range that spans mappings has to be mirrored as a whole, so longer ones go through the page table.
 const LONGEST_DIRECT_BUFFER: u64 = 1 << 30;
@@ -20,7 +19,7 @@ pub(super) struct Reader<'a> {
     surfaces: &'a mut Surfaces,
     tables: &'a mut Tables,
     /// The memory of the table that is being read.
-    watches: Vec<(Range<u64>, Watch)>,
+    watches: Watches,
     failure: Option<Error>,
 }
 

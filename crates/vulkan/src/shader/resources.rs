@@ -6,8 +6,8 @@ use puck_hardware::descriptor::{ImageDescriptor, SamplerDescriptor};
 use puck_recompiler::{Bindings, Supplied, Translation};
 
 use super::Module;
+use super::arrays::Arrays;
 use super::layouts::resource_bindings;
-use super::tables::{Extents, Index};
 use crate::surface::Surfaces;
 use crate::{Context, Result};
 
@@ -19,7 +19,7 @@ const MOST_IN_SHARED_POOL: usize = 256;
 pub(super) struct Resources {
     /// The elements of each image binding, and then of each sampler binding.
     descriptors: Vec<vk::DescriptorImageInfo>,
-    indexes: Vec<Index>,
+    arrays: Arrays,
     /// Whether a set of the open pass holds `descriptors`.
     pub is_in_set: bool,
 }
@@ -58,26 +58,21 @@ impl Resources {
         borders: impl Fn() -> GuestAddress,
     ) -> Result<()> {
         let Bindings { images, samplers, tables, .. } = bindings;
-        self.indexes.resize_with(tables.len(), Default::default);
-        self.indexes.iter_mut().for_each(|index| index.left_out.clear());
+        self.arrays.begin(tables.len());
         let is_same = std::mem::take(&mut self.is_in_set);
         let mut cursor = Cursor { descriptors: &mut self.descriptors, next: 0, is_same };
-        let mut extents = Extents::default();
         for (binding, (descriptor, usage)) in images.iter_mut().zip(&module.images).enumerate() {
             let Some(array) = module.plan.image_array(binding) else {
                 cursor.put(surfaces.image(context, descriptor, usage)?, vk::Sampler::null());
                 continue;
             };
-            let (table, null) = (usize::from(array.table), ImageDescriptor::default());
-            let mut views = vec![surfaces.image(context, &null, usage)?; usage.length as usize];
-            let view = |words| extents.view((context, surfaces), &ImageDescriptor(words), usage);
+            let views =
+                self.arrays.images((context, surfaces), (array, &tables[usize::from(array.table)]), usage)?;
             // Those of one array order a border's channels alike, so one stands for all.
-            *descriptor = self.indexes[table]
-                .fill((array, &tables[table]), &mut views, view)?
-                .map_or(null, ImageDescriptor);
-            views.into_iter().for_each(|view| cursor.put(view, vk::Sampler::null()));
+            *descriptor = ImageDescriptor(views.first.unwrap_or_default());
+            views.elements.iter().for_each(|&view| cursor.put(view, vk::Sampler::null()));
         }
-        extents.check_apart()?;
+        self.arrays.check_apart()?;
         for (binding, (descriptor, usage)) in samplers.iter().zip(&module.samplers).enumerate() {
             let image =
                 usage.bordered.map(usize::from).and_then(|at| images.get(at).zip(module.images.get(at)));
@@ -87,10 +82,13 @@ impl Resources {
                 cursor.put(vk::ImageView::null(), plain);
                 continue;
             };
-            let (table, mut made) = (usize::from(array.table), vec![plain; usage.length as usize]);
             let sampler = |words| make(&SamplerDescriptor::of(words)).map(Some);
-            self.indexes[table].fill((array, &tables[table]), &mut made, sampler)?;
-            made.into_iter().for_each(|sampler| cursor.put(vk::ImageView::null(), sampler));
+            let made = self.arrays.fill(
+                (array, &tables[usize::from(array.table)]),
+                (plain, usage.length),
+                sampler,
+            )?;
+            made.elements.into_iter().for_each(|sampler| cursor.put(vk::ImageView::null(), sampler));
         }
         let Cursor { next, is_same, .. } = cursor;
         self.descriptors.truncate(next);
@@ -105,8 +103,8 @@ impl Resources {
         bindings: &Bindings,
     ) -> Result<Vec<(Supplied, u64)>> {
         let mut values = Vec::new();
-        for ((index, entries), table) in self.indexes.iter_mut().zip(&bindings.tables).zip(0..) {
-            let (rows, mask) = index.upload(context, entries)?;
+        for (entries, table) in bindings.tables.iter().zip(0..) {
+            let (rows, mask) = self.arrays.index(context, usize::from(table), entries)?;
             values.extend([(Supplied::Table(table), rows), (Supplied::TableMask(table), mask.into())]);
         }
         Ok(values)

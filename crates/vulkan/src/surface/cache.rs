@@ -62,6 +62,8 @@ pub struct Cache {
     pub changes: u64,
     /// Counts draws and dispatches.
     pub now: u64,
+    /// The work in hand may use every entry that was used at this count or later, without having bound it.
+    pub held_since: Option<u64>,
 }
 
 fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
@@ -311,7 +313,7 @@ impl Cache {
 
     /// Those of `ids` that the work in hand does not use, least recently used first.
     fn idle(&self, mut ids: Vec<Id>) -> impl Iterator<Item = Id> + use<> {
-        ids.retain(|id| self.entries[id].used != self.now);
+        ids.retain(|id| self.entries[id].used < self.held_since.unwrap_or(self.now));
         ids.sort_unstable_by_key(|id| (self.entries[id].used, id.0));
         ids.into_iter()
     }

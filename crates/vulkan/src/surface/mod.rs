@@ -71,6 +71,13 @@ pub struct Attachment {
     pub has_stencil: bool,
 }
 
+/// The state of guest memory and of the cache during one piece of work.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    state: (u64, u64),
+    work: u64,
+}
+
 /// What the guest binds.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Request {
@@ -199,6 +206,22 @@ impl Surfaces {
         }
     }
 
+    /// The present, for [`Self::still_current`].
+    pub fn moment(&self, ctx: &Context) -> Moment {
+        Moment { state: (ctx.epoch(), self.cache.changes), work: self.cache.now }
+    }
+
+    /// Whether the views that were asked for at `then`, to be read, need nothing done. The work in hand may
+    /// then use them without asking again.
+    pub fn still_current(&mut self, ctx: &Context, then: Moment) -> bool {
+        let is_current = self.moment(ctx).state == then.state;
+        if is_current {
+            self.cache.held_since =
+                Some(self.cache.held_since.map_or(then.work, |since| since.min(then.work)));
+        }
+        is_current
+    }
+
     /// A sampler whose border colour table is at `borders`. If it has a border, `image` is what it samples.
     pub fn sampler(
         &mut self,
@@ -210,7 +233,7 @@ impl Surfaces {
     ) -> Result<vk::Sampler> {
         let mut border = Border::default();
         if let Some((image, image_use)) = image
-            && let Some(&slot) = self.slots.get(&Request::Image(*image, *image_use))
+            && let Some(slot) = self.bind(ctx, Request::Image(*image, *image_use), false)?
         {
             border = Border::new(ctx, borders, descriptor, image, &self.bindings[slot].need)?;
         }
@@ -247,6 +270,7 @@ impl Surfaces {
             }
         }
         self.cache.now += 1;
+        self.cache.held_since = None;
         if self.bindings.len() >= MOST_BINDINGS {
             self.bindings.clear();
             self.slots.clear();

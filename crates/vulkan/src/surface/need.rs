@@ -202,6 +202,9 @@ impl Need {
             let (kind, samples) = (usage.kind, view.surface.samples);
             return Err(Error::unsupported(format_args!("a {kind:?} image has {samples} samples")));
         }
+        if descriptor.corner_samples() {
+            return Err(Error::unsupported("an image that is sampled at its corners"));
+        }
         if usage.kind == ImageKind::Cube && view.extent[0] != view.extent[1] {
             return Err(Error::unsupported("the faces of a cube map are not square"));
         }

@@ -141,8 +141,11 @@ impl Key {
             [descriptor.min_lod(), descriptor.max_lod()].map(|fixed| fixed as f32 / 256.0);
         // Without mipmapping the base level is used, but the LOD still chooses between the two filters.
         let max_lod = if descriptor.mip_filter() == 0 { max_lod.min(0.25) } else { max_lod };
-        let anisotropy = ((1 << descriptor.max_aniso_ratio()) as f32).min(limits.max_sampler_anisotropy);
+        let anisotropy = (1 << descriptor.max_aniso_ratio()) as f32;
         let anisotropic = blends(anisotropy > 1.0 && descriptor.xy_min_filter() >= 2);
+        if anisotropic {
+            require(ctx, Feature::SamplerAnisotropy, "an anisotropic filter")?;
+        }
         let most_bias = limits.max_sampler_lod_bias;
         Ok(vk::SamplerCreateInfo::default()
             .mag_filter(filter(descriptor.xy_mag_filter()))
@@ -152,8 +155,8 @@ impl Key {
             .address_mode_v(address_mode(ctx, descriptor.clamp_y())?)
             .address_mode_w(address_mode(ctx, descriptor.clamp_z())?)
             .mip_lod_bias(descriptor.lod_bias_levels().clamp(-most_bias, most_bias))
-            .anisotropy_enable(anisotropic && ctx.device.enabled.has(Feature::SamplerAnisotropy))
-            .max_anisotropy(anisotropy)
+            .anisotropy_enable(anisotropic)
+            .max_anisotropy(anisotropy.min(limits.max_sampler_anisotropy))
             .compare_enable(self.usage.compare)
             .compare_op(vk::CompareOp::from_raw(descriptor.depth_compare_func() as i32))
             .min_lod(min_lod.min(max_lod))

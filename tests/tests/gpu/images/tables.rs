@@ -4,7 +4,8 @@ use puck_features::Feature;
 use puck_gpu::Config;
 use puck_hardware::Guest;
 use puck_hardware::descriptor::{ImageDescriptor as I, ImageKind, SamplerDescriptor as S};
-use puck_tests::{Buffer, Machine, TexelFormat, config};
+use puck_hardware::registers::{SpiPsInputEna, UserData};
+use puck_tests::{Buffer, Machine, Shape, TexelFormat, config};
 
 use super::{Probe, Stage, Texture, bits, each_lane, in_waves_of, launch, reds, run, sampler, with};
 
@@ -187,6 +188,41 @@ fn a_table_is_read_again_when_the_cpu_or_a_packet_writes_it() {
         machine.read::<[f32; 5]>(before)[..2].iter().map(|row| row[0]).collect::<Vec<_>>(),
         [3.0, 2.0]
     );
+}
+
+#[test]
+fn draws_in_a_row_share_a_table_until_one_of_its_images_is_written() {
+    // So small a budget drops every image that the work in hand is not known to use.
+    let mut machine = Machine::with(Config { image_budget: Some(1), ..config(Guest::Navi21) });
+    let textures = [1.0, 2.0].map(|value| Texture::plain(&mut machine, value));
+    let (table, three) =
+        (machine.buffer(&textures.each_ref().map(|texture| texture.descriptor)), machine.buffer(&[3f32]));
+    let others = numbered(&mut machine, 2);
+    let target = machine.color_target(Shape::COLOR);
+    let source = format!(
+        "v_cvt_u32_f32 v8, v2
+        v_bfe_u32 v8, v8, 1, 1
+        s_mov_b64 s[28:29], s[0:1]
+        {}
+        image_load v25, [v30, v30], s[4:11] dmask:1 dim:SQ_RSRC_IMG_2D
+        exp mrt0 v24, v25, v30, v30 done vm",
+        load_by_index().replace("WAITING", "s[32:33]").replace("ALL", "s[34:35]")
+    );
+    let user_data = |other: usize| [&table.raw()[..], &others[other]].concat();
+    machine.pixel_shader(SpiPsInputEna(0).with_pos_x_float_ena(true), &user_data(0), &source);
+    machine.cover().draw(6).draw(6).draw(6).user_data(UserData::Ps, &user_data(1)).draw(6);
+    machine.run();
+    machine.expect(&target, |at| [[1.0f32, 2.0][at.x as usize / 2 % 2], 2.0, 0.0, 0.0]);
+    machine
+        .draw(6)
+        .draw(6)
+        .draw(6)
+        .barrier()
+        .copy(textures[0].memory.address, three.address, 4)
+        .barrier()
+        .draw(6);
+    machine.run();
+    machine.expect(&target, |at| [[3.0f32, 2.0][at.x as usize / 2 % 2], 2.0, 0.0, 0.0]);
 }
 
 #[test]
