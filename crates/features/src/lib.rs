@@ -7,6 +7,7 @@
 mod device;
 mod feature;
 mod limits;
+pub mod mesh;
 mod subgroups;
 
 pub use device::{BelowFloor, Enabled, Supported};

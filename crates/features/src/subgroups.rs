@@ -13,6 +13,8 @@ pub enum Stage {
     Fragment = 0x10,
     /// A compute shader.
     Compute = 0x20,
+    /// A mesh shader.
+    Mesh = 0x80,
 }
 
 impl fmt::Display for Stage {
@@ -21,6 +23,7 @@ impl fmt::Display for Stage {
             Self::Vertex => "vertex",
             Self::Fragment => "fragment",
             Self::Compute => "compute",
+            Self::Mesh => "mesh",
         })
     }
 }
@@ -68,7 +71,8 @@ pub struct Subgroups {
 impl Subgroups {
     /// Subgroups of one width that do everything in every stage.
     pub const fn everywhere(size: u32) -> Self {
-        let stages = Stage::Vertex as u32 | Stage::Fragment as u32 | Stage::Compute as u32;
+        let stages =
+            Stage::Vertex as u32 | Stage::Fragment as u32 | Stage::Compute as u32 | Stage::Mesh as u32;
         Self {
             size,
             min_size: size,
@@ -81,7 +85,8 @@ impl Subgroups {
     }
 
     pub(crate) fn supports(&self, stage: Stage, operation: SubgroupOperation) -> bool {
-        let has_quads = stage != Stage::Vertex || self.quad_operations_in_all_stages;
+        let has_quads =
+            matches!(stage, Stage::Fragment | Stage::Compute) || self.quad_operations_in_all_stages;
         self.stages & stage as u32 != 0
             && self.operations & operation as u32 != 0
             && (operation != SubgroupOperation::Quad || has_quads)

@@ -36,6 +36,8 @@ pub struct Config {
     pub memory_limit: Option<u64>,
     /// Whether each dispatch's GPU time is measured, for [`Gpu::take_dispatch_times`](crate::Gpu::take_dispatch_times).
     pub time_dispatches: bool,
+    /// Whether each draw's GPU time is measured, for [`Gpu::take_draw_times`](crate::Gpu::take_draw_times).
+    pub time_draws: bool,
     /// How long a queue may wait on memory before its submission is dropped with a fault.
     ///
     /// By default it waits for ever, since the guest's CPU may only be paused; the frontend hears of it
@@ -60,6 +62,7 @@ impl Config {
             mirror_budget: None,
             memory_limit: None,
             time_dispatches: false,
+            time_draws: false,
             stall_limit: None,
         }
     }
@@ -79,6 +82,7 @@ impl Config {
             mirror_budget: self.mirror_budget,
             memory_limit: self.memory_limit,
             timestamps: self.time_dispatches,
+            time_draws: self.time_draws,
         }
     }
 }

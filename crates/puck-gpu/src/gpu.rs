@@ -211,6 +211,11 @@ impl Gpu {
         self.with_engine(Engine::take_dispatch_times)
     }
 
+    /// The same for each draw whose arguments the CPU knew, with [`Config::time_draws`].
+    pub fn take_draw_times(&self) -> Result<Vec<Duration>, Error> {
+        self.with_engine(Engine::take_draw_times)
+    }
+
     /// Starts recording to a capture file, at any point in a run. Until it stops, the GPU runs one
     /// submission at a time and looks through the frontend's CPU-visible memory around each.
     pub fn start_capture(&self, path: &Path, options: CaptureOptions) -> Result<(), Error> {

@@ -55,6 +55,12 @@ impl<'a> Replay<'a> {
         Self { gpu, input, steps: input.steps(), outcome: Outcome::default() }
     }
 
+    /// Leaves out all but the next `count` steps.
+    #[must_use]
+    pub fn only(self, count: usize) -> Self {
+        Self { steps: Box::new(self.steps.take(count)), ..self }
+    }
+
     /// Runs up to the next presented frame, or to the end.
     pub fn next_frame(&mut self) -> Result<Option<Frame>, ReplayError> {
         while let Some(reached) = self.advance()? {

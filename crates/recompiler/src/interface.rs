@@ -113,6 +113,14 @@ pub enum Kind {
     Pixel,
     /// A compute module that runs a primitive or vertex shader and stores what it exports.
     Workgroups(Workgroups),
+    /// A mesh module that runs a primitive or vertex shader. Draw as many workgroups as [`Workgroups`] would be
+    /// dispatched.
+    Mesh {
+        /// The input primitives that one workgroup takes.
+        primitives: u32,
+        /// See [`Workgroups::parts`].
+        parts: u32,
+    },
     /// A compute module that runs a hull shader. It is dispatched as [`Workgroups`] are.
     Hull {
         /// The patches that one workgroup takes.
@@ -150,20 +158,25 @@ impl Emissions {
 
 /// How to run a primitive or vertex shader as compute work.
 ///
-/// Dispatch workgroups along x to cover [`Supplied::PrimitiveCount`], and along y for instances.
-/// Behind the tessellator, dispatch one along x for each of [`Supplied::Groups`].
+/// Dispatch along x: [`Supplied::InstanceGroups`] for each instance, or else one for each of
+/// [`Supplied::Groups`].
 /// Then draw with `pull`: a list of `output` with every index written, from instance 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Workgroups {
     /// The input primitives that one workgroup takes.
     pub primitives: u32,
-    /// The size of the dispatch along z. The other figures count these parts as one workgroup.
+    /// How many workgroups in a row take the same primitives. The other figures count these parts as one.
     pub parts: u32,
+    /// Set if primitives share vertices, to the most that a workgroup takes. The workgroups may then come in
+    /// any order, and write the indices of each primitive at its place in the list.
+    pub shared_vertices: Option<u32>,
     /// The bytes that one workgroup fills at [`Supplied::Records`], a multiple of 16.
     pub record_bytes: u32,
     /// The 32-bit indices that one workgroup writes at [`Supplied::OutputIndices`]. Those of an
     /// absent or culled primitive name a vertex that is clipped away.
     pub indices: u32,
+    /// How many values of an index each workgroup uses up.
+    pub names: u32,
     /// What the indices describe.
     pub output: Primitive,
     /// The vertex module that reads the records. If it fetches indices, give it the output ones as
@@ -192,20 +205,23 @@ pub enum Supplied {
     /// Along one axis, the global thread id at which a dispatch with partial workgroups ends.
     ThreadEnd(u8),
     /// The device address of the indices of a list of primitives, each aligned to its size, and readable to
-    /// a multiple of four bytes on both sides. Behind the tessellator, four dwords stand for each index: u and
-    /// v as floats, the patch's place in its hull workgroup, and its id.
+    /// a multiple of four bytes on both sides.
     Indices,
-    /// Behind the tessellator, the device address of four dwords for each workgroup: its first primitive at
-    /// [`Self::Indices`], how many it takes, and the off-chip offset of their hull workgroup.
+    /// Where the GPU has dealt the primitives, the device address of four dwords for each workgroup: how many
+    /// primitives come before its own, and how many it takes. Then comes the off-chip offset of their hull
+    /// workgroup; or, if they share vertices, the count of those and the instance within the dispatch.
     Groups,
+    /// The device address of the vertices of such primitives. Each is its id, or behind the tessellator four
+    /// dwords: u and v as floats, the off-chip offset plus the patch's place in its hull workgroup, and the
+    /// patch's id. Every workgroup has room for as many as it can take, or if it shares them, as it does take.
+    Vertices,
+    /// Where vertices are shared, the device address of each primitive's corners, as it would export them.
+    Corners,
     /// The bytes of a ring that each workgroup has: 0 for the off-chip or the GSVS ring, 1 for the factors.
     RingStride(u8),
-    /// The stream that the primitives belong to.
-    Stream,
-    /// How many primitives of the draw the stream took before this dispatch.
-    Streamed,
-    /// How many more primitives its buffers hold.
-    StreamRoom,
+    /// The device address of eight dwords: the offsets of the four streamout buffers, how many primitives of
+    /// the dispatch they have room for, and the stream.
+    Streamout,
     /// The size of an index: 1, 2 or 4, or 0 if the vertices count up from 0.
     IndexBytes,
     /// How many indices can be read; those beyond are 0.
@@ -214,11 +230,13 @@ pub enum Supplied {
     IndexOffset,
     /// The primitives in each instance of a dispatch of workgroups.
     PrimitiveCount,
+    /// The workgroups that take them.
+    InstanceGroups,
     /// The place of the first of them in the draw.
     FirstPrimitive,
     /// What a place is shifted right by to make an id: the triangles of a quad or a polygon share theirs.
     PrimitiveShift,
-    /// The instance that the first row of workgroups runs.
+    /// The instance that the first workgroups run.
     FirstInstance,
     /// The device address of the vertex records, aligned to 16 bytes.
     Records,
@@ -243,6 +261,9 @@ impl Supplied {
             | Self::Spill
             | Self::Indices
             | Self::Groups
+            | Self::Vertices
+            | Self::Corners
+            | Self::Streamout
             | Self::Records
             | Self::LateRegister(_)
             | Self::OutputIndices => 2,

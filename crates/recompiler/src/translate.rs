@@ -1,15 +1,15 @@
 //! The steps of a translation, in order.
 
-use puck_features::{Feature, Stage as HostStage};
+use puck_features::{Feature, Stage as HostStage, mesh};
 use puck_hardware::registers::{DbShaderControl, Register, Registers, SpiPsInputEna};
 
 use crate::flow::{Graph, Jumps, structure, votes_only_skip};
 use crate::ir::{Builder, Function, Inst, Op, Output, Type, Value};
-use crate::lift::{Findings, Program, Role, lift, pull_through, record_targets};
+use crate::lift::{Findings, Program, Role, lift, pull_through, record_bytes};
 use crate::passes::{Link, Live, Lowered, Lowering, Shared, Waves, lower, tidy};
 use crate::plan::{Planner, Sources};
-use crate::spirv::{self, Target};
-use crate::state::{Emitter, Geometry};
+use crate::spirv::{self, Mesh, Target};
+use crate::state::{Emitter, Geometry, Source};
 use crate::{Cause, Guest, ImageAccess, Kind, Options, Refusal, Shader, Stage, Translation, Workgroups};
 
 /// How often a shader is lifted again to follow indirect jumps.
@@ -80,9 +80,21 @@ impl<'a> Translator<'a> {
         // On a narrow host, work for one slot of a wave lets most of the other slots' code fold away.
         let width = self.options.enabled.subgroups(HostStage::Compute).unwrap_or(1);
         let geometry = &if width < WIDE_SUBGROUP { geometry.narrowed(width) } else { geometry.clone() };
+        let enabled = &self.options.enabled;
+        let has_meshes = enabled.has(Feature::MeshShader)
+            && enabled.subgroups(HostStage::Mesh) == enabled.subgroups(HostStage::Compute);
+        let mesh = geometry.as_mesh().filter(|_| has_meshes);
+        match mesh.map(|mesh| self.module(Role::Workgroup(&mesh), guest)) {
+            Some(Ok(translation)) => Ok(translation),
+            _ => self.stored(&geometry.without_mesh(), guest),
+        }
+    }
+
+    /// The compute module that stores a stage's exports, with the vertex module that draws them.
+    fn stored(&mut self, geometry: &Geometry, guest: &mut dyn Guest) -> Result<Translation, Refusal> {
         let translation = self.module(Role::Workgroup(geometry), guest)?;
         let builder = Builder::new(256);
-        pull_through(&builder, &geometry.outputs);
+        pull_through(&builder, geometry);
         let pull = self.finish(
             Role::Vertex(geometry),
             builder.finish(),
@@ -91,12 +103,17 @@ impl<'a> Translator<'a> {
             || true,
         );
         let (output, parts) = (geometry.outputs.primitive, geometry.group.parts);
-        let [vertices, primitives] = [geometry.threads(), geometry.exports[1]].map(|each| each * parts);
         let workgroups = Workgroups {
             primitives: geometry.group.primitives,
             parts,
-            record_bytes: vertices * 16 * record_targets(&geometry.outputs).len() as u32,
-            indices: primitives * output.vertices(),
+            shared_vertices: if let Source::Shared { vertices } = geometry.group.source {
+                Some(vertices)
+            } else {
+                None
+            },
+            record_bytes: parts * record_bytes(geometry),
+            indices: parts * geometry.exports[1] * output.vertices(),
+            names: (parts * geometry.records()) << if geometry.per_primitive.is_used() { 8 } else { 0 },
             output,
             pull: Box::new(pull.map_err(|cause| cause.at(self.shader.address))?),
         };
@@ -158,6 +175,11 @@ impl<'a> Translator<'a> {
             Role::Vertex(_) => {
                 (Kind::Vertex, HostStage::Vertex, Some(Feature::VertexPipelineStoresAndAtomics))
             }
+            Role::Workgroup(&Geometry { mesh: true, group, .. }) => (
+                Kind::Mesh { primitives: group.primitives, parts: group.parts },
+                HostStage::Mesh,
+                Some(Feature::VertexPipelineStoresAndAtomics),
+            ),
             Role::Hull(hull) => (Kind::Hull { patches: hull.patches }, HostStage::Compute, None),
             Role::Emitter(&Emitter { group, emissions }) => {
                 (Kind::Emitter { primitives: group.primitives, emissions }, HostStage::Compute, None)
@@ -194,6 +216,7 @@ impl<'a> Translator<'a> {
             stage,
             enabled: &options.enabled,
             local_size: waves.local_size(role.threads().unwrap_or([1; 3])),
+            mesh: mesh_of(role, &shared, &waves)?,
             depth_control: if let Role::Pixel(pixel) = role { pixel.control } else { 0 },
             only_colors,
             loop_limit: options.loop_limit,
@@ -223,6 +246,19 @@ impl<'a> Translator<'a> {
             instructions: 0,
         })
     }
+}
+
+/// What the module makes if it is a mesh shader, which must then fit in any device's.
+fn mesh_of(role: Role<'_>, shared: &Shared, waves: &Waves) -> Result<Option<Mesh>, Cause> {
+    let Role::Workgroup(geometry @ Geometry { mesh: true, .. }) = role else { return Ok(None) };
+    if shared.batches.is_some() {
+        return Err(Cause::Unsupported("a mesh shader whose workgroups take turns"));
+    }
+    Cause::limit("bytes of LDS in a mesh shader", shared.bytes as usize, mesh::SHARED_BYTES)?;
+    let [invocations, ..] = waves.local_size([geometry.threads(), 1, 1]);
+    Cause::limit("threads in a mesh shader", invocations as usize, mesh::INVOCATIONS)?;
+    let [vertices, primitives] = geometry.exports;
+    Ok(Some(Mesh { vertices, primitives, corners: geometry.outputs.primitive.vertices() }))
 }
 
 /// Whether the CPU computes a value, and hands it over in the parameter block.

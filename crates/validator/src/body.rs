@@ -28,7 +28,7 @@ pub(crate) fn check(module: &Module<'_>, enabled: &Enabled) -> Result<Effects, R
     }
     let stores = Subject::Store(module.stage);
     match module.stage {
-        Stage::Vertex if scan.effects.stores => {
+        Stage::Vertex | Stage::Mesh if scan.effects.stores => {
             stores.needs(Feature::VertexPipelineStoresAndAtomics, enabled)?
         }
         Stage::Fragment if scan.effects.stores => stores.needs(Feature::FragmentStoresAndAtomics, enabled)?,

@@ -3,7 +3,7 @@
 use puck_features::{Enabled, Stage};
 use rspirv::spirv::{BuiltIn, Capability};
 
-use crate::capabilities::{self, ANY_STAGE, COMPUTE, FRAGMENT, VERTEX};
+use crate::capabilities::{self, ANY_STAGE, BEFORE_RASTERISER, FRAGMENT, MESH, VERTEX, WORKGROUPS};
 use crate::module::Module;
 use crate::types::Type;
 use crate::{Direction, Refusal, Subject};
@@ -28,12 +28,16 @@ const BUILT_INS: &[Row] = {
         (B::BaseVertex, Input, VERTEX, INT, Some(C::DrawParameters)),
         (B::BaseInstance, Input, VERTEX, INT, Some(C::DrawParameters)),
         (B::DrawIndex, Input, VERTEX, INT, Some(C::DrawParameters)),
-        (B::Position, Output, VERTEX, &["vec4"], None),
-        (B::PointSize, Output, VERTEX, &["float"], None),
-        (B::ClipDistance, Output, VERTEX, FLOATS, Some(C::ClipDistance)),
-        (B::CullDistance, Output, VERTEX, FLOATS, Some(C::CullDistance)),
+        (B::Position, Output, BEFORE_RASTERISER, &["vec4"], None),
+        (B::PointSize, Output, BEFORE_RASTERISER, &["float"], None),
+        (B::ClipDistance, Output, BEFORE_RASTERISER, FLOATS, Some(C::ClipDistance)),
+        (B::CullDistance, Output, BEFORE_RASTERISER, FLOATS, Some(C::CullDistance)),
         (B::Layer, Output, VERTEX, INT, Some(C::ShaderLayer)),
         (B::ViewportIndex, Output, VERTEX, INT, Some(C::ShaderViewportIndex)),
+        (B::PrimitivePointIndicesEXT, Output, MESH, INT, Some(C::MeshShadingEXT)),
+        (B::PrimitiveLineIndicesEXT, Output, MESH, &["ivec2", "uvec2"], Some(C::MeshShadingEXT)),
+        (B::PrimitiveTriangleIndicesEXT, Output, MESH, INT3, Some(C::MeshShadingEXT)),
+        (B::CullPrimitiveEXT, Output, MESH, &["bool"], Some(C::MeshShadingEXT)),
 
         (B::FragCoord, Input, FRAGMENT, &["vec4"], None),
         (B::FrontFacing, Input, FRAGMENT, &["bool"], None),
@@ -53,13 +57,13 @@ const BUILT_INS: &[Row] = {
         (B::SampleMask, Output, FRAGMENT, MASK, None),
         (B::FragStencilRefEXT, Output, FRAGMENT, INT, Some(C::StencilExportEXT)),
 
-        (B::NumWorkgroups, Input, COMPUTE, INT3, None),
-        (B::WorkgroupId, Input, COMPUTE, INT3, None),
-        (B::LocalInvocationId, Input, COMPUTE, INT3, None),
-        (B::GlobalInvocationId, Input, COMPUTE, INT3, None),
-        (B::LocalInvocationIndex, Input, COMPUTE, INT, None),
-        (B::NumSubgroups, Input, COMPUTE, INT, Some(C::GroupNonUniform)),
-        (B::SubgroupId, Input, COMPUTE, INT, Some(C::GroupNonUniform)),
+        (B::NumWorkgroups, Input, WORKGROUPS, INT3, None),
+        (B::WorkgroupId, Input, WORKGROUPS, INT3, None),
+        (B::LocalInvocationId, Input, WORKGROUPS, INT3, None),
+        (B::GlobalInvocationId, Input, WORKGROUPS, INT3, None),
+        (B::LocalInvocationIndex, Input, WORKGROUPS, INT, None),
+        (B::NumSubgroups, Input, WORKGROUPS, INT, Some(C::GroupNonUniform)),
+        (B::SubgroupId, Input, WORKGROUPS, INT, Some(C::GroupNonUniform)),
 
         (B::SubgroupSize, Input, ANY_STAGE, INT, Some(C::GroupNonUniform)),
         (B::SubgroupLocalInvocationId, Input, ANY_STAGE, INT, Some(C::GroupNonUniform)),

@@ -7,11 +7,13 @@ use rspirv::spirv::{Capability, Op};
 use crate::module::Module;
 use crate::{Refusal, Subject};
 
-pub(crate) const ANY_STAGE: &[Stage] = &[Stage::Vertex, Stage::Fragment, Stage::Compute];
-pub(crate) const GRAPHICS: &[Stage] = &[Stage::Vertex, Stage::Fragment];
+pub(crate) const ANY_STAGE: &[Stage] = &[Stage::Vertex, Stage::Fragment, Stage::Compute, Stage::Mesh];
+pub(crate) const GRAPHICS: &[Stage] = &[Stage::Vertex, Stage::Fragment, Stage::Mesh];
 pub(crate) const VERTEX: &[Stage] = &[Stage::Vertex];
 pub(crate) const FRAGMENT: &[Stage] = &[Stage::Fragment];
-pub(crate) const COMPUTE: &[Stage] = &[Stage::Compute];
+pub(crate) const MESH: &[Stage] = &[Stage::Mesh];
+pub(crate) const BEFORE_RASTERISER: &[Stage] = &[Stage::Vertex, Stage::Mesh];
+pub(crate) const WORKGROUPS: &[Stage] = &[Stage::Compute, Stage::Mesh];
 
 /// What the device must have.
 #[derive(Clone, Copy)]
@@ -51,6 +53,7 @@ const CAPABILITIES: &[(Capability, &[Stage], Need)] = {
         (C::ShaderViewportIndex, VERTEX, One(F::ShaderOutputViewportIndex)),
         (C::DrawParameters, VERTEX, One(F::ShaderDrawParameters)),
         (C::TransformFeedback, VERTEX, One(F::TransformFeedback)),
+        (C::MeshShadingEXT, MESH, One(F::MeshShader)),
         (C::Float16, ANY_STAGE, One(F::ShaderFloat16)),
         (C::Float64, ANY_STAGE, One(F::ShaderFloat64)),
         (C::Int8, ANY_STAGE, One(F::ShaderInt8)),
@@ -119,6 +122,7 @@ const EXTENSIONS: &[&str] = &[
     "SPV_KHR_vulkan_memory_model",
     "SPV_EXT_demote_to_helper_invocation",
     "SPV_EXT_descriptor_indexing",
+    "SPV_EXT_mesh_shader",
     "SPV_EXT_shader_image_int64",
     "SPV_EXT_shader_stencil_export",
     "GLSL.std.450",

@@ -69,6 +69,9 @@ impl Interface {
             let of_type = match variable.pointee.as_ref() {
                 // The outer array of a per-vertex input runs over vertices, not over locations.
                 Type::Array(element, _) if module.is_decorated(target, Decoration::PerVertexKHR) => element,
+                Type::Array(element, _) if (module.stage, direction) == (Stage::Mesh, Direction::Output) => {
+                    element
+                }
                 of_type => of_type,
             };
             interface.add(module, target, of_type, &mut None, enabled)?;
@@ -177,6 +180,7 @@ impl Interface {
         let locations = self.slots.iter().map(|slot| slot.span().end.div_ceil(4)).max().unwrap_or(0);
         match (stage, self.direction) {
             (Stage::Vertex, Direction::Output) => Limit::VertexOutputs.check(locations * 4, enabled),
+            (Stage::Mesh, Direction::Output) => Limit::MeshComponents.check(locations * 4, enabled),
             (Stage::Fragment, Direction::Input) => Limit::FragmentInputs.check(locations * 4, enabled),
             (Stage::Fragment, Direction::Output) => Limit::ColorTargets.check(locations, enabled),
             _ => Ok(()),

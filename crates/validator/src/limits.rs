@@ -1,6 +1,6 @@
 //! The table of device limits that work is held to.
 
-use puck_features::{Enabled, Limits};
+use puck_features::{Enabled, Limits, mesh};
 
 use crate::Refusal;
 
@@ -37,6 +37,10 @@ limits! {
     GroupsX: "the workgroup count in X", "maxComputeWorkGroupCount[0]", |l| l.max_compute_work_group_count[0];
     GroupsY: "the workgroup count in Y", "maxComputeWorkGroupCount[1]", |l| l.max_compute_work_group_count[1];
     GroupsZ: "the workgroup count in Z", "maxComputeWorkGroupCount[2]", |l| l.max_compute_work_group_count[2];
+    MeshSharedMemory: "the size of a mesh shader's shared memory", "maxMeshSharedMemorySize", |_| mesh::SHARED_BYTES;
+    MeshInvocations: "the mesh workgroup's size", "maxMeshWorkGroupInvocations", |_| mesh::INVOCATIONS;
+    MeshOutputs: "a mesh's vertex or primitive count", "maxMeshOutputVertices", |_| mesh::OUTPUTS;
+    MeshComponents: "the mesh output component count", "maxMeshOutputComponents", |_| mesh::OUTPUT_COMPONENTS;
     Samplers: "the sampler count", "maxPerStageDescriptorSamplers", |l| l.max_per_stage_descriptor_samplers;
     SampledImages: "the sampled image count", "maxPerStageDescriptorSampledImages", |l| l.max_per_stage_descriptor_sampled_images;
     StorageImages: "the storage image count", "maxPerStageDescriptorStorageImages", |l| l.max_per_stage_descriptor_storage_images;

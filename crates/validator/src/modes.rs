@@ -4,7 +4,7 @@ use puck_features::{Enabled, Feature, Stage};
 use rspirv::dr::Operand;
 use rspirv::spirv::{ExecutionMode, Op};
 
-use crate::capabilities::{ANY_STAGE, COMPUTE, FRAGMENT, VERTEX};
+use crate::capabilities::{ANY_STAGE, FRAGMENT, MESH, VERTEX, WORKGROUPS};
 use crate::module::Module;
 use crate::{Limit, Refusal, Subject};
 
@@ -13,6 +13,7 @@ use crate::{Limit, Refusal, Subject};
 enum Operands {
     None,
     WorkgroupSize,
+    MeshOutputs,
     /// A float's width, which needs the first feature for 16, the second for 32 and the third for 64.
     FloatWidth([Feature; 3]),
 }
@@ -28,8 +29,13 @@ const MODES: &[(ExecutionMode, &[Stage], Operands)] = {
         (M::DepthGreater, FRAGMENT, Operands::None),
         (M::StencilRefReplacingEXT, FRAGMENT, Operands::None),
         (M::Xfb, VERTEX, Operands::None),
-        (M::LocalSize, COMPUTE, Operands::WorkgroupSize),
-        (M::LocalSizeId, COMPUTE, Operands::WorkgroupSize),
+        (M::OutputVertices, MESH, Operands::MeshOutputs),
+        (M::OutputPrimitivesEXT, MESH, Operands::MeshOutputs),
+        (M::OutputPoints, MESH, Operands::None),
+        (M::OutputLinesEXT, MESH, Operands::None),
+        (M::OutputTrianglesEXT, MESH, Operands::None),
+        (M::LocalSize, WORKGROUPS, Operands::WorkgroupSize),
+        (M::LocalSizeId, WORKGROUPS, Operands::WorkgroupSize),
         (M::SignedZeroInfNanPreserve, ANY_STAGE, FloatWidth([F::ShaderSignedZeroInfNanPreserveFloat16,
             F::ShaderSignedZeroInfNanPreserveFloat32, F::ShaderSignedZeroInfNanPreserveFloat64])),
         (M::DenormPreserve, ANY_STAGE, FloatWidth([F::ShaderDenormPreserveFloat16,
@@ -66,6 +72,7 @@ fn check(mode: ExecutionMode, values: &[u32], stage: Stage, enabled: &Enabled) -
     }
     match (operands, values) {
         (Operands::None, []) => Ok(()),
+        (Operands::MeshOutputs, &[count @ 1..=u32::MAX]) => Limit::MeshOutputs.check(count, enabled),
         (Operands::FloatWidth([feature, _, _]), [16])
         | (Operands::FloatWidth([_, feature, _]), [32])
         | (Operands::FloatWidth([_, _, feature]), [64]) => subject.needs(feature, enabled),
@@ -75,7 +82,8 @@ fn check(mode: ExecutionMode, values: &[u32], stage: Stage, enabled: &Enabled) -
                 [x, y, z],
                 enabled,
             )?;
-            Limit::Invocations.check(x.saturating_mul(y).saturating_mul(z), enabled)
+            let limit = if stage == Stage::Mesh { Limit::MeshInvocations } else { Limit::Invocations };
+            limit.check(x.saturating_mul(y).saturating_mul(z), enabled)
         }
         _ => Err(Refusal::malformed(format_args!("{subject} has the operands {values:?}"))),
     }

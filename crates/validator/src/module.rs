@@ -233,7 +233,8 @@ fn stage(preamble: &[Instruction]) -> Result<Stage, Refusal> {
         Some(Operand::ExecutionModel(ExecutionModel::Vertex)) => Ok(Stage::Vertex),
         Some(Operand::ExecutionModel(ExecutionModel::Fragment)) => Ok(Stage::Fragment),
         Some(Operand::ExecutionModel(ExecutionModel::GLCompute)) => Ok(Stage::Compute),
-        _ => Err(Refusal::malformed("it is not a vertex, fragment or compute shader")),
+        Some(Operand::ExecutionModel(ExecutionModel::MeshEXT)) => Ok(Stage::Mesh),
+        _ => Err(Refusal::malformed("it is not a vertex, mesh, fragment or compute shader")),
     }
 }
 

@@ -93,7 +93,7 @@ pub fn check_stages(
     fragment: Option<&Shader>,
     tests_before_shader: bool,
 ) -> Result<(), Refusal> {
-    vertex.check_stage(Stage::Vertex)?;
+    vertex.check_stage(if vertex.stage == Stage::Mesh { Stage::Mesh } else { Stage::Vertex })?;
     let Some(fragment) = fragment else { return Ok(()) };
     fragment.check_stage(Stage::Fragment)?;
     fragment.inputs.check_fed_by(&vertex.outputs)?;
@@ -107,8 +107,8 @@ pub fn check_stages(
 
 /// Holds descriptors, uniform blocks and shared memory to the device's limits.
 fn check_resources(module: &Module<'_>, enabled: &Enabled) -> Result<(), Refusal> {
-    const TOTALS: [Limit; 4] =
-        [Limit::Samplers, Limit::SampledImages, Limit::StorageImages, Limit::SharedMemory];
+    let shared = if module.stage == Stage::Mesh { Limit::MeshSharedMemory } else { Limit::SharedMemory };
+    let limits = [Limit::Samplers, Limit::SampledImages, Limit::StorageImages, shared];
     let mut totals = [0u64; 4];
     for variable in &module.variables {
         let (element, count) = match variable.pointee.as_ref() {
@@ -133,5 +133,5 @@ fn check_resources(module: &Module<'_>, enabled: &Enabled) -> Result<(), Refusal
         };
         totals.iter_mut().zip(amounts).for_each(|(total, amount)| *total = total.saturating_add(amount));
     }
-    TOTALS.into_iter().zip(totals).try_for_each(|(limit, total)| limit.check(total, enabled))
+    limits.into_iter().zip(totals).try_for_each(|(limit, total)| limit.check(total, enabled))
 }

@@ -7,7 +7,7 @@ use ash::vk;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Context, Device, Error, Owned, Result};
+use crate::{Context, Device, Error, Owned, Result, Span};
 
 /// Every device has this many bytes of push constants.
 const PUSH_SIZE: u32 = 128;
@@ -45,6 +45,32 @@ impl Context {
         groups: [u32; 3],
     ) -> Result<()> {
         puck_validator::check_dispatch(groups, &self.device.enabled).map_err(Error::unsupported)?;
+        let (commands, [x, y, z]) = (self.bind_helper(helper, specialisation, push)?, groups);
+        // SAFETY: the command buffer is recording outside a pass, with the pipeline bound.
+        unsafe { self.device.raw.cmd_dispatch(commands, x, y, z) };
+        Ok(())
+    }
+
+    /// The same with Vulkan's indirect command, which must be within the device's limits.
+    pub fn run_indirect(
+        &mut self,
+        helper: &Helper,
+        specialisation: &[u32],
+        push: &[u8],
+        groups: Span,
+    ) -> Result<()> {
+        let commands = self.bind_helper(helper, specialisation, push)?;
+        // SAFETY: the command buffer is recording outside a pass, with the pipeline bound.
+        unsafe { self.device.raw.cmd_dispatch_indirect(commands, groups.buffer, groups.offset) };
+        Ok(())
+    }
+
+    fn bind_helper(
+        &mut self,
+        helper: &Helper,
+        specialisation: &[u32],
+        push: &[u8],
+    ) -> Result<vk::CommandBuffer> {
         let key = (helper.spirv.as_ptr().addr(), specialisation.into());
         let pipeline = match self.helpers.pipelines.get(&key) {
             Some(pipeline) => **pipeline,
@@ -54,14 +80,13 @@ impl Context {
             }
         };
         let commands = self.commands()?;
-        let (device, [x, y, z]) = (&self.device.raw, groups);
+        let device = &self.device.raw;
         // SAFETY: the command buffer is recording outside a pass, and the pipeline has this layout.
         unsafe {
             device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
             device.cmd_push_constants(commands, *self.helpers.layout, vk::ShaderStageFlags::COMPUTE, 0, push);
-            device.cmd_dispatch(commands, x, y, z);
         }
-        Ok(())
+        Ok(commands)
     }
 
     fn helper_pipeline(&self, helper: &Helper, specialisation: &[u32]) -> Result<Owned<vk::Pipeline>> {

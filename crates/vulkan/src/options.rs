@@ -23,6 +23,8 @@ pub struct Options {
     pub validation: bool,
     /// Whether the GPU time of every dispatch is measured.
     pub timestamps: bool,
+    /// Whether the GPU time of every draw is measured. Each then has a render pass of its own.
+    pub time_draws: bool,
     /// Whether buffers that shaders use are copied to device memory. By default they are on discrete GPUs.
     pub promote: Option<bool>,
     /// The bytes of device memory that images may take. By default, half of the largest heap.
@@ -44,6 +46,7 @@ impl Default for Options {
             cache: None,
             validation: false,
             timestamps: false,
+            time_draws: false,
             promote: None,
             image_budget: None,
             mirror_budget: None,

@@ -3,6 +3,7 @@
 use ash::vk;
 use puck_features::Feature;
 use puck_hardware::registers::{DbShaderControl, Registers};
+use puck_recompiler::Kind;
 use rustc_hash::FxHashMap;
 
 use crate::shader::{Layouts, Module};
@@ -58,19 +59,8 @@ impl Pipelines {
         self.get(Key::Compute { module: module.id }, || {
             let device = &context.device;
             let layout = layouts.pipeline(module.layout, None)?;
-            let mut stage = vk::PipelineShaderStageCreateInfo::default().module(*module.handle);
-            let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
-            if let Some(width) = module.translation.full_subgroups {
-                if device.enabled.has(Feature::ComputeFullSubgroups) {
-                    stage.flags = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
-                }
-                let can_choose =
-                    device.enabled.subgroup.required_size_stages & vk::ShaderStageFlags::COMPUTE.as_raw();
-                if can_choose != 0 && device.enabled.has(Feature::SubgroupSizeControl) {
-                    size.required_subgroup_size = width;
-                    stage = stage.push_next(&mut size);
-                }
-            }
+            let mut size = Default::default();
+            let stage = stage(context, vk::ShaderStageFlags::COMPUTE, module, &mut size);
             // Always, since NVIDIA's driver takes a pipeline that differs only in this flag for the one it has.
             let flags = vk::PipelineCreateFlags::DISPATCH_BASE;
             Ok((device.compute_pipeline(context.cache.pipelines(), flags, stage, layout)?, layout))
@@ -96,15 +86,41 @@ impl Pipelines {
             puck_validator::check_stages(&vertex.checked, pixel.map(|pixel| &pixel.checked), tests_first)
                 .map_err(|refusal| Error::invalid(&refusal, registers))?;
             let layout = layouts.pipeline(vertex.layout, pixel.map(|pixel| pixel.layout))?;
-            let modules =
-                [(vk::ShaderStageFlags::VERTEX, Some(vertex)), (vk::ShaderStageFlags::FRAGMENT, pixel)];
-            let stage = vk::PipelineShaderStageCreateInfo::default().name(c"main");
-            let stages = modules
-                .into_iter()
-                .filter_map(|(kind, module)| Some(stage.stage(kind).module(*module?.handle)));
+            let first =
+                if vertex.is_mesh() { vk::ShaderStageFlags::MESH_EXT } else { vk::ShaderStageFlags::VERTEX };
+            let mut sizes = [Default::default(); 2];
+            let modules = [(first, Some(vertex)), (vk::ShaderStageFlags::FRAGMENT, pixel)];
+            let stages = (modules.into_iter().zip(&mut sizes))
+                .filter_map(|((kind, module), size)| Some(stage(context, kind, module?, size)));
             Ok((graphics(context, &stages.collect::<Vec<_>>(), layout, state)?, layout))
         })
     }
+}
+
+impl Module {
+    #[inline]
+    pub fn is_mesh(&self) -> bool {
+        matches!(self.translation.kind, Kind::Mesh { .. })
+    }
+}
+
+/// A stage with the subgroups that its module was written for.
+fn stage<'a>(
+    context: &Context,
+    kind: vk::ShaderStageFlags,
+    module: &Module,
+    size: &'a mut vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'static>,
+) -> vk::PipelineShaderStageCreateInfo<'a> {
+    let enabled = &context.device.enabled;
+    let mut stage =
+        vk::PipelineShaderStageCreateInfo::default().name(c"main").stage(kind).module(*module.handle);
+    let Some(width) = module.translation.full_subgroups else { return stage };
+    if enabled.has(Feature::ComputeFullSubgroups) {
+        stage.flags = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+    }
+    size.required_subgroup_size = width;
+    let can_choose = enabled.subgroup.required_size_stages & kind.as_raw() != 0;
+    if can_choose && enabled.has(Feature::SubgroupSizeControl) { stage.push_next(size) } else { stage }
 }
 
 fn graphics(
@@ -132,7 +148,11 @@ fn graphics(
         .attachments(&attachments[..formats.color_count])
         .logic_op_enable(blend.logic.is_some())
         .logic_op(blend.logic.unwrap_or(vk::LogicOp::COPY));
-    let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(state::DYNAMIC);
+    let mut dynamic = state::DYNAMIC.to_vec();
+    let is_mesh = stages[0].stage == vk::ShaderStageFlags::MESH_EXT;
+    let assembling = [vk::DynamicState::PRIMITIVE_TOPOLOGY, vk::DynamicState::PRIMITIVE_RESTART_ENABLE];
+    dynamic.retain(|state| !(is_mesh && assembling.contains(state)));
+    let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
     let mut rendering = vk::PipelineRenderingCreateInfo::default()
         .color_attachment_formats(&formats.colors[..formats.color_count])
         .depth_attachment_format(formats.depth)

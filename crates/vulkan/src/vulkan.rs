@@ -42,6 +42,7 @@ impl Vulkan {
             skipped: Tallies::default(),
             faults: Tallies::default(),
         };
+        vulkan.graphics.timers = options.time_draws.then(Vec::new);
         vulkan.compute.timers = options.timestamps.then(Vec::new);
         vulkan.map(GuestAddress::ON_CHIP, HostMemory::zeroed(GuestAddress::ON_CHIP_SIZE)?)?;
         Ok(vulkan)
@@ -137,6 +138,13 @@ impl Vulkan {
     pub fn take_dispatch_times(&mut self) -> Result<Vec<Duration>> {
         self.finish()?;
         self.compute.take_times(&self.executor.context)
+    }
+
+    /// With [`Options::time_draws`], the same for each draw.
+    pub fn take_draw_times(&mut self) -> Result<Vec<Duration>> {
+        self.finish()?;
+        let timers = self.graphics.timers.iter_mut().flat_map(|timers| timers.drain(..));
+        timers.map(|timer| timer.elapsed(&self.executor.context)).collect()
     }
 
     /// What has been done and refused so far.

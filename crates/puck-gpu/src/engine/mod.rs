@@ -252,6 +252,10 @@ impl Engine {
         Ok(self.vulkan.take_dispatch_times()?)
     }
 
+    pub fn take_draw_times(&mut self) -> Result<Vec<Duration>, Error> {
+        Ok(self.vulkan.take_draw_times()?)
+    }
+
     pub fn report(&self) -> Report {
         let counted = self.vulkan.report();
         let tallies =

@@ -31,6 +31,8 @@ pub enum Op {
     Input(Input),
     /// The value. Only the lanes that started with work have outputs.
     Output(Output),
+    /// A condition, the number of a mesh shader's vertex or primitive, and the value.
+    Mesh(MeshOutput),
     /// The condition. Discards the pixel.
     Kill,
     /// A condition that must fold to true for the translation to be right.
@@ -262,12 +264,21 @@ pub enum Output {
     SampleMask,
 }
 
+/// What a mesh shader gives one of its vertices or primitives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MeshOutput {
+    Vertex(Output),
+    Corners,
+    Culled,
+}
+
 impl Op {
     /// Whether the instruction must run even if nothing uses its value.
     pub fn has_effect(self) -> bool {
         match self {
             Self::Store(_) | Self::Atomic(..) | Self::Barrier | Self::Fence => true,
             Self::Output(_)
+            | Self::Mesh(_)
             | Self::Kill
             | Self::Require
             | Self::Host(Host::Sync { .. } | Host::NoteFault) => true,

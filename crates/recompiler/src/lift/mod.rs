@@ -20,7 +20,7 @@ use puck_hardware::GuestAddress;
 use puck_isa::{Class, Detail, Instruction};
 use rustc_hash::FxHashMap;
 
-pub(crate) use stages::{Role, pull_through, record_targets};
+pub(crate) use stages::{Role, pull_through, record_bytes};
 use variables::Variables;
 
 use crate::flow::{Graph, Jumps, Statement, Vote};

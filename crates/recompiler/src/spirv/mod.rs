@@ -13,6 +13,7 @@ mod host;
 mod image;
 mod inputs;
 mod memory;
+mod mesh;
 mod outputs;
 mod types;
 mod watchdog;
@@ -24,6 +25,7 @@ use rspirv::spirv::{self, Capability, ExecutionMode, StorageClass, Word};
 use rustc_hash::FxHashMap;
 
 use control::Construct;
+pub(crate) use mesh::Mesh;
 use types::Shape;
 use watchdog::Watchdog;
 
@@ -39,6 +41,7 @@ pub(crate) struct Target<'a> {
     pub stage: Stage,
     pub enabled: &'a Enabled,
     pub local_size: [u32; 3],
+    pub mesh: Option<Mesh>,
     /// DB_SHADER_CONTROL, for a pixel shader.
     pub depth_control: u32,
     /// The shader has a use for denormal singles.
@@ -190,6 +193,7 @@ impl Writer<'_> {
         );
         let entry = self.builder.id();
         self.begin_block(entry);
+        self.start_mesh()?;
         self.start_watchdog();
         self.start_faults();
         let (function, order) = (self.function, self.order);
@@ -244,6 +248,7 @@ impl Writer<'_> {
             Op::Image(image) => self.image(image, &inst)?,
             Op::Store(access) => return self.store(access, &inst),
             Op::Output(output) => return self.output(output, inst.args[0]),
+            Op::Mesh(which) => return self.mesh_output(which, &inst),
             Op::Require => {
                 return Err(Cause::Unsupported(
                     "a primitive shader that changes its primitives, as a vertex shader,",
@@ -276,7 +281,8 @@ impl Writer<'_> {
                 self.fragment_modes();
                 spirv::ExecutionModel::Fragment
             }
-            _ => spirv::ExecutionModel::Vertex,
+            Stage::Mesh => spirv::ExecutionModel::MeshEXT,
+            Stage::Vertex => spirv::ExecutionModel::Vertex,
         };
         self.float_controls();
         let addressing = match self.capabilities.contains(&Capability::PhysicalStorageBufferAddresses) {

@@ -45,7 +45,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn check_output(&mut self, output: Output) -> Result<()> {
+    pub(super) fn check_output(&mut self, output: Output) -> Result<()> {
         let limits = self.target.enabled.limits;
         match output {
             Output::Layer => {
@@ -76,7 +76,7 @@ impl Writer<'_> {
         }
     }
 
-    fn located(&mut self, contents: Word, location: u8) -> Word {
+    pub(super) fn located(&mut self, contents: Word, location: u8) -> Word {
         let variable = self.variable(OUTPUT, contents);
         self.decorate(variable, Decoration::Location, Some(location.into()));
         variable

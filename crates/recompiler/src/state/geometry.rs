@@ -5,8 +5,11 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::group::THREAD_LIMIT;
-use super::{Group, Shader, Stage, stage_state};
+use super::{Group, Shader, Source, Stage, State, stage_state};
 use crate::{Cause, Refusal, Varying};
+
+/// The most vertices of a workgroup whose primitives share them.
+const MOST_SHARED: u32 = 128;
 
 /// A primitive as the front end or the rasteriser sees it, once strips and fans are taken apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -81,7 +84,37 @@ pub struct Geometry {
     pub(crate) front: Front,
     /// The most vertices that a workgroup exports, and the most primitives.
     pub(crate) exports: [u32; 2],
+    /// The threads that are started, whatever the inputs and the exports need.
+    least_threads: u32,
+    pub(crate) per_primitive: PerPrimitive,
+    /// Its workgroups are those of a mesh shader, if the host has one that they fit in.
+    pub(crate) mesh: bool,
     pub(crate) outputs: Outputs,
+}
+
+/// What the thread of a primitive exports besides its corners.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct PerPrimitive {
+    /// A bit for each such parameter.
+    pub parameters: u32,
+    /// A second dword, with the layer and the viewport.
+    pub has_payload: bool,
+}
+
+impl PerPrimitive {
+    fn new(registers: &Registers) -> Self {
+        let inputs = registers.get::<SpiPsInControl>();
+        let own = (inputs.num_interp()..32).take(inputs.num_prim_interp() as usize);
+        let bit = |input: u32| 1 << (registers.at::<SpiPsInputCntl>(input as usize).offset() % 32);
+        Self {
+            parameters: own.map(bit).fold(0, |all, one| all | one),
+            has_payload: registers.get::<VgtDrawPayloadCntl>().en_prim_payload(),
+        }
+    }
+
+    pub fn is_used(self) -> bool {
+        self != Self::default()
+    }
 }
 
 /// The hardware stage that exports vertices.
@@ -107,19 +140,50 @@ impl Geometry {
     /// Whether a vertex may be all that the program needs to know of.
     pub(crate) fn may_be_plain(&self) -> bool {
         let streams = matches!(self.front, Front::Legacy(Legacy { streams: true, .. }));
-        self.group.invocations.is_none() && !self.group.tessellated && !streams
+        let is_dealt = matches!(self.group.source, Source::Launched | Source::Shared { .. });
+        self.group.invocations.is_none() && !is_dealt && !streams && !self.per_primitive.is_used()
     }
 
-    /// The threads of a workgroup, in whole waves. Each has room for a vertex record.
+    /// The threads of a workgroup, in whole waves.
     pub(crate) fn threads(&self) -> u32 {
-        self.group.threads().max(self.exports[0]).next_multiple_of(self.group.wave_size)
+        let exporting = self.exports[0].max(self.exports[1]);
+        self.group.threads().max(exporting).max(self.least_threads).next_multiple_of(self.group.wave_size)
+    }
+
+    /// How many threads of a workgroup export a position or a parameter.
+    pub(crate) fn records(&self) -> u32 {
+        self.exports[0].max(if self.per_primitive.is_used() { self.exports[1] } else { 0 })
     }
 
     /// The same stage with so few primitives in a workgroup that, if one allows it, their threads are
     /// fewer than `lanes`.
     pub(crate) fn narrowed(&self, lanes: u32) -> Self {
-        let most = self.group.primitives;
-        let primitives = ((lanes - 1) / (self.group.threads() / most)).clamp(1, most);
+        self.with_primitives((lanes - 1) / (self.group.threads() / self.group.primitives))
+    }
+
+    /// The same stage as a mesh shader, if nothing but its size can stand in the way. A mesh shader has no
+    /// vertex that knows its primitive, and its pixel shader would have to know which inputs are whose.
+    pub(crate) fn as_mesh(&self) -> Option<Self> {
+        let control = PaClVsOutCntl(self.outputs.control);
+        let is_aimed = control.use_vtx_render_target_indx() || control.use_vtx_viewport_indx();
+        let streams = matches!(self.front, Front::Legacy(Legacy { streams: true, .. }));
+        let needs_more =
+            is_aimed || streams || self.per_primitive.is_used() || self.outputs.needs_primitives();
+        let each = self.group.threads().max(self.exports[0]) / self.group.primitives;
+        (self.mesh && !needs_more).then(|| self.with_primitives(puck_features::mesh::INVOCATIONS / each))
+    }
+
+    /// The same stage as compute work.
+    pub(crate) fn without_mesh(&self) -> Self {
+        Self { mesh: false, ..self.clone() }
+    }
+
+    /// The same stage with at most `primitives` in a workgroup, where Puck is free to choose.
+    fn with_primitives(&self, primitives: u32) -> Self {
+        if matches!(self.group.source, Source::Launched | Source::Shared { .. }) {
+            return self.clone();
+        }
+        let (most, primitives) = (self.group.primitives, primitives.clamp(1, self.group.primitives));
         let exports = self.exports.map(|all| all / most * primitives);
         Self { group: Group { primitives, ..self.group }, exports, ..self.clone() }
     }
@@ -128,27 +192,83 @@ impl Geometry {
         let mut group = Group::merged(registers, linkage.primitive, THREAD_LIMIT);
         let exports = match group.invocations {
             Some(invocations) => {
-                let each =
-                    (invocations * registers.get::<VgtGsMaxVertOut>().max_vert_out()).clamp(1, THREAD_LIMIT);
+                let vertices = invocations * registers.get::<VgtGsMaxVertOut>().max_vert_out();
+                let each = vertices.max(registers.get::<GeNggSubgrpCntl>().prim_amp_factor());
+                let each = each.clamp(1, THREAD_LIMIT);
                 group.primitives = group.primitives.min(THREAD_LIMIT / each);
                 [group.primitives * each; 2]
             }
             None => [group.threads(), group.primitives],
         };
-        let front = Front::Ngg { passthrough: registers.get::<VgtShaderStagesEn>().primgen_passthru_en() };
-        Self { group, front, exports, outputs: Outputs::new(registers, linkage) }
+        Self {
+            group,
+            front: Front::Ngg { passthrough: registers.get::<VgtShaderStagesEn>().primgen_passthru_en() },
+            exports,
+            least_threads: 0,
+            mesh: true,
+            per_primitive: PerPrimitive::new(registers),
+            outputs: Outputs::new(registers, linkage),
+        }
+    }
+
+    /// A fast launch starts workgroups of exactly the size that the registers give.
+    fn launched(mut self, registers: &Registers) -> Result<Self, Cause> {
+        let (inputs, amplified) = (registers.get::<VgtGsOnchipCntl>(), registers.get::<GeNggSubgrpCntl>());
+        let group =
+            Group { source: Source::Launched, primitives: inputs.gs_prims_per_subgrp(), ..self.group };
+        let is_list = inputs.es_verts_per_subgrp() == group.primitives * group.input.vertices();
+        if registers.get::<VgtShaderStagesEn>().gs_fast_launch() != 1 || self.group.source != Source::Listed {
+            return Err(Cause::Unsupported("a fast launch of patches, or in another mode than 1"));
+        } else if !is_list || group.primitives == 0 {
+            return Err(Cause::Unsupported("a fast launch of primitives that share vertices"));
+        }
+        (self.group, self.exports) = (group, [group.threads(), group.primitives]);
+        self.least_threads = amplified.thds_per_subgrp();
+        if group.invocations.is_some() {
+            let vertices = registers.get::<GeMaxOutputPerSubgroup>().max_verts_per_subgroup();
+            self.exports = [vertices, group.primitives * amplified.prim_amp_factor()].map(|most| most.max(1));
+            let threads = group.primitives * registers.get::<VgtGsMaxVertOut>().max_vert_out();
+            self.least_threads = self.least_threads.max(threads);
+        }
+        Cause::limit("threads in a fast launch", self.threads() as usize, THREAD_LIMIT).map(|()| self)
+    }
+
+    /// The same stage with vertices shared between primitives, if the hardware may share them and the order of
+    /// the workgroups is of no account.
+    fn sharing(&self, registers: &Registers) -> Option<Self> {
+        let (inputs, each) = (registers.get::<VgtGsOnchipCntl>(), self.group.input.vertices());
+        let vertices = inputs.es_verts_per_subgrp().min(MOST_SHARED);
+        // These fit in one workgroup even if they are two strips.
+        let primitives = inputs.gs_prims_per_subgrp().min(vertices.saturating_sub(2 * (each - 1)));
+        let is_off = registers.get::<VgtReuseOff>().reuse_off()
+            || registers.get::<VgtPrimitiveidEn>().ngg_disable_provok_reuse();
+        let is_plain = self.group.source == Source::Listed && self.group.invocations.is_none();
+        let group = Group { source: Source::Shared { vertices }, primitives, ..self.group };
+        (matches!(self.front, Front::Ngg { .. }) && is_plain && !is_off && primitives > self.group.primitives)
+            .then(|| Self { group, exports: [vertices, primitives], mesh: false, ..self.clone() })
     }
 
     /// Behind a geometry shader, this stage copies the vertices of the primitives that were emitted.
     fn legacy(registers: &Registers, linkage: &Linkage<'_>) -> Self {
         let (stages, outputs) = (registers.get::<VgtShaderStagesEn>(), Outputs::new(registers, linkage));
-        let wave_size = super::wave_size(stages.vs_w32_en());
-        let group = Group::wave(outputs.primitive, stages.hs_en() && !stages.gs_en(), wave_size);
+        let source = match (stages.gs_en(), stages.hs_en()) {
+            (true, _) => Source::Emitted,
+            (_, true) => Source::Tessellated,
+            _ => Source::Listed,
+        };
+        let group = Group::wave(outputs.primitive, source, super::wave_size(stages.vs_w32_en()));
         let inputs = registers.get::<SpiShaderPgmRsrc2Vs>();
         let streams = inputs.so_en()
             && (0..4).any(|stream| registers.stream_buffers(stream).is_some_and(|mask| mask != 0));
-        let front = Front::Legacy(Legacy { inputs: inputs.0, streams });
-        Self { group, front, exports: [group.threads(), group.primitives], outputs }
+        Self {
+            group,
+            front: Front::Legacy(Legacy { inputs: inputs.0, streams }),
+            exports: [group.threads(), group.primitives],
+            least_threads: 0,
+            mesh: true,
+            per_primitive: PerPrimitive::default(),
+            outputs,
+        }
     }
 }
 
@@ -181,13 +301,31 @@ impl Shader {
             return Ok(Self { address: registers.base::<SpiShaderPgmLoVs, SpiShaderPgmHiVs>(0), state });
         }
         let address = registers.base::<SpiShaderPgmLoEs, SpiShaderPgmHiEs>(0);
+        let mut geometry = Geometry::ngg(registers, linkage);
         if stages.gs_fast_launch() != 0 {
-            return Err(Cause::Unsupported("a fast-launched primitive shader").at(address));
+            geometry = geometry.launched(registers).map_err(|cause| cause.at(address))?;
         }
-        let stage = Stage::Geometry(Geometry::ngg(registers, linkage));
+        let stage = Stage::Geometry(geometry);
         let state =
             stage_state!(registers, SpiShaderPgmRsrc1Gs, SpiShaderPgmRsrc2Gs, stages.gs_w32_en(), stage);
         Ok(Self { address, state })
+    }
+
+    /// The same primitive shader for a list that has been dealt so that its primitives share vertices, if they
+    /// may. See [`Workgroups::shared_vertices`](crate::Workgroups::shared_vertices).
+    pub fn sharing_vertices(&self, registers: &Registers) -> Option<Self> {
+        self.with_geometry(|geometry| geometry.sharing(registers))
+    }
+
+    /// The same primitive or vertex shader, never as a [mesh shader](crate::Kind::Mesh).
+    pub fn without_mesh(&self) -> Option<Self> {
+        self.with_geometry(|geometry| Some(geometry.without_mesh()))
+    }
+
+    fn with_geometry(&self, change: impl FnOnce(&Geometry) -> Option<Geometry>) -> Option<Self> {
+        let Stage::Geometry(geometry) = &self.state.stage else { return None };
+        let stage = Stage::Geometry(change(geometry)?);
+        Some(Self { address: self.address, state: State { stage, ..self.state } })
     }
 }
 

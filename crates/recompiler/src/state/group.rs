@@ -8,12 +8,27 @@ use super::{Primitive, lds_bytes, wave_size};
 /// The most threads, vertices or primitives that a workgroup of the front end has.
 pub(super) const THREAD_LIMIT: u32 = 256;
 
-/// The input of one workgroup. No vertex is shared between primitives, which the hardware is free to do too.
+/// Where a workgroup's primitives come from. Most sources share no vertex between primitives, which the
+/// hardware is free to do too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Source {
+    /// The draw's list.
+    Listed,
+    /// The same, but every thread is given the first vertex, and finds its work by itself.
+    Launched,
+    /// The same, dealt so that each distinct index is one of at most this many vertices.
+    Shared { vertices: u32 },
+    /// The tessellator.
+    Tessellated,
+    /// A legacy geometry shader.
+    Emitted,
+}
+
+/// The input of one workgroup.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Group {
     pub input: Primitive,
-    /// The vertices are points of tessellated patches.
-    pub tessellated: bool,
+    pub source: Source,
     pub primitives: u32,
     /// The program holds a geometry shader, which runs this many times a primitive in each workgroup.
     pub invocations: Option<u32>,
@@ -39,7 +54,7 @@ impl Group {
         let by_vertices = limits.es_verts_per_subgrp().min(limit) / input.vertices();
         Self {
             input,
-            tessellated: stages.hs_en(),
+            source: if stages.hs_en() { Source::Tessellated } else { Source::Listed },
             primitives: by_vertices.min(limits.gs_prims_per_subgrp()).min(limit / invocations).max(1),
             invocations: stages.gs_en().then_some(invocations),
             parts,
@@ -54,11 +69,11 @@ impl Group {
     }
 
     /// One wave of the legacy vertex stage.
-    pub fn wave(input: Primitive, tessellated: bool, wave_size: u32) -> Self {
+    pub fn wave(input: Primitive, source: Source, wave_size: u32) -> Self {
         let primitives = wave_size / input.vertices();
         Self {
             input,
-            tessellated,
+            source,
             primitives,
             invocations: None,
             parts: 1,
@@ -71,6 +86,9 @@ impl Group {
 
     /// The threads that the inputs need.
     pub fn threads(&self) -> u32 {
-        self.primitives * self.input.vertices().max(self.invocations.unwrap_or(1))
+        match self.source {
+            Source::Shared { vertices } => vertices.max(self.primitives),
+            _ => self.primitives * self.input.vertices().max(self.invocations.unwrap_or(1)),
+        }
     }
 }

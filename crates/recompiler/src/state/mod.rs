@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use compute::Compute;
 pub(crate) use geometry::{Front, Legacy, Outputs};
 pub use geometry::{Geometry, Linkage, Primitive};
-pub(crate) use group::Group;
+pub(crate) use group::{Group, Source};
 pub use pixel::Pixel;
 pub(crate) use pixel::{Attribute, Target};
 pub use upstream::{Emitter, Hull};

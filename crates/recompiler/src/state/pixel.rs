@@ -119,7 +119,9 @@ fn runs_when_hidden(registers: &Registers) -> Option<bool> {
 }
 
 fn attributes(registers: &Registers, points: bool, sprites: bool) -> [Attribute; 32] {
-    let count = registers.get::<SpiPsInControl>().num_interp() as usize;
+    // The attributes of the primitive follow those of its vertices.
+    let inputs = registers.get::<SpiPsInControl>();
+    let count = (inputs.num_interp() + inputs.num_prim_interp()) as usize;
     let mut attributes = [Attribute::default(); 32];
     for (index, attribute) in attributes.iter_mut().enumerate().take(count) {
         let control = registers.at::<SpiPsInputCntl>(index);
@@ -129,7 +131,7 @@ fn attributes(registers: &Registers, points: bool, sprites: bool) -> [Attribute;
         *attribute = Attribute {
             parameter: fetched.then_some(control.offset() as u8 & 31),
             default: control.default_val() as u8,
-            flat: control.flat_shade() && control.offset() < 32,
+            flat: (control.flat_shade() || index >= inputs.num_interp() as usize) && control.offset() < 32,
             passed_through: control.flat_shade() && control.offset() >= 32,
             sprite: sprites && control.pt_sprite_tex(),
             generated: false,

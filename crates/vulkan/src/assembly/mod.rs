@@ -66,8 +66,6 @@ pub(crate) enum Reader {
     Host { counted: bool },
     /// A module, which takes a plain list of primitives with indices of any width.
     Module,
-    /// The same, in a draw that runs so many steps that guest memory may not stay placed.
-    Upstream,
 }
 
 /// Where the indices are.
@@ -170,7 +168,6 @@ impl Rules {
                 self.topology.host().is_some() && !(counted && self.restart.is_some())
             }
             Reader::Module => is_plain_list,
-            Reader::Upstream => is_plain_list && draw.indices.is_none(),
         };
         let indices = |Indices { address, kind, available }| {
             let restart = |index| index == all_ones(kind) && !self.topology.is_list();
@@ -211,20 +208,6 @@ pub(crate) fn host_assembly(
     let Rules { topology, restart, bounds, .. } = Rules::new(registers, indices)?;
     let fits = bounds == (0..=u32::MAX) && !(restart.is_some() && topology.is_list());
     Ok(topology.host().filter(|_| fits).map(|host| (host, restart)))
-}
-
-/// Appends the vertices of each primitive of a strip that a geometry shader emitted.
-pub(crate) fn list_strip(registers: &Registers, primitive: Primitive, strip: &[u32], list: &mut Vec<u32>) {
-    let topology = match primitive {
-        Primitive::Point => Topology::Points,
-        Primitive::Line => Topology::LineStrip,
-        Primitive::Triangle => Topology::TriangleStrip,
-        _ => Topology::Rectangles,
-    };
-    let (each, provoking_last) =
-        (primitive.vertices(), registers.get::<PaSuScModeCntl>().provoking_vtx_last());
-    Rules { topology, primitive, each, provoking_last, restart: None, offset: 0, bounds: 0..=u32::MAX }
-        .list(strip, list);
 }
 
 /// Lists primitives. Its vectors are reused from draw to draw.

@@ -202,6 +202,9 @@ structures! {
     view_of_3d: PhysicalDeviceImage2DViewOf3DFeaturesEXT, Some(ext::image_2d_view_of_3d::NAME) => {
         Image2DViewOf3D => image2_d_view_of3_d,
     }
+    mesh: PhysicalDeviceMeshShaderFeaturesEXT, Some(ext::mesh_shader::NAME) => {
+        MeshShader => mesh_shader,
+    }
     barycentric: PhysicalDeviceFragmentShaderBarycentricFeaturesKHR, Some(khr::fragment_shader_barycentric::NAME) => {
         FragmentShaderBarycentric => fragment_shader_barycentric,
     }

@@ -13,6 +13,7 @@ use crate::executor::Executor;
 use crate::geometry::Geometry;
 use crate::shader::{Program, Stage};
 use crate::state::{self, Setting, Targets};
+use crate::timer::Timer;
 use crate::{Error, Result};
 
 const COMPUTE: Dirty = Dirty::COMPUTE_SHADER.union(Dirty::USER_DATA_COMPUTE);
@@ -37,6 +38,8 @@ pub(crate) struct Graphics {
     pub pixel: Option<Stage>,
     pub output: Output,
     geometry: Geometry,
+    /// If draws are timed, the timestamps before and after each.
+    pub timers: Option<Vec<Timer>>,
 }
 
 /// What the stages of the last draw were chosen for.
@@ -61,8 +64,15 @@ impl Graphics {
             return Ok(());
         }
         self.update(executor, registers)?;
-        let Some(vertex) = &mut self.vertex else { return Ok(()) };
-        self.geometry.draw(executor, registers, draw, (vertex, self.pixel.as_mut(), &mut self.output))?;
+        let (Some(vertex), Some(last)) = (&mut self.vertex, self.last) else { return Ok(()) };
+        if let Some(timers) = &mut self.timers {
+            timers.push(Timer::new(&executor.context)?);
+        }
+        let timer = self.timers.as_ref().and_then(|timers| timers.last());
+        timer.map_or(Ok(()), |timer| timer.start(&mut executor.context))?;
+        let stages = (vertex, self.pixel.as_mut(), &mut self.output);
+        let result = self.geometry.draw(executor, registers, (draw, last.vertex), stages);
+        timer.map_or(Ok(()), |timer| timer.stop(&mut executor.context)).and(result)?;
         executor.surfaces.finish_draw(&mut executor.context, registers)
     }
 

@@ -1,6 +1,6 @@
 //! Recording a host draw, with as little state as will do.
 
-use ash::vk;
+use ash::{ext, vk};
 use puck_hardware::registers::{Dirty, Registers};
 use puck_recompiler::Supplied;
 
@@ -11,7 +11,7 @@ use crate::shader::{Sets, Stage};
 use crate::state::{Fixed, Setting};
 use crate::{Result, Span};
 
-/// A draw as Vulkan takes it. Instances count from zero.
+/// A draw as Vulkan takes it. Instances count from zero. A mesh shader has only a count of workgroups.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct HostDraw {
     /// Of the same class as the primitives that the state was prepared for.
@@ -28,6 +28,18 @@ pub(crate) struct HostDraw {
 }
 
 impl HostDraw {
+    /// # Safety
+    /// A mesh pipeline and all that it uses are bound.
+    unsafe fn record_meshes(&self, device: &ext::mesh_shader::Device, commands: vk::CommandBuffer) {
+        // SAFETY: the caller vouches for it.
+        unsafe {
+            match self.arguments {
+                None => device.cmd_draw_mesh_tasks(commands, self.count, 1, 1),
+                Some(at) => device.cmd_draw_mesh_tasks_indirect(commands, at.buffer, at.offset, 1, 0),
+            }
+        }
+    }
+
     /// # Safety
     /// All that the pipeline uses is bound, and the indices lie within their buffer.
     #[inline]
@@ -61,6 +73,7 @@ pub(crate) struct Output {
     /// What the open pass has bound.
     bound: Pipeline,
     assembly: Option<(vk::PrimitiveTopology, bool)>,
+    meshes: Option<ext::mesh_shader::Device>,
 }
 
 impl Output {
@@ -116,15 +129,23 @@ impl Output {
         queries.measure(context, commands, registers);
         let (point, are_bound) =
             (vk::PipelineBindPoint::GRAPHICS, !is_new && self.bound.layout == pipeline.layout);
+        let assembly = (!vertex.module.is_mesh()).then_some((draw.topology, draw.restart));
         // SAFETY: the command buffer is recording inside a pass that the state and the pipeline were made for.
-        unsafe { self.bind(&context.device.raw, commands, is_new, pipeline, draw) };
+        unsafe { self.bind(&context.device.raw, commands, is_new, pipeline, assembly) };
         let sets = Sets { commands, point, layout: pipeline.layout, are_bound };
         sets.bind(context, &mut shaders.layouts, vertex, pixel.as_deref_mut())
             .inspect_err(|_| context.recorder.barrier())?;
         let device = &context.device.raw;
         // SAFETY: all that the pipeline uses is bound, and the indices lie within their buffer.
         unsafe {
-            late.gated(commands, point, || draw.record(device, commands));
+            if assembly.is_some() {
+                late.gated(commands, point, || draw.record(device, commands));
+            } else {
+                let load = || ext::mesh_shader::Device::new(&context.device.instance, device);
+                late.gated(commands, point, || {
+                    draw.record_meshes(self.meshes.get_or_insert_with(load), commands)
+                });
+            }
         }
         executor.commit([&*vertex].into_iter().chain(pixel.as_deref()));
         Ok(())
@@ -160,17 +181,18 @@ impl Output {
         commands: vk::CommandBuffer,
         is_new: bool,
         pipeline: Pipeline,
-        draw: &HostDraw,
+        assembly: Option<(vk::PrimitiveTopology, bool)>,
     ) {
-        let assembly = (draw.topology, draw.restart);
         // SAFETY: the caller vouches for it.
         unsafe {
             if std::mem::replace(&mut self.bound, pipeline) != pipeline || is_new {
                 device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline.raw);
             }
-            if self.assembly.replace(assembly) != Some(assembly) || is_new {
-                device.cmd_set_primitive_topology(commands, draw.topology);
-                device.cmd_set_primitive_restart_enable(commands, draw.restart);
+            if (std::mem::replace(&mut self.assembly, assembly) != assembly || is_new)
+                && let Some((topology, restart)) = assembly
+            {
+                device.cmd_set_primitive_topology(commands, topology);
+                device.cmd_set_primitive_restart_enable(commands, restart);
             }
             self.fixed.record(device, commands, is_new);
         }

@@ -1,20 +1,27 @@
-//! The hull stage. It writes control points to the guest's off-chip ring, and factors to its factor ring.
-//! The CPU reads the factors, and tessellates.
+//! The hull stage. It writes control points to the guest's off-chip ring, and factors to its factor ring, from
+//! which a shader tessellates.
 
+use bytemuck::{Pod, Zeroable, bytes_of};
 use puck_command_processor::Statistic;
 use puck_hardware::Generation;
 use puck_hardware::registers::*;
-use puck_recompiler::{Kind, Supplied};
+use puck_recompiler::{Kind, Primitive, Supplied};
 
-use super::input::{Batch, Input, Share};
+use super::input::{Batch, Intake, Part};
+use super::passes::{MOST_MAKERS, Made, Next, Passes};
 use super::reused::Reused;
-use super::tessellator::Tessellator;
+use crate::assembly::Vertices;
 use crate::executor::Executor;
+use crate::memory::range;
 use crate::shader::Stage;
-use crate::{Error, Result};
+use crate::{Error, Helper, Location, Result, Span};
 
-/// Tessellated primitives go on to the next stage once they have this many points.
-const BATCH_POINTS: usize = 1 << 19;
+static TESSELLATE: Helper = Helper { spirv: spirv!("tessellate.comp") };
+
+const MOST_SEGMENTS: f32 = 64.0;
+
+/// The bytes of a point at [`Supplied::Vertices`].
+const POINT_BYTES: u32 = 16;
 
 puck_hardware::bit_fields! {
     /// VGT_HS_OFFCHIP_PARAM before GFX10.3 widened its first field.
@@ -33,99 +40,120 @@ fn offchip_blocks(registers: &Registers) -> (u32, u32) {
     (last + 1, (32 << 10) >> granularity)
 }
 
-/// The stage behind the tessellator.
-pub(super) struct Next<'a> {
-    /// The primitives that one of its workgroups takes.
-    pub primitives: u32,
-    pub run: &'a mut dyn FnMut(&mut Executor, Input<'_>) -> Result<()>,
+/// What the tessellator makes.
+pub(crate) fn tessellated_primitive(registers: &Registers) -> Result<Primitive> {
+    const LINES: u32 = 0;
+    let param = registers.get::<VgtTfParam>();
+    match (param.kind(), param.partitioning(), param.topology()) {
+        (..=2, ..=3, 0) => Ok(Primitive::Point),
+        (LINES, ..=3, 1) => Ok(Primitive::Line),
+        (1..=2, ..=3, 2..=3) => Ok(Primitive::Triangle),
+        _ => Err(Error::unsupported(format_args!("VGT_TF_PARAM {:#x} names no tessellation", param.0))),
+    }
+}
+
+/// The constants of tessellate.comp that hold for a whole draw.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Tessellator {
+    domain: u32,
+    spacing: u32,
+    topology: u32,
+    highest: f32,
+}
+
+impl Tessellator {
+    fn new(registers: &Registers) -> Self {
+        let (param, highest) = (registers.get::<VgtTfParam>(), registers.get::<VgtHosMaxTessLevel>().value());
+        let highest = if highest >= 1.0 { highest.min(MOST_SEGMENTS) } else { 1.0 };
+        Self { domain: param.kind(), spacing: param.partitioning(), topology: param.topology(), highest }
+    }
+
+    /// The dwords that a patch has in the factor ring.
+    fn factors(&self) -> u32 {
+        2 * self.domain + 2
+    }
+
+    /// No patch makes more primitives than this. Every spacing keeps within the next power of two, but for the
+    /// odd one, which may add a segment.
+    fn most_primitives(&self) -> u32 {
+        let segments = ((self.highest.ceil() as u32).next_power_of_two() + 2).min(MOST_SEGMENTS as u32);
+        if self.domain == 0 { segments * (segments + 1) } else { 2 * segments * segments }
+    }
+}
+
+/// The push constants of tessellate.comp.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Patches {
+    tessellator: Tessellator,
+    first: u32,
+    count: u32,
+    instance_groups: u32,
 }
 
 /// What is kept from one draw to the next.
 #[derive(Default)]
 pub(super) struct Hull {
-    factors: Vec<f32>,
-    /// The four dwords of each vertex of each primitive, and then the table of shares.
-    points: Vec<[u32; 4]>,
-    shares: Vec<Share>,
-    buffer: Reused,
+    factors: Reused,
+    passes: Passes,
 }
 
 impl Hull {
-    /// Runs `stage` on patches, and hands on the primitives that they make, batch by batch.
+    /// Runs `stage` on the instances of a list of patches, and hands on the primitives that they make.
     pub fn run(
         &mut self,
         executor: &mut Executor,
         registers: &Registers,
-        (stage, input): (&mut Stage, Input<'_>),
+        (stage, vertices, instances): (&mut Stage, &Vertices, u32),
         mut next: Next<'_>,
     ) -> Result<()> {
         let Kind::Hull { patches } = stage.translation().kind else { return Ok(()) };
-        let mut tessellator = Tessellator::new(registers)?;
+        let (tessellator, each) = (Tessellator::new(registers), tessellated_primitive(registers)?.vertices());
         let (blocks, block_bytes) = offchip_blocks(registers);
         let group_factors = patches * tessellator.factors();
-        let most = blocks.min(registers.get::<VgtTfRingSize>().size() / group_factors);
+        let most = blocks.min(registers.get::<VgtTfRingSize>().size() / group_factors).min(MOST_MAKERS);
         if most == 0 {
             return Err(Error::unsupported("the tessellation factor ring is too small for one workgroup"));
         }
-        self.points.clear();
-        self.shares.clear();
-        for batch in input.batches(patches, most.into())?.1 {
-            executor.acquire(registers, &mut [Some(stage)], None)?;
-            batch.supply(stage);
-            stage.supply(|wanted| match wanted {
-                Supplied::RingStride(ring) => {
-                    Some([block_bytes, 4 * group_factors][usize::from(ring)].into())
-                }
-                _ => None,
+        for part in Part::all(vertices, instances, Intake::new(stage, patches, 1, most.into()))? {
+            let batch = Batch::Listed(part);
+            let placed = executor.acquire(registers, &mut [Some(stage)], batch.range())?;
+            batch.supply(stage, placed);
+            stage.supply(|wanted| {
+                let Supplied::RingStride(ring) = wanted else { return None };
+                Some([block_bytes, 4 * group_factors][usize::from(ring)].into())
             });
-            executor.context.recorder.barrier();
-            executor.dispatch(stage, [0; 3], [batch.size[0], batch.size[1], 1])?;
+            batch.dispatch(executor, stage, 1)?;
             executor.barrier();
-            executor.queries.count(registers, Statistic::HullInvocations, batch.primitives());
-            self.factors.resize((batch.workgroups() * group_factors) as usize, 0.0);
-            let ring = registers.base::<VgtTfMemoryBase, VgtTfMemoryBaseHi>(0);
-            executor.read(ring, bytemuck::cast_slice_mut(&mut self.factors))?;
-
-            for group in 0..batch.workgroups() {
-                self.tessellate(&mut tessellator, &batch, group, patches);
-                self.deal(tessellator.primitive().vertices(), next.primitives, group * block_bytes);
-                if self.points.len() >= BATCH_POINTS || group + 1 == batch.workgroups() {
-                    self.hand_on(executor, registers, &mut next)?;
-                }
-            }
+            executor.queries.count(registers, Statistic::HullInvocations, part.primitives().into());
+            let constants =
+                Patches { tessellator, first: part.first, count: part.count, instance_groups: part.size[0] };
+            let made = Made {
+                helper: &TESSELLATE,
+                constants: bytes_of(&constants),
+                source: self.keep_factors(executor, registers, part.groups() * group_factors)?,
+                makers: part.groups(),
+                elements: patches,
+                most: (tessellator.most_primitives() * part.count.min(patches)).div_ceil(patches),
+                primitive_bytes: each * POINT_BYTES,
+                offchip: block_bytes,
+                counted: [
+                    (Statistic::DomainInvocations, each),
+                    (Statistic::GeometryInvocations, super::geometry_invocations(registers)),
+                ],
+            };
+            self.passes.run(executor, registers, &made, &mut next)?;
         }
         Ok(())
     }
 
-    /// Appends the primitives of the patches of one hull workgroup.
-    fn tessellate(&mut self, tessellator: &mut Tessellator, batch: &Batch<'_>, group: u32, patches: u32) {
-        let (each, first) = (tessellator.factors() as usize, group % batch.size[0] * patches);
-        let factors = self.factors.chunks_exact(each).skip((group * patches) as usize);
-        for (place, factors) in (0..patches.min(batch.count - first)).zip(factors) {
-            let point = |[u, v]: [f32; 2]| [u.to_bits(), v.to_bits(), place, batch.first + first + place];
-            self.points.extend(tessellator.tessellate(factors).map(point));
-        }
-    }
-
-    /// Deals the new primitives to workgroups. Those of two hull workgroups never share one.
-    fn deal(&mut self, each: u32, per_group: u32, offchip: u32) {
-        let dealt = self.shares.last().map_or(0, |share| share.first + share.count);
-        let made = self.points.len() as u32 / each;
-        let share = |first| Share { first, count: per_group.min(made - first), offchip, padding: 0 };
-        self.shares.extend((dealt..made).step_by(per_group as usize).map(share));
-    }
-
-    fn hand_on(&mut self, executor: &mut Executor, registers: &Registers, next: &mut Next<'_>) -> Result<()> {
-        if self.shares.is_empty() {
-            return Ok(());
-        }
-        executor.queries.count(registers, Statistic::DomainInvocations, self.points.len() as u64);
-        let table = size_of_val(&self.points[..]) as u64;
-        self.points.extend_from_slice(bytemuck::cast_slice(&self.shares));
-        let points = self.buffer.upload(&mut executor.context, bytemuck::cast_slice(&self.points))?;
-        (next.run)(executor, Input::Tessellated { points, table: points.at(table), shares: &self.shares })?;
-        self.points.clear();
-        self.shares.clear();
-        Ok(())
+    /// Copies the start of the factor ring, whose own place may not last through the passes.
+    fn keep_factors(&mut self, executor: &mut Executor, registers: &Registers, dwords: u32) -> Result<Span> {
+        let (ring, size) = (registers.base::<VgtTfMemoryBase, VgtTfMemoryBaseHi>(0), 4 * u64::from(dwords));
+        let kept = self.factors.reserve(&mut executor.context, size, Location::Device)?.span();
+        executor.surfaces.flush(&mut executor.context, range(ring, size))?;
+        let ring = executor.context.readable(range(ring, size))?;
+        executor.context.recorder.copy(ring, kept, size).map(|()| kept)
     }
 }

@@ -1,19 +1,26 @@
-//! The primitives that a stage is given, and how they are cut into dispatches.
+//! The primitives that a stage is given, and how they are cut into batches.
+
+use std::ops::Range;
 
 use ash::vk;
-use bytemuck::{Pod, Zeroable};
 use puck_command_processor::IndexType;
 use puck_recompiler::{Primitive, Supplied};
 
+use super::passes::Pass;
+use crate::assembly::Vertices;
 use crate::draw::HostDraw;
+use crate::executor::Executor;
 use crate::shader::Stage;
 use crate::{Error, Result, Span, assembly};
+
+/// The most that one batch keeps between two steps, in bytes.
+pub(super) const BATCH_BYTES: u64 = 64 << 20;
 
 /// The most workgroups of one stage of one draw, over all instances.
 const MOST_WORKGROUPS: u64 = 1 << 24;
 
 /// Every host can dispatch this many workgroups along each axis.
-const MOST_PER_AXIS: u64 = 0xffff;
+const MOST_PER_AXIS: u32 = 0xffff;
 
 /// The indices of a list of primitives.
 #[derive(Clone, Copy)]
@@ -27,9 +34,16 @@ pub(super) struct List {
 }
 
 impl List {
-    /// A list of 32-bit indices that are used as they are.
-    pub fn plain(indices: Span, count: u32) -> Self {
-        Self { indices: Some((indices, IndexType::U32)), count, offset: 0, id_shift: 0 }
+    /// A draw's own list, given where its [range](Vertices::range) was placed.
+    #[inline]
+    pub fn new(vertices: &Vertices, placed: Option<Span>) -> Self {
+        let Vertices { count, offset, id_shift, .. } = *vertices;
+        Self { indices: vertices.indices(placed), count, offset, id_shift }
+    }
+
+    /// A list of 32-bit indices that are used as they are, or else of the numbers from zero.
+    pub fn plain(indices: Option<Span>, count: u32) -> Self {
+        Self { indices: indices.map(|span| (span, IndexType::U32)), count, offset: 0, id_shift: 0 }
     }
 
     /// The `count` indices from `first` on.
@@ -84,61 +98,72 @@ impl List {
     }
 }
 
-/// One workgroup's share of tessellated primitives, as [`Supplied::Groups`] has it.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Share {
-    pub first: u32,
-    pub count: u32,
-    pub offchip: u32,
-    pub padding: u32,
+/// How a stage takes primitives.
+#[derive(Clone, Copy)]
+pub(super) struct Intake {
+    /// The primitives of one workgroup. For a plain vertex shader, a primitive counts as a workgroup.
+    pub primitives: u32,
+    /// See [`puck_recompiler::Workgroups::parts`].
+    pub parts: u32,
+    /// The most workgroups of a batch.
+    pub most: u32,
+    /// The host vertices that are drawn for each of them.
+    pub drawn: u32,
+    /// Whether the stage needs [`Supplied::Groups`].
+    pub has_groups: bool,
+    /// Whether the CPU must know how many workgroups there are.
+    pub is_direct: bool,
 }
 
-/// What a stage runs on.
-#[derive(Clone, Copy)]
-pub(super) enum Input<'a> {
-    /// Instances of a list of primitives that have `each` vertices.
-    Listed { list: List, each: u32, instances: u32 },
-    /// Tessellated primitives, already dealt to workgroups. `table` is the device's copy of `shares`.
-    Tessellated { points: Span, table: Span, shares: &'a [Share] },
+impl Intake {
+    /// That of a stage with workgroups, of which a batch has room for `room`.
+    pub fn new(stage: &Stage, primitives: u32, parts: u32, room: u64) -> Self {
+        let most = room.clamp(1, (MOST_PER_AXIS / parts).into()) as u32;
+        let is_direct = stage.translation().batches.is_some();
+        Self { primitives, parts, most, drawn: 0, has_groups: true, is_direct }
+    }
 }
 
-/// One dispatch.
+/// Part of a draw's list, in one or more instances.
 #[derive(Clone, Copy)]
-pub(super) struct Batch<'a> {
-    input: Input<'a>,
-    /// Its first workgroup within an instance, and its first instance.
-    start: [u32; 2],
-    /// The workgroups along x and y.
+pub(super) struct Part<'a> {
+    vertices: &'a Vertices,
+    pub first_instance: u32,
+    /// The workgroups of each instance, and the instances.
     pub size: [u32; 2],
-    /// The first primitive of each row, and how many each row has.
+    /// The first primitive of each instance, and how many each has.
     pub first: u32,
     pub count: u32,
 }
 
-impl Batch<'_> {
-    pub fn workgroups(&self) -> u32 {
+impl<'a> Part<'a> {
+    /// Cuts the instances of a list, in order, into batches.
+    pub fn all(vertices: &'a Vertices, instances: u32, intake: Intake) -> Result<impl Iterator<Item = Self>> {
+        let (primitives, each) = (vertices.primitives, intake.primitives);
+        let groups = primitives.div_ceil(each);
+        if u64::from(groups) * u64::from(instances) > MOST_WORKGROUPS {
+            return Err(Error::unsupported(format_args!(
+                "the draw has more than {MOST_WORKGROUPS} workgroups"
+            )));
+        }
+        Ok(cut(groups, instances, intake.most).map(move |([group, first_instance], size)| {
+            let first = group * each;
+            Self { vertices, first_instance, size, first, count: (primitives - first).min(size[0] * each) }
+        }))
+    }
+
+    pub fn groups(&self) -> u32 {
         self.size[0] * self.size[1]
     }
 
-    pub fn primitives(&self) -> u64 {
-        u64::from(self.count) * u64::from(self.size[1])
+    pub fn primitives(&self) -> u32 {
+        self.count * self.size[1]
     }
 
-    pub fn supply(&self, stage: &mut Stage) {
-        stage.supply(|wanted| match (wanted, self.input) {
-            (Supplied::PrimitiveCount, _) => Some(self.count.into()),
-            (Supplied::FirstPrimitive, _) => Some(self.first.into()),
-            (Supplied::FirstInstance, _) => Some(self.start[1].into()),
-            (_, Input::Listed { list, each, .. }) => {
-                list.part(self.first * each, self.count * each).value(wanted)
-            }
-            (Supplied::Indices, Input::Tessellated { points, .. }) => Some(points.address),
-            (Supplied::Groups, Input::Tessellated { table, .. }) => {
-                Some(table.address + u64::from(self.start[0]) * size_of::<Share>() as u64)
-            }
-            _ => None,
-        });
+    /// Its indices, given where [`Batch::range`] was placed.
+    pub fn list(&self, placed: Option<Span>) -> List {
+        let each = self.vertices.each;
+        List::new(self.vertices, placed).part(self.first * each, self.count * each)
     }
 }
 
@@ -152,35 +177,53 @@ fn cut(groups: u32, instances: u32, most: u32) -> impl Iterator<Item = ([u32; 2]
     })
 }
 
-impl<'a> Input<'a> {
-    /// Cuts the input, in order, into batches of at most `most` workgroups of `per_group` primitives.
-    /// Also returns the workgroups of the largest batch.
-    pub fn batches(self, per_group: u32, most: u64) -> Result<(u64, impl Iterator<Item = Batch<'a>>)> {
-        let (groups, instances) = match self {
-            Self::Listed { list, each, instances } => ((list.count / each).div_ceil(per_group), instances),
-            Self::Tessellated { shares, .. } => (shares.len() as u32, 1),
-        };
-        let total = u64::from(groups) * u64::from(instances);
-        if total > MOST_WORKGROUPS {
-            return Err(Error::unsupported(format_args!(
-                "the draw has more than {MOST_WORKGROUPS} workgroups"
-            )));
+/// The primitives of one dispatch.
+#[derive(Clone, Copy)]
+pub(super) enum Batch<'a> {
+    Listed(Part<'a>),
+    /// Those that an earlier stage has made.
+    Made(Pass),
+}
+
+impl Batch<'_> {
+    /// The guest memory that must be placed for it.
+    pub fn range(&self) -> Option<Range<u64>> {
+        if let Self::Listed(part) = self { part.vertices.range() } else { None }
+    }
+
+    /// The most workgroups that it has.
+    pub fn groups(&self) -> u32 {
+        match self {
+            Self::Listed(part) => part.groups(),
+            Self::Made(pass) => pass.groups,
         }
-        let most = most.min(MOST_PER_AXIS).min(total).max(1);
-        let batch = move |(start, size): ([u32; 2], [u32; 2])| {
-            let (first, count) = match self {
-                Self::Listed { list, each, .. } => (
-                    start[0] * per_group,
-                    (list.count / each - start[0] * per_group).min(size[0] * per_group),
-                ),
-                Self::Tessellated { shares, .. } => {
-                    let shares = &shares[start[0] as usize..][..size[0] as usize];
-                    (shares[0].first, shares.iter().map(|share| share.count).sum())
-                }
-            };
-            Batch { input: self, start, size, first, count }
-        };
-        Ok((most, cut(groups, instances, most as u32).map(batch)))
+    }
+
+    /// Where the size of its dispatch is, if only the GPU knows that.
+    pub fn arguments(&self) -> Option<Span> {
+        if let Self::Made(pass) = self { pass.dispatch() } else { None }
+    }
+
+    pub fn supply(&self, stage: &mut Stage, placed: Option<Span>) {
+        stage.supply(|wanted| match (wanted, self) {
+            (Supplied::PrimitiveCount, Self::Listed(part)) => Some(part.count.into()),
+            (Supplied::InstanceGroups, Self::Listed(part)) => Some(part.size[0].into()),
+            (Supplied::FirstPrimitive, Self::Listed(part)) => Some(part.first.into()),
+            (Supplied::FirstInstance, Self::Listed(part)) => Some(part.first_instance.into()),
+            (_, Self::Listed(part)) => part.list(placed).value(wanted),
+            (Supplied::Vertices, Self::Made(pass)) => Some(pass.vertices.address),
+            (Supplied::Groups, Self::Made(pass)) => Some(pass.table.address),
+            _ => None,
+        });
+    }
+
+    /// Runs the workgroups of a compute stage that has been supplied, after all earlier work.
+    pub fn dispatch(&self, executor: &mut Executor, stage: &mut Stage, parts: u32) -> Result<()> {
+        executor.context.recorder.barrier();
+        match self.arguments() {
+            Some(arguments) => executor.dispatch_indirect(stage, arguments),
+            None => executor.dispatch(stage, [0; 3], [self.groups() * parts, 1, 1]),
+        }
     }
 }
 

@@ -1,32 +1,33 @@
 //! The geometry front end: from a draw's vertices, through the guest's stages, to host draws.
 //!
 //! The hull stage and the legacy geometry stage, where a draw has them, each make a new list of primitives
-//! for the next stage. How much they make is known only once they have run, so the CPU waits for them.
+//! for the next stage.
 
 mod emitter;
 mod exporter;
 mod hull;
 mod input;
+mod passes;
 mod reused;
+mod sharing;
 mod streamout;
-mod tessellator;
 
 use puck_command_processor::{Draw, Statistic};
 use puck_hardware::registers::{Registers, VgtGsInstanceCnt, VgtShaderStagesEn};
 use puck_recompiler::{Kind, Primitive, Refusal, Shader};
 
+pub(crate) use hull::tessellated_primitive;
 pub(crate) use reused::Reused;
-pub(crate) use tessellator::tessellated_primitive;
 
 use crate::assembly::{self, Assembler, Reader, Vertices};
 use crate::draw::Output;
 use crate::executor::Executor;
 use crate::query::Queries;
-use crate::shader::Stage;
-use crate::state::Targets;
-use crate::{Error, Result, Span};
+use crate::shader::{Program, Stage};
+use crate::{Error, Result};
 use exporter::Exporter;
-use input::{Input, List};
+use input::{Batch, Part};
+use passes::Next;
 use streamout::Streams;
 
 /// What is kept from one draw to the next.
@@ -35,6 +36,8 @@ pub(crate) struct Geometry {
     assembler: Assembler,
     exporter: exporter::Kept,
     upstream: Upstream,
+    /// The exporting stage in another form than the one that was prepared.
+    variant: Option<Stage>,
 }
 
 /// The stages before the one that exports.
@@ -44,31 +47,26 @@ struct Upstream {
     emitter: (Option<Stage>, emitter::Emitter),
 }
 
-fn listed(vertices: &Vertices, placed: Option<Span>, draw: &Draw) -> Input<'static> {
-    let Vertices { count, offset, id_shift, .. } = *vertices;
-    let list = List { indices: vertices.indices(placed), count, offset, id_shift };
-    Input::Listed { list, each: vertices.each, instances: draw.instances }
-}
-
 impl Geometry {
-    /// Draws with the last stages and the state behind them, which have been prepared.
+    /// Draws with the last stages and the state behind them, which have been prepared. `program` is that of
+    /// `stage`.
     #[inline]
     pub fn draw(
         &mut self,
         executor: &mut Executor,
         registers: &mut Registers,
-        draw: &Draw,
+        (draw, program): (&Draw, Program),
         (stage, pixel, output): (&mut Stage, Option<&mut Stage>, &mut Output),
     ) -> Result<()> {
         let (stages, supplied) = (registers.get::<VgtShaderStagesEn>(), assembly::primitive(registers)?);
         let primitive = supplied.rasterised(registers);
-        let streams = Streams::new(registers, primitive);
-        let reader = match stage.translation().kind {
-            _ if stages.hs_en() || stages.gs_en() && !stages.primgen_en() => Reader::Upstream,
-            Kind::Vertex if !stage.translation().fetches_indices => {
+        let streams = Streams::new(executor, registers, primitive)?;
+        let is_plain = matches!(stage.translation().kind, Kind::Vertex) && !stages.hs_en() && !stages.gs_en();
+        let reader = match is_plain && !stage.translation().fetches_indices {
+            true => {
                 Reader::Host { counted: streams.is_some() || executor.queries.counts_statistics(registers) }
             }
-            _ => Reader::Module,
+            false => Reader::Module,
         };
         let vertices = self.assembler.assemble(executor, registers, draw, reader)?;
         if executor.queries.counts_statistics(registers) {
@@ -77,23 +75,35 @@ impl Geometry {
         let mut exporter = Exporter { stage, pixel, output, kept: &mut self.exporter, streams, primitive };
         if vertices.primitives == 0 {
             executor.surfaces.abandon();
-        } else if reader == Reader::Upstream {
-            self.upstream.run(
-                executor,
-                registers,
-                (listed(&vertices, None, draw), supplied),
-                &mut exporter,
-            )?;
-        } else {
-            let stages = &mut [Some(&mut *exporter.stage), exporter.pixel.as_deref_mut()];
-            let input = listed(&vertices, executor.acquire(registers, stages, vertices.range())?, draw);
-            exporter.run(executor, registers, (input, 0), Some((vertices.host, vertices.primitives)))?;
+            return Ok(());
+        } else if is_plain {
+            return exporter.draw_plain(executor, registers, &vertices, draw.instances);
         }
-        if let Some(streams) = exporter.streams {
-            streams.finish(registers, &mut executor.queries);
+        let shader = variant(executor, registers, (exporter.stage, program), (draw, &vertices));
+        if let Some(stage) = select(executor, registers, Ok(shader), &mut self.variant)? {
+            exporter.stage = stage;
         }
-        Ok(())
+        self.upstream.run(executor, registers, (&vertices, draw.instances, supplied), &mut exporter)
     }
+}
+
+/// The form of the exporting stage that suits this draw better, if there is one.
+fn variant(
+    executor: &Executor,
+    registers: &Registers,
+    (stage, program): (&Stage, Program),
+    (draw, vertices): (&Draw, &Vertices),
+) -> Option<Shader> {
+    let is_large = u64::from(vertices.primitives) * u64::from(draw.instances) >= sharing::FEWEST_SHARING;
+    let has_indices = !matches!(vertices.source, assembly::Source::Counting);
+    let shares =
+        executor.context.fast_paths && is_large && has_indices && stage.translation().batches.is_none();
+    // Vulkan counts no clipped primitives for a mesh shader, and cannot run one without drawing.
+    let draws = streamout::is_rasterised(registers, 0) || !registers.get::<VgtShaderStagesEn>().primgen_en();
+    let needs_compute = stage.module.is_mesh() && (executor.queries.counts_statistics(registers) || !draws);
+    let shader = executor.shaders.shader(program);
+    let sharing = shares.then(|| shader.sharing_vertices(registers)).flatten();
+    sharing.or_else(|| needs_compute.then(|| shader.without_mesh()).flatten())
 }
 
 /// Loads a stage that the draw may have.
@@ -108,47 +118,34 @@ fn select<'a>(
 }
 
 impl Upstream {
+    /// Takes the instances of a list through all stages, batch by batch. `supplied` is what the stage behind
+    /// the hull stage is given.
     fn run(
         &mut self,
         executor: &mut Executor,
         registers: &Registers,
-        (input, supplied): (Input<'_>, Primitive),
+        (vertices, instances, supplied): (&Vertices, u32, Primitive),
         exporter: &mut Exporter<'_>,
     ) -> Result<()> {
         let hull = select(executor, registers, Shader::hull(registers), &mut self.hull.0)?;
         let mut emitter =
             select(executor, registers, Shader::emitter(registers, supplied), &mut self.emitter.0)?;
-        let primitives = match &emitter.as_deref().unwrap_or(exporter.stage).translation().kind {
-            Kind::Emitter { primitives, .. } => *primitives,
-            Kind::Workgroups(workgroups) => workgroups.primitives,
-            _ => 1,
+        let intake = match &emitter {
+            Some(stage) => emitter::intake(registers, stage)?,
+            None => exporter.begin(executor, registers)?,
         };
-        let output = exporter.primitive;
-        let mut export = |executor: &mut Executor, input: Input<'_>, stream| {
-            // The stages before may have had the targets written back.
-            Targets::new(&mut executor.context, &mut executor.surfaces, registers)?;
-            executor.acquire(
-                registers,
-                &mut [Some(&mut *exporter.stage), exporter.pixel.as_deref_mut()],
-                None,
-            )?;
-            exporter.run(executor, registers, (input, stream), None)
-        };
-        let mut run = |executor: &mut Executor, input: Input<'_>| {
-            if let Input::Tessellated { shares, .. } = input {
-                let primitives = shares.iter().map(|share| u64::from(share.count)).sum();
-                count_invocations(&mut executor.queries, registers, primitives);
-            }
-            match emitter.as_deref_mut() {
-                Some(stage) => self.emitter.1.run(executor, registers, (stage, input, output), &mut export),
-                None => export(executor, input, 0),
-            }
+        // The exporter binds the targets again for each of its draws.
+        executor.surfaces.abandon();
+        let run = &mut |executor: &mut Executor, batch: Batch<'_>| match emitter.as_deref_mut() {
+            Some(stage) => self.emitter.1.run(executor, registers, (stage, batch), exporter),
+            None => exporter.run(executor, registers, batch, 0),
         };
         match hull {
             Some(stage) => {
-                self.hull.1.run(executor, registers, (stage, input), hull::Next { primitives, run: &mut run })
+                self.hull.1.run(executor, registers, (stage, vertices, instances), Next { intake, run })
             }
-            None => run(executor, input),
+            None => Part::all(vertices, instances, intake)?
+                .try_for_each(|part| run(executor, Batch::Listed(part))),
         }
     }
 }
@@ -161,14 +158,13 @@ fn count_input(queries: &mut Queries, registers: &Registers, draw: &Draw, vertic
     queries.count(registers, Statistic::VertexInvocations, indices);
     queries.count(registers, Statistic::InputPrimitives, primitives);
     if !registers.get::<VgtShaderStagesEn>().hs_en() {
-        count_invocations(queries, registers, primitives);
+        let invocations = primitives.wrapping_mul(geometry_invocations(registers).into());
+        queries.count(registers, Statistic::GeometryInvocations, invocations);
     }
 }
 
-/// Counts the runs of the geometry shader, if there is one, on `primitives`.
-fn count_invocations(queries: &mut Queries, registers: &Registers, primitives: u64) {
-    if registers.get::<VgtShaderStagesEn>().gs_en() {
-        let each = registers.get::<VgtGsInstanceCnt>().invocations();
-        queries.count(registers, Statistic::GeometryInvocations, primitives.wrapping_mul(each.into()));
-    }
+/// How often a geometry shader runs for each primitive.
+fn geometry_invocations(registers: &Registers) -> u32 {
+    u32::from(registers.get::<VgtShaderStagesEn>().gs_en())
+        * registers.get::<VgtGsInstanceCnt>().invocations()
 }

@@ -1,6 +1,6 @@
 //! A buffer that one batch after another goes through.
 
-use crate::{Buffer, Context, Location, Result, Span};
+use crate::{Buffer, Context, Location, Result};
 
 /// Grows to the largest size asked for.
 #[derive(Default)]
@@ -16,13 +16,5 @@ impl Reused {
             Some(buffer) => Ok(buffer),
             empty => Ok(empty.insert(Buffer::new(&context.device, size.next_power_of_two(), location)?)),
         }
-    }
-
-    /// Waits until the GPU is done with what the buffer held, and puts `bytes` there.
-    pub fn upload(&mut self, context: &mut Context, bytes: &[u8]) -> Result<Span> {
-        context.drain()?;
-        let buffer = self.reserve(context, bytes.len() as u64, Location::Upload)?;
-        buffer.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
-        Ok(buffer.span())
     }
 }

@@ -1,18 +1,51 @@
 //! The front end's part in legacy streamout: it counts primitives, and tells each wave where they go.
 //!
-//! The guest's own vertex shader stores the components, so their layout is nothing that Puck needs to know.
+//! The guest's own vertex shader stores the components, so their layout is nothing that Puck needs to know. The
+//! buffers' offsets stay on the device, where a shader moves them before each batch.
 
+use bytemuck::{Pod, Zeroable, bytes_of};
 use puck_command_processor::StreamCounts;
 use puck_hardware::registers::*;
 use puck_recompiler::{Primitive, Supplied};
 
-use crate::query::Queries;
+use super::reused::Reused;
+use crate::executor::Executor;
 use crate::shader::Stage;
+use crate::{Helper, Location, Result, Span};
 
-/// The primitives that have reached each stream in one draw.
+static ADVANCE_STREAM: Helper = Helper { spirv: spirv!("advance_stream.comp") };
+
+/// The bytes at [`Supplied::Streamout`].
+const PLACE_BYTES: u64 = 32;
+
+/// The push constants of advance_stream.comp.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Advance {
+    sizes: [u32; 4],
+    strides: [u32; 4],
+    offsets: [u64; 4],
+    place: u64,
+    counters: u64,
+    counted: u64,
+    primitives: u64,
+    stream: u64,
+}
+
+/// How many primitives reach a stream.
+#[derive(Clone, Copy)]
+pub(super) enum Count {
+    Known(u64),
+    /// As many as the dword there says.
+    At(Span),
+}
+
+/// The streams of one draw.
+#[derive(Clone, Copy)]
 pub(super) struct Streams {
     primitive: Primitive,
-    needed: [u64; 4],
+    /// The device address of the offset of each buffer that some stream writes to.
+    offsets: [u64; 4],
 }
 
 /// Whether `stream` reaches the rasteriser.
@@ -24,59 +57,69 @@ pub(super) fn is_rasterised(registers: &Registers, stream: usize) -> bool {
     mask >> stream & 1 != 0
 }
 
-/// The buffers that `stream` writes to, each with the dwords of a vertex there.
-fn buffers(registers: &Registers, stream: usize) -> impl Iterator<Item = (usize, u32)> + use<> {
+/// The dwords of a vertex in each buffer that `stream` writes to, and zero for the others.
+fn strides(registers: &Registers, stream: usize) -> [u32; 4] {
     let mask = registers.stream_buffers(stream).unwrap_or(0);
-    let strides = [0, 1, 2, 3].map(|buffer| registers.at::<VgtStrmoutVtxStride>(buffer).stride());
-    strides.into_iter().enumerate().filter(move |&(buffer, stride)| mask >> buffer & 1 != 0 && stride != 0)
+    [0, 1, 2, 3].map(|buffer| registers.at::<VgtStrmoutVtxStride>(buffer).stride() * (mask >> buffer & 1))
 }
 
 impl Streams {
     /// Nothing, unless the draw counts primitives. An NGG program keeps its own counts.
     #[inline]
-    pub fn new(registers: &Registers, primitive: Primitive) -> Option<Self> {
+    pub fn new(
+        executor: &mut Executor,
+        registers: &mut Registers,
+        primitive: Primitive,
+    ) -> Result<Option<Self>> {
         let counts = !registers.get::<VgtShaderStagesEn>().primgen_en()
             && (0..4).any(|stream| registers.stream_buffers(stream).is_some());
-        counts.then_some(Self { primitive, needed: [0; 4] })
-    }
-
-    /// How many primitives the stream had room for when the draw began. It stops when any buffer is full.
-    fn room(&self, registers: &Registers, stream: usize) -> u64 {
-        let room = |(buffer, stride)| {
-            let (size, offset) = (
-                registers.at::<VgtStrmoutBufferSize>(buffer),
-                registers.at::<VgtStrmoutBufferOffset>(buffer),
-            );
-            size.0.saturating_sub(offset.0) / (stride * self.primitive.vertices())
-        };
-        buffers(registers, stream).map(room).min().unwrap_or(0).into()
-    }
-
-    /// Tells `stage` where the next `primitives` of a stream go, and counts them.
-    pub fn advance(&mut self, registers: &Registers, stage: &mut Stage, stream: usize, primitives: u64) {
-        let room = self.room(registers, stream);
-        let streamed = self.needed[stream].min(room);
-        stage.supply(|wanted| match wanted {
-            Supplied::Stream => Some(stream as u64),
-            Supplied::Streamed => Some(streamed),
-            Supplied::StreamRoom => Some(room - streamed),
-            _ => None,
-        });
-        self.needed[stream] += primitives;
-    }
-
-    /// Moves the buffers' offsets past what the draw wrote, and adds to the streams' counters.
-    pub fn finish(self, registers: &mut Registers, queries: &mut Queries) {
-        for (stream, needed) in self.needed.into_iter().enumerate() {
-            let written = needed.min(self.room(registers, stream));
-            for (buffer, stride) in buffers(registers, stream) {
-                let offset = registers.at::<VgtStrmoutBufferOffset>(buffer).0;
-                let dwords = written as u32 * self.primitive.vertices() * stride;
-                registers.set_at(buffer, VgtStrmoutBufferOffset(offset + dwords));
-            }
-            if registers.stream_buffers(stream).is_some() {
-                queries.add_streamed(stream, StreamCounts { needed, written });
+        if !counts {
+            return Ok(None);
+        }
+        let mut offsets = [0; 4];
+        for (buffer, offset) in offsets.iter_mut().enumerate() {
+            if (0..4).any(|stream| strides(registers, stream)[buffer] != 0) {
+                *offset = executor.late_cell(registers, VgtStrmoutBufferOffset::ROW.element(buffer))?.address;
             }
         }
+        Ok(Some(Self { primitive, offsets }))
+    }
+
+    /// Counts the next primitives of a stream, and tells `stage` where those that fit go. A stream stops when
+    /// any of its buffers is full.
+    pub fn advance(
+        &self,
+        executor: &mut Executor,
+        registers: &Registers,
+        (stage, place): (&mut Stage, &mut Reused),
+        (stream, count): (usize, Count),
+    ) -> Result<()> {
+        let Executor { context, queries, .. } = executor;
+        let strides = strides(registers, stream).map(|stride| stride * self.primitive.vertices());
+        let is_counted = registers.stream_buffers(stream).is_some();
+        let is_read = stage.translation().supplied.iter().any(|&(wanted, _)| wanted == Supplied::Streamout);
+        let (counted, primitives) = match count {
+            Count::Known(needed) if strides == [0; 4] && !is_read => {
+                queries.add_streamed(
+                    stream,
+                    StreamCounts { needed: needed * u64::from(is_counted), written: 0 },
+                );
+                return Ok(());
+            }
+            Count::Known(primitives) => (0, primitives),
+            Count::At(span) => (span.address, 0),
+        };
+        let advance = Advance {
+            sizes: [0, 1, 2, 3].map(|buffer| registers.at::<VgtStrmoutBufferSize>(buffer).0),
+            strides,
+            offsets: self.offsets,
+            place: place.reserve(context, PLACE_BYTES, Location::Device)?.span().address,
+            counters: if is_counted { queries.device_streamed(context, stream)? } else { 0 },
+            counted,
+            primitives,
+            stream: stream as u64,
+        };
+        stage.supply(|wanted| (wanted == Supplied::Streamout).then_some(advance.place));
+        context.run(&ADVANCE_STREAM, &[], bytes_of(&advance), [1; 3])
     }
 }

@@ -5,6 +5,7 @@
 //! stores in guest memory; the CPU never waits. Nothing is measured before a counter's first sample.
 
 mod meter;
+mod tallies;
 
 use ash::vk;
 use puck_command_processor::{Counter, Counts, Statistic, StreamCounts};
@@ -15,6 +16,7 @@ use puck_hardware::registers::{ComputePipelinestatEnable, DbCountControl, Regist
 use crate::recorder::Query;
 use crate::{Context, Error, Result};
 use meter::{Meter, Sum};
+use tallies::Tallies;
 
 /// What only the host can count, in the order of its results. The front end's counts are known on the CPU.
 const HOST_STATISTICS: [(vk::QueryPipelineStatisticFlags, Statistic); 3] = [
@@ -27,6 +29,7 @@ const HOST_STATISTICS: [(vk::QueryPipelineStatisticFlags, Statistic); 3] = [
 #[derive(Default)]
 pub(crate) struct Queries {
     counts: Counts,
+    tallies: Tallies,
     samples: Option<Meter>,
     statistics: Option<Meter>,
     clock: Option<Meter>,
@@ -87,6 +90,7 @@ impl Queries {
         let layout = counter.layout(context.guest, &self.counts);
         let mut sums: Vec<_> =
             layout.map(|(target, constant)| Sum { target, constant, ..Sum::default() }).collect();
+        self.tallies.add_to(counter, &mut sums);
         let mut add = |qword: usize, first_term, factor| {
             sums[qword] = Sum { first_term, terms: 1, factor, ..sums[qword] }
         };

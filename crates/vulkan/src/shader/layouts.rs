@@ -37,7 +37,12 @@ pub(super) fn resource_bindings(module: &Translation) -> impl Iterator<Item = (v
 impl Layouts {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
         use vk::ShaderStageFlags as Stages;
-        let blocks = [(BLOCK, Stages::VERTEX | Stages::COMPUTE), (BLOCK, Stages::FRAGMENT)];
+        let mesh = if device.enabled.has(puck_features::Feature::MeshShader) {
+            Stages::MESH_EXT
+        } else {
+            Stages::empty()
+        };
+        let blocks = [(BLOCK, Stages::VERTEX | Stages::COMPUTE | mesh), (BLOCK, Stages::FRAGMENT)];
         Ok(Self {
             device: Arc::clone(device),
             parameters: set_layout(device, blocks.into_iter().map(|(kind, stages)| ((kind, 1), stages)))?,

@@ -142,6 +142,7 @@ impl Module {
         let (stage, pull) = match &translation.kind {
             Kind::Compute | Kind::Hull { .. } | Kind::Emitter { .. } => (vk::ShaderStageFlags::COMPUTE, None),
             Kind::Vertex => (vk::ShaderStageFlags::VERTEX, None),
+            Kind::Mesh { .. } => (vk::ShaderStageFlags::MESH_EXT, None),
             Kind::Pixel => (vk::ShaderStageFlags::FRAGMENT, None),
             Kind::Workgroups(workgroups) => (
                 vk::ShaderStageFlags::COMPUTE,

@@ -70,6 +70,10 @@ impl Shaders {
         })
     }
 
+    pub fn shader(&self, program: Program) -> &Shader {
+        &self.programs[program.0].0
+    }
+
     /// The same program, made to load whatever of its user data is late.
     pub fn with_late_user_data(&mut self, program: Program, registers: &Registers) -> Program {
         self.programs[program.0]

@@ -3,10 +3,12 @@
 mod compute;
 mod draws;
 mod glsl;
+mod longest_draw;
 mod table;
 mod tiling;
 mod translation;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
@@ -37,6 +39,7 @@ Examples:
   puck bench scenes/compute scenes/compute-sort
   puck bench scenes/* --device nvidia --json bench.json
   puck bench --tiling 256
+  puck bench triangles.puck -- target/release/triangles
   puck bench --draws
 
 Exit status: 0, or 1 if something could not be measured or gave a wrong result, or 2 if an input cannot be read.")]
@@ -58,6 +61,9 @@ pub struct Args {
     samples: NonZeroU32,
     #[command(flatten)]
     device: DeviceOptions,
+    /// A program that makes an input's longest draw natively, and prints its GPU time in microseconds
+    #[arg(last = true, value_name = "PROGRAM")]
+    native: Vec<OsString>,
 }
 
 #[derive(Default, Serialize)]
@@ -67,6 +73,7 @@ struct Results {
     samples: u32,
     translation: Vec<translation::Row>,
     gpu: Vec<compute::Row>,
+    longest_draws: Vec<longest_draw::Row>,
     tiling: Vec<tiling::Row>,
     draws: Vec<draws::Row>,
     /// Of the ratios of the dispatches that fill the GPU.
@@ -91,18 +98,18 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let found = translation::measure(&name, input, options, samples)?;
         clean &= found.clean;
         results.translation.extend(found.rows);
+        let measure = |native| {
+            let row = longest_draw::measure(&name, input, args.device.config(input.guest()), samples, native);
+            row.map(|row| vec![row]).context(name.clone())
+        };
+        results.longest_draws.extend(rows(args.native.split_first().map(measure), &mut clean));
         let source = input.file().with_file_name("source.comp");
         if input.is_capture() || !glsl::exists(&source) {
             continue;
         }
         let case = compute::Case { name: &name, input, source: &source, dispatches: &found.dispatches };
-        match case.measure(args.device.config(input.guest()), samples).context(name.clone()) {
-            Ok(rows) => results.gpu.extend(rows),
-            Err(error) => {
-                note(format_args!("{error:#}"));
-                clean = false;
-            }
-        }
+        let measured = case.measure(args.device.config(input.guest()), samples).context(name.clone());
+        results.gpu.extend(rows(Some(measured), &mut clean));
     }
     results.tiling =
         rows(args.tiling.map(|mebibytes| tiling::measure(&host, mebibytes, samples)), &mut clean);

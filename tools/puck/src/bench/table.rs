@@ -38,6 +38,15 @@ pub fn render(results: &Results) -> String {
         );
         text += &format!("\nGeometric mean of each scene's largest dispatch: {mean:.2}x native\n");
     }
+    if !results.longest_draws.is_empty() {
+        let rows = results.longest_draws.iter().map(|row| {
+            let [puck, native] =
+                [row.puck_microseconds, row.native_microseconds].map(|it| format!("{it:.1}"));
+            [row.input.clone(), row.guest.to_string(), puck, native, format!("{:.2}", row.ratio)]
+        });
+        text += "\nGPU time of the longest draw\n";
+        text += &table(["input", "guest", "Puck µs", "native µs", "ratio"], rows);
+    }
     if !results.tiling.is_empty() {
         text += "\nTiling, in GB/s read and written\n";
         let titles = ["layout", "guest", "bytes", "copy", "detile", "of copy", "tile", "of copy"];

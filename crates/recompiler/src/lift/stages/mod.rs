@@ -2,6 +2,8 @@
 
 mod compute;
 mod feed;
+mod launch;
+mod mesh;
 mod pixel;
 mod raster;
 mod upstream;
@@ -11,8 +13,7 @@ mod workgroup;
 use puck_hardware::registers::{Register, RegisterOffset, UserData};
 use puck_isa::Operand;
 
-pub(crate) use raster::record_targets;
-pub(crate) use workgroup::pull_through;
+pub(crate) use workgroup::{pull_through, record_bytes};
 
 use super::{Lifter, Result};
 use crate::Emissions;

@@ -29,7 +29,7 @@ fn parameter_target(varying: Varying) -> Option<u8> {
 }
 
 /// The exports that [`vertex_outputs`] reads.
-pub(crate) fn record_targets(outputs: &Outputs) -> Vec<u8> {
+pub(super) fn record_targets(outputs: &Outputs) -> Vec<u8> {
     let parameters = outputs.varyings.iter().filter_map(|&varying| parameter_target(varying));
     let mut targets: Vec<u8> =
         position_targets(outputs).into_iter().flatten().chain([POSITION]).chain(parameters).collect();

@@ -19,13 +19,13 @@ puck_hardware::bit_fields! {
 impl<'b> Lifter<'b, '_> {
     /// Where this workgroup's part of a ring starts.
     fn ring_offset(&self, ring: u8) -> Node<'b> {
-        group_index(self.b, 1) * self.b.supplied(Supplied::RingStride(ring))
+        group_index(self.b) * self.b.supplied(Supplied::RingStride(ring))
     }
 
     pub(super) fn hull_stage(&mut self, hull: &Hull) -> Result<()> {
         let (b, thread) = (self.b, self.thread_index());
-        let (Share { first, count, instance }, [inputs, outputs]) =
-            (Share::new(b, hull.patches), hull.points);
+        let (Share { first, count, instance, .. }, [inputs, outputs]) =
+            (Share::new(group_index(b), hull.patches), hull.points);
         self.start_merged(
             UserData::Hs,
             [count * inputs, count * outputs],
@@ -58,7 +58,7 @@ impl<'b> Lifter<'b, '_> {
             return Err(wrong_stage(instruction));
         };
         let (b, lanes, message) = (self.b, self.exec(), GeometryMessage(immediate.into()));
-        let thread = group_index(b, 1) * Emissions::THREADS + self.lane_index();
+        let thread = group_index(b) * Emissions::THREADS + self.lane_index();
         let entry = (thread * Emissions::STREAMS + message.stream()) * (4 * emissions.dwords());
         let entry = b.supplied(Supplied::Records) + entry.pair(0);
         let atomic = |operation, lanes: Node<'b>, address: Node<'b>, value: Node<'b>| {

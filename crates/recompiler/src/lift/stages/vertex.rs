@@ -3,12 +3,12 @@
 //! The hardware packs waves as it likes, so each vertex is given one of its own. That is exact for an
 //! NGG program too, if it needs no LDS and exports the primitive that it was given.
 
-use super::feed::Feed;
+use super::feed::{Feed, domain_point};
 use super::raster::{vertex_outputs, write_outputs};
 use crate::ir::{Input, Known, Node, Op, Type};
 use crate::lift::export::PRIMITIVE;
 use crate::lift::{Lifter, Result};
-use crate::state::{Front, Geometry};
+use crate::state::{Front, Geometry, Source};
 
 /// The bit of a primitive export that culls the primitive.
 pub(super) const NULL_PRIMITIVE: u32 = 31;
@@ -37,21 +37,25 @@ impl<'b> Lifter<'b, '_> {
 
     fn run_vertex(&mut self, geometry: &Geometry, vertex: Node<'b>) -> Result<()> {
         let (b, zero) = (self.b, self.b.word(0));
-        let (instance, primitive) =
-            (b.input(Input::InstanceIndex, Type::U32), b.input(Input::PrimitiveId, Type::U32));
+        let (vertex, primitive, offchip) = if geometry.group.source == Source::Tessellated {
+            let (vertex, offchip) = domain_point(vertex, b.truth(true));
+            (vertex, vertex[3], offchip)
+        } else {
+            let [instance, id] = [Input::InstanceIndex, Input::PrimitiveId].map(|it| b.input(it, Type::U32));
+            ([vertex, zero, id, instance], id, zero)
+        };
         let count = geometry.outputs.primitive.vertices();
         let corners = [0, 1, 2, 3, 4, 5].map(|at| match u32::from(at) < count {
             true => b.input(Input::VertexSlot(at), Type::U32).knowing(Known::at_most(255)),
             false => zero,
         });
-        let vertex = [vertex, zero, primitive, instance];
         let feed = Feed {
             counts: [b.word(1); 2],
             corners,
             primitive,
             invocation: zero,
             vertex,
-            offchip: zero,
+            offchip,
             earlier: zero,
         };
         match geometry.front {

@@ -1,0 +1,75 @@
+//! The GPU time of an input's longest draw beside that of a native program.
+
+use std::ffi::OsString;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use puck_capture::{Input, Step};
+use puck_gpu::{CommandBuffer, Config, Gpu, Queue, Replay};
+use serde::Serialize;
+
+use super::{WARM_UP, median};
+
+#[derive(Serialize)]
+pub struct Row {
+    pub input: String,
+    pub guest: String,
+    pub puck_microseconds: f64,
+    pub native_microseconds: f64,
+    pub ratio: f64,
+}
+
+/// Replays the input up to its last submissions, and times those again and again.
+pub fn measure(
+    name: &str,
+    input: &Input,
+    config: Config,
+    samples: u32,
+    native: (&OsString, &[OsString]),
+) -> Result<Row> {
+    let (steps, submissions) = last_submissions(input)?;
+    let gpu = Gpu::new(Config { time_draws: true, ..config })?;
+    if let Some(failure) = Replay::new(&gpu, input).only(steps).finish()?.failures.first() {
+        bail!("{failure}");
+    }
+    let time = |_| {
+        gpu.take_draw_times()?;
+        submissions.iter().for_each(|&(queue, buffer)| drop(gpu.submit(queue, &[buffer])));
+        gpu.finish()?;
+        ensure!(gpu.report().is_clean(), "the input does not run cleanly");
+        gpu.take_draw_times()?.into_iter().max().context("the last submissions have no draw")
+    };
+    let mut times = (0..WARM_UP.saturating_add(samples)).map(time).collect::<Result<Vec<_>>>()?;
+    let (puck, native) = (median(times.split_off(WARM_UP as usize)), native_time(native)?);
+    Ok(Row {
+        input: name.to_owned(),
+        guest: input.guest().to_string(),
+        puck_microseconds: puck,
+        native_microseconds: native,
+        ratio: puck / native,
+    })
+}
+
+/// The last submissions that have no other step between them, and how many steps there are up to their end.
+fn last_submissions(input: &Input) -> Result<(usize, Vec<(Queue, CommandBuffer)>)> {
+    let (mut end, mut submissions) = (0, Vec::new());
+    for (index, step) in input.steps().enumerate() {
+        if let Step::Submit(queue, buffer) = step?.1 {
+            if index != end {
+                submissions.clear();
+            }
+            submissions.push((queue, buffer));
+            end = index + 1;
+        }
+    }
+    Ok((end, submissions))
+}
+
+fn native_time((program, arguments): (&OsString, &[OsString])) -> Result<f64> {
+    let name = program.display();
+    let output = Command::new(program).args(arguments).stderr(Stdio::inherit()).output();
+    let output = output.with_context(|| format!("cannot run {name}"))?;
+    ensure!(output.status.success(), "{name} failed: {}", output.status);
+    let time = String::from_utf8_lossy(&output.stdout).trim().parse::<f64>().ok();
+    time.filter(|&time| time > 0.0).with_context(|| format!("{name} did not print a time in microseconds"))
+}
