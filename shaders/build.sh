@@ -4,7 +4,7 @@
 set -eu
 cd "$(dirname "$0")"
 export LC_ALL=C
-spirv=../crates/vulkan/spirv
+spirv=../crates/vulkan/spirv window=../examples/window/shaders
 
 compile() {
     glslangValidator --quiet --target-env vulkan1.2 -g0 -o "$2" "$1"
@@ -14,4 +14,7 @@ compile() {
 for source in *.comp *.vert *.frag; do
     compile "$source" "$spirv/$source.spv"
 done
-sha256sum -- *.glsl *.comp *.vert *.frag "$spirv"/*.spv > sums
+for source in "$window"/*.vert "$window"/*.frag; do
+    compile "$source" "$source.spv"
+done
+sha256sum -- *.glsl *.comp *.vert *.frag "$spirv"/*.spv "$window"/* > sums

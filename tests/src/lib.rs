@@ -26,6 +26,7 @@ mod buffer;
 mod geometry;
 mod image;
 mod machine;
+mod screen;
 mod shaders;
 mod spirv;
 
@@ -33,5 +34,6 @@ pub use buffer::Buffer;
 pub use geometry::{SIZE, Topology, Vertex, rectangle};
 pub use image::{Image, Shape, Texel, TexelFormat};
 pub use machine::{Machine, config};
+pub use screen::Screen;
 pub use shaders::{FLAT_COLOR, NGG_PROLOGUE, assemble};
 pub use spirv::spirv_val;

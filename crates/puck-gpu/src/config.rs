@@ -14,7 +14,8 @@ pub struct Config {
     pub guest: Guest,
     /// Part of the name of the host GPU, in any case. Without it, the fastest kind of device is taken.
     pub device: Option<String>,
-    /// The frontend's device, to run on instead of one of Puck's own. `device` and `validation` then do nothing.
+    /// The frontend's device, to run on instead of one of Puck's own. `device` then does nothing, and
+    /// `validation` only collects what the frontend's own layers say.
     pub shared_device: Option<crate::SharedDevice>,
     /// Host features to leave disabled.
     pub without: Vec<Feature>,

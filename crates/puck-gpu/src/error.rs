@@ -36,6 +36,9 @@ pub enum Error {
         /// The key.
         key: u32,
     },
+    /// A saved state has a total of a counter that does not exist.
+    #[error("the saved state has the unknown counter {0:#x}")]
+    UnknownCounter(u32),
     /// The capture could not be written. What reached the file still replays.
     #[error("cannot write the capture {}: {cause}", path.display())]
     Capture {

@@ -188,12 +188,27 @@ impl Gpu {
         scanout: &Scanout,
         show: impl FnOnce(&FrameImage) -> R,
     ) -> Result<R, Error> {
+        self.lend_image(scanout, true, show)
+    }
+
+    /// Like [`present_image`](Self::present_image), but it counts no frame and records none: for drawing a
+    /// window again.
+    pub fn view_image<R>(&self, scanout: &Scanout, show: impl FnOnce(&FrameImage) -> R) -> Result<R, Error> {
+        self.lend_image(scanout, false, show)
+    }
+
+    fn lend_image<R>(
+        &self,
+        scanout: &Scanout,
+        is_presented: bool,
+        show: impl FnOnce(&FrameImage) -> R,
+    ) -> Result<R, Error> {
         if !self.has_shared_device {
             return Err(Error::NotShared);
         }
         scanout.check()?;
         self.settle(Activity::Running)?;
-        self.lend_engine(|engine| engine.present_image(scanout, show))
+        self.lend_engine(|engine| engine.lend_image(scanout, is_presented, show))
     }
 
     /// A new channel with every event from now on. Events come after the work before them is in guest memory.

@@ -102,6 +102,11 @@ impl<'a> Replay<'a> {
         Ok(skipped)
     }
 
+    /// Leaves the remaining steps out, and tells how those so far fared.
+    pub fn stop(self) -> Outcome {
+        self.outcome
+    }
+
     /// Runs the remaining steps and all their work. A queue that still waits by then is a fault.
     pub fn finish(mut self) -> Result<Outcome, ReplayError> {
         while self.advance()?.is_some() {}

@@ -18,6 +18,9 @@ pub enum Error {
     /// The validation layer was asked for and is not installed.
     #[error("the Khronos validation layer is not installed")]
     NoValidationLayer,
+    /// Validation was asked for on a shared device whose messages cannot be heard.
+    #[error("validation on a shared device needs VK_EXT_debug_utils, which its instance did not enable")]
+    NoDebugUtils,
     /// No driver offers a device of Vulkan 1.3 or later.
     #[error("no Vulkan 1.3 device was found")]
     NoDevice,

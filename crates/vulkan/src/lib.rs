@@ -46,6 +46,7 @@ pub use memory::Guards;
 pub use native::NativeCompute;
 pub use native_draws::NativeDraws;
 pub use options::Options;
+pub use query::Totals;
 pub use recorder::Ticket;
 pub use report::Report;
 pub use state::{remaps_position, runs_pixel_shader};

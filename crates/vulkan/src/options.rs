@@ -9,7 +9,7 @@ use puck_features::Feature;
 pub struct Options {
     /// Part of the name of the device to use, in any case. Without it, the fastest kind of device is taken.
     pub device: Option<String>,
-    /// The frontend's device. With it, `device` and `validation` have no effect.
+    /// The frontend's device. With it, `device` has no effect, and `validation` only listens to its layers.
     pub shared: Option<crate::SharedDevice>,
     /// Features to leave disabled.
     pub without: Vec<Feature>,

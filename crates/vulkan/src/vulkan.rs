@@ -134,6 +134,17 @@ impl Vulkan {
         Ok(show(&frame))
     }
 
+    /// Waits for the totals of the guest's counters, as the pairs that [`Totals`](crate::Totals) reads.
+    pub fn save_counters(&mut self) -> Result<Vec<(u32, u64)>> {
+        self.executor.queries.save(&mut self.executor.context)
+    }
+
+    /// Makes the guest's counters go on from `totals`.
+    pub fn restore_counters(&mut self, totals: &crate::Totals) -> Result<()> {
+        self.finish()?;
+        self.executor.queries.restore(&mut self.executor.context, totals)
+    }
+
     /// With [`Options::timestamps`], waits and returns the GPU time of each dispatch since the last call.
     pub fn take_dispatch_times(&mut self) -> Result<Vec<Duration>> {
         self.finish()?;

@@ -5,6 +5,7 @@ mod caches;
 mod compute;
 mod console;
 mod depth_exports;
+mod embedding;
 mod feature_sets;
 mod gpu_driven;
 mod hangs;

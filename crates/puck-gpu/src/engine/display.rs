@@ -31,9 +31,10 @@ impl Engine {
         Ok(frame)
     }
 
-    pub fn present_image<R>(
+    pub fn lend_image<R>(
         &mut self,
         scanout: &Scanout,
+        is_presented: bool,
         show: impl FnOnce(&FrameImage) -> R,
     ) -> Result<R, Error> {
         let Scanout { address, width, height, format, swizzle, pitch } = *scanout;
@@ -47,11 +48,12 @@ impl Engine {
         } else if let Ok(range) = layout.map(|layout| layout.range(0, 0..1)) {
             self.check_mapped(range.start.into(), range.end - range.start)?;
         }
-        if self.capture.is_some() {
+        if is_presented && self.capture.is_some() {
             self.drain()?;
             self.present(scanout)?;
         } else {
-            self.report.frames += 1;
+            self.record_cpu_writes()?;
+            self.report.frames += u64::from(is_presented);
         }
         self.vulkan.begin_submission();
         Ok(self.vulkan.lend_frame(surface, format == PixelFormat::Bgra8, show)?)

@@ -7,6 +7,7 @@ use puck_capture::{Backing, Range, Saved, SavedMapping, SavedState, StateWriter}
 use puck_command_processor::{Backend, Queue};
 use puck_hardware::GuestAddress;
 use puck_memory::{AddressSpace, Mapping};
+use puck_vulkan::Totals;
 
 use super::{EVERYTHING, Engine};
 use crate::backing::{chunks, is_own, own_memory, show_again, twins, used_blocks};
@@ -26,7 +27,7 @@ struct Restored {
     overwritten: Vec<Range>,
     queues: Queues<Signal>,
     fences: Vec<(Queue, Fence)>,
-    counters: Vec<(u32, u64)>,
+    counters: Totals,
 }
 
 impl Engine {
@@ -49,6 +50,7 @@ impl Engine {
                 Job::Reset => put(Saved::Reset(queue)),
             })?;
         }
+        put(Saved::Counters(self.vulkan.save_counters()?))?;
         file.finish().map_err(unwritable)
     }
 
@@ -81,7 +83,7 @@ impl Engine {
             overwritten: Vec::new(),
             queues: self.queues.emptied(),
             fences: Vec::new(),
-            counters: Vec::new(),
+            counters: Totals::default(),
         };
         state.visit(|saved| restored.add(saved, self.vulkan.memory()))?;
         restored.space.check(GuestAddress::ON_CHIP, GuestAddress::ON_CHIP_SIZE)?;
@@ -111,6 +113,7 @@ impl Engine {
                 false => self.map_host(address, memory)?,
             }
         }
+        self.vulkan.restore_counters(&restored.counters)?;
         Ok(restored.fences)
     }
 }
@@ -159,7 +162,9 @@ impl Restored {
                 self.fences.push((queue, fence));
             }
             Saved::Reset(queue) => self.queues.submit(queue, Job::Reset, fence().0),
-            Saved::Counters(totals) => self.counters = totals,
+            Saved::Counters(pairs) => {
+                self.counters = Totals::from_pairs(&pairs).map_err(Error::UnknownCounter)?
+            }
         }
         Ok(())
     }

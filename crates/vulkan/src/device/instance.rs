@@ -60,10 +60,22 @@ impl Instance {
         Ok(instance)
     }
 
-    /// The frontend's instance, which has its own layers and messengers.
-    pub(super) fn lent(shared: &SharedDevice) -> Self {
+    /// The frontend's instance, which has its own layers. With `validation`, what they say is kept.
+    pub(super) fn lent(shared: &SharedDevice, validation: bool) -> Result<Self> {
         let source = Source::Frontend { _lent: shared.clone() };
-        Self { raw: shared.instance.clone(), messenger: None, messages: Arc::default(), source }
+        let mut instance =
+            Self { raw: shared.instance.clone(), messenger: None, messages: Arc::default(), source };
+        if validation {
+            // SAFETY: the frontend vouched for the function and the instance.
+            let entry = unsafe { ash::Entry::from_static_fn(shared.functions.clone()) };
+            // SAFETY: as above. An extension that is not enabled has no functions.
+            unsafe {
+                entry.get_instance_proc_addr(instance.handle(), c"vkCreateDebugUtilsMessengerEXT".as_ptr())
+            }
+            .ok_or(Error::NoDebugUtils)?;
+            instance.listen(ext::debug_utils::Instance::new(&entry, &instance.raw))?;
+        }
+        Ok(instance)
     }
 
     /// Whether the frontend made the instance and its device, and will destroy them.
@@ -100,15 +112,14 @@ impl std::ops::Deref for Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        if self.is_lent() {
-            return;
-        }
         // SAFETY: a device owns its instance and is destroyed first.
         unsafe {
             if let Some((debug, messenger)) = &self.messenger {
                 debug.destroy_debug_utils_messenger(*messenger, None);
             }
-            self.raw.destroy_instance(None);
+            if !self.is_lent() {
+                self.raw.destroy_instance(None);
+            }
         }
     }
 }

@@ -64,7 +64,8 @@ impl Device {
     pub fn open(options: &Options) -> Result<Arc<Self>> {
         let limit = options.memory_limit.unwrap_or(u64::MAX);
         if let Some(shared) = &options.shared {
-            let (instance, enabled) = (Instance::lent(shared), shared.enabled_without(&options.without)?);
+            let (instance, enabled) =
+                (Instance::lent(shared, options.validation)?, shared.enabled_without(&options.without)?);
             // SAFETY: the frontend vouched for the device.
             let raw = unsafe { ash::Device::load(instance.fp_v1_0(), shared.device) };
             return Self::new(

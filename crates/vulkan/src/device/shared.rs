@@ -74,6 +74,7 @@ pub struct DeviceHandles {
 /// The frontend's device, with what was enabled on it. Any number of GPUs can run on clones of one.
 #[derive(Clone)]
 pub struct SharedDevice {
+    pub(super) functions: ash::StaticFn,
     pub(super) instance: ash::Instance,
     pub(super) device: vk::Device,
     pub(super) physical: Physical,
@@ -94,9 +95,10 @@ impl SharedDevice {
         owner: Arc<dyn Any + Send + Sync>,
     ) -> Result<Self> {
         let DeviceHandles { get_instance_proc_addr, physical_device, queue_family, .. } = handles;
+        let functions = ash::StaticFn { get_instance_proc_addr };
         // SAFETY: the caller vouches for the handles and for `info`.
         let (instance, families, declared) = unsafe {
-            let instance = ash::Instance::load(&ash::StaticFn { get_instance_proc_addr }, handles.instance);
+            let instance = ash::Instance::load(&functions, handles.instance);
             let families = instance.get_physical_device_queue_family_properties(physical_device);
             (instance, families, features::declared(info))
         };
@@ -107,6 +109,7 @@ impl SharedDevice {
         let supported = physical.info.supported;
         let left_out: Vec<_> = supported.features.iter().filter(|&feature| !declared.has(feature)).collect();
         Ok(Self {
+            functions,
             instance,
             device: handles.device,
             enabled: supported.enable(&left_out)?,

@@ -5,6 +5,7 @@
 //! stores in guest memory; the CPU never waits. Nothing is measured before a counter's first sample.
 
 mod meter;
+mod saved;
 mod tallies;
 
 use ash::vk;
@@ -16,6 +17,7 @@ use puck_hardware::registers::{ComputePipelinestatEnable, DbCountControl, Regist
 use crate::recorder::Query;
 use crate::{Context, Error, Result};
 use meter::{Meter, Sum};
+pub use saved::Totals;
 use tallies::Tallies;
 
 /// What only the host can count, in the order of its results. The front end's counts are known on the CPU.
@@ -87,6 +89,14 @@ impl Queries {
 
     /// Stores a counter at `address`, after all earlier work. No image may be dirty there.
     pub fn sample(&mut self, context: &mut Context, counter: Counter, address: GuestAddress) -> Result<()> {
+        let mut sums = self.sums(context, counter)?;
+        let span = context.writable(address.get()..address.get() + counter.size(context.guest))?;
+        sums.iter_mut().for_each(|sum| sum.target += span.address);
+        Sum::run(context, &sums)
+    }
+
+    /// The qwords of a counter after all earlier work. Their targets count from the start of a sample.
+    fn sums(&mut self, context: &mut Context, counter: Counter) -> Result<Vec<Sum>> {
         let layout = counter.layout(context.guest, &self.counts);
         let mut sums: Vec<_> =
             layout.map(|(target, constant)| Sum { target, constant, ..Sum::default() }).collect();
@@ -124,9 +134,7 @@ impl Queries {
             }
             Counter::Streamout(_) => {}
         }
-        let span = context.writable(address.get()..address.get() + counter.size(context.guest))?;
-        sums.iter_mut().for_each(|sum| sum.target += span.address);
-        Sum::run(context, &sums)
+        Ok(sums)
     }
 }
 

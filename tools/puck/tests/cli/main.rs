@@ -7,12 +7,15 @@ mod replay;
 #[cfg(target_os = "linux")]
 mod run;
 mod shaders;
+mod state;
+#[cfg(target_os = "linux")]
+mod window;
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Output};
 
-use puck_command_processor::Commands;
+use puck_command_processor::{Commands, Comparison};
 use puck_hardware::GuestAddress;
 use puck_hardware::registers::*;
 use tempfile::TempDir;
@@ -119,11 +122,16 @@ impl Scene {
     }
 }
 
-impl Run {
-    fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { status: output.status.code().unwrap_or_else(|| panic!("killed: {err}")), out, err }
+    }
+}
+
+impl Run {
+    fn of(command: &mut Command) -> Self {
+        command.output().unwrap().into()
     }
 
     /// Checks the exit status, and that standard error has each of `phrases`.

@@ -1,5 +1,8 @@
 //! `puck replay`: runs a scene or a capture on the host GPU.
 
+mod state;
+mod window;
+
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
@@ -8,8 +11,10 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 use puck_capture::{parse_address, parse_number};
-use puck_gpu::{Gpu, GuestAddress, Outcome, Replay, Report};
+use puck_gpu::{Gpu, GuestAddress, Outcome, Reached, Replay, Report};
 
+use self::state::StateArgs;
+use self::window::{Viewer, WindowArgs};
 use crate::options::{CaptureArgs, DeviceOptions};
 use crate::output::{FrameFolder, counted, note, write_report};
 
@@ -18,6 +23,7 @@ use crate::output::{FrameFolder, counted, note, write_report};
 Examples:
   puck replay my-scene --out frames
   puck replay game.puck --without geometryShader --report report.json
+  puck replay game.puck --window
   puck replay my-scene --dump 0x110000:0x10000:color.bin
 
 Exit status:
@@ -36,6 +42,10 @@ pub struct Args {
     /// Write the counters, refusals, faults and failed expectations as JSON
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    #[command(flatten)]
+    window: WindowArgs,
+    #[command(flatten)]
+    state: StateArgs,
     #[command(flatten)]
     device: DeviceOptions,
     #[command(flatten)]
@@ -109,20 +119,43 @@ impl Summary {
     }
 }
 
+/// Runs the replay to its end, or until its window is closed.
+fn play(gpu: &Gpu, mut replay: Replay<'_>, mut viewer: Option<&mut Viewer>, args: &Args) -> Result<Outcome> {
+    let mut folder = args.out.as_deref().map(FrameFolder::create).transpose()?;
+    let mut submissions = args.state.skipped();
+    args.state.save(gpu, submissions)?;
+    let outcome = loop {
+        match replay.advance()? {
+            Some(Reached::Submission) => {
+                submissions += 1;
+                args.state.save(gpu, submissions)?;
+            }
+            Some(Reached::Frame(scanout, frame)) => {
+                folder.iter_mut().try_for_each(|folder| folder.write(&frame))?;
+                if !viewer.as_mut().map_or(Ok(true), |viewer| viewer.show(gpu, &scanout))? {
+                    break replay.stop();
+                }
+            }
+            None => break replay.finish()?,
+        }
+    };
+    args.state.check_saved(submissions).map(|()| outcome)
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
     let input = crate::input::open(&args.input)?;
     if let Some(capture) = &args.capture.capture {
         crate::input::refuse_overwriting(&input, capture)?;
     }
-    let mut frames = args.out.as_deref().map(FrameFolder::create).transpose()?;
-    let gpu = Gpu::new(args.device.config(input.guest()))?;
-    args.capture.start(&gpu)?;
+    args.state.check(&input)?;
+    let mut config = args.device.config(input.guest());
+    let mut viewer = args.window.open(&input, args.state.skipped(), &mut config)?;
+    let gpu = Gpu::new(config)?;
 
     let mut replay = Replay::new(&gpu, &input);
-    while let Some(frame) = replay.next_frame()? {
-        frames.iter_mut().try_for_each(|folder| folder.write(&frame))?;
-    }
-    let outcome = replay.finish()?;
+    args.state.load(&gpu, &mut replay)?;
+    args.capture.start(&gpu)?;
+    let outcome = play(&gpu, replay, viewer.as_mut(), &args)?;
     gpu.stop_capture()?;
 
     let summary = Summary { device: gpu.device_name().to_owned(), report: gpu.report(), outcome };
