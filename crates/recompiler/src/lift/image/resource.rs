@@ -7,7 +7,7 @@ use super::origin::sources;
 use super::{Outcome, View};
 use crate::ir::{self, Access, Node, Op, Space, Type};
 use crate::lift::memory::field;
-use crate::lift::{Lifter, Result};
+use crate::lift::{Lifter, Result, Role};
 use crate::plan::{Patch, ROW_DWORDS, Sort, hash};
 use crate::{Array, Cause, ImageAccess, ImagePurpose, ImageUse, SamplerUse, Supplied};
 
@@ -104,7 +104,7 @@ impl<'b> Lifter<'b, '_> {
         let (found, index) = self.look_up(&words, table);
         let is_null =
             field(&words, ImageDescriptor::KIND).less(8) | field(&words, ImageDescriptor::FORMAT).equals(0);
-        self.report_missing(found.equals(0) & !(is_null & self.b.truth(matches!(sort, Sort::Image(_)))));
+        self.report_missing(found.equals(0) & !(is_null & self.b.truth(matches!(sort, Sort::Image(_)))))?;
         let mut outcome = absent().map(Node::bits);
         for (class, length) in classes {
             let element = Some(Element { array: Array { table, class, patch: Patch::NONE }, length, index });
@@ -141,11 +141,25 @@ impl<'b> Lifter<'b, '_> {
     }
 
     /// Reports that the instruction cannot use the descriptor that it was given, where that is `missing`.
-    pub(super) fn report_missing(&self, missing: Node<'b>) {
-        let (b, bytes) = (self.b, (self.exec() & missing).select(self.b.word(8), 0));
-        let store = Op::Store(Access { space: Space::Device, bytes: 8, alignment: 8, coherent: false });
-        let mark = b.vector(&[b.word(u32::MAX); 2]);
-        b.add(store, Type::Void, &[bytes.value, b.supplied(Supplied::Fault).value, mark.value]);
+    pub(super) fn report_missing(&self, missing: Node<'b>) -> Result<()> {
+        let needed = match self.program.role {
+            Role::Pixel(_) => Some(Feature::FragmentStoresAndAtomics),
+            Role::Vertex(_) => Some(Feature::VertexPipelineStoresAndAtomics),
+            _ => None,
+        };
+        if let Some(feature) = needed.filter(|&feature| !self.program.options.enabled.has(feature)) {
+            return Err(Cause::NeedsFeature {
+                what: "a descriptor that is chosen at run time",
+                feature,
+                register: None,
+            });
+        }
+        let b = self.b;
+        b.when((self.exec() & missing).any(), || {
+            let mark = b.vector(&[b.word(u32::MAX); 2]);
+            b.supplied(Supplied::Fault).apply_with(Op::Host(ir::Host::NoteFault), Type::Void, mark);
+        });
+        Ok(())
     }
 
     pub(super) fn bind(&mut self, view: View<'b>, access: ImageAccess, purpose: ImagePurpose) -> Bound<'b> {

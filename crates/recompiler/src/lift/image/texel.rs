@@ -255,7 +255,7 @@ impl<'b> Lifter<'b, '_> {
                 if view.resource.is_planned() {
                     return Err(Cause::Unsupported("an atomic on texels of another size than its data"));
                 }
-                this.report_missing(this.b.truth(true));
+                this.report_missing(this.b.truth(true))?;
                 return Ok([zero; 5]);
             }
             let view = view.by_layers();
