@@ -78,8 +78,8 @@ static void release(void *user) { releases += user == page; }
 static void guard(void *user, uint64_t address, uint64_t size, PuckAccess allowed) {
     CHECK(user == page && address == DATA && size == sizeof page && allowed <= PUCK_ACCESS_NONE);
 }
-static void keep_fault(void *user, PuckProblem kind, const char *reason, uint64_t count) {
-    CHECK(kind == PUCK_PROBLEM_FAULT && count == 1);
+static void keep_refusal(void *user, PuckProblem kind, const char *reason, uint64_t count) {
+    CHECK(kind == PUCK_PROBLEM_SKIPPED && count == 1);
     keep_text(user, reason);
 }
 
@@ -100,7 +100,7 @@ static void memory(void) {
     OK(puck_protect(gpu, DATA, sizeof page, (PuckProtection){.gpu_read_only = true}));
     complete(SUBMIT(gpu, PUCK_QUEUE_GRAPHICS, WRITE(DATA, 8)));
     OK(puck_set_log(NULL, NULL));
-    OK(puck_list_problems(gpu, keep_fault, listed));
+    OK(puck_list_problems(gpu, keep_refusal, listed));
     CHECK(word(gpu, DATA) == 7 && strstr(listed, "0x20000") && strstr(logged, listed));
     OK(puck_discard(gpu, DATA, sizeof page));
     OK(puck_unmap(gpu, DATA, sizeof page));

@@ -12,7 +12,7 @@ fn steps(path: &Path) -> Vec<Step> {
 }
 
 /// Replays a capture on a new GPU, and returns that with the frames and the count of checks.
-fn replay(path: &Path) -> (Gpu, Vec<Vec<u8>>, u64) {
+pub fn replay(path: &Path) -> (Gpu, Vec<Vec<u8>>, u64) {
     let (gpu, input) = (Gpu::new(config()).unwrap(), Input::open(path).unwrap());
     let mut replay = Replay::new(&gpu, &input);
     let frames = std::iter::from_fn(|| replay.next_frame().unwrap()).map(|frame| frame.rgba).collect();

@@ -1,11 +1,12 @@
 //! The API as a frontend uses it, on the default Vulkan device.
 
 mod captures;
+mod hooks;
 mod queues;
+mod state;
 
 use std::sync::Arc;
 
-use puck_command_processor::{Comparison, Opcode};
 use puck_gpu::*;
 use puck_memory::AddressSpace;
 
