@@ -4,10 +4,11 @@ use std::cell::Cell;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::Receiver;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::engine::{Activity, Engine};
@@ -80,7 +81,7 @@ impl Gpu {
         let device_name = engine.device_name();
         let guards = engine.guards();
         let engine = Arc::new(Mutex::new(engine));
-        let (inbox, messages) = crossbeam_channel::unbounded();
+        let (inbox, messages) = mpsc::channel();
         let shared = engine.clone();
         let builder = thread::Builder::new().name("puck-gpu".to_owned()).stack_size(STACK_BYTES);
         let thread = Joined::new(builder.spawn(move || worker::run(&shared, messages)))?;

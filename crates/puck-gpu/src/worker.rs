@@ -1,9 +1,10 @@
 //! The GPU's thread: takes submissions, turns the engine, calls hooks and completes fences.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+// Unlike crossbeam's, this channel sleeps at once. Yielding first costs whole time slices on a busy host.
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, RecvTimeoutError};
 use parking_lot::{Mutex, MutexGuard};
 use puck_command_processor::Queue;
 

@@ -232,7 +232,7 @@ impl File {
 
     /// Waits until the scheduler has taken every step so far.
     fn catch_up(&mut self) {
-        let (reached, is_reached) = crossbeam_channel::bounded(0);
+        let (reached, is_reached) = std::sync::mpsc::sync_channel(0);
         self.push(Step::Mark(reached));
         let _ = is_reached.recv();
     }

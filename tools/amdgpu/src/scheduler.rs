@@ -6,10 +6,10 @@
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use puck_amdgpu_protocol::socket;
 use puck_gpu::{CommandBuffer, Error, Gpu, HostMemory, Protection, Queue, Scanout};
 use rustix::io::Errno;
@@ -52,12 +52,12 @@ pub enum Step {
     Run(Job),
     Present(Scanout),
     /// The sender is dropped when this step is reached.
-    Mark(Sender<()>),
+    Mark(SyncSender<()>),
 }
 
 /// Dropping the scheduler finishes its work and hands its GPU back.
 pub struct Scheduler {
-    steps: Option<Sender<Step>>,
+    steps: Option<SyncSender<Step>>,
     thread: Option<JoinHandle<()>>,
     space: Arc<Space>,
 }
@@ -78,7 +78,7 @@ impl Scheduler {
         let slot = server.pool.lend(connection).ok_or(Errno::BUSY)?;
         let (server, connection, rings) = (server.clone(), connection.clone(), rings.clone());
         let space = Arc::new(Space { server, connection, slot, rings, lost: AtomicBool::new(false) });
-        let (steps, receiver) = bounded(BACKLOG);
+        let (steps, receiver) = sync_channel(BACKLOG);
         let mut scheduler = Self { steps: Some(steps), thread: None, space: space.clone() };
         let thread = thread::Builder::new().name("scheduler".into()).spawn(move || space.run(&receiver));
         scheduler.thread = Some(thread.map_err(|_| Errno::NOMEM)?);
@@ -117,7 +117,7 @@ impl Space {
     fn run(&self, steps: &Receiver<Step>) {
         thread::scope(|scope| {
             let running = QUEUES.map(|_| {
-                let (sender, receiver) = unbounded::<Running>();
+                let (sender, receiver) = channel::<Running>();
                 scope.spawn(move || receiver.into_iter().for_each(|running| self.retire(running)));
                 sender
             });
