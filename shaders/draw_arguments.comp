@@ -20,6 +20,8 @@ layout(push_constant) uniform Request {
     uint index_offset;
     uint capacity;
     uint in_place;
+    uint host_start;
+    uint padding;
     bool is_indexed;
     uint streamed_start;
     uint streamed_instances;
@@ -65,7 +67,7 @@ void main() {
         uint count = min(draw.count, request.capacity - first + PADDING);
         bool is_in_place = first + count <= request.in_place;
         uvec4 command = uvec4(count, draw.instances, first, request.index_offset);
-        store_command(record, is_live && is_in_place, command);
+        store_command(record, is_live && is_in_place, command + uvec4(0, 0, request.host_start, 0));
         store_command(record + PADDED_COMMAND, is_live && !is_in_place, command);
         if (is_live && !is_in_place) Bytes4(request.needs_copy).value = 1;
     } else {

@@ -136,6 +136,20 @@ impl Machine {
         self.vertex_shader(&descriptor, &format!("{FETCH_VERTEX}{source}{EXPORT_VERTEX}"))
     }
 
+    /// The same as a legacy vertex shader. The vertex's id is v0, and its primitive's is v2.
+    pub fn legacy_vertices_through(&mut self, vertices: &[Vertex], source: &str) -> &mut Self {
+        let descriptor = self.buffer(vertices).records(size_of::<Vertex>() as u32, TexelFormat::RGBA32_FLOAT);
+        let fetch = FETCH_VERTEX.replace("v5, s[8:11]", "v0, s[0:3]");
+        let (address, is_narrow) =
+            (self.program(&format!("{fetch}{source}{EXPORT_VERTEX}")), self.wave_size == 32);
+        self.set_base::<SpiShaderPgmLoVs, SpiShaderPgmHiVs>(0, address)
+            .set(VgtShaderStagesEn(0).with_vs_w32_en(is_narrow))
+            .set(SpiShaderPgmRsrc1Vs(0).with_vgprs(7).with_vgpr_comp_cnt(3))
+            .set(SpiShaderPgmRsrc2Vs(0).with_user_sgpr(4))
+            .user_data(UserData::Vs, &descriptor);
+        self
+    }
+
     /// Draws `vertices` in order.
     pub fn draw_vertices(&mut self, vertices: &[Vertex]) -> &mut Self {
         self.vertices(vertices).draw(vertices.len() as u32);

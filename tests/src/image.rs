@@ -248,6 +248,15 @@ impl Machine {
         }
     }
 
+    /// Runs the stream, and asserts the [picture](Self::picture) of the usual target. Rows and their ends that
+    /// are left out are empty.
+    #[track_caller]
+    pub fn expect_rows(&mut self, image: &Image, rows: &[impl AsRef<str>]) {
+        self.run();
+        let rows = rows.iter().map(AsRef::as_ref).chain([""; 8]).take(8);
+        assert_eq!(self.picture(image), rows.map(|row| format!("{row:.<8}")).collect::<Vec<_>>().join(" "));
+    }
+
     /// The first float of each texel as a digit, with a dot for zero and a space between rows.
     pub fn picture(&self, image: &Image) -> String {
         let symbols = self.texels::<f32>(image).into_iter().map(|(_, value)| match value {

@@ -38,6 +38,9 @@ pub struct Translation {
     /// A vertex module works from whole primitives. Draw a list from vertex 0 without indices, and
     /// give it the guest's as [`Supplied::Indices`].
     pub fetches_indices: bool,
+    /// How many vertices such a module is drawn with for each primitive. If they are more than the primitive
+    /// has, they are a list of triangles.
+    pub host_vertices: u32,
     /// For a pixel shader, a bit for each colour target that it writes.
     pub color_outputs: u8,
     /// The guest code that the module came from.
@@ -67,14 +70,22 @@ pub enum Varying {
     /// X is 1 at the primitive's second vertex, and y at its third. Interpolated, they are the
     /// barycentrics.
     Weights,
+    /// Of an [expanded](crate::Assist::expands) primitive, a parameter of the guest's provoking vertex.
+    Provoking(u8),
+    /// X and y are the place in an expanded point.
+    Sprite,
+    /// X is how many pixels along its strip an expanded line has come. See [`Supplied::Segments`].
+    Stipple,
 }
 
 impl Varying {
     /// The parameter that the value comes from.
     pub(crate) fn parameter(self) -> Option<u8> {
         match self {
-            Self::Parameter(parameter) | Self::Corner(parameter, _) => Some(parameter),
-            Self::Weights => None,
+            Self::Parameter(parameter) | Self::Corner(parameter, _) | Self::Provoking(parameter) => {
+                Some(parameter)
+            }
+            Self::Weights | Self::Sprite | Self::Stipple => None,
         }
     }
 }
@@ -234,8 +245,9 @@ pub enum Supplied {
     InstanceGroups,
     /// The place of the first of them in the draw.
     FirstPrimitive,
-    /// What a place is shifted right by to make an id: the triangles of a quad or a polygon share theirs.
-    PrimitiveShift,
+    /// Where primitives are cut from polygons, the device address of a dword for each of the dispatch's list,
+    /// or else 0. It has the polygon's id, and in three bits below that the edges that are inner ones.
+    Polygons,
     /// The instance that the first workgroups run.
     FirstInstance,
     /// The device address of the vertex records, aligned to 16 bytes.
@@ -244,10 +256,15 @@ pub enum Supplied {
     OutputIndices,
     /// The device address of the value of a late register, which is named by its address in the aperture.
     LateRegister(u16),
-    /// A float that x, y or z of the clip-space position is multiplied by.
-    PositionScale(u8),
+    /// For a viewport, a float that x, y or z of the clip-space position is multiplied by.
+    PositionScale(u8, u8),
     /// A float that is then added to it, times w.
-    PositionOffset(u8),
+    PositionOffset(u8, u8),
+    /// The device address of eight dwords for every six vertices of a draw with [`Varying::Stipple`]: x and y
+    /// of both ends of a line, its length, and how far along its strip it starts, all as floats.
+    Segments,
+    /// If it is not zero, such a draw stores the ends and the length of its lines, and draws nothing.
+    Measuring,
 }
 
 impl Supplied {
@@ -265,6 +282,8 @@ impl Supplied {
             | Self::Corners
             | Self::Streamout
             | Self::Records
+            | Self::Segments
+            | Self::Polygons
             | Self::LateRegister(_)
             | Self::OutputIndices => 2,
             _ => 1,

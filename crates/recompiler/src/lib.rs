@@ -22,9 +22,9 @@ use puck_isa::Instruction;
 use serde::{Deserialize, Serialize};
 
 pub use interface::*;
-pub use plan::{Array, Bindings, DirectBuffer, Entries, Guest, Plan, Table};
+pub use plan::{Array, Bindings, DirectBuffer, Entries, Guest, Inputs, Plan, Table};
 pub use refusal::{Cause, Refusal};
-pub use state::{Compute, Emitter, Geometry, Hull, Linkage, Pixel, Primitive, Shader, Stage, State};
+pub use state::{Assist, Compute, Emitter, Geometry, Hull, Linkage, Pixel, Primitive, Shader, Stage, State};
 
 /// What a translation may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -218,6 +218,7 @@ impl<'a> Translator<'a> {
             local_size: waves.local_size(role.threads().unwrap_or([1; 3])),
             mesh: mesh_of(role, &shared, &waves)?,
             depth_control: if let Role::Pixel(pixel) = role { pixel.control } else { 0 },
+            is_expanded: matches!(role, Role::Pixel(pixel) if pixel.is_expanded),
             only_colors,
             loop_limit: options.loop_limit,
             keeps_denormals: findings.keeps_denormals,
@@ -241,6 +242,11 @@ impl<'a> Translator<'a> {
             writes_anywhere,
             varyings: module.varyings.into_iter().map(|(varying, _)| varying).collect(),
             fetches_indices: matches!(role, Role::Vertex(geometry) if geometry.outputs.needs_primitives()),
+            host_vertices: if let Role::Vertex(geometry) = role {
+                geometry.outputs.host_vertices()
+            } else {
+                0
+            },
             color_outputs: module.color_outputs,
             code: Vec::new(),
             instructions: 0,

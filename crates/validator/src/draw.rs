@@ -17,8 +17,6 @@ pub struct DrawState {
     pub non_solid_fill: bool,
     /// Lines are drawn, with a width other than 1.
     pub wide_lines: bool,
-    /// Lines are drawn stippled.
-    pub line_stipple: bool,
     /// Depth is clamped to the viewport's range.
     pub depth_clamp: bool,
     /// Depth is both clipped and clamped, or neither.
@@ -68,7 +66,6 @@ impl DrawState {
             (self.independent_blend, Subject::IndependentBlend, Feature::IndependentBlend),
             (self.non_solid_fill, Subject::NonSolidFill, Feature::FillModeNonSolid),
             (self.wide_lines, Subject::WideLines, Feature::WideLines),
-            (self.line_stipple, Subject::LineStipple, Feature::StippledBresenhamLines),
             (self.depth_clamp, Subject::DepthClamp, Feature::DepthClamp),
             (self.depth_clip_apart_from_clamp, Subject::DepthClip, Feature::DepthClipEnable),
             (self.negative_one_to_one, Subject::NegativeOneToOne, Feature::DepthClipControl),

@@ -39,8 +39,6 @@ pub enum Subject {
     NonSolidFill,
     #[error("a line width other than 1")]
     WideLines,
-    #[error("line stipple")]
-    LineStipple,
     #[error("depth clamping")]
     DepthClamp,
     #[error("depth clipping that is set apart from clamping")]

@@ -55,7 +55,6 @@ impl Subject {
             Self::IndependentBlend => &CbTargetMask::ROW,
             Self::NonSolidFill | Self::ProvokingVertexLast => &PaSuScModeCntl::ROW,
             Self::WideLines => &PaSuLineCntl::ROW,
-            Self::LineStipple => &PaScLineStipple::ROW,
             Self::DepthClamp => &DbRenderOverride::ROW,
             Self::DepthClip | Self::NegativeOneToOne => &PaClClipCntl::ROW,
             Self::DepthBounds => &DbDepthControl::ROW,

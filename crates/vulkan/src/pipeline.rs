@@ -201,9 +201,6 @@ impl RasterExtensions {
         }
         if modes.lines != vk::LineRasterizationModeEXT::DEFAULT {
             self.lines.line_rasterization_mode = modes.lines;
-            self.lines.stippled_line_enable = modes.stipple.is_some().into();
-            (self.lines.line_stipple_factor, self.lines.line_stipple_pattern) =
-                modes.stipple.unwrap_or_default();
             raster = raster.push_next(&mut self.lines);
         }
         raster

@@ -250,7 +250,8 @@ impl Draw {
     fn translate(&self, options: &Options) -> Result<[Translation; 2], Refusal> {
         let (registers, mut memory) = (self.registers(), Programs(self.code.clone()));
         let pixel = translate(&Shader::pixel(&registers, self.primitive), &registers, &mut memory, options)?;
-        let linkage = Linkage { primitive: self.primitive, varyings: &pixel.varyings, remap_position: false };
+        let linkage =
+            Linkage { primitive: self.primitive, varyings: &pixel.varyings, assist: Default::default() };
         let geometry = translate(&Shader::geometry(&registers, &linkage)?, &registers, &mut memory, options)?;
         Ok([geometry, pixel])
     }

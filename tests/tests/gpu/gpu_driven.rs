@@ -103,13 +103,6 @@ fn predicated(machine: &mut Machine, opcode: Opcode, body: &[u32]) {
     machine.raw(&[header.with_predicate(true).0]).raw(body);
 }
 
-#[track_caller]
-fn expect_rows(machine: &mut Machine, target: &Image, rows: &[&str]) {
-    machine.run();
-    let rows: Vec<_> = rows.iter().copied().chain(["........"; 8]).take(8).collect();
-    assert_eq!(machine.picture(target), rows.join(" "));
-}
-
 #[test]
 fn a_multi_draw_takes_its_count_and_arguments_from_a_shader() {
     on_both_paths(0, |machine| {
@@ -117,7 +110,7 @@ fn a_multi_draw_takes_its_count_and_arguments_from_a_shader() {
         let table = by_shader(machine, &[12, 1, 0, 0, 9, 6, 2, 18, 1, 9, 6, 0, 0, 0, 9, 48, 8, 0, 0, 9]);
         let count = by_shader(machine, &[3]);
         multi_draw(machine, Opcode::DrawIndirectMulti, table, [4, 20], Some(count));
-        expect_rows(machine, &target, &["11......", "...2....", "...2...."]);
+        machine.expect_rows(&target, &["11......", "...2....", "...2...."]);
     });
 }
 
@@ -129,7 +122,7 @@ fn a_later_draw_sees_the_user_data_of_the_last_indirect_one() {
         multi_draw(machine, Opcode::DrawIndirectMulti, table, [2, 16], None);
         multi_draw(machine, Opcode::DrawIndirectMulti, table, [1, 16], Some(none));
         machine.instances(2).draw(12);
-        expect_rows(machine, &target, &["1.......", "..22....", "..22...."]);
+        machine.expect_rows(&target, &["1.......", "..22....", "..22...."]);
     });
 }
 
@@ -142,7 +135,7 @@ fn registers_that_an_indirect_draw_wrote_are_waited_for_when_a_packet_reads_them
         machine.packet(Opcode::SetBase, &[&[1], &table.pointer()[..]].concat());
         machine.packet(Opcode::DrawIndirect, &[0, vertex, instance, AUTO_INDEX]);
         machine.packet(Opcode::CopyData, &[REGISTER_TO_MEMORY, register, 0, low, high]).draw(12);
-        expect_rows(machine, &target, &["........", ".....11.", ".....11."]);
+        machine.expect_rows(&target, &["........", ".....11.", ".....11."]);
         assert_eq!(machine.read::<u32>(seen), [30]);
     });
 }
@@ -159,10 +152,10 @@ fn indexed_indirect_draws_read_zeroes_past_their_buffer() {
             (IndexType::U32, machine.buffer(&indices.map(u32::from))),
         ] {
             let target = columns(machine);
-            let table = by_shader(machine, &[6, 1, 2, 6, 0, 600, 1, 8, 24, 1]);
-            index_buffer(machine, buffer, kind, 13);
+            let table = by_shader(machine, &[6, 1, 1, 6, 0, 600, 1, 7, 24, 1]);
+            index_buffer(machine, Buffer { address: buffer.address + kind.bytes(), ..buffer }, kind, 12);
             multi_draw(machine, Opcode::DrawIndexIndirectMulti, table, [2, 20], None);
-            expect_rows(machine, &target, &[".1......", "....22.."]);
+            machine.expect_rows(&target, &[".1......", "....22.."]);
         }
     });
 }
@@ -179,7 +172,7 @@ fn indices_that_a_shader_wrote_restart_an_indirect_strip() {
             machine.set(VgtMultiPrimIbResetIndx(restart.into()));
             index_buffer(machine, indices, IndexType::U16, 10);
             multi_draw(machine, Opcode::DrawIndexIndirectMulti, table, [1, 20], None);
-            expect_rows(machine, &target, &["1.1....."]);
+            machine.expect_rows(&target, &["1.1....."]);
         }
     });
 }
@@ -191,7 +184,7 @@ fn quads_that_the_cpu_must_list_wait_for_their_arguments() {
         let table = by_shader(machine, &[4, 1, 0, 6, 0]);
         index_buffer(machine.topology(Topology::Quads), indices, IndexType::U16, 4);
         multi_draw(machine, Opcode::DrawIndexIndirectMulti, table, [1, 20], None);
-        expect_rows(machine, &target, &[".11....."]);
+        machine.expect_rows(&target, &[".11....."]);
     });
 }
 
@@ -204,7 +197,7 @@ fn a_draw_takes_its_count_from_a_filled_size() {
         machine.packet(Opcode::CopyData, &[MEMORY_TO_REGISTER, low, high, filled, 0]);
         machine.set(VgtStrmoutDrawOpaqueOffset(8)).set(VgtStrmoutDrawOpaqueVertexStride(12));
         machine.instances(2).packet(Opcode::DrawIndexAuto, &[0, OPAQUE]);
-        expect_rows(machine, &target, &["111.....", "111....."]);
+        machine.expect_rows(&target, &["111.....", "111....."]);
     });
 }
 
@@ -272,7 +265,7 @@ fn draw_under_predicates(machine: &mut Machine) {
         predicated(machine, Opcode::DrawIndexAuto, &[6, AUTO_INDEX]);
     }
     machine.set_at(5, SpiShaderUserDataGs(1)).draw(6);
-    expect_rows(machine, &target, &["1.1.1.1.", ".......1"]);
+    machine.expect_rows(&target, &["1.1.1.1.", ".......1"]);
 }
 
 #[test]
@@ -295,7 +288,7 @@ fn dispatches_and_indirect_work_follow_a_predicate() {
             predicated(machine, Opcode::DispatchDirect, &[groups, 1, 1, START_COMPUTE]);
             predicated(machine, Opcode::DispatchIndirect, &[low + 32, high, START_COMPUTE]);
         }
-        expect_rows(machine, &target, &["1......."]);
+        machine.expect_rows(&target, &["1......."]);
         assert_eq!(machine.read::<u32>(total), [13]);
     });
 }
@@ -327,7 +320,7 @@ fn commands_that_a_shader_wrote_are_the_ones_run() {
         written.set_at(4, SpiShaderUserDataGs(12)).instances(2).draw(12);
         let buffer = by_shader(&mut machine, written.words());
         machine.call(written.at(buffer.address));
-        expect_rows(&mut machine, &target, &["..11....", "..11...."]);
+        machine.expect_rows(&target, &["..11....", "..11...."]);
     }
 }
 

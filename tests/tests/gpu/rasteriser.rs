@@ -182,11 +182,8 @@ fn state_that_vulkan_cannot_match_is_refused_by_name() {
     type Change = fn(&mut Machine);
     let cases: [(Change, &str); 4] = [
         (|machine| _ = machine.set(PaScCliprectRule(0x5555)), "clip rectangle"),
-        (|machine| _ = machine.set(PaClClipCntl(0).with_zclip_far_disable(true)), "near and far"),
-        (
-            |machine| _ = machine.set(PaSuScModeCntl(0).with_poly_mode(1).with_polymode_back_ptype(2)),
-            "polygon mode",
-        ),
+        (|machine| _ = machine.set(PaClVsOutCntl(0).with_use_vtx_kill_flag(true)), "kill flag"),
+        (|machine| _ = machine.set(PaClVsOutCntl(0).with_use_vtx_line_width(true)), "line width"),
         (|machine| _ = machine.set(CbBlendControl(0).with_enable(true).with_color_comb_fcn(2)), "minimum"),
     ];
     for (change, name) in cases {
@@ -212,22 +209,4 @@ fn the_generated_parameter_follows_the_others_and_places_a_pixel_in_its_point() 
     machine.set(PaSuPointSize(0).with_width(32).with_height(32));
     machine.draw_vertices(&[Vertex::at(2.0, 2.0)]).run();
     assert_eq!(machine.picture(&target), rows(&["1357"; 4]));
-}
-
-#[test]
-fn a_point_or_a_line_larger_than_the_device_draws_is_refused() {
-    let mut machine = Machine::new();
-    let target = machine.color_target(Shape::COLOR);
-    let ends = [Vertex::at(2.0, 2.0), Vertex::at(6.0, 2.0)];
-    machine.flat_pixel_shader().topology(Topology::Points).set(PaSuPointSize(0x8_0008));
-    machine.draw_vertices(&ends);
-    machine.run();
-    machine.paint(&target, |_| [0.0f32; 4]);
-    machine.set(PaSuPointSize(u32::MAX));
-    machine.draw_vertices(&ends);
-    machine.topology(Topology::Lines).set(PaSuLineCntl(0).with_width(0xffff));
-    machine.draw_vertices(&ends);
-    let reasons = format!("{:?}", machine.run_unchecked().skipped);
-    assert!(reasons.contains("pointSizeRange") && reasons.contains("lineWidthRange"), "{reasons}");
-    machine.expect(&target, |_| [0.0f32; 4]);
 }

@@ -12,7 +12,7 @@ use puck_memory::AddressSpace;
 use puck_recompiler::{
     Bindings, Guest, Linkage, Options, Refusal, Shader, Stage, Translation, translate, translate_listing,
 };
-use puck_vulkan::{draw_primitive, remaps_position, runs_pixel_shader};
+use puck_vulkan::{assist, draw_primitive, pixel_shader};
 
 /// Guest memory as the recompiler reads it.
 pub struct Memory<'a>(pub &'a AddressSpace);
@@ -124,12 +124,11 @@ fn shaders_of(
     for shader in [Shader::hull(registers)?, Shader::emitter(registers, primitive)?].into_iter().flatten() {
         visit(shader);
     }
+    let assist = assist(registers, primitive.rasterised(registers), enabled);
     let pixel =
-        runs_pixel_shader(registers).then(|| Shader::pixel(registers, primitive.rasterised(registers)));
-    let pixel = pixel.and_then(&mut *visit);
-    let remap_position = remaps_position(registers, enabled);
+        pixel_shader(registers, primitive.rasterised(registers), assist.expands).and_then(&mut *visit);
     let varyings = pixel.as_ref().map_or(&[][..], |pixel| &pixel.varyings);
-    visit(Shader::geometry(registers, &Linkage { primitive, varyings, remap_position })?);
+    visit(Shader::geometry(registers, &Linkage { primitive, varyings, assist })?);
     Ok(())
 }
 

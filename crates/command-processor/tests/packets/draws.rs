@@ -59,6 +59,23 @@ fn a_multi_draw_stops_at_the_count_in_memory() {
 }
 
 #[test]
+fn a_mesh_dispatch_is_a_draw_of_one_vertex_for_each_workgroup() {
+    let mut rig = Rig::new();
+    rig.put(0, &[2, 3, 4, 0, 5, 0, 1, 0, 7, 1, 2, 0, 9, 9, 9]);
+    rig.put(0x100, &[3]);
+    let body = [0, 0x90_008d, 0xc000_0000, 4, LOW + 0x100, HIGH, 16, 2];
+    rig.run(
+        commands()
+            .packet(Opcode::SetBase, &[1, LOW, HIGH])
+            .instances(6)
+            .packet(Opcode::DispatchMeshIndirectMulti, &body),
+    );
+    let (draw, registers) = &rig.backend.draws[1];
+    assert_eq!((draw.instances, &registers.user_data(UserData::Gs)[1..5]), (1, &[7, 1, 2, 2][..]));
+    assert_eq!(rig.drawn(), [24, 14]);
+}
+
+#[test]
 fn streamout_offsets_are_saved_restored_and_drawn_from() {
     let mut rig = Rig::new();
     rig.run(

@@ -239,6 +239,8 @@ pub enum Input {
     SampleMask,
     Layer,
     PointCoord(u8),
+    /// How many pixels along its strip a line has come.
+    Stipple,
     /// The weight of a triangle's second or third vertex.
     Barycentric(Weights, u8),
     Varying {
@@ -253,12 +255,18 @@ pub enum Input {
 pub enum Output {
     Position,
     PointSize,
+    /// A bit for each edge of the triangle that may be outlined. Never reaches the host.
+    Edges,
     Layer,
     ViewportIndex,
     ClipDistance(u8),
     CullDistance(u8),
     Varying(u8),
-    Color { location: u8, second: bool, signed: bool },
+    Color {
+        location: u8,
+        second: bool,
+        signed: bool,
+    },
     Depth,
     Stencil,
     SampleMask,

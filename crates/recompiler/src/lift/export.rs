@@ -6,16 +6,12 @@ use puck_isa::{Export, Instruction, Operand};
 use super::memory::Element;
 use super::variables::Variable;
 use super::{Lifter, Result, Role, wrong_stage};
-use crate::Cause;
 use crate::ir::Node;
 
 pub(super) const DEPTH: u8 = 8;
 pub(super) const POSITION: u8 = 12;
 pub(super) const PRIMITIVE: u8 = 20;
 pub(super) const PARAMETER: u8 = 32;
-
-/// The bits of a primitive export that say which edges of a triangle are outlined.
-pub(super) const EXPORTED_EDGES: u32 = 0x2008_0200;
 
 /// Values of SPI_SHADER_COL_FORMAT and SPI_SHADER_Z_FORMAT.
 mod format {
@@ -50,14 +46,6 @@ impl<'b> Lifter<'b, '_> {
                     None if target == DEPTH => self.decode_export(given, pixel.depth_format, false),
                     _ => return Ok(()),
                 }
-            }
-            Role::Vertex(geometry) | Role::Workgroup(geometry)
-                if target == PRIMITIVE
-                    && geometry.group.edge_flags
-                    && given[0]
-                        .is_some_and(|primitive| !primitive.bits().known().ones & EXPORTED_EDGES != 0) =>
-            {
-                return Err(Cause::Unsupported("hiding edges by their flags"));
             }
             _ if fields.compressed => self.decode_export(given, format::FP16, false),
             _ => given,

@@ -9,6 +9,9 @@ use super::{Global, Result, Writer};
 use crate::ir::{Input, Interpolation, Op, Position, Type, Weights};
 use crate::{Cause, Varying};
 
+const ON_SCREEN: Interpolation =
+    Interpolation::Weighted(Weights { perspective: false, position: Position::Center });
+
 impl Writer<'_> {
     /// The variable of a built-in.
     pub(super) fn built_in(&mut self, which: BuiltIn, class: StorageClass, contents: Word) -> Word {
@@ -34,6 +37,10 @@ impl Writer<'_> {
             }
             Input::VertexSlot(_) | Input::PrimitiveId => {
                 return Err(Cause::Unsupported("the primitive id in a vertex shader"));
+            }
+            Input::Stipple => return self.varying(Varying::Stipple, ON_SCREEN, &[0]),
+            Input::PointCoord(axis) if self.target.is_expanded => {
+                return self.varying(Varying::Sprite, ON_SCREEN, &[axis]);
             }
             Input::VertexIndex => (BuiltIn::VertexIndex, kind, None),
             Input::InstanceIndex => (BuiltIn::InstanceIndex, kind, None),
@@ -82,7 +89,7 @@ impl Writer<'_> {
     /// Declares the host's barycentrics and per-vertex inputs, if it has them. Without them, the
     /// vertex module passes the same values as varyings.
     fn declare_barycentrics(&mut self) -> bool {
-        let enabled = self.target.enabled.has(Feature::FragmentShaderBarycentric);
+        let enabled = self.target.enabled.has(Feature::FragmentShaderBarycentric) && !self.target.is_expanded;
         if enabled {
             self.capability(Capability::FragmentBarycentricKHR);
         }
@@ -107,6 +114,12 @@ impl Writer<'_> {
 
     /// Loads the float at `indices`. Each way that a value is interpolated has a location of its own.
     fn varying(&mut self, varying: Varying, interpolation: Interpolation, indices: &[u8]) -> Result<Word> {
+        let varying = match (varying, interpolation) {
+            (Varying::Parameter(parameter), Interpolation::Flat) if self.target.is_expanded => {
+                Varying::Provoking(parameter)
+            }
+            _ => varying,
+        };
         let indices: Vec<_> = indices.iter().map(|&index| self.word(index.into())).collect();
         if matches!(interpolation, Interpolation::Weighted(Weights { position: Position::Sample, .. })) {
             self.require(

@@ -44,6 +44,8 @@ pub(crate) struct Target<'a> {
     pub mesh: Option<Mesh>,
     /// DB_SHADER_CONTROL, for a pixel shader.
     pub depth_control: u32,
+    /// The host's primitives are not the guest's, so what it says of them is of no use.
+    pub is_expanded: bool,
     /// The shader has a use for denormal singles.
     pub keeps_denormals: bool,
     /// A pixel shader makes colours and nothing else, so no result depends on when it is tested.

@@ -24,6 +24,7 @@ impl Writer<'_> {
         let pointer = match output {
             Output::Position => self.built_in(BuiltIn::Position, OUTPUT, contents),
             Output::PointSize => self.built_in(BuiltIn::PointSize, OUTPUT, contents),
+            Output::Edges => return Ok(()),
             Output::Layer => self.built_in(BuiltIn::Layer, OUTPUT, contents),
             Output::ViewportIndex => self.built_in(BuiltIn::ViewportIndex, OUTPUT, contents),
             Output::Depth => self.built_in(BuiltIn::FragDepth, OUTPUT, contents),

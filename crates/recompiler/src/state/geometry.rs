@@ -43,9 +43,9 @@ impl Primitive {
     /// Whether the rasteriser draws `self` as points, by nature or by the polygon mode of a side that shows.
     pub fn becomes_points(self, registers: &Registers) -> bool {
         let modes = registers.get::<PaSuScModeCntl>();
-        let shown =
-            if modes.cull_front() { modes.polymode_back_ptype() } else { modes.polymode_front_ptype() };
-        self == Self::Point || self == Self::Triangle && modes.poly_mode() != 0 && shown == 0
+        let shown = !modes.cull_front() && modes.polymode_front_ptype() == 0
+            || !modes.cull_back() && modes.polymode_back_ptype() == 0;
+        self == Self::Point || self == Self::Triangle && modes.poly_mode() != 0 && shown
     }
 
     /// What reaches the rasteriser when the draw supplies `self`.
@@ -73,8 +73,20 @@ pub struct Linkage<'a> {
     pub primitive: Primitive,
     /// The pixel shader's [`Translation::varyings`](crate::Translation::varyings).
     pub varyings: &'a [Varying],
+    /// What the module does in the rasteriser's stead.
+    pub assist: Assist,
+}
+
+/// What the host's fixed functions cannot do as the guest's do, and a module therefore must.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Assist {
     /// Apply [`Supplied::PositionScale`](crate::Supplied::PositionScale) and its offset.
-    pub remap_position: bool,
+    pub remaps_position: bool,
+    /// Clip at the near plane, and at the far one.
+    pub clips_depth: [bool; 2],
+    /// Make filled triangles of every point, line and polygon, and cull and bias them. The pixel shader must be
+    /// [`Shader::expanded`].
+    pub expands: bool,
 }
 
 /// What a vertex or primitive shader is given, and which of its exports count.
@@ -99,16 +111,19 @@ pub(crate) struct PerPrimitive {
     pub parameters: u32,
     /// A second dword, with the layer and the viewport.
     pub has_payload: bool,
+    /// The flags that say which of a triangle's edges are outlined.
+    pub has_edges: bool,
 }
 
 impl PerPrimitive {
-    fn new(registers: &Registers) -> Self {
+    fn new(registers: &Registers, has_edges: bool) -> Self {
         let inputs = registers.get::<SpiPsInControl>();
         let own = (inputs.num_interp()..32).take(inputs.num_prim_interp() as usize);
         let bit = |input: u32| 1 << (registers.at::<SpiPsInputCntl>(input as usize).offset() % 32);
         Self {
             parameters: own.map(bit).fold(0, |all, one| all | one),
             has_payload: registers.get::<VgtDrawPayloadCntl>().en_prim_payload(),
+            has_edges,
         }
     }
 
@@ -141,7 +156,13 @@ impl Geometry {
     pub(crate) fn may_be_plain(&self) -> bool {
         let streams = matches!(self.front, Front::Legacy(Legacy { streams: true, .. }));
         let is_dealt = matches!(self.group.source, Source::Launched | Source::Shared { .. });
-        self.group.invocations.is_none() && !is_dealt && !streams && !self.per_primitive.is_used()
+        // An expanded line or triangle would run the program dozens of times.
+        let is_expanded = self.outputs.assist.expands && self.outputs.primitive != Primitive::Point;
+        self.group.invocations.is_none()
+            && !is_expanded
+            && !is_dealt
+            && !streams
+            && !self.per_primitive.is_used()
     }
 
     /// The threads of a workgroup, in whole waves.
@@ -206,7 +227,7 @@ impl Geometry {
             exports,
             least_threads: 0,
             mesh: true,
-            per_primitive: PerPrimitive::new(registers),
+            per_primitive: PerPrimitive::new(registers, group.edge_flags && linkage.assist.expands),
             outputs: Outputs::new(registers, linkage),
         }
     }
@@ -266,7 +287,10 @@ impl Geometry {
             exports: [group.threads(), group.primitives],
             least_threads: 0,
             mesh: true,
-            per_primitive: PerPrimitive::default(),
+            per_primitive: PerPrimitive {
+                has_edges: linkage.assist.expands && outputs.primitive == Primitive::Triangle,
+                ..PerPrimitive::default()
+            },
             outputs,
         }
     }
@@ -284,10 +308,10 @@ pub(crate) struct Outputs {
     pub control: u32,
     /// PA_CL_VTE_CNTL, but for the viewport's own fields.
     pub position_format: u32,
-    /// The user planes that the position is clipped against.
-    pub clip_planes: u8,
+    /// Of PA_CL_CLIP_CNTL, the fields that say which planes clip, and where they are.
+    pub clip_control: u32,
     pub clipping: bool,
-    pub remap_position: bool,
+    pub assist: Assist,
 }
 
 impl Shader {
@@ -330,23 +354,27 @@ impl Shader {
 }
 
 impl Outputs {
+    /// The host's vertices for each primitive.
+    pub fn host_vertices(&self) -> u32 {
+        match (self.primitive, self.assist.expands) {
+            (Primitive::Triangle, true) => 18,
+            (Primitive::Rectangle, _) | (_, true) => 6,
+            (primitive, false) => primitive.vertices(),
+        }
+    }
+
     /// Whether a host vertex must know its place in its primitive.
     pub fn needs_primitives(&self) -> bool {
-        self.primitive == Primitive::Rectangle
+        self.host_vertices() != self.primitive.vertices()
             || self.varyings.iter().any(|varying| !matches!(varying, Varying::Parameter(_)))
     }
 
     fn new(registers: &Registers, linkage: &Linkage<'_>) -> Self {
         let clip = registers.get::<PaClClipCntl>();
         let viewport = registers.get::<PaClVteCntl>();
-        let planes = [
-            clip.ucp_ena_0(),
-            clip.ucp_ena_1(),
-            clip.ucp_ena_2(),
-            clip.ucp_ena_3(),
-            clip.ucp_ena_4(),
-            clip.ucp_ena_5(),
-        ];
+        let planes = PaClClipCntl(0x3f)
+            .with_ucp_cull_only_ena(true)
+            .with_dx_clip_space_def(linkage.assist.clips_depth[0]);
         let format = PaClVteCntl(0)
             .with_vtx_xy_fmt(viewport.vtx_xy_fmt())
             .with_vtx_z_fmt(viewport.vtx_z_fmt())
@@ -358,9 +386,9 @@ impl Outputs {
             varyings: linkage.varyings.into(),
             control: registers.get::<PaClVsOutCntl>().0,
             position_format: format.0,
-            clip_planes: planes.iter().rev().fold(0, |mask, &enabled| mask << 1 | u8::from(enabled)),
+            clip_control: clip.0 & planes.0,
             clipping: !clip.clip_disable(),
-            remap_position: linkage.remap_position,
+            assist: linkage.assist,
         }
     }
 }

@@ -13,8 +13,8 @@ use puck_hardware::registers::{Registers, UserData};
 use serde::{Deserialize, Serialize};
 
 pub use compute::Compute;
+pub use geometry::{Assist, Geometry, Linkage, Primitive};
 pub(crate) use geometry::{Front, Legacy, Outputs};
-pub use geometry::{Geometry, Linkage, Primitive};
 pub(crate) use group::{Group, Source};
 pub use pixel::Pixel;
 pub(crate) use pixel::{Attribute, Target};

@@ -17,6 +17,10 @@ pub struct Pixel {
     pub(crate) attributes: [Attribute; 32],
     /// SPI_INTERP_CONTROL_0 if points are drawn as sprites, else 0.
     pub(crate) sprite: u32,
+    /// See [`Assist::expands`](crate::Assist::expands).
+    pub(crate) is_expanded: bool,
+    /// The shader leaves out the pixels that the line stipple does.
+    pub(crate) stipples: bool,
     /// Positions count from the pixel's corner, not its centre.
     pub(crate) corner_position: bool,
     /// The facing input is an integer, not a signed float.
@@ -65,6 +69,15 @@ pub(crate) struct Target {
 }
 
 impl Shader {
+    /// The same pixel shader for primitives that are [expanded](crate::Assist::expands), and perhaps stippled.
+    #[must_use]
+    pub fn expanded(mut self, stipples: bool) -> Self {
+        if let Stage::Pixel(pixel) = &mut self.state.stage {
+            (pixel.is_expanded, pixel.stipples) = (true, stipples);
+        }
+        self
+    }
+
     /// The pixel shader of a draw that rasterises `primitive`.
     pub fn pixel(registers: &Registers, primitive: Primitive) -> Self {
         let first = registers.get::<SpiShaderPgmRsrc1Ps>();
@@ -78,6 +91,8 @@ impl Shader {
             input_layout: registers.get::<SpiPsInputAddr>().0,
             attributes: attributes(registers, points, sprites),
             sprite: if sprites { interpolation.0 } else { 0 },
+            is_expanded: false,
+            stipples: false,
             corner_position: barycentrics.pos_float_ulc(),
             integer_facing: barycentrics.front_face_all_bits(),
             targets: targets(registers),

@@ -87,7 +87,7 @@ fn random_instructions_never_panic() {
             registers.set_at(at, ComputeUserData(word));
             registers.set_at(at, SpiShaderUserDataPs(word));
         }
-        let linkage = Linkage { primitive: Primitive::Triangle, varyings: &[], remap_position: false };
+        let linkage = Linkage { primitive: Primitive::Triangle, varyings: &[], assist: Default::default() };
         let shader = match stage {
             0 => Shader::compute(registers).unwrap(),
             1 => Shader::pixel(registers, Primitive::Triangle),

@@ -39,7 +39,7 @@ fn topology(registers: &Registers) -> Result<Topology> {
 /// Whether the draw's triangles are cut from polygons, whose inner edges an outline must not show.
 pub(crate) fn has_inner_edges(registers: &Registers) -> bool {
     let stages = registers.get::<VgtShaderStagesEn>();
-    let is_cut = matches!(topology(registers), Ok(Topology::Quads | Topology::QuadStrip | Topology::Polygon));
+    let is_cut = topology(registers).is_ok_and(Topology::is_cut);
     is_cut && !stages.gs_en() && !stages.hs_en()
 }
 
@@ -93,8 +93,8 @@ pub(crate) struct Vertices {
     pub primitives: u32,
     /// What the reader adds to each index.
     pub offset: u32,
-    /// See [`puck_recompiler::Supplied::PrimitiveShift`].
-    pub id_shift: u32,
+    /// See [`puck_recompiler::Supplied::Polygons`].
+    pub polygons: Option<Span>,
 }
 
 impl Vertices {
@@ -179,6 +179,19 @@ impl Rules {
         topology && self.bounds == (0..=u32::MAX) && draw.indices.is_none_or(indices)
     }
 
+    /// Makes the table of [`puck_recompiler::Supplied::Polygons`].
+    fn list_polygons(&self, indices: &[u32], table: &mut Vec<u32>) {
+        table.clear();
+        let mut id = 0;
+        for vertices in indices.split(|&index| Some(index) == self.restart).map(|run| run.len() as u32) {
+            for triangle in 0..self.topology.count(vertices) {
+                let corners = self.topology.corners(triangle, vertices, self.provoking_last);
+                table.push(id << 3 | self.topology.inner_edges(corners, vertices));
+                id += u32::from(self.topology.ends_polygon(triangle, vertices));
+            }
+        }
+    }
+
     /// Appends the final index of each vertex of each primitive.
     fn list(&self, indices: &[u32], list: &mut Vec<u32>) {
         let (first, step) = match (self.topology.primitive(), self.primitive) {
@@ -215,6 +228,7 @@ pub(crate) fn host_assembly(
 pub(crate) struct Assembler {
     indices: Vec<u32>,
     list: Vec<u32>,
+    polygons: Vec<u32>,
 }
 
 impl Assembler {
@@ -237,12 +251,16 @@ impl Assembler {
                 count: draw.count,
                 primitives: if topology.is_list() { draw.count / each } else { topology.count(draw.count) },
                 offset,
-                id_shift: 0,
+                polygons: None,
             });
         }
         self.read_indices(executor, draw)?;
         self.list.clear();
         rules.list(&self.indices, &mut self.list);
+        let has_polygons = topology.is_cut() && reader == Reader::Module;
+        if has_polygons {
+            rules.list_polygons(&self.indices, &mut self.polygons);
+        }
         let count = self.list.len() as u32;
         Ok(Vertices {
             each,
@@ -251,7 +269,9 @@ impl Assembler {
             count,
             primitives: count / each,
             offset: 0,
-            id_shift: topology.id_shift(),
+            polygons: has_polygons
+                .then(|| executor.context.upload(bytemuck::cast_slice(&self.polygons)))
+                .transpose()?,
         })
     }
 

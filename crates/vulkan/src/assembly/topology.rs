@@ -97,13 +97,25 @@ impl Topology {
         }
     }
 
-    /// What a primitive's place in the draw is shifted right by to make its id.
-    pub fn id_shift(self) -> u32 {
-        match self {
-            Quads | QuadStrip => 1,
-            Polygon => u32::BITS - 1,
-            _ => 0,
-        }
+    /// Whether the triangles are cut from quads or polygons.
+    #[inline]
+    pub fn is_cut(self) -> bool {
+        matches!(self, Quads | QuadStrip | Polygon)
+    }
+
+    /// Whether triangle `i` of a run is the last of its quad or polygon.
+    pub fn ends_polygon(self, i: u32, vertices: u32) -> bool {
+        if self == Polygon { i + 1 == self.count(vertices) } else { i % 2 == 1 }
+    }
+
+    /// A bit for each corner from which the triangle's edge runs through its quad or polygon.
+    pub fn inner_edges(self, corners: [u32; 6], vertices: u32) -> u32 {
+        let is_inner = |from: u32, to: u32| match self {
+            Quads => from.abs_diff(to) == 2,
+            QuadStrip => from.abs_diff(to) == 3,
+            _ => (from + 1) % vertices != to,
+        };
+        (0..3).map(|at| u32::from(is_inner(corners[at], corners[(at + 1) % 3])) << at).sum()
     }
 
     /// Where in a run of `vertices` the vertices of primitive `i` are.

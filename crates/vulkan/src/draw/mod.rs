@@ -1,10 +1,12 @@
 //! Draws: from the registers to targets, state and stages.
 
 mod output;
+mod repeat;
+mod stipple;
 
 use puck_command_processor::Draw;
 use puck_hardware::registers::{Dirty, Registers};
-use puck_recompiler::{Linkage, Primitive, Shader};
+use puck_recompiler::{Assist, Linkage, Primitive, Shader};
 
 pub(crate) use output::{HostDraw, Output};
 
@@ -34,6 +36,8 @@ const VERTEX_STATE: Dirty = Dirty::VERTEX_SHADER.union(Dirty::RASTER);
 pub(crate) struct Graphics {
     /// Nothing if the last draw was refused, or the registers may be others.
     last: Option<Last>,
+    /// Whether the last draw had late registers.
+    was_late: bool,
     pub vertex: Option<Stage>,
     pub pixel: Option<Stage>,
     pub output: Output,
@@ -48,8 +52,8 @@ struct Last {
     primitive: Primitive,
     pixel: Option<Program>,
     vertex: Program,
-    /// The pixel module, and whether positions are remapped.
-    linkage: (Option<u64>, bool),
+    /// The pixel module, and what the vertex module does for the rasteriser.
+    linkage: (Option<u64>, Assist),
     epoch: u64,
 }
 
@@ -79,9 +83,14 @@ impl Graphics {
     /// Binds the targets, and makes the last stages and the state ready for a draw.
     #[inline]
     pub fn update(&mut self, executor: &mut Executor, registers: &mut Registers) -> Result<()> {
-        let primitive = primitive(registers)?;
+        if self.repeat(executor, registers)? { Ok(()) } else { self.update_state(executor, registers) }
+    }
+
+    fn update_state(&mut self, executor: &mut Executor, registers: &mut Registers) -> Result<()> {
+        executor.surfaces.forget_targets();
+        let (last, primitive) = (self.last.take(), primitive(registers)?);
+        let last = last.filter(|last| last.primitive == primitive);
         let targets = Targets::new(&mut executor.context, &mut executor.surfaces, registers)?;
-        let last = self.last.take().filter(|last| last.primitive == primitive);
         let dirty = registers.take_dirty(!COMPUTE) | if last.is_some() { Dirty::NONE } else { !COMPUTE };
         self.last = Some(self.prepare(executor, registers, (primitive, targets), last, dirty)?);
         Ok(())
@@ -97,13 +106,18 @@ impl Graphics {
         last: Option<Last>,
         dirty: Dirty,
     ) -> Result<Last> {
+        let rasterised = primitive.rasterised(registers);
+        let expands = match last {
+            Some(last) if !dirty.intersects(state::EXPANSION) => last.linkage.1.expands,
+            _ => state::expands(registers, rasterised, &executor.context.device.enabled),
+        };
+        let last = last.filter(|last| last.linkage.1.expands == expands);
         let epoch = executor.context.epoch();
         let is_stale = |others: Dirty| !others.contains(dirty) || last.is_none_or(|last| last.epoch != epoch);
-        let rasterised = primitive.rasterised(registers);
         let pixel = match last {
             Some(last) if !dirty.intersects(PIXEL_STATE | Dirty::VERTEX_SHADER) => last.pixel,
-            _ => state::runs_pixel_shader(registers)
-                .then(|| executor.shaders.program(Shader::pixel(registers, rasterised))),
+            _ => state::pixel_shader(registers, rasterised, expands)
+                .map(|shader| executor.shaders.program(shader)),
         };
         match pixel {
             Some(program) if is_stale(GEOMETRY_DATA) => {
@@ -118,16 +132,16 @@ impl Graphics {
             executor,
             registers,
             dirty,
-            &Setting { targets, primitive: rasterised, outputs },
+            &Setting { targets, primitive: rasterised, expands, outputs },
         )?;
 
-        let linkage = (self.pixel.as_ref().map(|stage| stage.module.id), self.output.remaps_position());
+        let linkage = (self.pixel.as_ref().map(|stage| stage.module.id), self.output.assist());
         let kept = last.filter(|last| last.linkage == linkage && !dirty.intersects(VERTEX_STATE));
         let vertex = match kept {
             Some(last) => last.vertex,
             None => {
                 let varyings = translation.map_or(&[][..], |translation| &translation.varyings);
-                let linkage = Linkage { primitive, varyings, remap_position: linkage.1 };
+                let linkage = Linkage { primitive, varyings, assist: linkage.1 };
                 executor.shaders.program(Shader::geometry(registers, &linkage).map_err(Error::unsupported)?)
             }
         };

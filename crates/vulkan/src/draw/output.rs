@@ -2,8 +2,9 @@
 
 use ash::{ext, vk};
 use puck_hardware::registers::{Dirty, Registers};
-use puck_recompiler::Supplied;
+use puck_recompiler::{Assist, Supplied};
 
+use super::stipple;
 use crate::executor::Executor;
 use crate::pipeline::{Key, Pipeline};
 use crate::recorder::Pass;
@@ -93,8 +94,8 @@ impl Output {
         Ok(())
     }
 
-    pub(super) fn remaps_position(&self) -> bool {
-        self.fixed.remap().is_some()
+    pub(super) fn assist(&self) -> Assist {
+        self.fixed.assist()
     }
 
     /// Gives a stage that makes positions the transform that the viewport cannot do.
@@ -102,8 +103,12 @@ impl Output {
     fn supply_remap(&self, stage: &mut Stage) {
         let Some(axes) = self.fixed.remap() else { return };
         stage.supply(|wanted| match wanted {
-            Supplied::PositionScale(axis) => Some(axes[usize::from(axis)].scale.to_bits().into()),
-            Supplied::PositionOffset(axis) => Some(axes[usize::from(axis)].offset.to_bits().into()),
+            Supplied::PositionScale(at, axis) => {
+                Some(axes[usize::from(at)][usize::from(axis)].scale.to_bits().into())
+            }
+            Supplied::PositionOffset(at, axis) => {
+                Some(axes[usize::from(at)][usize::from(axis)].offset.to_bits().into())
+            }
             _ => None,
         });
     }
@@ -111,6 +116,23 @@ impl Output {
     /// Records a draw of stages that have been acquired and supplied.
     #[inline]
     pub fn draw(
+        &mut self,
+        executor: &mut Executor,
+        registers: &Registers,
+        vertex: &mut Stage,
+        mut pixel: Option<&mut Stage>,
+        draw: &HostDraw,
+    ) -> Result<()> {
+        if pixel.as_deref().is_some_and(stipple::is_wanted) {
+            let segments = stipple::begin(&mut executor.context, vertex, draw)?;
+            self.record(executor, registers, vertex, pixel.as_deref_mut(), draw)?;
+            stipple::measure(&mut executor.context, registers, vertex, segments)?;
+        }
+        self.record(executor, registers, vertex, pixel, draw)
+    }
+
+    #[inline]
+    fn record(
         &mut self,
         executor: &mut Executor,
         registers: &Registers,

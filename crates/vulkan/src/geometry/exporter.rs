@@ -67,8 +67,10 @@ impl Exporter<'_> {
     ) -> Result<()> {
         let stages = &mut [Some(&mut *self.stage), self.pixel.as_deref_mut()];
         let list = List::new(vertices, executor.acquire(registers, stages, vertices.range())?);
-        let (topology, restart) = vertices.host;
-        let draw = HostDraw { topology, restart, ..list.host_draw(self.stage, self.primitive, instances) };
+        let mut draw = list.host_draw(self.stage, self.primitive, instances);
+        if !self.stage.translation().fetches_indices {
+            (draw.topology, draw.restart) = vertices.host;
+        }
         self.advance(
             executor,
             registers,

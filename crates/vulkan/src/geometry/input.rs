@@ -29,21 +29,21 @@ pub(super) struct List {
     pub count: u32,
     /// What is added to each index.
     pub offset: u32,
-    /// See [`Supplied::PrimitiveShift`].
-    pub id_shift: u32,
+    /// See [`Supplied::Polygons`].
+    pub polygons: Option<Span>,
 }
 
 impl List {
     /// A draw's own list, given where its [range](Vertices::range) was placed.
     #[inline]
     pub fn new(vertices: &Vertices, placed: Option<Span>) -> Self {
-        let Vertices { count, offset, id_shift, .. } = *vertices;
-        Self { indices: vertices.indices(placed), count, offset, id_shift }
+        let Vertices { count, offset, polygons, .. } = *vertices;
+        Self { indices: vertices.indices(placed), count, offset, polygons }
     }
 
     /// A list of 32-bit indices that are used as they are, or else of the numbers from zero.
     pub fn plain(indices: Option<Span>, count: u32) -> Self {
-        Self { indices: indices.map(|span| (span, IndexType::U32)), count, offset: 0, id_shift: 0 }
+        Self { indices: indices.map(|span| (span, IndexType::U32)), count, offset: 0, polygons: None }
     }
 
     /// The `count` indices from `first` on.
@@ -61,7 +61,7 @@ impl List {
             Supplied::Indices => Some(self.indices.map_or(0, |(span, _)| span.address)),
             Supplied::IndexBytes => Some(self.indices.map_or(0, |(_, kind)| kind.bytes())),
             Supplied::IndexLimit => Some(self.count.into()),
-            Supplied::PrimitiveShift => Some(self.id_shift.into()),
+            Supplied::Polygons => Some(self.polygons.map_or(0, |table| table.address)),
             Supplied::IndexOffset => Some(self.offset.into()),
             _ => None,
         }
@@ -82,12 +82,14 @@ impl List {
         };
         if stage.translation().fetches_indices {
             stage.supply(|wanted| self.value(wanted));
-            let count = if primitive == Primitive::Rectangle {
-                (self.count / 3).saturating_mul(6)
-            } else {
-                self.count
+            let each = stage.translation().host_vertices;
+            let topology =
+                if each > primitive.vertices() { vk::PrimitiveTopology::TRIANGLE_LIST } else { topology };
+            return HostDraw {
+                topology,
+                count: (self.count / primitive.vertices()).saturating_mul(each),
+                ..draw
             };
-            return HostDraw { count, ..draw };
         }
         let kind = |kind| if kind == IndexType::U16 { vk::IndexType::UINT16 } else { vk::IndexType::UINT32 };
         HostDraw {
@@ -163,7 +165,8 @@ impl<'a> Part<'a> {
     /// Its indices, given where [`Batch::range`] was placed.
     pub fn list(&self, placed: Option<Span>) -> List {
         let each = self.vertices.each;
-        List::new(self.vertices, placed).part(self.first * each, self.count * each)
+        let list = List::new(self.vertices, placed).part(self.first * each, self.count * each);
+        List { polygons: list.polygons.map(|table| table.at(4 * u64::from(self.first))), ..list }
     }
 }
 

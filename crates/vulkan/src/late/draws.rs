@@ -15,7 +15,7 @@ use crate::draw::{Graphics, HostDraw};
 use crate::executor::Executor;
 use crate::memory::range;
 use crate::shader::Stage;
-use crate::{Helper, Location, Result, Span};
+use crate::{Error, Helper, Location, Result, Span};
 
 static DRAW_ARGUMENTS: Helper = Helper { spirv: spirv!("draw_arguments.comp") };
 static WIDEN_INDICES: Helper = Helper { spirv: spirv!("widen_indices.comp") };
@@ -59,6 +59,9 @@ struct Request {
     /// The indices that the buffer holds, and those of them that the host can read in place.
     capacity: u32,
     in_place: u32,
+    /// Where they start in the host's buffer.
+    host_start: u32,
+    padding: u32,
     is_indexed: u32,
     /// Without a table: what the filled size starts at, and the instances.
     streamed: [u32; 2],
@@ -177,6 +180,8 @@ pub(super) fn indirect(
     if !graphics.vertex.as_ref().is_some_and(is_plain) {
         return Ok(false);
     }
+    let in_place = acquire(executor, graphics, registers, buffer)?;
+    request.host_start = in_place.map_or(0, |it| it.start);
     // Reading the arguments may write the targets back, so they are bound again afterwards.
     executor.surfaces.abandon();
     let records = executor
@@ -199,7 +204,15 @@ pub(super) fn indirect(
         first: 0,
         arguments: Some(records),
     };
-    record(executor, graphics, registers, (draw, host), buffer.zip(padded)).map(|()| true)
+    graphics.update(executor, registers)?;
+    if acquire(executor, graphics, registers, buffer)? != in_place {
+        return Ok(false);
+    }
+    let commands = [
+        (buffer.is_none() || in_place.is_some()).then_some((in_place.map(|it| it.buffer), 0)),
+        padded.map(|padded| (Some((padded, vk::IndexType::UINT32)), record::PADDED_COMMAND)),
+    ];
+    record(executor, graphics, registers, (draw, host), commands).map(|()| true)
 }
 
 /// Makes late the registers that the packet writes, and gathers what else the records follow from.
@@ -248,24 +261,43 @@ fn place_table(executor: &mut Executor, draw: &IndirectDraw, request: &mut Reque
     Ok(())
 }
 
+/// Indices that the host reads where they are. Their buffer is bound from its start, since lavapipe 22.3 ignores
+/// a binding's offset in an indirect draw.
+#[derive(Clone, Copy, PartialEq)]
+struct InPlace {
+    buffer: (Span, vk::IndexType),
+    start: u32,
+}
+
+/// Places all that the stages use, and the indices if the host can read them.
+fn acquire(
+    executor: &mut Executor,
+    graphics: &mut Graphics,
+    registers: &Registers,
+    buffer: Option<IndexBuffer>,
+) -> Result<Option<InPlace>> {
+    let readable = buffer.and_then(|buffer| Some((buffer, buffer.host_type()?)));
+    let extra = readable.map(|(buffer, _)| range(buffer.indices.address, buffer.size()));
+    let placed =
+        executor.acquire(registers, &mut [graphics.vertex.as_mut(), graphics.pixel.as_mut()], extra)?;
+    let Some((span, (buffer, kind))) = placed.zip(readable) else { return Ok(None) };
+    let start = i32::try_from(span.offset / buffer.indices.kind.bytes()).map_err(Error::unsupported)?;
+    let whole = Span { offset: 0, address: span.address - span.offset, ..span };
+    Ok(Some(InPlace { buffer: (whole, kind), start: start.cast_unsigned() }))
+}
+
+/// The indices of a host command, and its place in a record.
+type Command = (Option<(Span, vk::IndexType)>, u64);
+
 /// Records the host's draws. `host` has the first record as its arguments.
 fn record(
     executor: &mut Executor,
     graphics: &mut Graphics,
     registers: &mut Registers,
     (draw, host): (&IndirectDraw, HostDraw),
-    buffer: Option<(IndexBuffer, Span)>,
+    commands: [Option<Command>; 2],
 ) -> Result<()> {
-    graphics.update(executor, registers)?;
     let Graphics { vertex: Some(vertex), pixel, output, .. } = graphics else { return Ok(()) };
-    let in_place = buffer
-        .and_then(|(buffer, _)| Some((range(buffer.indices.address, buffer.size()), buffer.host_type()?)));
-    let (extra, kind) = in_place.unzip();
-    let in_place = executor.acquire(registers, &mut [Some(vertex), pixel.as_mut()], extra)?.zip(kind);
-    let commands = [
-        (buffer.is_none() || in_place.is_some()).then_some((in_place, 0)),
-        buffer.map(|(_, padded)| (Some((padded, vk::IndexType::UINT32)), record::PADDED_COMMAND)),
-    ];
     let (draws, written) = draw.table.map_or((1, [None; 4]), |table| (table.draws, table.registers));
     // The stages must find the registers again where they are kept.
     written.into_iter().flatten().for_each(|offset| registers.mark_late(offset));

@@ -3,6 +3,7 @@
 mod blend;
 mod convert;
 mod depth;
+mod expansion;
 mod multisample;
 mod raster;
 mod scissor;
@@ -14,10 +15,12 @@ mod viewport;
 use ash::vk;
 use puck_features::Enabled;
 use puck_hardware::registers::{DbShaderControl, Dirty, PaClClipCntl, Registers};
-use puck_recompiler::Primitive;
+use puck_recompiler::{Assist, Primitive};
 use puck_validator::DrawState;
 
 pub(crate) use blend::write_mask;
+pub use expansion::pixel_shader;
+pub(crate) use expansion::{expands, stipple_continues};
 pub(crate) use multisample::MultisampleStorage;
 pub(crate) use scissor::{Rectangle, scissor};
 pub(crate) use targets::Targets;
@@ -28,6 +31,8 @@ use crate::{Error, Result};
 const VIEWPORTS: Dirty =
     Dirty::VIEWPORT.union(Dirty::SCISSOR).union(Dirty::RASTER).union(Dirty::DEPTH_TARGET);
 const RASTER: Dirty = Dirty::RASTER.union(Dirty::ASSEMBLY).union(Dirty::VERTEX_SHADER);
+/// The groups that [`expands`] follows from.
+pub(crate) const EXPANSION: Dirty = RASTER.union(Dirty::MULTISAMPLE).union(Dirty::PIXEL_SHADER);
 const DEPTH: Dirty = Dirty::DEPTH_STENCIL.union(Dirty::DEPTH_TARGET);
 
 /// The groups of registers that this state follows from.
@@ -81,6 +86,8 @@ pub(crate) struct Setting {
     pub targets: Targets,
     /// What reaches the rasteriser.
     pub primitive: Primitive,
+    /// It has been made into filled triangles.
+    pub expands: bool,
     /// A bit for each colour target that the pixel shader writes.
     pub outputs: u8,
 }
@@ -128,14 +135,14 @@ impl Fixed {
         setting: &Setting,
         enabled: &Enabled,
     ) -> Result<()> {
-        let Setting { ref targets, primitive, outputs } = *setting;
+        let Setting { ref targets, primitive, expands, outputs } = *setting;
         unsupported::check(registers)?;
         if dirty.intersects(VIEWPORTS) {
             self.viewports = viewport::Viewports::new(registers, targets.extent, enabled)?;
             self.baked.clipping = self.viewports.clipping;
         }
         if dirty.intersects(RASTER) {
-            self.raster = raster::Raster::new(registers, primitive, targets, enabled)?;
+            self.raster = raster::Raster::new(registers, setting, enabled)?;
         }
         if dirty.contains(Dirty::BLEND) {
             self.baked.blend = blend::Blend::new(registers, targets, outputs)?;
@@ -147,9 +154,10 @@ impl Fixed {
         if dirty.intersects(Dirty::MULTISAMPLE | Dirty::DEPTH_STENCIL) {
             self.baked.multisample = multisample::Multisample::new(registers, primitive, targets, enabled)?;
         }
-        self.baked.modes = self.raster.modes.beside(&self.baked.multisample)?;
+        self.baked.modes = self.raster.modes.beside(&self.baked.multisample);
         self.blend_constants = blend::constants(registers, targets);
-        self.baked.topology = crate::assembly::list_topology(primitive);
+        self.baked.topology =
+            crate::assembly::list_topology(if expands { Primitive::Triangle } else { primitive });
         Ok(())
     }
 
@@ -161,7 +169,6 @@ impl Fixed {
             independent_blend: blend.is_independent(formats.color_count),
             non_solid_fill: modes.polygon != vk::PolygonMode::FILL,
             wide_lines: self.raster.line_width != 1.0,
-            line_stipple: modes.stipple.is_some(),
             depth_clamp: clipping.clamp_depth,
             depth_clip_apart_from_clamp: clipping.clamp_depth == clipping.clip_depth,
             negative_one_to_one: clipping.negative_one_to_one,
@@ -185,9 +192,14 @@ impl Fixed {
         }
     }
 
-    /// What the vertex shader must do to x, y and z of each position.
-    pub fn remap(&self) -> Option<&[Axis; 3]> {
-        self.viewports.remap.as_ref()
+    /// What the stage before the rasteriser must do in its stead.
+    pub fn assist(&self) -> Assist {
+        self.viewports.assist(self.setting.is_some_and(|setting| setting.expands))
+    }
+
+    /// For each viewport, what that stage must do to x, y and z of each position.
+    pub fn remap(&self) -> Option<&[[Axis; 3]]> {
+        self.viewports.remap()
     }
 
     /// Sets the dynamic state that has changed, or `all` of it.
@@ -216,7 +228,7 @@ impl Fixed {
 }
 
 /// Whether the hardware starts pixel shaders for a draw. It does not when nothing would come of them.
-pub fn runs_pixel_shader(registers: &Registers) -> bool {
+fn runs_pixel_shader(registers: &Registers) -> bool {
     let control = registers.get::<DbShaderControl>();
     let effects = [
         control.z_export_enable(),
@@ -232,10 +244,10 @@ pub fn runs_pixel_shader(registers: &Registers) -> bool {
     has_effect && !registers.get::<PaClClipCntl>().dx_rasterization_kill()
 }
 
-/// Whether a draw's vertex shader must remap positions, as [`puck_recompiler::Linkage`] asks.
-pub fn remaps_position(registers: &Registers, enabled: &Enabled) -> bool {
-    let extent = vk::Rect2D::from(Rectangle::ALL).extent;
-    viewport::Viewports::new(registers, extent, enabled).is_ok_and(|viewports| viewports.remap.is_some())
+/// What the stage that makes `primitive` for the rasteriser must do in its stead.
+pub fn assist(registers: &Registers, primitive: Primitive, enabled: &Enabled) -> Assist {
+    let viewports = viewport::Viewports::new(registers, vk::Rect2D::from(Rectangle::ALL).extent, enabled);
+    viewports.unwrap_or_default().assist(expands(registers, primitive, enabled))
 }
 
 fn refuse<T>(what: &str) -> Result<T> {

@@ -5,10 +5,10 @@ use puck_features::{Enabled, Feature};
 use puck_hardware::registers::*;
 use puck_recompiler::Primitive;
 
+use super::expansion::{becomes_lines, is_stippled};
 use super::multisample::Multisample;
-use super::{Targets, convert, refuse};
+use super::{Setting, Targets, convert, refuse, runs_pixel_shader};
 use crate::Result;
-use crate::assembly::has_inner_edges;
 
 /// The part of this state that belongs to a pipeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -16,20 +16,13 @@ pub(crate) struct Modes {
     pub polygon: vk::PolygonMode,
     pub provoking_last: bool,
     pub lines: vk::LineRasterizationModeEXT,
-    /// The repeat factor and the pattern.
-    pub stipple: Option<(u32, u16)>,
 }
 
 impl Modes {
     /// Vulkan forbids Bresenham lines where coverage or shading goes by the sample.
-    pub fn beside(self, multisample: &Multisample) -> Result<Self> {
-        if !multisample.alpha_to_coverage && multisample.invocations == 1 {
-            return Ok(self);
-        }
-        if self.stipple.is_some() {
-            return refuse("line stipple with alpha to coverage or sample shading");
-        }
-        Ok(Self { lines: vk::LineRasterizationModeEXT::DEFAULT, ..self })
+    pub fn beside(self, multisample: &Multisample) -> Self {
+        let is_by_pixel = !multisample.alpha_to_coverage && multisample.invocations == 1;
+        if is_by_pixel { self } else { Self { lines: vk::LineRasterizationModeEXT::DEFAULT, ..self } }
     }
 }
 
@@ -54,12 +47,8 @@ pub(crate) struct Raster {
 }
 
 impl Raster {
-    pub fn new(
-        registers: &Registers,
-        primitive: Primitive,
-        targets: &Targets,
-        enabled: &Enabled,
-    ) -> Result<Self> {
+    pub fn new(registers: &Registers, setting: &Setting, enabled: &Enabled) -> Result<Self> {
+        let Setting { ref targets, primitive, expands, .. } = *setting;
         let conservative = registers.get::<PaScConservativeRasterizationCntl>();
         if conservative.over_rast_enable() || conservative.under_rast_enable() {
             return refuse("conservative rasterisation");
@@ -72,13 +61,19 @@ impl Raster {
             discard: registers.get::<PaClClipCntl>().dx_rasterization_kill(),
             ..Self::default()
         };
+        if expands {
+            if is_stippled(registers, primitive) && !runs_pixel_shader(registers) {
+                return refuse("line stipple without a pixel shader");
+            }
+            return Ok(Self { modes: Modes::default(), ..raster });
+        }
         match primitive {
-            Primitive::Triangle => raster.polygons(registers, targets)?,
+            Primitive::Triangle => raster.polygons(registers, targets),
             Primitive::Line => {}
             // A point has one vertex, and all corners of a rectangle count alike.
             _ => raster.modes.provoking_last = false,
         }
-        if primitive == Primitive::Line || raster.modes.polygon == vk::PolygonMode::LINE {
+        if becomes_lines(registers, primitive) {
             raster.lines(registers, targets, enabled);
         }
         if primitive.becomes_points(registers) && !registers.get::<PaClVsOutCntl>().use_vtx_point_size() {
@@ -87,8 +82,8 @@ impl Raster {
         Ok(raster)
     }
 
-    /// The guest has a mode and a bias for each side. Vulkan has one for both.
-    fn polygons(&mut self, registers: &Registers, targets: &Targets) -> Result<()> {
+    /// The guest has a mode and a bias for each side. They are alike if both sides show.
+    fn polygons(&mut self, registers: &Registers, targets: &Targets) {
         let control = registers.get::<PaSuScModeCntl>();
         let side = |kind, is_biased: bool, slope: f32, offset: f32| {
             let mode =
@@ -114,36 +109,18 @@ impl Raster {
             registers.get::<PaSuPolyOffsetBackOffset>().value(),
         );
         (self.cull, (self.modes.polygon, self.bias)) = match (control.cull_front(), control.cull_back()) {
-            (true, true) => (vk::CullModeFlags::FRONT_AND_BACK, front),
+            (true, true) => (vk::CullModeFlags::FRONT_AND_BACK, (vk::PolygonMode::FILL, None)),
             (true, false) => (vk::CullModeFlags::FRONT, back),
             (false, true) => (vk::CullModeFlags::BACK, front),
-            _ if front.0 != back.0 => return refuse("a different polygon mode for each side"),
-            _ if front.1 != back.1 => return refuse("a different depth bias for each side"),
-            _ => (vk::CullModeFlags::NONE, front),
+            (false, false) => (vk::CullModeFlags::NONE, front),
         };
-        let has_flags = registers.get::<PaClVsOutCntl>().use_vtx_edge_flag();
-        match self.modes.polygon {
-            vk::PolygonMode::FILL => {}
-            _ if has_flags => return refuse("hiding edges by their flags"),
-            vk::PolygonMode::LINE if has_inner_edges(registers) => {
-                return refuse("outlining quads or polygons");
-            }
-            _ => {}
-        }
-        Ok(())
     }
 
     fn lines(&mut self, registers: &Registers, targets: &Targets, enabled: &Enabled) {
         // The register holds half the width, in sixteenths of a pixel.
         self.line_width = registers.get::<PaSuLineCntl>().width() as f32 / 8.0;
-        if registers.get::<PaScModeCntl0>().line_stipple_enable() {
-            let stipple = registers.get::<PaScLineStipple>();
-            let pattern = stipple.line_pattern() as u16;
-            let pattern = if stipple.pattern_bit_order() { pattern.reverse_bits() } else { pattern };
-            self.modes.stipple = (pattern != u16::MAX).then_some((stipple.repeat_count() + 1, pattern));
-        }
         let is_aliased = targets.samples == 1 && !registers.get::<PaScLineCntl>().perpendicular_endcap_ena();
-        if (is_aliased || self.modes.stipple.is_some()) && enabled.has(Feature::BresenhamLines) {
+        if is_aliased && enabled.has(Feature::BresenhamLines) {
             self.modes.lines = vk::LineRasterizationModeEXT::BRESENHAM;
         }
     }

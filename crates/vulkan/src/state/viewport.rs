@@ -6,6 +6,8 @@
 use ash::vk;
 use puck_features::{Enabled, Feature};
 use puck_hardware::registers::*;
+use puck_recompiler::Assist;
+use smallvec::SmallVec;
 
 use super::scissor::{Rectangle, scissor, window_offset};
 use super::{refuse, unit};
@@ -56,8 +58,12 @@ pub(crate) struct Viewports {
     viewports: [vk::Viewport; MAX_VIEWPORTS],
     scissors: [vk::Rect2D; MAX_VIEWPORTS],
     pub clipping: Clipping,
-    /// What the vertex shader must do to x, y and z first.
-    pub remap: Option<[Axis; 3]>,
+    /// Whether the vertex shader must change x, y and z first, and how for each viewport.
+    is_remapped: bool,
+    remap: [[Axis; 3]; MAX_VIEWPORTS],
+    /// Whether it must clip at the near plane, and at the far one. Vulkan clips at both or at neither, and
+    /// clamps only to the range that it clips to.
+    clips_depth: [bool; 2],
 }
 
 /// One viewport, in the guest's terms.
@@ -73,35 +79,48 @@ struct Guest {
 impl Viewports {
     pub fn new(registers: &Registers, extent: vk::Extent2D, enabled: &Enabled) -> Result<Self> {
         let control = registers.get::<PaClClipCntl>();
-        if !control.clip_disable() && control.zclip_near_disable() != control.zclip_far_disable() {
-            return refuse("clipping at only one of the near and far planes");
-        }
         let count = if registers.get::<PaClVsOutCntl>().use_vtx_viewport_indx() { MAX_VIEWPORTS } else { 1 };
-        let clip_depth = !control.clip_disable() && !control.zclip_near_disable();
+        let guests = (0..count).map(|index| Guest::new(registers, index, extent));
+        let guests = guests.collect::<Result<SmallVec<[_; MAX_VIEWPORTS]>>>()?;
+        let planes = [control.zclip_near_disable(), control.zclip_far_disable()]
+            .map(|off| !off && !control.clip_disable());
+        let clip_depth = planes == [true; 2] && !guests.iter().any(Guest::cuts_range);
+        let clamp_depth = !clip_depth || guests[0].clamps_to_range() && enabled.has(Feature::DepthClipEnable);
         let negative_one_to_one = !control.dx_clip_space_def();
-        let clipping = Clipping { clip_depth, clamp_depth: !clip_depth, negative_one_to_one };
-        let mut this = Self { count, clipping, ..Self::default() };
         let is_direct =
             !control.clip_disable() && (!negative_one_to_one || enabled.has(Feature::DepthClipControl));
-        for index in 0..count {
-            let guest = Guest::new(registers, index, extent)?;
-            if index == 0 && clip_depth {
-                this.clipping.clamp_depth = guest.clamps_to_range() && enabled.has(Feature::DepthClipEnable);
-            }
+        let is_unused = |guest: &Guest| count > 1 && guest.scissor.is_empty();
+        let mut this = Self {
+            count,
+            clipping: Clipping { clip_depth, clamp_depth, negative_one_to_one },
+            is_remapped: !is_direct
+                || guests.iter().any(|guest| !is_unused(guest) && guest.direct(clip_depth).is_none()),
+            clips_depth: planes.map(|clips| clips && !clip_depth),
+            ..Self::default()
+        };
+        for (index, guest) in guests.iter().enumerate() {
             this.scissors[index] = guest.scissor.into();
-            this.viewports[index] = match guest.direct(clip_depth).filter(|_| is_direct) {
-                Some(viewport) => viewport,
-                None if count == 1 => this.remapped(&guest, extent),
-                None if guest.scissor.is_empty() => vk::Viewport::default().width(1.0).height(1.0),
-                None => return refuse("a choice of viewports that Vulkan cannot express"),
+            this.viewports[index] = match guest.direct(clip_depth) {
+                _ if is_unused(guest) => vk::Viewport::default().width(1.0).height(1.0),
+                Some(viewport) if !this.is_remapped => viewport,
+                _ => this.remapped(index, guest, extent),
             };
-            this.check_depths(index, &guest, enabled)?;
+            this.check_depths(index, enabled)?;
         }
+        this.clipping.negative_one_to_one &= !this.is_remapped;
         Ok(this)
     }
 
+    pub fn assist(&self, expands: bool) -> Assist {
+        Assist { remaps_position: self.is_remapped, clips_depth: self.clips_depth, expands }
+    }
+
+    pub fn remap(&self) -> Option<&[[Axis; 3]]> {
+        self.is_remapped.then_some(&self.remap)
+    }
+
     /// Sizes that are powers of two make the remapping exact for positions that are in pixels already.
-    fn remapped(&mut self, guest: &Guest, extent: vk::Extent2D) -> vk::Viewport {
+    fn remapped(&mut self, index: usize, guest: &Guest, extent: vk::Extent2D) -> vk::Viewport {
         let [width, height] = [extent.width, extent.height].map(|size| size.next_power_of_two() as f32);
         let [x, y] = [width, height].map(|size| Axis { scale: size / 2.0, offset: size / 2.0 });
         let ([min_depth, max_depth], z) = match self.clipping {
@@ -112,17 +131,11 @@ impl Viewports {
             Clipping { negative_one_to_one: true, .. } => (guest.depths, Axis { scale: 0.5, offset: 0.5 }),
             _ => (guest.depths, Axis::IDENTITY),
         };
-        self.clipping.negative_one_to_one = false;
-        self.remap = Some([guest.axes[0].before(x), guest.axes[1].before(y), z]);
+        self.remap[index] = [guest.axes[0].before(x), guest.axes[1].before(y), z];
         vk::Viewport { x: 0.0, y: 0.0, width, height, min_depth, max_depth }
     }
 
-    fn check_depths(&mut self, index: usize, guest: &Guest, enabled: &Enabled) -> Result<()> {
-        let [min, max] = guest.clamp;
-        let is_cut = guest.depths.iter().any(|&depth| !is_near(unit(depth), unit(depth).max(min).min(max)));
-        if self.clipping.clip_depth && is_cut && !guest.scissor.is_empty() {
-            return refuse("clamping depth to less than the viewport's range");
-        }
+    fn check_depths(&mut self, index: usize, enabled: &Enabled) -> Result<()> {
         if !enabled.has(Feature::DepthRangeUnrestricted) {
             let viewport = &mut self.viewports[index];
             for depth in [&mut viewport.min_depth, &mut viewport.max_depth] {
@@ -168,6 +181,13 @@ impl Guest {
             (axes[2], depths, clamp) = (Axis { scale: 0.0, offset: clear }, [clear; 2], [clear; 2]);
         }
         Ok(Self { axes, scissor, depths, clamp })
+    }
+
+    /// Whether depth is clamped to less than lies between the near and far planes.
+    fn cuts_range(&self) -> bool {
+        let [min, max] = self.clamp;
+        !self.scissor.is_empty()
+            && self.depths.iter().any(|&depth| !is_near(unit(depth), unit(depth).max(min).min(max)))
     }
 
     fn clamps_to_range(&self) -> bool {

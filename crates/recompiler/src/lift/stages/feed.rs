@@ -17,6 +17,8 @@ pub(super) struct Feed<'b> {
     /// Which of the workgroup's vertices this lane's primitive has.
     pub corners: [Node<'b>; 6],
     pub primitive: Node<'b>,
+    /// A bit for each edge of that primitive that is no inner edge of a polygon.
+    pub edges: Node<'b>,
     pub invocation: Node<'b>,
     /// The vertex's four VGPRs: its id, nothing, its primitive's id and its instance, or else u, v, its
     /// patch's place in the hull workgroup and its patch's id.
@@ -79,10 +81,21 @@ pub(super) fn domain_point<'b>(index: Node<'b>, wanted: Node<'b>) -> ([Node<'b>;
     ([u, v, patch & 0xff, id], patch & !0xff)
 }
 
-/// The id of the primitive at `place` of the dispatch's list.
-fn primitive_id(place: Node<'_>) -> Node<'_> {
+/// The entry of [`Supplied::Polygons`] for the primitive at `place` of the dispatch's list, if there is one.
+fn polygon(place: Node<'_>) -> (Node<'_>, Node<'_>) {
     let b = place.builder;
-    (b.supplied(Supplied::FirstPrimitive) + place) >> b.supplied(Supplied::PrimitiveShift)
+    let is_cut =
+        b.supplied(Supplied::Polygons).is_nonzero() & place.less(b.supplied(Supplied::PrimitiveCount));
+    (is_cut, load(DWORD, Supplied::Polygons, place, is_cut))
+}
+
+fn primitive_id(place: Node<'_>) -> Node<'_> {
+    let (is_cut, entry) = polygon(place);
+    is_cut.select(entry >> 3, place.builder.supplied(Supplied::FirstPrimitive) + place)
+}
+
+fn outer_edges(place: Node<'_>) -> Node<'_> {
+    !polygon(place).1 & 7
 }
 
 impl<'b> Lifter<'b, '_> {
@@ -97,6 +110,7 @@ impl<'b> Lifter<'b, '_> {
             counts: [count * each, count * invocations],
             corners: [0, 1, 2, 3, 4, 5].map(|at| if at < each { (own * each + at) & 0xff } else { zero }),
             primitive: zero,
+            edges: b.word(7),
             invocation: thread - own * invocations + part,
             vertex: [zero; 4],
             offchip: zero,
@@ -107,7 +121,12 @@ impl<'b> Lifter<'b, '_> {
             let place = if group.source == Source::Launched { zero } else { thread };
             let vertex =
                 [fetch_index(first * each + place), zero, primitive_id(first + place / each), instance];
-            return Feed { primitive: primitive_id(first + own), vertex, ..apart(count, earlier) };
+            return Feed {
+                primitive: primitive_id(first + own),
+                edges: outer_edges(first + own),
+                vertex,
+                ..apart(count, earlier)
+            };
         }
         let [earlier, count, third, row] = load_record(Supplied::Groups, index, b.truth(true));
         let (feed, first) = (apart(count.min(group.primitives), earlier), index * (group.primitives * each));
@@ -115,12 +134,14 @@ impl<'b> Lifter<'b, '_> {
             Source::Shared { vertices } => {
                 let counts = [third.min(vertices), feed.counts[1]];
                 let packed = load(DWORD, Supplied::Corners, earlier + thread, thread.less(counts[1]));
+                let place = earlier - row * b.supplied(Supplied::PrimitiveCount) + thread;
                 let corner = |at| packed.field(10 * at, 8).knowing(Known::at_most(vertices - 1));
                 let id = load(DWORD, Supplied::Vertices, earlier * each + thread, thread.less(counts[0]));
                 Feed {
                     counts,
                     corners: [0, 1, 2, 3, 4, 5].map(|at| if at < each { corner(at) } else { zero }),
-                    primitive: primitive_id(earlier - row * b.supplied(Supplied::PrimitiveCount) + thread),
+                    primitive: primitive_id(place),
+                    edges: outer_edges(place),
                     vertex: [id, zero, zero, b.supplied(Supplied::FirstInstance) + row],
                     ..feed
                 }

@@ -8,11 +8,7 @@ use super::register;
 use crate::Supplied;
 use crate::ir::Node;
 use crate::lift::Lifter;
-use crate::lift::export::EXPORTED_EDGES;
 use crate::state::{Geometry, Group, Legacy, Source};
-
-/// The bits beside the invocation id that say which edges of a triangle are outlined.
-const GIVEN_EDGES: u32 = 0x700;
 
 impl<'b> Lifter<'b, '_> {
     /// The address of a merged stage's user data, and that of its second half.
@@ -57,15 +53,14 @@ impl<'b> Lifter<'b, '_> {
         self.start_merged(UserData::Gs, feed.counts, [s2, feed.offchip]);
         let two =
             |at: usize| (corners[at] * group.vertex_stride) | (corners[at + 1] * group.vertex_stride) << 16;
-        let edges = |bits| if group.edge_flags { bits } else { 0 };
-        let first = if passthrough { pack_corners(corners) | edges(EXPORTED_EDGES) } else { two(0) };
+        let edges = if group.edge_flags { feed.edges } else { self.b.word(0) };
+        let first = if passthrough { pack_corners(corners) | pack_edges(edges) } else { two(0) };
         let mut vertex = feed.vertex;
         if group.source != Source::Tessellated {
             vertex[2] = self.b.word(0);
         }
-        let vectors = [first, two(2), feed.primitive, feed.invocation | edges(GIVEN_EDGES), two(4)]
-            .into_iter()
-            .chain(vertex);
+        let vectors =
+            [first, two(2), feed.primitive, feed.invocation | edges << 8, two(4)].into_iter().chain(vertex);
         (0..).zip(vectors).for_each(|(register, value)| self.start_vector(register, value));
     }
 
@@ -112,4 +107,9 @@ impl<'b> Lifter<'b, '_> {
 /// A primitive export with these corners.
 pub(super) fn pack_corners(corners: [Node<'_>; 6]) -> Node<'_> {
     corners[0] | corners[1] << 10 | corners[2] << 20
+}
+
+/// The bits of a primitive export that say which of its three edges are outlined.
+pub(super) fn pack_edges(edges: Node<'_>) -> Node<'_> {
+    (edges & 1) << 9 | (edges & 2) << 18 | (edges & 4) << 27
 }

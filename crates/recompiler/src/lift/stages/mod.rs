@@ -1,6 +1,7 @@
 //! What each stage's registers start with, and what becomes of its exports.
 
 mod compute;
+mod expand;
 mod feed;
 mod launch;
 mod mesh;
@@ -11,7 +12,7 @@ mod vertex;
 mod workgroup;
 
 use puck_hardware::registers::{Register, RegisterOffset, UserData};
-use puck_isa::Operand;
+use puck_isa::{Detail, Operand};
 
 pub(crate) use workgroup::{pull_through, record_bytes};
 
@@ -85,6 +86,12 @@ fn register_field<R: Register>(builder: &Builder, mask: R) -> Node<'_> {
     (register::<R>(builder, 0) & mask.raw()) >> mask.raw().trailing_zeros()
 }
 
+/// What `each` gives for the viewport that a vertex has chosen, or for the first if it cannot choose.
+fn of_viewport<'b>(viewport: Option<Node<'b>>, each: impl Fn(usize) -> Node<'b>) -> Node<'b> {
+    viewport
+        .map_or_else(|| each(0), |viewport| super::pick(viewport, &std::array::from_fn::<_, 16, _>(&each)))
+}
+
 fn output(which: Output, value: Node<'_>) {
     value.apply(Op::Output(which), Type::Void);
 }
@@ -99,6 +106,14 @@ impl<'b> Lifter<'b, '_> {
             Role::Hull(hull) => self.hull_stage(hull),
             Role::Emitter(emitter) => self.emitter_stage(emitter),
         }
+    }
+
+    /// Whether the program has an instruction that writes to a buffer.
+    fn has_stores(&self) -> bool {
+        self.program.graph.instructions.iter().any(|at| {
+            matches!(at.instruction.detail, Detail::Buffer(_) | Detail::Flat(_) | Detail::ScalarMemory(_))
+                && at.instruction.src[3] != Operand::None
+        })
     }
 
     fn started(&self) -> Node<'b> {

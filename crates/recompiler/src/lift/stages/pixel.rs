@@ -2,11 +2,10 @@
 
 use puck_features::Feature;
 use puck_hardware::format::Number;
-use puck_hardware::registers::{DbShaderControl, SpiPsInputAddr, UserData};
-use puck_isa::{Detail, Operand};
+use puck_hardware::registers::{DbShaderControl, PaScLineStipple, SpiPsInputAddr, UserData};
 
-use super::output;
-use crate::flow::Located;
+use super::expand::NOT_STIPPLED;
+use super::{output, register_field};
 use crate::ir::{Alu, Input, Known, Node, Op, Output, Position, Type, Weights};
 use crate::lift::export::DEPTH;
 use crate::lift::variables::Variable;
@@ -22,10 +21,12 @@ impl<'b> Lifter<'b, '_> {
         for (register, value) in (0..).zip(self.pixel_inputs(pixel)) {
             self.start_vector(register, value);
         }
-        self.variables.set(Variable::VALID, self.started());
-        self.run(self.started())?;
+        let lit = if pixel.stipples { self.started() & self.passes_stipple() } else { self.started() };
+        self.variables.set(Variable::VALID, lit);
+        self.run(lit)?;
 
         let valid = self.variables.get(Variable::VALID);
+        let valid = if pixel.stipples { valid & lit } else { valid };
         (self.started() & !valid).apply(Op::Kill, Type::Void);
         let written = self.started() & valid;
         for (export, target) in (0..).zip(pixel.targets) {
@@ -37,18 +38,18 @@ impl<'b> Lifter<'b, '_> {
         if writes_depth { Ok(()) } else { self.keep_tests_late(pixel) }
     }
 
+    fn passes_stipple(&self) -> Node<'b> {
+        let (distance, stipple) = (self.b.input(Input::Stipple, Type::F32), PaScLineStipple(0));
+        let field = |mask| register_field(self.b, mask);
+        let pixels = distance.max(0.0).min(1e9).convert(Alu::ToUnsigned, Type::U32);
+        let bit = (pixels / (field(stipple.with_repeat_count(u32::MAX)) + 1)) & 15;
+        let bit = bit ^ (field(stipple.with_pattern_bit_order(true)) * 15);
+        field(stipple.with_line_pattern(u32::MAX)).bit(bit) | distance.less(NOT_STIPPLED / 2.0)
+    }
+
     /// A host that would drop the stores of hidden pixels cannot test early if the shader writes their depth.
     fn keep_tests_late(&self, pixel: &Pixel) -> Result<()> {
-        let stores = |at: &Located| match at.instruction.detail {
-            Detail::Buffer(_) | Detail::Flat(_) | Detail::ScalarMemory(_) => {
-                at.instruction.src[3] != Operand::None
-            }
-            _ => false,
-        };
-        let at_risk = |_: &bool| {
-            self.program.options.enabled.limits.tests_ignore_stores
-                && self.program.graph.instructions.iter().any(stores)
-        };
+        let at_risk = |_: &bool| self.program.options.enabled.limits.tests_ignore_stores && self.has_stores();
         match pixel.runs_when_hidden.filter(at_risk) {
             Some(true) => {
                 return Err(Cause::Unsupported(

@@ -2,7 +2,8 @@
 
 use puck_hardware::registers::*;
 
-use super::{output, register, register_field};
+use super::expand::expanded_vertex;
+use super::{of_viewport, output, register, register_field};
 use crate::ir::{Access, Alu, Builder, Input, Node, Op, Output, Space, Type};
 use crate::lift::export::{PARAMETER, POSITION};
 use crate::lift::pick;
@@ -14,6 +15,14 @@ pub(super) const DWORD: Access = Access { space: Space::Device, bytes: 4, alignm
 
 /// One vertex's outputs, each with its components.
 pub(super) type Vertex<'b> = Vec<(Output, Vec<Node<'b>>)>;
+
+/// A position that no part of a primitive is drawn from.
+pub(super) const CLIPPED_AWAY: [f64; 4] = [0.0, 0.0, 0.0, -1.0];
+
+/// The first component of an output, if the vertex has it.
+pub(super) fn find<'b>(vertex: &Vertex<'b>, which: Output) -> Option<Node<'b>> {
+    vertex.iter().find(|(other, _)| *other == which).map(|(_, components)| components[0])
+}
 
 /// The export targets of the miscellaneous vector and of the two vectors of distances. Those that
 /// are enabled follow the position without gaps.
@@ -47,11 +56,14 @@ pub(super) fn vertex_outputs<'b>(
     let control = PaClVsOutCntl(outputs.control);
     let [misc, near, far] = position_targets(outputs).map(|target| target.map(vector));
     let position = clip_position(PaClVteCntl(outputs.position_format), vector(POSITION));
-    let mut vertex = vec![(Output::Position, remap(outputs, position).to_vec())];
+    let mut vertex = vec![(Output::Position, position.to_vec())];
     if outputs.points {
         vertex.push((Output::PointSize, vec![point_size(b, misc.filter(|_| control.use_vtx_point_size()))]));
     }
-    if let Some([_, _, indices, _]) = misc {
+    if let Some([_, edge, indices, _]) = misc {
+        if outputs.assist.expands && control.use_vtx_edge_flag() {
+            vertex.push((Output::Edges, vec![(edge.bits() & 1) * 7]));
+        }
         let layer =
             control.use_vtx_render_target_indx().then(|| (Output::Layer, vec![indices.bits().field(0, 13)]));
         let viewport = control
@@ -61,6 +73,9 @@ pub(super) fn vertex_outputs<'b>(
     }
     if outputs.clipping {
         distances(outputs, position, [near, far], &mut vertex);
+    }
+    if !outputs.assist.expands {
+        vertex[0].1 = remap(outputs, position, find(&vertex, Output::ViewportIndex)).to_vec();
     }
     let varyings = (0..).zip(&outputs.varyings);
     vertex.extend(varyings.map(|(location, &varying)| {
@@ -76,19 +91,26 @@ fn clip_position(format: PaClVteCntl, [x, y, z, w]: [Node<'_>; 4]) -> [Node<'_>;
     [x, y, if format.vtx_z_fmt() { z * w } else { z }, w]
 }
 
-fn remap<'b>(outputs: &Outputs, mut position: [Node<'b>; 4]) -> [Node<'b>; 4] {
+pub(super) fn remap<'b>(
+    outputs: &Outputs,
+    mut position: [Node<'b>; 4],
+    viewport: Option<Node<'b>>,
+) -> [Node<'b>; 4] {
     let (b, w) = (position[3].builder, position[3]);
-    for (axis, value) in (0..3).zip(&mut position).filter(|_| outputs.remap_position) {
-        let [scale, offset] = [Supplied::PositionScale(axis), Supplied::PositionOffset(axis)]
-            .map(|which| b.supplied(which).float());
+    for (axis, value) in (0..3).zip(&mut position).filter(|_| outputs.assist.remaps_position) {
+        let [scale, offset] = [Supplied::PositionScale, Supplied::PositionOffset]
+            .map(|which| of_viewport(viewport, |at| b.supplied(which(at as u8, axis))).float());
         *value = value.fma(scale, offset * w);
     }
     position
 }
 
+/// The registers of points and lines hold half their size, with four bits of fraction.
+pub(super) fn diameter(radius: Node<'_>) -> Node<'_> {
+    radius.convert(Alu::FromUnsigned, Type::F32) * 0.125
+}
+
 fn point_size<'b>(b: &'b Builder, misc: Option<[Node<'b>; 4]>) -> Node<'b> {
-    // The registers hold radii, with four bits of fraction.
-    let diameter = |radius: Node<'b>| radius.convert(Alu::FromUnsigned, Type::F32) * 0.125;
     let Some([size, ..]) = misc else {
         return diameter(register_field(b, PaSuPointSize(0).with_height(u32::MAX)));
     };
@@ -111,7 +133,7 @@ fn distances<'b>(
             (outputs.control >> plane & 1 != 0, outputs.control & first_cull << plane != 0);
         let (distance, clips_too) = match exported[plane / 4] {
             Some(vector) if clipped || culled => (vector[plane % 4], clipped),
-            _ if outputs.clip_planes >> plane & 1 != 0 => {
+            _ if plane < 6 && outputs.clip_control >> plane & 1 != 0 => {
                 let factors =
                     [register::<PaClUcpX>, register::<PaClUcpY>, register::<PaClUcpZ>, register::<PaClUcpW>];
                 let terms = position.into_iter().zip(factors);
@@ -123,13 +145,17 @@ fn distances<'b>(
             _ => continue,
         };
         // Clipping removes all that culling would.
-        let which = if clips_too {
+        let which = if clips_too && !PaClClipCntl(outputs.clip_control).ucp_cull_only_ena() {
             clips.next().map(Output::ClipDistance)
         } else {
             culls.next().map(Output::CullDistance)
         };
         vertex.extend(which.map(|which| (which, vec![distance])));
     }
+    let [_, _, z, w] = position;
+    let near = if PaClClipCntl(outputs.clip_control).dx_clip_space_def() { z } else { z + w };
+    let planes = [near, w - z].into_iter().zip(outputs.assist.clips_depth).filter(|&(_, clips)| clips);
+    vertex.extend(planes.zip(clips).map(|((distance, _), at)| (Output::ClipDistance(at), vec![distance])));
 }
 
 /// Entry `place` of a list of indices, with the index offset added.
@@ -155,10 +181,10 @@ pub(super) fn write_outputs<'b, E>(
 ) -> Result<(), E> {
     let index = b.input(Input::VertexIndex, Type::U32);
     let (count, is_rectangle) = (outputs.primitive.vertices(), outputs.primitive == Primitive::Rectangle);
-    let host_count = if is_rectangle { 6 } else { count };
+    let host_count = outputs.host_vertices();
     let primitive = index / host_count;
     let place = index - primitive * host_count;
-    let vertex = if is_rectangle
+    let vertex = if host_count != count
         || outputs.varyings.iter().any(|varying| matches!(varying, Varying::Corner(..)))
     {
         let corners = (0..count).map(|at| guest_vertex(fetch_index(primitive * count + at)));
@@ -168,6 +194,8 @@ pub(super) fn write_outputs<'b, E>(
         let placed = [0, 1, 2].map(|at| in_primitive(three[at].clone(), outputs, b.word(at as u32), three));
         if is_rectangle {
             rectangle_vertex(placed, place)
+        } else if outputs.assist.expands {
+            expanded_vertex(outputs, placed, index)
         } else {
             combine(&placed, |values| pick(place, &values))
         }
@@ -192,16 +220,19 @@ fn in_primitive<'b>(
     for (at, (which, components)) in vertex.iter_mut().enumerate() {
         let Output::Varying(location) = *which else { continue };
         match outputs.varyings[usize::from(location)] {
-            Varying::Parameter(_) => {}
             Varying::Corner(_, corner) => components.clone_from(&corners[usize::from(corner) % 3][at].1),
             Varying::Weights => components[..2].copy_from_slice(&[1, 2].map(weight)),
+            _ => {}
         }
     }
     vertex
 }
 
 /// Makes one vertex of three, component by component.
-fn combine<'b>(corners: &[Vertex<'b>; 3], component: impl Fn([Node<'b>; 3]) -> Node<'b>) -> Vertex<'b> {
+pub(super) fn combine<'b>(
+    corners: &[Vertex<'b>; 3],
+    component: impl Fn([Node<'b>; 3]) -> Node<'b>,
+) -> Vertex<'b> {
     let mix = |(at, (which, parts)): (usize, &(Output, Vec<Node<'b>>))| {
         let values = |part: usize| corners.each_ref().map(|corner| corner[at].1[part]);
         (*which, (0..parts.len()).map(values).map(&component).collect())

@@ -20,6 +20,9 @@ pub(super) fn exported_corner(primitive: Node<'_>, corner: u32) -> Node<'_> {
 
 impl<'b> Lifter<'b, '_> {
     pub(super) fn vertex_stage(&mut self, geometry: &Geometry) -> Result<()> {
+        if geometry.outputs.assist.expands && self.has_stores() {
+            return Err(crate::Cause::Unsupported("a store that each corner of a point would repeat"));
+        }
         write_outputs(self.b, &geometry.outputs, |vertex| {
             let fresh = self.variables.mark();
             self.run_vertex(geometry, vertex)?;
@@ -53,6 +56,7 @@ impl<'b> Lifter<'b, '_> {
             counts: [b.word(1); 2],
             corners,
             primitive,
+            edges: b.word(7),
             invocation: zero,
             vertex,
             offchip,

@@ -7,8 +7,8 @@
 use std::convert::Infallible;
 
 use super::feed::{Feed, RECORD, group_index};
-use super::launch::pack_corners;
-use super::raster::{record_targets, vertex_outputs, write_outputs};
+use super::launch::{pack_corners, pack_edges};
+use super::raster::{CLIPPED_AWAY, find, record_targets, vertex_outputs, write_outputs};
 use super::vertex::{NULL_PRIMITIVE, exported_corner};
 use crate::Supplied;
 use crate::ir::{Access, Builder, Node, Op, Output, Type};
@@ -20,7 +20,9 @@ use crate::state::{Front, Geometry, Source};
 /// The exports that a record holds, in order.
 fn stored_targets(geometry: &Geometry) -> Vec<u8> {
     let mut targets = record_targets(&geometry.outputs);
-    targets.extend(geometry.per_primitive.has_payload.then_some(PRIMITIVE));
+    targets.extend(
+        (geometry.per_primitive.has_payload || geometry.per_primitive.has_edges).then_some(PRIMITIVE),
+    );
     targets.sort_unstable();
     targets
 }
@@ -35,7 +37,7 @@ fn record_address(record: Node<'_>, slot: usize, slots: usize) -> Node<'_> {
     record.builder.supplied(Supplied::Records) + (record * (16 * slots as u32)).pair(0) + 16 * slot as u32
 }
 
-fn store<'b>(access: Access, lanes: Node<'b>, address: Node<'b>, data: Node<'b>) {
+pub(super) fn store<'b>(access: Access, lanes: Node<'b>, address: Node<'b>, data: Node<'b>) {
     let valid = lanes.select(data.builder.word(access.bytes.into()), 0);
     data.builder.add(Op::Store(access), Type::Void, &[valid.value, address.value, data.value]);
 }
@@ -53,7 +55,9 @@ impl<'b> Lifter<'b, '_> {
                 self.start_legacy(geometry.group, legacy, feed);
                 (
                     thread.less(feed.counts[0]),
-                    thread.less(feed.counts[1]).select(pack_corners(feed.corners), null),
+                    thread
+                        .less(feed.counts[1])
+                        .select(pack_corners(feed.corners) | pack_edges(feed.edges), null),
                 )
             }
         };
@@ -80,7 +84,12 @@ impl<'b> Lifter<'b, '_> {
         let (first, targets) = (group * geometry.records(), stored_targets(geometry));
         let lanes = thread.less(geometry.records());
         for (slot, &target) in targets.iter().enumerate() {
-            let data = [0, 1, 2, 3].map(|channel| self.exported_or_default(target, channel, lanes).bits());
+            let mut data =
+                [0, 1, 2, 3].map(|channel| self.exported_or_default(target, channel, lanes).bits());
+            if target == PRIMITIVE {
+                // The legacy stage has its primitive without exporting it.
+                data[0] = self.variables.get(Variable::export(PRIMITIVE, 0)).bits();
+            }
             store(RECORD, lanes, record_address(first + thread, slot, targets.len()), b.vector(&data));
         }
         let (place, places) = match geometry.group.source {
@@ -118,9 +127,16 @@ pub(crate) fn pull_through(b: &Builder, geometry: &Geometry) {
             |target, channel| record[targets.partition_point(|&other| other < target)].component(channel);
         let mut vertex = vertex_outputs(b, outputs, export);
         for (_, position) in vertex.iter_mut().filter(|(which, _)| *which == Output::Position) {
-            for (component, outside) in position.iter_mut().zip([0.0, 0.0, 0.0, -1.0]) {
+            for (component, outside) in position.iter_mut().zip(CLIPPED_AWAY) {
                 *component = index.is_nonzero().select(*component, outside);
             }
+        }
+        if own.has_edges {
+            let flags = export(PRIMITIVE, 0);
+            let edges = flags.field(9, 1) | flags.field(19, 1) << 1 | flags.field(29, 1) << 2;
+            let edges = edges & find(&vertex, Output::Edges).unwrap_or(b.word(7));
+            vertex.retain(|(which, _)| *which != Output::Edges);
+            vertex.push((Output::Edges, vec![edges]));
         }
         // The payload stands in for what the vertices do not export.
         for (which, first, width) in [(Output::Layer, 17, 3), (Output::ViewportIndex, 20, 4)] {
