@@ -3,20 +3,22 @@
 use std::env;
 use std::ffi::OsString;
 use std::fs::File;
+use std::io::{self, Write};
 use std::os::fd::IntoRawFd;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use puck_amdgpu::{Chip, Server};
 use puck_amdgpu_protocol::{
     DEVICE_VARIABLE, FRAMES_VARIABLE, GL_DRIVER_VARIABLE, SERVER_VARIABLE, SOCKET_VARIABLE,
     WINDOWLESS_GL_DRIVER,
 };
+use rustix::fs::{MemfdFlags, memfd_create};
 
 use crate::output::note;
 
-const LIBRARY: &str = "libpuck_amdgpu_preload.so";
+static LIBRARY: &[u8] = puck_embed::shared_library!(puck_amdgpu_preload);
 
 /// Settings that would lead the program to another driver. They are taken to be meant for Puck's host.
 const REMOVED: [&str; 8] = [
@@ -63,17 +65,15 @@ pub fn prepare(command: &mut Command, server: &Server, chip: Chip, frames: bool)
 
 /// The stand-in library, after any that the user preloads: some of those have to come first.
 fn preloaded_libraries() -> Result<OsString> {
-    let program = env::current_exe().context("cannot find the puck command's own folder")?;
-    // Cargo always writes the library to `deps`, and copies it up only when it is asked for by name.
-    let places = ["deps", ""].map(|folder| program.with_file_name(folder).join(LIBRARY));
-    let library = places.into_iter().find(|place| place.is_file());
-    let mut library = library.with_context(|| format!("{LIBRARY} is not beside {}", program.display()))?;
-    // `LD_PRELOAD` has no way to quote its separators. The descriptor stays open until `puck` exits.
-    if library.as_os_str().as_encoded_bytes().iter().any(|byte| b" :".contains(byte)) {
-        library = format!("/proc/{}/fd/{}", std::process::id(), File::open(library)?.into_raw_fd()).into();
-    }
+    let store = || -> io::Result<File> {
+        let mut file = File::from(memfd_create("libpuck_amdgpu_preload.so", MemfdFlags::CLOEXEC)?);
+        file.write_all(LIBRARY).map(|()| file)
+    };
+    ensure!(!LIBRARY.is_empty(), "this puck was built without the library that it preloads");
+    // The descriptor stays open until `puck` exits.
+    let descriptor = store().context("cannot store the library to preload")?.into_raw_fd();
     let mut libraries = env::var_os("LD_PRELOAD").unwrap_or_default();
-    libraries.extend([" ".as_ref(), library.as_os_str()]);
+    libraries.push(format!(" /proc/{}/fd/{descriptor}", std::process::id()));
     Ok(libraries)
 }
 
