@@ -11,15 +11,15 @@ pub const ALWAYS: u32 = 7;
 const EARLY_Z_THEN_LATE_Z: u32 = 1;
 
 const ZERO: u32 = 0;
-const R32: u32 = 1;
-const GR32: u32 = 2;
-const AR32: u32 = 3;
-const FP16: u32 = 4;
-const UNORM16: u32 = 5;
-const SNORM16: u32 = 6;
-const UINT16: u32 = 7;
-const SINT16: u32 = 8;
-const ABGR32: u32 = 9;
+pub const R32: u32 = 1;
+pub const GR32: u32 = 2;
+pub const AR32: u32 = 3;
+pub const FP16: u32 = 4;
+pub const UNORM16: u32 = 5;
+pub const SNORM16: u32 = 6;
+pub const UINT16: u32 = 7;
+pub const SINT16: u32 = 8;
+pub const ABGR32: u32 = 9;
 
 const WHITE: &str = "v_mov_b32 v7, 1.0
                      exp mrt0 v7, v7, v7, v7 done vm";

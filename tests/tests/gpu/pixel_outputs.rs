@@ -3,20 +3,12 @@
 use puck_hardware::registers::*;
 use puck_tests::{Machine, Shape, TexelFormat};
 
+use crate::depth_exports::{ABGR32, AR32, FP16, GR32, R32, SINT16, SNORM16, UINT16, UNORM16};
+
 const RGBA32_UINT: TexelFormat = TexelFormat { unified: 75, color: 14, number_type: 4 };
 const RGBA32_SINT: TexelFormat = TexelFormat { unified: 76, color: 14, number_type: 5 };
 const RGBA8_UINT: TexelFormat = TexelFormat { unified: 60, color: 10, number_type: 4 };
 const RGBA16_SINT: TexelFormat = TexelFormat { unified: 70, color: 12, number_type: 5 };
-
-const R32: u32 = 1;
-const GR32: u32 = 2;
-const AR32: u32 = 3;
-const FP16: u32 = 4;
-const UNORM16: u32 = 5;
-const SNORM16: u32 = 6;
-const UINT16: u32 = 7;
-const SINT16: u32 = 8;
-const ABGR32: u32 = 9;
 
 /// Exports the dwords of `data` in `format`, and returns a pixel's bytes. They start as 0x77.
 fn export<T: bytemuck::Pod>(machine: &mut Machine, target: TexelFormat, format: u32, data: [u32; 4]) -> T {

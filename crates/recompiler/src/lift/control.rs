@@ -1,12 +1,12 @@
 //! Walks the structured program, and joins the variables where paths meet.
 
-use puck_isa::{Detail, Instruction, Operand, RegisterSet, Type as GuestType, When};
+use puck_isa::{Detail, Operand, RegisterSet, When};
 
 use super::variables::Variable;
 use super::{Lifter, Result};
 use crate::Cause;
 use crate::flow::Statement;
-use crate::ir::{Node, Op, Type};
+use crate::ir::Node;
 use crate::passes::MAX_VALUES;
 
 impl<'b> Lifter<'b, '_> {

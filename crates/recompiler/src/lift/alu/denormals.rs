@@ -97,6 +97,10 @@ fn passes_denormals(op: Op) -> bool {
 impl<'b> Lifter<'b, '_> {
     pub(super) fn singles(&self, instruction: &Instruction) -> Singles<'b> {
         let (op, keeps) = (instruction.op, self.findings.keeps_denormals);
+        if op.types().src[0] != GuestType::F32 && op.types().dst != GuestType::F32 {
+            let never = self.b.truth(false);
+            return Singles { flushes_inputs: never, flushes_result: never, wide: false };
+        }
         let enabled = &self.program.options.enabled;
         let host_keeps = keeps && enabled.has(Feature::ShaderDenormPreserveFloat32);
         let host_flushes = match self.program.role.threads() {

@@ -49,7 +49,8 @@ impl<'b> Lifter<'b, '_> {
         self.program.role.threads().ok_or_else(|| wrong_stage(instruction))?;
         self.shares_memory = true;
         let (b, memory) = (self.b, self.sync_memory());
-        let counter = ((self.word(Operand::M0, 0) >> 16) + u32::from(fields.offset()) & (RESOURCES - 1)) << 3;
+        let resource = (self.word(Operand::M0, 0) >> 16) + u32::from(fields.offset());
+        let counter = (resource & (RESOURCES - 1)) << 3;
         let (data, one) = (self.of_first_lane(instruction.src[0]).field(0, COUNTER_BITS), b.word(1));
         let count = |operation, operand| self.once(memory, counter, operation, [operand, data]);
         let releases = |more: Node<'b>| self.once(memory, counter + 4, Atomic::Add, [more, b.none()]);
