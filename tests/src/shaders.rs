@@ -3,6 +3,9 @@
 //! So that one program serves both wave sizes, `EXEC` and `VCC` stand for as much of those registers as the
 //! wave has lanes, and `_MASK` for `_b32` or `_b64`. Each program gets its `s_endpgm` appended.
 
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
 use puck_hardware::GuestAddress;
 use puck_hardware::registers::*;
 
@@ -48,11 +51,24 @@ const VGPR_BLOCKS: u32 = 31;
 /// 4 KiB, in blocks of 128 dwords.
 const LDS_BLOCKS: u32 = 8;
 
+/// The first programs of the process. Starting the assembler costs more than most tests do.
+static ASSEMBLED: Mutex<BTreeMap<(String, bool), Vec<u32>>> = Mutex::new(BTreeMap::new());
+const MOST_ASSEMBLED: usize = 4096;
+
 /// Assembles `source` for a wave size.
 pub fn assemble(source: &str, wave_size: u32) -> Vec<u32> {
     let (half, width) = if wave_size == 64 { ("", "_b64") } else { ("_lo", "_b32") };
     let source = source.replace("EXEC", &format!("exec{half}")).replace("VCC", &format!("vcc{half}"));
-    puck_assembler::assemble(&source.replace("_MASK", width), wave_size == 64)
+    let key = (source.replace("_MASK", width), wave_size == 64);
+    if let Some(words) = ASSEMBLED.lock().unwrap().get(&key) {
+        return words.clone();
+    }
+    let words = puck_assembler::assemble(&key.0, key.1);
+    let mut assembled = ASSEMBLED.lock().unwrap();
+    if assembled.len() < MOST_ASSEMBLED {
+        assembled.insert(key, words.clone());
+    }
+    words
 }
 
 impl Machine {
