@@ -5,6 +5,7 @@
 //! the translation was specialised on.
 
 mod class;
+mod inputs;
 mod planner;
 mod table;
 
@@ -16,6 +17,7 @@ use puck_hardware::registers::{RegisterOffset, Registers};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use class::{BORDER, Needs, Sort, has_plain_texels, is_storable};
+pub use inputs::Inputs;
 pub(crate) use planner::Planner;
 pub use table::{Array, Entries, Table};
 pub(crate) use table::{ENDLESS, Patch, ROW_DWORDS, Source, Walk, hash};

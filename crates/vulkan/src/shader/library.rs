@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 use puck_hardware::GuestAddress;
 use puck_hardware::registers::Registers;
-use puck_recompiler::{Cause, Guest, Kind, Options, Refusal, Shader, Translation};
+use puck_recompiler::{Cause, Guest, Inputs, Kind, Options, Refusal, Shader, Translation};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -18,6 +18,7 @@ pub(crate) struct Module {
     /// Tells it from every other module.
     pub id: u64,
     pub translation: Translation,
+    pub inputs: Inputs,
     pub checked: puck_validator::Shader,
     pub handle: Owned<vk::ShaderModule>,
     /// The layout of its images and samplers.
@@ -153,6 +154,7 @@ impl Module {
         Ok(Arc::new(Self {
             id: *count,
             translation: Translation { spirv: Vec::new(), ..translation.clone() },
+            inputs: Inputs::new(&translation.plan),
             checked,
             handle: context.device.shader_module(&translation.spirv)?,
             layout: layouts.resources(stage, translation)?,

@@ -39,6 +39,7 @@ use puck_hardware::samples::SampleOrder;
 use puck_hardware::surface::{ColorTarget, DepthTarget, Surface, View};
 use puck_recompiler::{ImagePurpose, ImageUse, SamplerUse};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use self::cache::{Cache, Found};
 use self::constants::Constants;
@@ -106,6 +107,8 @@ pub struct Surfaces {
     slots: FxHashMap<Request, usize>,
     /// The bindings that the work in hand writes.
     written: Vec<usize>,
+    /// The bindings of the last draw's targets, and whether each is written. `None` if they are gone.
+    targets: Option<SmallVec<[(usize, bool); 10]>>,
     constants: Constants,
     residency: residency::Residency,
     samplers: Samplers,
@@ -182,6 +185,26 @@ impl Surfaces {
             target.stencil.map(|view| self.bind(ctx, Request::Color(view.into(), order, false), true));
         Ok([depth, stencil.transpose()?.flatten()]
             .map(|slot| slot.map(|slot| self.bindings[slot].attachment)))
+    }
+
+    /// Comes before the targets of a draw are bound.
+    pub fn forget_targets(&mut self) {
+        self.targets = Some(SmallVec::new());
+    }
+
+    /// Binds the targets of the last draw for the work in hand, unless other images must stand for them.
+    #[inline]
+    pub fn bind_targets_again(&mut self, ctx: &mut Context) -> Result<bool> {
+        let stands = |&(slot, _): &(usize, bool)| self.cache.stands(self.bindings[slot].found);
+        let Some(count) = self.targets.as_ref().filter(|all| all.iter().all(stands)).map(SmallVec::len)
+        else {
+            return Ok(false);
+        };
+        for index in 0..count {
+            let Some((slot, writes)) = self.targets.as_ref().map(|all| all[index]) else { break };
+            self.refresh(ctx, slot, writes)?;
+        }
+        Ok(true)
     }
 
     /// A view for a shader that uses `descriptor` as `usage` says.
@@ -274,6 +297,7 @@ impl Surfaces {
         if self.bindings.len() >= MOST_BINDINGS {
             self.bindings.clear();
             self.slots.clear();
+            self.targets = None;
         }
     }
 
@@ -338,7 +362,7 @@ impl Surfaces {
 
     /// Makes the image of a request current, and returns its binding. `None` if it names no guest memory.
     fn bind(&mut self, ctx: &mut Context, request: Request, writes: bool) -> Result<Option<usize>> {
-        let known = self.slots.get(&request).copied();
+        let (known, is_target) = (self.slots.get(&request).copied(), !matches!(request, Request::Image(..)));
         let slot = match known.filter(|&slot| self.cache.stands(self.bindings[slot].found)) {
             Some(slot) => slot,
             None => match self.resolve_request(ctx, request)? {
@@ -346,6 +370,15 @@ impl Surfaces {
                 None => return Ok(None),
             },
         };
+        if let Some(targets) = self.targets.as_mut().filter(|all| is_target && !all.contains(&(slot, writes)))
+        {
+            targets.push((slot, writes));
+        }
+        self.refresh(ctx, slot, writes).map(|()| Some(slot))
+    }
+
+    #[inline]
+    fn refresh(&mut self, ctx: &mut Context, slot: usize, writes: bool) -> Result<()> {
         let binding = &mut self.bindings[slot];
         self.cache.entry(binding.found.id).used = self.cache.now;
         if writes && binding.soiled != Some(self.cache.changes) {
@@ -356,7 +389,7 @@ impl Surfaces {
             binding.current = Some((ctx.epoch(), self.cache.changes));
         }
         self.written.extend(writes.then_some(slot));
-        Ok(Some(slot))
+        Ok(())
     }
 
     fn resolve_request(&mut self, ctx: &mut Context, request: Request) -> Result<Option<usize>> {
