@@ -9,7 +9,8 @@ use super::formats::{self, HostFormat};
 use super::image::{Image, Shape};
 use super::passes::Passes;
 use super::plane::{Plane, PlaneKey};
-use super::tiler::Region;
+use super::rows::Size;
+use super::tiler::{Blocks, Region};
 use super::*;
 use crate::Options;
 
@@ -34,7 +35,8 @@ impl Bench {
         Self { passes: Passes::default(), ctx }
     }
 
-    /// Loads `bytes` into an image as `from`, writes it back as `to`, and returns the memory of `to`.
+    /// Loads `bytes` into an image as `from`, writes it back as `to`, and returns the memory of `to`. With an undefined
+    /// format, they go from rows straight back to blocks.
     fn carry(&mut self, bytes: &[u8], format: vk::Format, from: PlaneKey, to: PlaneKey) -> Vec<u8> {
         let Self { passes, ctx } = self;
         let Surface { width, height, slices, levels, samples, volume, .. } = from.surface;
@@ -45,12 +47,20 @@ impl Bench {
         ctx.memory.cpu_turn();
         let kind = if volume { vk::ImageType::TYPE_3D } else { vk::ImageType::TYPE_2D };
         let shape = Shape { kind, format, extent: [width, height], slices, levels, samples };
-        let mut image = Image::new(ctx, shape).unwrap();
+        let mut image = (format != vk::Format::UNDEFINED).then(|| Image::new(ctx, shape).unwrap());
         for level in 0..levels {
-            let region = Region { level, slices: 0..shape.level(level)[2] };
-            let rows = from.read_guest(ctx, &region, from.size(&image, &region)).unwrap();
-            from.write_image(ctx, passes, &mut image, &region, &rows).unwrap();
-            to.write_guest(ctx, passes, &mut image, &region, Context::writable).unwrap();
+            let [width, height, slices] = shape.level(level);
+            let region = Region { level, slices: 0..slices };
+            let rows =
+                from.read_guest(ctx, &region, Size { extent: [width, height], slices, samples }).unwrap();
+            if let Some(image) = &mut image {
+                from.write_image(ctx, passes, image, &region, &rows).unwrap();
+                to.write_guest(ctx, passes, image, &region, Context::writable).unwrap();
+            } else {
+                let (equation, span) =
+                    (&to.layout.equation.unwrap(), ctx.writable(to.range(&region)).unwrap());
+                Blocks { layout: &to.layout, equation, region: &region, span }.copy_from(ctx, &rows).unwrap();
+            }
         }
         ctx.drain().unwrap();
         ctx.read(GuestAddress::new(TO), &mut result).unwrap();
@@ -109,8 +119,19 @@ fn the_gpu_tiles_as_the_cpu_does() {
         let mut bench = Bench::new(guest);
         for bytes in [1, 2, 4, 8, 16] {
             let layers = Surface { slices: 2, levels: 4, ..surface(bytes, 300 / bytes + 1, 7) };
-            for modes in [LINEAR, 1, 2, 5, 10, 17, 22, 25, 24, 27, LINEAR].windows(2) {
-                bench.retile(layers, [modes[0], modes[1]], formats::raw(bytes), Aspect::COLOR);
+            for modes in [
+                [LINEAR, 1],
+                [2, 5],
+                [6, 9],
+                [10, 17],
+                [18, 21],
+                [22, 25],
+                [26, 24],
+                [24, 27],
+                [27, LINEAR],
+                [1, 2],
+            ] {
+                bench.retile(layers, modes, formats::raw(bytes), Aspect::COLOR);
             }
             let volume = Surface { slices: 19, levels: 3, volume: true, ..surface(bytes, 19, 5) };
             for modes in [LINEAR, 21, 17, 26, 27, LINEAR].windows(2) {
@@ -132,6 +153,18 @@ fn samples_keep_their_places() {
     for (bytes, format, aspect) in colors.into_iter().chain(others) {
         for modes in [[24, 27], [27, 24]] {
             bench.retile(Surface { slices: 2, samples: 4, ..surface(bytes, 37, 9) }, modes, format, aspect);
+        }
+    }
+}
+
+/// Vulkan does not promise images of two or eight samples, so these stay in rows.
+#[test]
+fn every_number_of_samples_is_tiled() {
+    for (guest, modes) in [(Guest::Navi10, [24, 27]), (Guest::Navi21, [27, 24])] {
+        let mut bench = Bench::new(guest);
+        for (samples, bytes) in [(2, 1), (2, 4), (2, 16), (8, 1), (8, 2), (8, 4), (8, 8)] {
+            let surface = Surface { slices: 2, samples, ..surface(bytes, 37, 9) };
+            bench.retile(surface, modes, vk::Format::UNDEFINED, Aspect::COLOR);
         }
     }
 }
