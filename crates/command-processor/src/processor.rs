@@ -202,7 +202,13 @@ impl Processor {
             _ if dwords == 1 || header.predicate() && !self.state.predicate.passes => Ok(Flow::Next),
             _ if self.hooked.takes(header.opcode() as u8, rest.address) => {
                 self.window.fetch(backend, rest, dwords)?;
-                return Ok(Some(Progress::Hooked(CommandBuffer { dwords, ..rest })));
+                if header.predicate() {
+                    self.state.settle(backend).map_err(Stop::Backend)?;
+                }
+                if !header.predicate() || self.state.predicate.passes {
+                    return Ok(Some(Progress::Hooked(CommandBuffer { dwords, ..rest })));
+                }
+                Ok(Flow::Next)
             }
             None => Err(Cause::UnknownOpcode(header.opcode()).into()),
             Some(packet) => {

@@ -3,6 +3,7 @@
 mod device;
 mod frames;
 mod frontend;
+mod hooks;
 mod state;
 mod threads;
 

@@ -1,5 +1,7 @@
 //! What draws leave behind outside guest memory is saved too.
 
+use std::time::{Duration, Instant};
+
 use puck_gpu::{Access, Gpu, Protection, SaveOptions};
 use puck_hardware::registers::*;
 
@@ -40,4 +42,26 @@ fn an_open_query_goes_on_counting() {
     machine.draw_vertices(&rectangle(0..1, 0..5)).count_samples(query.address + 8);
     machine.run();
     assert_eq!(machine.read::<u64>(query).chunks(2).map(|pair| pair[1] - pair[0]).sum::<u64>(), 3 * 8 + 5);
+}
+
+#[test]
+fn the_clock_stands_still_between_saving_and_restoring() {
+    const CLOCK_TO_MEMORY: u32 = 9 | 5 << 8 | 1 << 16;
+    let (mut machine, mut state) = (Machine::new(), Vec::new());
+    let stamp = machine.buffer(&[0u64]);
+    let now = |machine: &mut Machine| {
+        machine
+            .packet(puck_gpu::Opcode::CopyData, &[&[CLOCK_TO_MEMORY, 0, 0], &stamp.pointer()[..]].concat());
+        machine.run();
+        Duration::from_nanos(10 * machine.read::<u64>(stamp)[0])
+    };
+    now(&mut machine);
+    let start = Instant::now();
+    let saved = now(&mut machine);
+    machine.gpu.save_state(&mut state, SaveOptions::default()).unwrap();
+    let pause = Duration::from_millis(200);
+    std::thread::sleep(pause);
+    machine.gpu.restore_state(&state).unwrap();
+    let restored = now(&mut machine);
+    assert!((saved..saved + start.elapsed() - pause).contains(&restored), "{saved:?}, then {restored:?}");
 }
