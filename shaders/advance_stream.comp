@@ -14,15 +14,14 @@ layout(push_constant) uniform Advance {
     uint64_t place;
     // How many primitives reached the stream, and then how many were written.
     uint64_t counters;
-    // The batch's primitives are the dword there, or else `primitives`.
+    // The batch's primitives are the dword there, unless `primitives` is not zero.
     uint64_t counted;
     uint64_t primitives;
     uint stream;
 } batch;
 
 void main() {
-    uint64_t needed = batch.primitives;
-    if (batch.counted != 0) needed = Bytes4(batch.counted).value;
+    uint64_t needed = batch.primitives != 0 ? batch.primitives : Bytes4(batch.counted).value;
     uvec4 offsets = uvec4(0);
     uint room = batch.strides == uvec4(0) ? 0 : ~0u;
     for (uint at = 0; at < 4; at++) {
@@ -37,5 +36,5 @@ void main() {
     Bytes16(batch.place).value = offsets;
     Bytes16(batch.place + 16).value = uvec4(written, batch.stream, 0, 0);
     add_to_counter(batch.counters, needed);
-    add_to_counter(batch.counters == 0 ? 0 : batch.counters + 8, written);
+    add_to_counter(batch.counters + 8, written);
 }

@@ -9,7 +9,7 @@ layout(local_size_x = 64) in;
 layout(push_constant) uniform Plan {
     Makers makers;
     uint64_t passes;
-    // Counters that each primitive adds to, or null, and how much it adds.
+    // Counters that each primitive adds to, and how much it adds.
     uint64_t counters[2];
     uint amounts[2];
     uint maker_count;

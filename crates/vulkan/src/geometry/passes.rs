@@ -32,6 +32,10 @@ const THREADS: u32 = 64;
 pub(super) const GROUP_BYTES: u64 = 16;
 const MAKER_BYTES: u64 = 12;
 
+/// The records of the passes, and a counter that stands in for those which are off.
+const PLANNED_BYTES: u64 = MOST_PASSES as u64 * Pass::BYTES + SPARE_BYTES;
+const SPARE_BYTES: u64 = 8;
+
 /// As many primitives as the next stage takes at once.
 #[derive(Clone, Copy)]
 pub(super) struct Pass {
@@ -159,7 +163,7 @@ impl Passes {
         let mut groups = made.makers * (made.elements * made.most).div_ceil(per_group);
         let mut pass = self.reserve(&mut executor.context, made, next.intake, groups)?;
         let (records, per_pass) = (pass.record, pass.groups);
-        let makers = records.at(u64::from(MOST_PASSES) * Pass::BYTES);
+        let makers = records.at(PLANNED_BYTES);
         let making = Making {
             source: made.source.address,
             makers: makers.address,
@@ -173,13 +177,13 @@ impl Passes {
             offchip: made.offchip,
         };
         executor.context.run(made.helper, &[0], &making.with(made.constants), [made.makers, 1, 1])?;
-        let Executor { context, queries, .. } = executor;
+        let (Executor { context, queries, .. }, spare) = (&mut *executor, makers.address - SPARE_BYTES);
         let [first, second] =
             made.counted.map(|(which, _)| queries.device_statistic(context, registers, which));
         let plan = Plan {
             makers: makers.address,
             passes: records.address,
-            counters: [first?, second?],
+            counters: [first?, second?].map(|counter| counter.unwrap_or(spare)),
             amounts: made.counted.map(|(_, amount)| amount),
             maker_count: made.makers,
             first_pass: 0,
@@ -220,8 +224,7 @@ impl Passes {
         let room =
             ((BATCH_BYTES - GROUP_BYTES) / group_bytes).min(MOST_PRIMITIVES / u64::from(intake.primitives));
         let groups = room.min(groups.min(intake.most).into()).max(1);
-        let plans = u64::from(MOST_PASSES) * Pass::BYTES
-            + u64::from(made.makers) * (MAKER_BYTES + 4 * u64::from(made.elements));
+        let plans = PLANNED_BYTES + u64::from(made.makers) * (MAKER_BYTES + 4 * u64::from(made.elements));
         let record = self.plans.reserve(context, plans, Location::Device)?.span();
         let vertices =
             self.primitives.reserve(context, groups * group_bytes + GROUP_BYTES, Location::Device)?.span();

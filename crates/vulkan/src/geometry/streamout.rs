@@ -18,6 +18,9 @@ static ADVANCE_STREAM: Helper = Helper { spirv: spirv!("advance_stream.comp") };
 /// The bytes at [`Supplied::Streamout`].
 const PLACE_BYTES: u64 = 32;
 
+/// Behind them is what the addresses that a batch has no use for point to.
+const SPARE_BYTES: u64 = 16;
+
 /// The push constants of advance_stream.comp.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -35,6 +38,7 @@ struct Advance {
 /// How many primitives reach a stream.
 #[derive(Clone, Copy)]
 pub(super) enum Count {
+    /// Not zero.
     Known(u64),
     /// As many as the dword there says.
     At(Span),
@@ -45,7 +49,7 @@ pub(super) enum Count {
 pub(super) struct Streams {
     primitive: Primitive,
     /// The device address of the offset of each buffer that some stream writes to.
-    offsets: [u64; 4],
+    offsets: [Option<u64>; 4],
 }
 
 /// Whether `stream` reaches the rasteriser.
@@ -76,10 +80,11 @@ impl Streams {
         if !counts {
             return Ok(None);
         }
-        let mut offsets = [0; 4];
+        let mut offsets = [None; 4];
         for (buffer, offset) in offsets.iter_mut().enumerate() {
             if (0..4).any(|stream| strides(registers, stream)[buffer] != 0) {
-                *offset = executor.late_cell(registers, VgtStrmoutBufferOffset::ROW.element(buffer))?.address;
+                *offset =
+                    Some(executor.late_cell(registers, VgtStrmoutBufferOffset::ROW.element(buffer))?.address);
             }
         }
         Ok(Some(Self { primitive, offsets }))
@@ -98,23 +103,22 @@ impl Streams {
         let strides = strides(registers, stream).map(|stride| stride * self.primitive.vertices());
         let is_counted = registers.stream_buffers(stream).is_some();
         let is_read = stage.translation().supplied.iter().any(|&(wanted, _)| wanted == Supplied::Streamout);
+        if let (Count::Known(needed), [0, 0, 0, 0], false) = (count, strides, is_read) {
+            queries.add_streamed(stream, StreamCounts { needed: needed * u64::from(is_counted), written: 0 });
+            return Ok(());
+        }
+        let place = place.reserve(context, PLACE_BYTES + SPARE_BYTES, Location::Device)?.span().address;
+        let spare = place + PLACE_BYTES;
         let (counted, primitives) = match count {
-            Count::Known(needed) if strides == [0; 4] && !is_read => {
-                queries.add_streamed(
-                    stream,
-                    StreamCounts { needed: needed * u64::from(is_counted), written: 0 },
-                );
-                return Ok(());
-            }
-            Count::Known(primitives) => (0, primitives),
+            Count::Known(primitives) => (spare, primitives),
             Count::At(span) => (span.address, 0),
         };
         let advance = Advance {
             sizes: [0, 1, 2, 3].map(|buffer| registers.at::<VgtStrmoutBufferSize>(buffer).0),
             strides,
-            offsets: self.offsets,
-            place: place.reserve(context, PLACE_BYTES, Location::Device)?.span().address,
-            counters: if is_counted { queries.device_streamed(context, stream)? } else { 0 },
+            offsets: self.offsets.map(|offset| offset.unwrap_or(spare)),
+            place,
+            counters: if is_counted { queries.device_streamed(context, stream)? } else { spare },
             counted,
             primitives,
             stream: stream as u64,

@@ -42,18 +42,16 @@ impl Tallies {
 }
 
 impl Queries {
-    /// The device address of a qword that adds to a statistic which the host does not count, or zero if these
-    /// registers count none.
+    /// The device address of a qword that adds to a statistic which the host does not count, if these registers
+    /// count any.
     pub fn device_statistic(
         &mut self,
         context: &mut Context,
         registers: &Registers,
         statistic: Statistic,
-    ) -> Result<u64> {
-        if !self.counts_statistics(registers) {
-            return Ok(0);
-        }
-        self.tallies.address(context, STREAM_QWORDS + statistic as usize)
+    ) -> Result<Option<u64>> {
+        let qword = STREAM_QWORDS + statistic as usize;
+        self.counts_statistics(registers).then(|| self.tallies.address(context, qword)).transpose()
     }
 
     /// The device address of two qwords that add to the primitives which a stream needed and has written.
