@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char};
 
 use anyhow::{Context, Result};
-use ash::{khr, vk};
+use ash::{ext, khr, vk};
 
 /// A device whose command buffer is always recording.
 pub struct Gpu {
@@ -81,9 +81,18 @@ fn create_device(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Resu
     let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
     // SAFETY: the device belongs to the instance.
     let offered = unsafe { instance.enumerate_device_extension_properties(physical) }?;
-    let extensions = among(&offered, &[khr::swapchain::NAME]);
-    let info =
+    let extensions =
+        among(&offered, &[khr::swapchain::NAME, ext::transform_feedback::NAME, ext::mesh_shader::NAME]);
+    let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
+    let mut mesh = vk::PhysicalDeviceMeshShaderFeaturesEXT::default().mesh_shader(true);
+    if !among(&offered, &[ext::transform_feedback::NAME]).is_empty() {
+        features = features.push_next(&mut feedback);
+    }
+    let mut info =
         vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
+    if !among(&offered, &[ext::mesh_shader::NAME]).is_empty() {
+        info = info.push_next(&mut mesh);
+    }
     // SAFETY: the device belongs to the instance, and only features that it reported are enabled.
     unsafe {
         instance.get_physical_device_features2(physical, &mut features);

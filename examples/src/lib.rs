@@ -4,6 +4,7 @@
 //! knows of Puck. The programs are short-lived, so every object lasts until the process ends.
 
 mod device;
+mod feedback;
 mod pass;
 mod pipeline;
 mod resources;
@@ -11,6 +12,7 @@ mod stopwatch;
 mod window;
 
 pub use device::Gpu;
+pub use feedback::Feedback;
 pub use pass::Pass;
 pub use pipeline::{Pipeline, Raster, Resource};
 pub use resources::{Buffer, Image};

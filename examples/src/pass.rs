@@ -1,16 +1,16 @@
 //! Dispatches and render passes.
 
-use ash::vk;
+use ash::{ext, vk};
 
 use crate::{Buffer, Gpu, Image, Pipeline};
 
 /// An open render pass, which ends when it is dropped.
 pub struct Pass<'a> {
-    gpu: &'a Gpu,
+    pub(crate) gpu: &'a Gpu,
 }
 
 impl Gpu {
-    fn use_pipeline(&self, point: vk::PipelineBindPoint, pipeline: Pipeline, constants: [f32; 4]) {
+    pub(crate) fn use_pipeline(&self, point: vk::PipelineBindPoint, pipeline: Pipeline, constants: [f32; 4]) {
         let (Self { device, commands, .. }, Pipeline { raw, layout, set }) = (self, pipeline);
         // SAFETY: the set and the constants are the ones that the layout was made for.
         unsafe {
@@ -73,6 +73,16 @@ impl Pass<'_> {
         // SAFETY: a graphics pipeline and its resources are bound, and it fetches no vertex buffer.
         unsafe { self.gpu.device.cmd_draw(self.gpu.commands, vertices, instances, 0, 0) };
         self
+    }
+
+    /// Runs `groups` workgroups of a pipeline that has a mesh shader.
+    pub fn draw_meshes(&self, pipeline: Pipeline, constants: [f32; 4], groups: u32) {
+        let Gpu { instance, device, commands, .. } = self.gpu;
+        self.gpu.use_pipeline(vk::PipelineBindPoint::GRAPHICS, pipeline, constants);
+        // SAFETY: the pipeline and its resources are bound.
+        unsafe {
+            ext::mesh_shader::Device::new(instance, device).cmd_draw_mesh_tasks(*commands, groups, 1, 1)
+        };
     }
 
     /// Draws the first `count` of a buffer of 32-bit indices.

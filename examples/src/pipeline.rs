@@ -9,14 +9,17 @@ use crate::{Buffer, Gpu, Image};
 
 /// Each stage with its macro, and the extension that tells glslang what it is. The last three are optional: a
 /// pipeline has them if its source names them.
-const STAGES: [(vk::ShaderStageFlags, &str, &str); 6] = [
+const STAGES: [(vk::ShaderStageFlags, &str, &str); 7] = [
     (vk::ShaderStageFlags::COMPUTE, "COMPUTE", "comp"),
     (vk::ShaderStageFlags::VERTEX, "VERTEX", "vert"),
+    (vk::ShaderStageFlags::MESH_EXT, "MESH", "mesh"),
     (vk::ShaderStageFlags::FRAGMENT, "FRAGMENT", "frag"),
     (vk::ShaderStageFlags::TESSELLATION_CONTROL, "TESS_CONTROL", "tesc"),
     (vk::ShaderStageFlags::TESSELLATION_EVALUATION, "TESS_EVALUATION", "tese"),
     (vk::ShaderStageFlags::GEOMETRY, "GEOMETRY", "geom"),
 ];
+
+const MESH_PRELUDE: &str = "#extension GL_EXT_mesh_shader : require\n#define AFTER_MESH\n";
 
 /// What a binding of set 0 holds.
 #[derive(Clone, Copy)]
@@ -51,11 +54,18 @@ pub struct Raster {
     pub cull: vk::CullModeFlags,
     /// Whether the colour is laid over the target by its alpha.
     pub blend: bool,
+    /// Whether a mesh shader takes the vertex shader's place. The source then also has `AFTER_MESH` defined.
+    pub meshes: bool,
 }
 
 impl Default for Raster {
     fn default() -> Self {
-        Self { topology: vk::PrimitiveTopology::TRIANGLE_LIST, cull: vk::CullModeFlags::NONE, blend: false }
+        Self {
+            topology: vk::PrimitiveTopology::TRIANGLE_LIST,
+            cull: vk::CullModeFlags::NONE,
+            blend: false,
+            meshes: false,
+        }
     }
 }
 
@@ -87,8 +97,10 @@ impl Gpu {
         raster: Raster,
     ) -> Result<Pipeline> {
         let pipeline = self.bind(resources)?;
-        let stages = [vk::ShaderStageFlags::VERTEX, vk::ShaderStageFlags::FRAGMENT];
-        let optional = STAGES[3..].iter().filter(|(_, name, _)| source.contains(name)).map(|row| row.0);
+        let first = if raster.meshes { vk::ShaderStageFlags::MESH_EXT } else { vk::ShaderStageFlags::VERTEX };
+        let source = &if raster.meshes { format!("{MESH_PRELUDE}{source}") } else { source.to_owned() };
+        let stages = [first, vk::ShaderStageFlags::FRAGMENT];
+        let optional = STAGES[4..].iter().filter(|(_, name, _)| source.contains(name)).map(|row| row.0);
         let stages = stages
             .into_iter()
             .chain(optional)

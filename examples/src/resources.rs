@@ -98,7 +98,10 @@ impl Gpu {
     fn bound_buffer(&self, size: u64, flags: vk::MemoryPropertyFlags) -> Result<(Buffer, vk::DeviceMemory)> {
         use vk::BufferUsageFlags as Usage;
         let usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        let info = vk::BufferCreateInfo::default().size(size).usage(usage | Usage::INDEX_BUFFER);
+        let feedback = Usage::TRANSFORM_FEEDBACK_BUFFER_EXT | Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
+        let info = vk::BufferCreateInfo::default()
+            .size(size)
+            .usage(usage | Usage::INDEX_BUFFER | Usage::INDIRECT_BUFFER | feedback);
         // SAFETY: the memory is new, and as large as the buffer needs.
         unsafe {
             let raw = self.device.create_buffer(&info, None)?;

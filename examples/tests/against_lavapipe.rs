@@ -47,13 +47,17 @@ fn assert_same_pixels(found: &[u8], expected: &[u8], what: &str) {
     );
 }
 
-fn compare(name: &str, radv_debug: &str) {
+/// Each guest, with the driver's options that go with it.
+const GUESTS: [(&str, &str); 2] = [("navi21", ""), ("navi10", "cswave32,pswave32,gewave32")];
+
+fn compare(name: &str, radv_debug: &str, guests: &[(&str, &str)]) {
     let program = example(&format!("tests/programs/{}.glsl", name.replace('_', "-")));
     let expected = output(Command::new(RUNNER).arg(&program).env("MESA_VK_DEVICE_SELECT", "10005:0"));
-    for (guest, options) in [("navi21", ""), ("navi10", "cswave32,pswave32,gewave32")] {
+    for &(guest, options) in guests {
         let found = output(
             puck("run")
                 .args(["--guest", guest, "--", RUNNER])
+                .args(options.contains("ext_ms").then_some("--mesh-shaders"))
                 .arg(&program)
                 .env("RADV_PERFTEST", options)
                 .env("RADV_DEBUG", radv_debug),
@@ -72,7 +76,7 @@ macro_rules! programs {
     ($($name:ident)*) => {$(
         #[test]
         fn $name() {
-            compare(stringify!($name), "");
+            compare(stringify!($name), "", &GUESTS);
         }
     )*};
 }
@@ -86,8 +90,26 @@ programs! {
 #[test]
 fn the_legacy_stages_draw_the_same() {
     for name in ["geometry_shader", "tessellation"] {
-        compare(name, "nongg");
+        compare(name, "nongg", &GUESTS);
     }
+}
+
+#[test]
+fn a_geometry_shader_follows_the_tessellator() {
+    compare("tessellated_geometry", "", &GUESTS[..1]);
+    compare("tessellated_geometry", "nongg", &GUESTS[1..]);
+}
+
+/// The driver's shader cache does not tell the two kinds apart.
+#[test]
+fn legacy_and_ngg_streamout_capture_the_same() {
+    compare("feedback", "nocache", &[("navi21", ""), ("navi10", "ngg_streamout")]);
+    compare("vertex_feedback", "nocache", &[("navi21", "ngg_streamout")]);
+}
+
+#[test]
+fn a_mesh_shader_draws_what_its_vertex_shader_does() {
+    compare("mesh_shader", "", &[("navi21", "ext_ms")]);
 }
 
 /// The pixels of a PNG as red, green and blue.

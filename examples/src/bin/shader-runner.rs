@@ -27,6 +27,9 @@ layout(push_constant) uniform Constants { vec4 constants; };
 struct Arguments {
     /// The programs. The first line of each is `//` and its options; `// --help` lists them.
     programs: Vec<PathBuf>,
+    /// Use the mesh shader of each program that has one.
+    #[arg(long)]
+    mesh_shaders: bool,
 }
 
 /// The first line of a program.
@@ -56,6 +59,12 @@ struct Options {
     /// Keep the nearest surface.
     #[arg(long)]
     depth: bool,
+    /// Capture into the quarters of `result`: the draw, the draw again, and then a vertex for each captured one.
+    #[arg(long)]
+    feedback: bool,
+    /// The workgroups of the mesh shader that draws the same.
+    #[arg(long)]
+    meshes: Option<u32>,
 }
 
 /// The values are those of `VkPrimitiveTopology`.
@@ -79,7 +88,12 @@ fn noise() -> Vec<u32> {
     std::iter::successors(Some(0x9e37_79b9), xorshift).take(WORDS).collect()
 }
 
-fn draw(gpu: &Gpu, source: &str, resources: &[Resource<'_>], options: &Options) -> Result<Buffer> {
+fn draw(
+    gpu: &Gpu,
+    source: &str,
+    (resources, result): (&[Resource<'_>], &Buffer),
+    options: &Options,
+) -> Result<Buffer> {
     let color = |samples| gpu.target(vk::Format::R8G8B8A8_UNORM, SIZE, samples);
     let mut targets = vec![color(options.samples)?];
     if options.depth {
@@ -90,16 +104,28 @@ fn draw(gpu: &Gpu, source: &str, resources: &[Resource<'_>], options: &Options) 
         topology: vk::PrimitiveTopology::from_raw(options.topology as i32),
         cull: if options.cull { vk::CullModeFlags::BACK } else { vk::CullModeFlags::NONE },
         blend: options.blend,
+        meshes: options.meshes.is_some(),
     };
     let pipeline = gpu.graphics(source, resources, &targets, raster)?;
-    gpu.pass(&targets, resolved.as_ref()).draw(pipeline, CONSTANTS, options.vertices, options.instances);
+    let pass = || gpu.pass(&targets, resolved.as_ref());
+    if options.feedback {
+        let feedback = gpu.feedback(result)?;
+        for vertices in [Some(options.vertices), Some(options.vertices), None] {
+            feedback.draw(pass(), pipeline, CONSTANTS, vertices);
+        }
+    } else if let Some(groups) = options.meshes {
+        pass().draw_meshes(pipeline, CONSTANTS, groups);
+    } else {
+        pass().draw(pipeline, CONSTANTS, options.vertices, options.instances);
+    }
     gpu.download(&resolved.unwrap_or(targets[0]), 4)
 }
 
 const CONSTANTS: [f32; 4] = [0.25, -1.5, 3.0, 64.0];
 
-fn run(gpu: &Gpu, text: &str) -> Result<Vec<u8>> {
-    let options = Options::try_parse_from(text.lines().next().unwrap_or_default().split_whitespace())?;
+fn run(gpu: &Gpu, text: &str, mesh_shaders: bool) -> Result<Vec<u8>> {
+    let mut options = Options::try_parse_from(text.lines().next().unwrap_or_default().split_whitespace())?;
+    options.meshes = options.meshes.filter(|_| mesh_shaders);
     // Extensions must be named before anything is declared.
     let (extensions, rest): (Vec<_>, Vec<_>) = text.lines().partition(|line| line.starts_with("#extension"));
     let source =
@@ -120,7 +146,7 @@ fn run(gpu: &Gpu, text: &str) -> Result<Vec<u8>> {
             gpu.dispatch(gpu.compute(&source, &resources)?, CONSTANTS, groups);
             None
         }
-        None => Some(draw(gpu, &source, &resources, &options)?),
+        None => Some(draw(gpu, &source, (&resources, &result), &options)?),
     };
     let outputs = [Some(result), Some(gpu.download(&canvas, 4)?), pixels];
     gpu.finish()?;
@@ -128,10 +154,12 @@ fn run(gpu: &Gpu, text: &str) -> Result<Vec<u8>> {
 }
 
 fn main() -> Result<()> {
-    let Arguments { programs } = Arguments::parse();
+    let Arguments { programs, mesh_shaders } = Arguments::parse();
     let gpu = Gpu::open()?;
     for path in programs {
-        let output = std::fs::read_to_string(&path).map_err(Into::into).and_then(|text| run(&gpu, &text));
+        let output = std::fs::read_to_string(&path)
+            .map_err(Into::into)
+            .and_then(|text| run(&gpu, &text, mesh_shaders));
         std::io::stdout().write_all(&output.with_context(|| path.display().to_string())?)?;
     }
     Ok(())
