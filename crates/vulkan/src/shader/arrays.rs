@@ -28,6 +28,8 @@ pub(super) struct Filled<T> {
     left_out: LeftOut,
 }
 
+type Views = Arc<Filled<vk::ImageView>>;
+
 /// The hash table through which a module finds its descriptors in one table.
 struct Index {
     rows: Arc<Buffer>,
@@ -53,7 +55,7 @@ impl Hash for Reading {
 
 #[derive(Default)]
 pub(super) struct Arrays {
-    images: FxHashMap<(Reading, Array, ImageUse), (Moment, Arc<Filled<vk::ImageView>>)>,
+    images: FxHashMap<(Reading, Array, ImageUse), (Moment, Views)>,
     indexes: FxHashMap<(Reading, LeftOut), Index>,
     /// What the work in hand leaves out of each of its tables.
     left_out: Vec<LeftOut>,
@@ -99,7 +101,7 @@ impl Arrays {
         (context, surfaces): (&mut Context, &mut Surfaces),
         (array, entries): (&Array, &Arc<Entries>),
         usage: &ImageUse,
-    ) -> Result<Arc<Filled<vk::ImageView>>> {
+    ) -> Result<Views> {
         let key = (Reading(Arc::clone(entries)), *array, *usage);
         if let Some((then, filled)) = self.images.get(&key)
             && surfaces.still_current(context, *then)

@@ -15,18 +15,20 @@ use crate::{Device, Owned, Result};
 
 const BLOCK: vk::DescriptorType = vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC;
 
+/// The type and the count of some descriptors.
+type Binding = (vk::DescriptorType, u32);
+
 /// The layouts that have been needed, and a set of parameter blocks for each upload buffer.
 pub(crate) struct Layouts {
     device: Arc<Device>,
     parameters: Owned<vk::DescriptorSetLayout>,
     parameter_sets: FxHashMap<(vk::Buffer, u64), (vk::DescriptorSet, Owned<vk::DescriptorPool>)>,
-    resources:
-        FxHashMap<(vk::ShaderStageFlags, Vec<(vk::DescriptorType, u32)>), Owned<vk::DescriptorSetLayout>>,
+    resources: FxHashMap<(vk::ShaderStageFlags, Vec<Binding>), Owned<vk::DescriptorSetLayout>>,
     pipelines: FxHashMap<[vk::DescriptorSetLayout; 2], Owned<vk::PipelineLayout>>,
 }
 
 /// The type and the length of each binding of a module's images and samplers.
-pub(super) fn resource_bindings(module: &Translation) -> impl Iterator<Item = (vk::DescriptorType, u32)> {
+pub(super) fn resource_bindings(module: &Translation) -> impl Iterator<Item = Binding> {
     let images = module.images.iter().map(|image| match image.access {
         ImageAccess::Sampled { .. } => (vk::DescriptorType::SAMPLED_IMAGE, image.length),
         ImageAccess::Storage { .. } => (vk::DescriptorType::STORAGE_IMAGE, image.length),
@@ -64,7 +66,7 @@ impl Layouts {
     fn of_types(
         &mut self,
         stage: vk::ShaderStageFlags,
-        types: Vec<(vk::DescriptorType, u32)>,
+        types: Vec<Binding>,
     ) -> Result<vk::DescriptorSetLayout> {
         let key = (stage, types);
         if let Some(layout) = self.resources.get(&key) {
@@ -110,7 +112,7 @@ impl Layouts {
 
 fn set_layout(
     device: &Arc<Device>,
-    bindings: impl Iterator<Item = ((vk::DescriptorType, u32), vk::ShaderStageFlags)>,
+    bindings: impl Iterator<Item = (Binding, vk::ShaderStageFlags)>,
 ) -> Result<Owned<vk::DescriptorSetLayout>> {
     let binding = |(((kind, count), stages), index)| {
         let binding = vk::DescriptorSetLayoutBinding::default().binding(index).stage_flags(stages);

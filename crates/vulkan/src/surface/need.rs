@@ -87,14 +87,6 @@ fn swizzle(dst_sel: [u32; 4], format: Format, order: Order) -> [vk::ComponentSwi
     })
 }
 
-/// The sRGB curve spares the channel that is selected as alpha, which Vulkan wants to be the fourth.
-fn srgb_order(format: Format, dst_sel: [u32; 4]) -> Option<Order> {
-    let alpha = dst_sel[3].checked_sub(select::X).filter(|_| !dst_sel[..3].contains(&dst_sel[3]))?;
-    let mut order = RGBA;
-    order.swap(alpha as usize, 3);
-    ((format.number, format.packing) == (Number::Srgb, Packing::Channels) && alpha != 3).then_some(order)
-}
-
 fn plane(view: &View, aspect: Aspect, host: &HostFormat) -> PlaneKey {
     let depth = (aspect == Aspect::DEPTH).then_some(view.format);
     let conversion = host.conversion.filter(|_| aspect != Aspect::STENCIL);
@@ -212,7 +204,7 @@ impl Need {
         view.slices = if usage.kind == ImageKind::D3 { 0..1 } else { layers(usage.kind, &view.slices) };
         view.surface.slices = view.surface.slices.max(view.slices.end);
         let sampled = matches!(usage.access, ImageAccess::Sampled { .. });
-        let host = host_format(ctx, view.format, descriptor, usage.access, kind)?;
+        let host = host_format(ctx, view.format, usage.access, kind)?;
         let aspect = formats::aspects(host.view);
         let clear = view.keys.map(|keys| FastClear::new(ctx, &view, keys, None)).transpose()?;
         let planes = smallvec![PlaneNeed { key: plane(&view, aspect, &host), clears: [clear, None, None] }];
@@ -259,7 +251,6 @@ fn depth_will_do(ctx: &Context, format: Format, usage: &ImageUse) -> bool {
 fn host_format(
     ctx: &Context,
     format: Format,
-    descriptor: &ImageDescriptor,
     access: ImageAccess,
     kind: vk::ImageType,
 ) -> Result<HostFormat> {
@@ -276,9 +267,8 @@ fn host_format(
             if let Some(host) = decode::unpacked(format).filter(|_| kind == vk::ImageType::TYPE_1D) {
                 return HostFormat::unpacked(device, format, host, Can::SAMPLED_IMAGE);
             }
-            let order = srgb_order(format, descriptor.dst_sel());
-            let filtered = HostFormat::color(device, format, order, Can::SAMPLED_IMAGE_FILTER_LINEAR);
-            filtered.or_else(|_| HostFormat::color(device, format, order, Can::SAMPLED_IMAGE))
+            let filtered = HostFormat::color(device, format, None, Can::SAMPLED_IMAGE_FILTER_LINEAR);
+            filtered.or_else(|_| HostFormat::color(device, format, None, Can::SAMPLED_IMAGE))
         }
         ImageAccess::Storage { bytes } if u32::from(bytes) == format.bytes() => {
             let raw = formats::raw(bytes.into());

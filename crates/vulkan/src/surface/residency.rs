@@ -21,10 +21,12 @@ const KEPT: usize = 16;
 /// The bytes of a linear surface's row that count as one tile.
 const LINEAR_TILE: u32 = 256;
 
+/// The ranges that were mapped when an image was made, and the image.
+type Marks = (Vec<Range<u64>>, Image);
+
 #[derive(Default)]
 pub struct Residency {
-    /// Each with the ranges that were mapped when it was made.
-    images: FxHashMap<(View, ImageKind), (Vec<Range<u64>>, Image)>,
+    images: FxHashMap<(View, ImageKind), Marks>,
 }
 
 impl Residency {

@@ -6,7 +6,7 @@ use puck_hardware::descriptor::{ImageDescriptor as I, ImageKind, select};
 use puck_hardware::registers::*;
 use puck_tests::{Image, Machine, Shape, TexelFormat};
 
-use super::{LANES, Probe, Stage, Texture, bits, each_lane, launch, run, with};
+use super::{LANES, Probe, Stage, Texture, assert_near, bits, each_lane, launch, run, with};
 
 const PLANE: &str = "dim:SQ_RSRC_IMG_2D";
 
@@ -176,6 +176,19 @@ fn missing_channels_repeat_the_ones_that_a_format_has() {
     expected.push([0, 0, 0, 1f32.to_bits()]);
     let found = run(&mut machine, Stage::Compute, &probes);
     assert_eq!(Vec::from_iter(found.iter().map(|rows| &rows[0][..4])), expected);
+}
+
+#[test]
+fn the_srgb_curve_is_on_the_first_three_stored_channels() {
+    const RGBA8_SRGB: u32 = 130;
+    const REVERSED: u32 = select::W | select::Z << 3 | select::Y << 6 | select::X << 9;
+    let mut machine = Machine::new();
+    let texture =
+        Texture::new(&mut machine, (ImageKind::D2, format(RGBA8_SRGB)), ([1; 3], 1), |_, _| 0x3333_3333);
+    let code = format!("image_load v[24:27], v[8:9], s[12:19] dmask:15 {PLANE}");
+    let probe = Probe::new(code, with(texture.descriptor, &[(I::SELECTORS, REVERSED)]), [0; 4], |_| vec![0]);
+    let found = run(&mut machine, Stage::Compute, &[probe])[0][0].map(f32::from_bits);
+    assert_near(&found[..4], &[0.2, 0.0331, 0.0331, 0.0331], "reversed channels");
 }
 
 #[test]
