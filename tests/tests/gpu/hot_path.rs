@@ -61,3 +61,29 @@ fn a_draw_that_changes_user_data_allocates_nothing() {
     machine.run();
     machine.expect(&target, |_| [(DRAWS - 1) as f32; 4]);
 }
+
+#[test]
+fn each_draw_sees_its_own_user_data_whether_that_is_a_value_or_a_pointer() {
+    const ONE: u32 = 1;
+    let mut machine = Machine::new();
+    let (target, table) = (machine.color_target(Shape::COLOR), machine.buffer(&[100f32, 200.0, 400.0]));
+    let add = CbBlendControl(0).with_enable(true).with_color_srcblend(ONE).with_color_destblend(ONE);
+    let source = "s_load_dword s0, s[0:1], 0
+                  s_waitcnt lgkmcnt(0)
+                  v_mov_b32 v4, s2
+                  v_add_f32 v4, s0, v4
+                  exp mrt0 v4, v4, v4, v4 done vm";
+    let [low, high] = table.pointer();
+    machine.pixel_shader(SpiPsInputEna(0), &[low, high, 0], source).set(add);
+    machine.cover();
+    for (entry, value) in [(0, 1f32), (0, 2.0), (1, 2.0), (1, 4.0), (2, 8.0), (2, 8.0)] {
+        machine.user_data(UserData::Ps, &[low + 4 * entry, high, value.to_bits()]).draw(6);
+    }
+    // The same pointer, to another value.
+    machine
+        .write(table.address + 8, &[800f32.to_bits()])
+        .user_data(UserData::Ps, &[low + 8, high, 0])
+        .draw(6);
+    machine.run();
+    machine.expect(&target, |_| [100f32 + 101.0 + 102.0 + 202.0 + 204.0 + 408.0 + 408.0 + 800.0; 4]);
+}

@@ -11,6 +11,9 @@ use crate::{Error, Result, Span};
 /// A longer range stays in host memory: comparing it at every submission would cost more than it saves.
 const LONGEST_PROMOTION: u64 = 256 << 20;
 
+/// The same for a range that is never compared. Every device can allocate this much at once.
+const LONGEST_UNREAD_PROMOTION: u64 = 1 << 30;
+
 /// How a range is about to be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Use {
@@ -54,7 +57,7 @@ impl GuestMemory {
         self.promote
             && match usage {
                 Use::Paged => false,
-                _ if self.cpu.unread.covers(range) => true,
+                _ if self.cpu.unread.covers(range) => range.end - range.start <= LONGEST_UNREAD_PROMOTION,
                 Use::Once => false,
                 Use::Hot => range.end - range.start <= LONGEST_PROMOTION,
             }
