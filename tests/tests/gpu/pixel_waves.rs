@@ -189,3 +189,49 @@ fn a_pixel_shader_keeps_denormals_if_its_mode_does() {
         |x, y| (4.0 * f32::from_bits(x) + f32::from_bits(y)).to_bits(),
     );
 }
+
+#[test]
+fn a_whole_wave_reduction_meets_what_idle_lanes_were_given() {
+    // Every other lane adds 1000 to its row's sum, so the sum tells how many of the row's lanes have pixels.
+    check(
+        &format!(
+            "s_mov_MASK SAVED, EXEC
+             s_not_MASK EXEC, EXEC
+             v_mov_b32 v4, 1000
+             s_not_MASK EXEC, EXEC
+             v_mov_b32 v4, 1
+             s_mov_MASK EXEC, -1
+             v_add_nc_u32_dpp v4, v4, v4 row_xmask:1 row_mask:0xf bank_mask:0xf
+             v_add_nc_u32_dpp v4, v4, v4 row_xmask:2 row_mask:0xf bank_mask:0xf
+             v_add_nc_u32_dpp v4, v4, v4 row_ror:4 row_mask:0xf bank_mask:0xf
+             v_add_nc_u32_dpp v4, v4, v4 row_ror:8 row_mask:0xf bank_mask:0xf
+             s_mov_MASK EXEC, SAVED
+             {LANE}
+             v_and_b32 v5, -16, v5
+             v_lshrrev_b64 v[6:7], v5, s[12:13]
+             v_and_b32 v6, 0xffff, v6
+             v_bcnt_u32_b32 v6, v6, 0
+             v_mad_u32_u24 v4, v6, 999, v4"
+        ),
+        |_, _| 16_000,
+    );
+}
+
+#[test]
+fn a_killed_pixel_still_serves_its_quad() {
+    check(
+        &format!(
+            "s_mov_MASK SAVED, EXEC
+             s_wqm_MASK EXEC, EXEC
+             {PLACE_AGAIN}
+             v_and_b32 v5, 1, v2
+             v_cmp_eq_u32 VCC, 1, v5
+             s_andn2_MASK SAVED, SAVED, VCC
+             s_wqm_MASK EXEC, SAVED
+             v_mul_u32_u24 v5, 3, v2
+             v_mov_b32_dpp v4, v5 quad_perm:[1,0,3,2] row_mask:0xf bank_mask:0xf
+             s_mov_MASK EXEC, SAVED"
+        ),
+        |x, _| if x % 2 == 0 { 3 * (x + 1) } else { 0 },
+    );
+}

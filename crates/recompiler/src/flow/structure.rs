@@ -10,14 +10,13 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use puck_isa::When;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::components::{Blocks, components};
 use super::{Exit, Graph};
-use crate::Cause;
 
-/// The deepest that loops nest.
-const MAX_LOOP_DEPTH: u32 = 32;
+/// The deepest that loops nest. One at this depth takes in all the cycles inside it.
+const MAX_LOOP_DEPTH: u32 = 12;
 
 /// Below this depth, blocks follow each other under guards instead of nesting further.
 const MAX_DEPTH: usize = 64;
@@ -46,10 +45,10 @@ pub enum Statement {
     },
 }
 
-pub fn structure(graph: &Graph) -> Result<Vec<Statement>, Cause> {
+pub fn structure(graph: &Graph) -> Result<Vec<Statement>, crate::Cause> {
     let blocks: Vec<usize> = (0..graph.blocks.len()).collect();
     let mut statements = vec![Statement::Goto(0)];
-    statements.append(&mut Level::new(graph, &blocks, &[0], 0).emit(0)?.0);
+    statements.append(&mut Level::new(graph, &blocks, &[0], 0).emit(0).0);
     Ok(statements)
 }
 
@@ -148,10 +147,10 @@ impl<'g> Level<'g> {
     }
 
     /// The level's statements, and how many edges leave it.
-    fn emit(mut self, depth: usize) -> Result<(Vec<Statement>, usize), Cause> {
+    fn emit(mut self, depth: usize) -> (Vec<Statement>, usize) {
         let mut pending: Pending = self.roots.iter().copied().map(Reverse).collect();
         let mut statements = Vec::new();
-        self.drain(0, depth, &mut statements, &mut pending)?;
+        self.drain(0, depth, &mut statements, &mut pending);
         let targets = self
             .parts
             .iter()
@@ -159,55 +158,43 @@ impl<'g> Level<'g> {
             .flat_map(|&block| self.graph.blocks[block].exit.targets());
         let back =
             targets.filter(|target| self.loops > 0 && self.entries.binary_search(target).is_ok()).count();
-        Ok((statements, self.open - back))
+        (statements, self.open - back)
     }
 
     /// A part and everything that it dominates.
-    fn region(&mut self, part: usize, depth: usize) -> Result<Vec<Statement>, Cause> {
+    fn region(&mut self, part: usize, depth: usize) -> Vec<Statement> {
         let (base, mut statements, mut pending) = (self.open, Vec::with_capacity(4), Pending::new());
-        self.part(part, depth, &mut statements, &mut pending)?;
-        self.drain(base, depth, &mut statements, &mut pending)?;
-        Ok(statements)
+        self.part(part, depth, &mut statements, &mut pending);
+        self.drain(base, depth, &mut statements, &mut pending);
+        statements
     }
 
-    fn drain(
-        &mut self,
-        base: usize,
-        depth: usize,
-        out: &mut Vec<Statement>,
-        pending: &mut Pending,
-    ) -> Result<(), Cause> {
+    fn drain(&mut self, base: usize, depth: usize, out: &mut Vec<Statement>, pending: &mut Pending) {
         while let Some(Reverse(part)) = pending.pop() {
             self.open -= self.parts[part].edges;
             if self.open == base {
                 // Every path through the region so far leads here.
-                self.part(part, depth, out, pending)?;
+                self.part(part, depth, out, pending);
                 continue;
             }
             let mut body = Vec::new();
             if depth < MAX_DEPTH {
-                body = self.region(part, depth + 1)?;
+                body = self.region(part, depth + 1);
             } else {
-                self.part(part, depth + 1, &mut body, pending)?;
+                self.part(part, depth + 1, &mut body, pending);
             }
             out.push(Statement::Guard { entries: self.parts[part].entries.clone(), body });
         }
-        Ok(())
     }
 
-    fn part(
-        &mut self,
-        index: usize,
-        depth: usize,
-        out: &mut Vec<Statement>,
-        pending: &mut Pending,
-    ) -> Result<(), Cause> {
+    fn part(&mut self, index: usize, depth: usize, out: &mut Vec<Statement>, pending: &mut Pending) {
         let Part { blocks, entries, is_loop, .. } = &self.parts[index];
         if *is_loop {
-            Cause::limit("nested loops", self.loops as usize + 1, MAX_LOOP_DEPTH)?;
-            let (body, leaving) = Level::new(self.graph, blocks, entries, self.loops + 1).emit(depth + 1)?;
+            let entries =
+                if self.loops + 1 < MAX_LOOP_DEPTH { entries.clone() } else { self.cut(blocks, entries) };
+            let (body, leaving) = Level::new(self.graph, blocks, &entries, self.loops + 1).emit(depth + 1);
             self.open += leaving;
-            out.push(Statement::Loop { entries: entries.clone(), blocks: blocks.clone(), body });
+            out.push(Statement::Loop { entries, blocks: blocks.clone(), body });
         } else {
             let block = blocks[0];
             out.push(Statement::Block(block));
@@ -215,23 +202,33 @@ impl<'g> Level<'g> {
                 Exit::End => self.open += 1,
                 Exit::To(target) => out.push(self.goto(target)),
                 Exit::Branch { when, taken, otherwise } => {
-                    let otherwise = self.arm(index, otherwise, depth)?;
-                    let taken = self.arm(index, taken, depth)?;
+                    let otherwise = self.arm(index, otherwise, depth);
+                    let taken = self.arm(index, taken, depth);
                     out.push(Statement::Branch { when, taken, otherwise });
                 }
             }
         }
         pending.extend(self.parts[index].dominated.iter().copied().map(Reverse));
-        Ok(())
     }
 
-    fn arm(&mut self, from: usize, target: usize, depth: usize) -> Result<Vec<Statement>, Cause> {
+    /// The entries of a loop, and every block that is jumped back to within it. No cycle avoids them all.
+    fn cut(&self, blocks: &[usize], entries: &[usize]) -> Blocks {
+        let inside: FxHashSet<usize> = blocks.iter().copied().collect();
+        let backwards = |&from: &usize| self.graph.blocks[from].exit.targets().filter(move |&to| to <= from);
+        let mut cut: Blocks = blocks.iter().flat_map(backwards).filter(|to| inside.contains(to)).collect();
+        cut.extend_from_slice(entries);
+        cut.sort_unstable();
+        cut.dedup();
+        cut
+    }
+
+    fn arm(&mut self, from: usize, target: usize, depth: usize) -> Vec<Statement> {
         match self.part_of.get(&target) {
             Some(&part) if self.parts[part].edges == 1 && depth < MAX_DEPTH => {
                 self.parts[from].dominated.retain(|other| *other != part);
                 self.region(part, depth + 1)
             }
-            _ => Ok(vec![self.goto(target)]),
+            _ => vec![self.goto(target)],
         }
     }
 
@@ -307,7 +304,9 @@ mod tests {
     fn statements_visit_the_blocks_that_the_graph_does() {
         let tangled = prop::collection::vec(-5..8i8, 1..24);
         let deep = prop::collection::vec(prop_oneof![30 => 2..120i8, 1 => -3..1i8], 100..300);
-        let inputs = (prop_oneof![tangled, deep], prop::collection::vec(prop::bool::weighted(0.2), 400));
+        let nested = prop::collection::vec(prop_oneof![8 => -2..0i8, 1 => -40..40i8], 30..80);
+        let inputs =
+            (prop_oneof![tangled, deep, nested], prop::collection::vec(prop::bool::weighted(0.2), 400));
         let rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
         let config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
         let outcome = TestRunner::new_with_rng(config, rng).run(&inputs, |(jumps, choices)| {

@@ -243,10 +243,22 @@ impl Core {
                 return Some(self.alu(Alu::Less, Type::Bool, &[a, b]));
             }
             Alu::Less if left.max() < right.ones => true,
-            Alu::Less if left.ones >= right.max() => false,
+            Alu::Less if left.ones != 0 && left.ones >= self.most(b) || right.max() == 0 => false,
             _ => return None,
         };
         Some(self.constant(Type::Bool, truth.into()))
+    }
+
+    /// What a `U32` never exceeds. Known bits round that up to ones, which a clamped count times three passes.
+    fn most(&self, value: Value) -> u32 {
+        let Inst { op, args: [a, b, ..], .. } = self.function[value];
+        let by_bits = self.function.info(value).known.max();
+        let clamp = |value| self.function.constant(self.function.operands(value, Alu::Min)?[1]);
+        let closer = match op {
+            Op::Alu(Alu::Mul) => clamp(a).zip(self.function.constant(b)).map(|(most, factor)| most * factor),
+            _ => clamp(value),
+        };
+        closer.map_or(by_bits, |closer| closer.min(by_bits.into()) as u32)
     }
 
     /// Applies an operation to both constants of a choice, which turns a flag that was kept as a

@@ -2,9 +2,9 @@
 
 use puck_isa::{Operand, Special, Type as GuestType};
 
+use super::Lifter;
 use super::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use super::variables::Variable;
-use super::{Lifter, Role};
 use crate::flow::Vote;
 use crate::ir::{Known, Node, Op, Type};
 
@@ -214,7 +214,7 @@ impl<'b> Lifter<'b, '_> {
 
     /// Whether `lane` holds in any lane, as the question of the current instruction.
     pub(super) fn vote(&mut self, lane: Node<'b>) -> Node<'b> {
-        if !lane.is_uniform() && matches!(self.program.role, Role::Compute(_)) {
+        if !lane.is_uniform() && self.program.role.threads().is_some() {
             let unanimous =
                 lane != self.exec() && self.b.function().is_unanimous(lane.value, self.exec().value);
             self.findings.votes.insert(self.current, if unanimous { Vote::Unanimous } else { Vote::Open });

@@ -18,12 +18,15 @@ pub(crate) fn open_ended_loops(function: &Function, live: &Live, mut budget: u32
 
 /// Each loop in order, with the most turns that it takes in a run of the shader, if that is known.
 pub(super) fn total_turns(function: &Function, live: &Live) -> Vec<(Value, Option<u32>)> {
-    let mut bounds = FxHashMap::default();
-    for (start, turns) in live.iter().filter_map(|test| bound(function, test)) {
+    let Some(first) = live.iter().position(|value| matches!(function[value].op, Op::Loop)) else {
+        return Vec::new();
+    };
+    let (live, mut bounds) = (live.iter().skip(first), FxHashMap::default());
+    for (start, turns) in live.clone().filter_map(|test| bound(function, test)) {
         bounds.entry(start).and_modify(|least: &mut u32| *least = turns.min(*least)).or_insert(turns);
     }
     let (mut around, mut found) = (Vec::<Option<u32>>::new(), Vec::new());
-    for value in live.iter() {
+    for value in live {
         match function[value].op {
             Op::Loop => {
                 let own = function.rolled_turns(value).or(bounds.get(&value).copied());

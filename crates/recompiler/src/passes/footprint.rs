@@ -82,13 +82,15 @@ impl Footprint {
     }
 
     pub fn or(self, other: Self) -> Self {
+        if self.mask == 0 || other.mask == 0 {
+            return if self.mask == 0 { other } else { self };
+        }
         let (period, [a, b]) = self.alike(other);
         Self { period, mask: a | b }
     }
 
     pub fn meets(self, other: Self) -> bool {
-        let (_, [a, b]) = self.alike(other);
-        a & b != 0
+        self.mask != 0 && other.mask != 0 && matches!(self.alike(other).1, [a, b] if a & b != 0)
     }
 }
 

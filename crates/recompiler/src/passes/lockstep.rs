@@ -55,7 +55,8 @@ impl Unordered {
 /// The accesses that the lanes must wait for each other before, in order, each with whether it is
 /// to shared memory.
 pub(super) fn meeting_points(function: &Function, live: &Live) -> Vec<(Value, bool)> {
-    let is_relevant = |&value: &Value| !matches!(function[value].op, Op::Alu(_) | Op::Constant(_));
+    let is_relevant =
+        |&value: &Value| !function[value].op.is_repeatable() || matches!(function[value].op, Op::Image(_));
     let relevant: Vec<Value> = live.iter().filter(is_relevant).collect();
     let (mut now, mut others, mut points) = (Unordered::default(), Vec::new(), Vec::new());
     for &value in &relevant {

@@ -2,6 +2,7 @@
 
 mod case;
 mod hostile;
+mod modules;
 mod plans;
 mod refusals;
 mod wave_modes;

@@ -39,13 +39,6 @@ fn too_many_instructions() {
 }
 
 #[test]
-fn loops_that_nest_too_deeply() {
-    let heads: String = (0..40).map(|depth| format!("head{depth}: s_nop 0\n")).collect();
-    let tails: String = (0..40).rev().map(|depth| format!("s_cbranch_vccnz head{depth}\n")).collect();
-    assert!(reason(Case::new(&(heads + &tails))).starts_with("the shader has more than 32 nested loops"));
-}
-
-#[test]
 fn a_subroutine_that_calls_itself() {
     assert!(
         reason(Case::new("again: s_call_b64 s[20:21], again"))

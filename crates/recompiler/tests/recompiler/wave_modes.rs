@@ -1,6 +1,9 @@
 //! Which compute shaders need a whole wave.
 
-use crate::case::Case;
+use puck_hardware::registers::*;
+use puck_recompiler::{Linkage, Primitive, Shader, translate};
+
+use crate::case::{CODE, Case};
 
 /// Whether the shader, with its v1 stored at the end, runs as whole waves.
 fn needs_wave(source: &str) -> bool {
@@ -114,4 +117,20 @@ fn without_fast_paths_every_shader_has_whole_waves() {
     assert_eq!(case.translate().unwrap().full_subgroups, None);
     case.options.fast_paths = false;
     assert_eq!(case.translate().unwrap().full_subgroups, Some(32));
+}
+
+#[test]
+fn a_geometry_shader_whose_vote_is_used_needs_the_wave() {
+    let mut case = Case::new(
+        "v_cmp_eq_u32 vcc, 5, v5
+        s_cbranch_vccz done
+        v_mov_b32 v1, 1
+        done: exp pos0 v1, v1, v1, v1 done",
+    );
+    case.registers.set(SpiShaderPgmLoEs((CODE.get() >> 8) as u32));
+    case.registers.set(VgtShaderStagesEn(0).with_primgen_en(true).with_gs_en(true));
+    let linkage = Linkage { primitive: Primitive::Point, varyings: &[], assist: Default::default() };
+    let shader = Shader::geometry(&case.registers, &linkage).unwrap();
+    let translation = translate(&shader, &case.registers, &mut case.memory, &case.options).unwrap();
+    assert_eq!(translation.full_subgroups, Some(32));
 }

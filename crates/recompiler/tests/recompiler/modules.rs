@@ -1,0 +1,43 @@
+//! What hosts' compilers need of a module.
+
+use rspirv::dr::{Instruction, load_words};
+use rspirv::spirv::Op;
+
+use crate::case::Case;
+
+fn body(case: &mut Case) -> Vec<Instruction> {
+    load_words(case.translate().unwrap().spirv).unwrap().functions[0].all_inst_iter().cloned().collect()
+}
+
+#[test]
+fn on_the_general_path_neighbouring_loads_share_their_code() {
+    let accesses = |loads: u32| {
+        let load = |at| format!("buffer_load_format_x v{0}, v0, s[0:3], 0 idxen offset:{0}\n", 4 + at);
+        let add = |at| format!("v_add_nc_u32 v1, v1, v{}\n", 4 + at);
+        let source: String = (0..loads).map(load).chain((0..loads).map(add)).collect();
+        let mut case = Case::new(&format!("{source}global_store_dword v0, v1, s[4:5]"));
+        case.options.fast_paths = false;
+        body(&mut case).iter().filter(|it| it.class.opcode == Op::ConvertUToPtr).count()
+    };
+    assert_eq!(accesses(16), accesses(2));
+}
+
+/// NVIDIA's compiler crashes on that.
+#[test]
+fn no_loop_carries_a_condition_from_before_it() {
+    let body = body(&mut Case::new(
+        "v_cmp_lt_u32 s[20:21], 5, v0
+        v_cmp_lt_u32 vcc, 9, v0
+        again: v_cndmask_b32 v1, v1, v0, vcc
+        v_mul_lo_u32 v1, v1, v1
+        s_mov_b64 vcc, s[20:21]
+        s_sub_u32 s4, s4, 1
+        s_cbranch_scc0 again
+        global_store_dword v0, v1, s[0:1]",
+    ));
+    let place = |id| body.iter().position(|it| it.result_id == Some(id));
+    let header = body.iter().position(|it| it.class.opcode == Op::LoopMerge).unwrap();
+    let phis = body[..header].iter().filter(|it| it.class.opcode == Op::Phi);
+    let carried: Vec<_> = phis.map(|phi| place(phi.operands[2].unwrap_id_ref())).collect();
+    assert!(carried.len() == 3 && carried.iter().all(|&place| place > Some(header)), "{carried:?}");
+}
