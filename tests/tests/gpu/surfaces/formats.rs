@@ -107,7 +107,7 @@ fn blocks_are_decoded_for_a_host_that_cannot_sample_them() {
     let mut words = noise(4 * 256);
     words.iter_mut().step_by(4).zip(0..).for_each(|(word, block): (_, u32)| match block % 2 {
         0 => *word = (*word | 1) << (block / 2 % 8),
-        _ => *word = *word & !31 | block / 2 % 32,
+        _ => *word = *word & !31 | (block / 2 % 32),
     });
     for code in 169..=182 {
         let format = Format::from_code(code).unwrap();
