@@ -37,12 +37,22 @@ struct Draw {
     uint first_instance;
 };
 
+// Current lavapipe makes a uniform load even in a branch that is not taken, so no address may be null.
+uint64_t readable(uint64_t address) {
+    return address != 0 ? address : request.records;
+}
+
+uint load_or(uint64_t address, uint otherwise) {
+    uint value = Bytes4(readable(address)).value;
+    return address != 0 ? value : otherwise;
+}
+
 Draw arguments(uint index) {
     if (request.table == 0) {
-        uint size = max(Bytes4(request.count).value, request.streamed_start) - request.streamed_start;
+        uint size = max(load_or(request.count, 0), request.streamed_start) - request.streamed_start;
         return Draw(request.stride == 0 ? 0 : size / request.stride, request.streamed_instances, 0, 0, 0);
     }
-    uint64_t address = request.table + uint64_t(index) * request.stride;
+    uint64_t address = readable(request.table) + uint64_t(index) * request.stride;
     uvec4 words = load_element(address, 16);
     if (!request.is_indexed) return Draw(words.x, words.y, 0, words.z, words.w);
     return Draw(words.x, words.y, words.z, words.w, Bytes4(address + 16).value);
@@ -56,8 +66,8 @@ void store_command(uint64_t address, bool is_used, uvec4 words) {
 void main() {
     uint index = gl_GlobalInvocationID.x, draws = request.draws;
     if (index >= draws) return;
-    if (request.table != 0 && request.count != 0) draws = min(draws, Bytes4(request.count).value);
-    if (request.skip != 0 && Bytes4(request.skip).value != 0) draws = 0;
+    if (request.table != 0) draws = min(draws, load_or(request.count, draws));
+    if (load_or(request.skip, 0) != 0) draws = 0;
 
     Draw draw = arguments(index);
     bool is_live = index < draws && draw.count != 0 && draw.instances != 0;

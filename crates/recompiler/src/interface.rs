@@ -76,6 +76,9 @@ pub enum Varying {
     Sprite,
     /// X is how many pixels along its strip an expanded line has come. See [`Supplied::Segments`].
     Stipple,
+    /// Of a smooth line, x and y of its heading, its length and half its width. [`Self::Sprite`] then says how many
+    /// pixels along it and to its right a place is.
+    Frame,
 }
 
 impl Varying {
@@ -85,7 +88,7 @@ impl Varying {
             Self::Parameter(parameter) | Self::Corner(parameter, _) | Self::Provoking(parameter) => {
                 Some(parameter)
             }
-            Self::Weights | Self::Sprite | Self::Stipple => None,
+            Self::Weights | Self::Sprite | Self::Stipple | Self::Frame => None,
         }
     }
 }

@@ -123,6 +123,20 @@ fn a_stipple_pattern_runs_on_through_a_strip_and_starts_anew_in_a_list() {
 }
 
 #[test]
+fn a_smooth_line_tells_the_pixel_shader_which_samples_it_covers() {
+    let mut machine = Machine::new();
+    let target = start(&mut machine, 1);
+    let source = "v_cvt_f32_u32 v2, v2\nexp mrt0 v2, v2, v2, v2 done vm";
+    // The samples are in the top left, top right, bottom left and bottom right quarters of the pixel.
+    machine.pixel_shader(SpiPsInputEna(0).with_sample_coverage_ena(true), &[], source);
+    machine.set(PaScAaSampleLocsPixelX0Y0(0x444c_c4cc)).set(PaScAaConfig(0).with_msaa_num_samples(2));
+    machine.set(PaScModeCntl0(0).with_msaa_enable(true)).set(DbEqaa(0).with_overrasterization_amount(2));
+    machine.topology(Topology::Lines).draw_vertices(&[Vertex::at(3.4, 1.1), Vertex::at(0.6, 1.1)]).run();
+    let rows = [[8.0f32, 12.0, 12.0, 4.0], [2.0, 3.0, 3.0, 1.0]];
+    machine.expect(&target, |at| if at.x < 4 && at.y < 2 { rows[at.y as usize][at.x as usize] } else { 0.0 });
+}
+
+#[test]
 fn an_outlined_polygon_shows_no_inner_edge() {
     let around = [(0, 0), (4, 0), (4, 3), (0, 3)];
     let shapes =

@@ -241,6 +241,8 @@ pub enum Input {
     PointCoord(u8),
     /// How many pixels along its strip a line has come.
     Stipple,
+    /// A component of [`Varying::Frame`](crate::Varying::Frame).
+    Frame(u8),
     /// The weight of a triangle's second or third vertex.
     Barycentric(Weights, u8),
     Varying {

@@ -38,6 +38,7 @@ impl Writer<'_> {
             Input::VertexSlot(_) | Input::PrimitiveId => {
                 return Err(Cause::Unsupported("the primitive id in a vertex shader"));
             }
+            Input::Frame(at) => return self.varying(Varying::Frame, Interpolation::Flat, &[at]),
             Input::Stipple => return self.varying(Varying::Stipple, ON_SCREEN, &[0]),
             Input::PointCoord(axis) if self.target.is_expanded => {
                 return self.varying(Varying::Sprite, ON_SCREEN, &[axis]);

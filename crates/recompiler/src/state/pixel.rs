@@ -21,6 +21,8 @@ pub struct Pixel {
     pub(crate) is_expanded: bool,
     /// The shader leaves out the pixels that the line stipple does.
     pub(crate) stipples: bool,
+    /// It works out which samples a line covers.
+    pub(crate) smooths: bool,
     /// Positions count from the pixel's corner, not its centre.
     pub(crate) corner_position: bool,
     /// The facing input is an integer, not a signed float.
@@ -69,11 +71,11 @@ pub(crate) struct Target {
 }
 
 impl Shader {
-    /// The same pixel shader for primitives that are [expanded](crate::Assist::expands), and perhaps stippled.
+    /// The same pixel shader for primitives that are [expanded](crate::Assist::expands), and perhaps stippled or smooth.
     #[must_use]
-    pub fn expanded(mut self, stipples: bool) -> Self {
+    pub fn expanded(mut self, stipples: bool, smooths: bool) -> Self {
         if let Stage::Pixel(pixel) = &mut self.state.stage {
-            (pixel.is_expanded, pixel.stipples) = (true, stipples);
+            (pixel.is_expanded, pixel.stipples, pixel.smooths) = (true, stipples, smooths);
         }
         self
     }
@@ -93,6 +95,7 @@ impl Shader {
             sprite: if sprites { interpolation.0 } else { 0 },
             is_expanded: false,
             stipples: false,
+            smooths: false,
             corner_position: barycentrics.pos_float_ulc(),
             integer_facing: barycentrics.front_face_all_bits(),
             targets: targets(registers),

@@ -37,6 +37,14 @@ pub(super) fn is_stippled(registers: &Registers, primitive: Primitive) -> bool {
         && becomes_lines(registers, primitive)
 }
 
+/// Whether `primitive` is a line whose pixel shader is told of more samples than the target has.
+pub(super) fn is_smooth(registers: &Registers, primitive: Primitive) -> bool {
+    primitive == Primitive::Line
+        && registers.get::<DbEqaa>().overrasterization_amount() != 0
+        && super::multisample::coverage_samples(registers) > 1
+        && super::runs_pixel_shader(registers)
+}
+
 /// Whether the stipple pattern runs on from one line of a strip to the next.
 pub(crate) fn stipple_continues(registers: &Registers) -> bool {
     const EACH_PRIMITIVE: u32 = 1;
@@ -57,7 +65,7 @@ fn lines_fit(registers: &Registers, primitive: Primitive, enabled: &Enabled) -> 
     let width = registers.get::<PaSuLineCntl>().width();
     let is_drawn = enabled.has(Feature::WideLines) && width <= enabled.limits.max_line_width * PIXEL;
     // The host's pattern starts anew with each line of a list, which is what most strips become.
-    (is_drawn || width == PIXEL) && !is_stippled(registers, primitive)
+    (is_drawn || width == PIXEL) && !is_stippled(registers, primitive) && !is_smooth(registers, primitive)
 }
 
 /// Vulkan has one mode and one bias for both sides, and outlines every edge.
@@ -92,5 +100,9 @@ pub(crate) fn expands(registers: &Registers, primitive: Primitive, enabled: &Ena
 /// The pixel shader of a draw that rasterises `primitive`, if it has one.
 pub fn pixel_shader(registers: &Registers, primitive: Primitive, expands: bool) -> Option<Shader> {
     let shader = super::runs_pixel_shader(registers).then(|| Shader::pixel(registers, primitive))?;
-    Some(if expands { shader.expanded(is_stippled(registers, primitive)) } else { shader })
+    Some(if expands {
+        shader.expanded(is_stippled(registers, primitive), is_smooth(registers, primitive))
+    } else {
+        shader
+    })
 }

@@ -32,7 +32,11 @@ const VIEWPORTS: Dirty =
     Dirty::VIEWPORT.union(Dirty::SCISSOR).union(Dirty::RASTER).union(Dirty::DEPTH_TARGET);
 const RASTER: Dirty = Dirty::RASTER.union(Dirty::ASSEMBLY).union(Dirty::VERTEX_SHADER);
 /// The groups that [`expands`] follows from.
-pub(crate) const EXPANSION: Dirty = RASTER.union(Dirty::MULTISAMPLE).union(Dirty::PIXEL_SHADER);
+pub(crate) const EXPANSION: Dirty = RASTER
+    .union(Dirty::MULTISAMPLE)
+    .union(Dirty::PIXEL_SHADER)
+    .union(Dirty::BLEND)
+    .union(Dirty::COLOR_TARGETS);
 const DEPTH: Dirty = Dirty::DEPTH_STENCIL.union(Dirty::DEPTH_TARGET);
 
 /// The groups of registers that this state follows from.

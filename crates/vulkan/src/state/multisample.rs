@@ -54,6 +54,7 @@ impl Multisample {
         // Rectangles clear and copy whole pixels, which every pattern of samples covers alike.
         let pattern = match pattern(registers, samples, enabled) {
             pattern if primitive == Primitive::Rectangle || targets.marks => pattern.unwrap_or(None),
+            _ if samples == 1 && super::expansion::is_smooth(registers, primitive) => None,
             pattern => pattern?,
         };
         let (top, bottom) = (registers.get::<PaScAaMaskX0Y0X1Y0>(), registers.get::<PaScAaMaskX0Y1X1Y1>());

@@ -23,6 +23,9 @@ const FILLED: u32 = 2;
 /// A line is moved back by this many pixels, so that it has its first pixel centre and not its last.
 const NUDGE: f64 = 1.0 / 128.0;
 
+/// A smooth line reaches every pixel whose centre is within this many pixels of it.
+const MARGIN: f64 = 1.0;
+
 /// The place in the stipple pattern of what is no line.
 pub(super) const NOT_STIPPLED: f64 = -65536.0;
 
@@ -152,26 +155,63 @@ impl<'b> Figure<'b> {
         self.is_aliased().select(major, x.fma(x, y * y).unary(Alu::Sqrt))
     }
 
-    /// The quad of a line, and whether it has any length.
-    fn line(&self, [from, to]: [[Node<'b>; 4]; 2]) -> (Quad<'b>, Node<'b>) {
-        let (b, is_aliased) = (self.b, self.is_aliased());
+    /// Where a position is on the screen, but for the viewport's offset.
+    fn pixels(&self, position: [Node<'b>; 4]) -> Pair<'b> {
+        [0, 1].map(|axis| position[axis] / position[3] * self.viewport[axis])
+    }
+
+    /// The way that a line goes, of length 1, and whether it goes anywhere.
+    fn heading(&self, [from, to]: [[Node<'b>; 4]; 2]) -> (Pair<'b>, Node<'b>) {
         let way = [0, 1].map(|axis| (to[axis] * from[3] - from[axis] * to[3]) * self.viewport[axis]);
         let length = self.length(way);
-        let [x, y] = way.map(|part| part / length);
+        (way.map(|part| part / length), length.greater(0.0))
+    }
+
+    fn half_width(&self) -> Node<'b> {
+        diameter(register_field(self.b, PaSuLineCntl(0).with_width(u32::MAX))) * 0.5
+    }
+
+    /// One end of a smooth line, moved [`MARGIN`] further out, and its outputs with it. Also returns how many
+    /// pixels along the line that is, and the line's length. A line that passes the eye has no ends to smooth.
+    fn lengthened(&self, corners: &[Vertex<'b>; 3], is_far: Node<'b>) -> (Vertex<'b>, Pair<'b>) {
+        let (b, [from, to, _]) = (self.b, self.positions);
+        let (start, [x, y]) = (self.pixels(from), self.heading([from, to]).0);
+        let along = |position| {
+            let [right, down] = self.pixels(position);
+            (right - start[0]).fma(x, (down - start[1]) * y)
+        };
+        let (length, end) = (along(to), is_far.select(b.float(1.0), 0.0));
+        let share = end + is_far.select(to[3] / from[3], -(from[3] / to[3])) * MARGIN / length;
+        let has_ends = from[3].min(to[3]).min(share.fma(to[3] - from[3], from[3])).greater(0.0);
+        let vertex = combine(corners, |[first, second, _]| {
+            let own = is_far.select(second, first);
+            if first.kind() != Type::F32 {
+                return own;
+            }
+            (has_ends & !first.bits().equals(second.bits())).select(share.fma(second - first, first), own)
+        });
+        let is_seen = from[3].min(to[3]).greater(0.0);
+        let place = along(std::array::from_fn(|at| vertex[0].1[at]));
+        (vertex, [is_seen.select(place, 2.0 * MARGIN), is_seen.select(length, 4.0 * MARGIN)])
+    }
+
+    /// The quad of a line, with `margin` pixels more on each side.
+    fn line(&self, [x, y]: Pair<'b>, margin: f64) -> Quad<'b> {
+        let (b, is_aliased) = (self.b, self.is_aliased());
         let is_steep = x.unary(Alu::Abs).less(y.unary(Alu::Abs));
         let across = [
             (is_aliased & !is_steep).select(b.float(0.0), -y),
             (is_aliased & is_steep).select(b.float(0.0), x),
         ];
-        let half = diameter(register_field(b, PaSuLineCntl(0).with_width(u32::MAX))) * 0.5;
+        let half = self.half_width() + margin;
         let nudge = [x, y].map(|part| is_aliased.select(part * -NUDGE, 0.0));
-        (Quad { offsets: [nudge; 2], across: across.map(|part| part * half) }, length.greater(0.0))
+        Quad { offsets: [nudge; 2], across: across.map(|part| part * half) }
     }
 
     /// How far along its strip each end of the line in quad `quad` is. A first pass only stores the line.
     fn stipple(&self, quad: Node<'b>, ends: [[Node<'b>; 4]; 2], stores: Node<'b>) -> Pair<'b> {
         let (b, record) = (self.b, quad * 2);
-        let [from, to] = ends.map(|end| [0, 1].map(|axis| end[axis] / end[3] * self.viewport[axis]));
+        let [from, to] = ends.map(|end| self.pixels(end));
         let length = self.length([to[0] - from[0], to[1] - from[1]]);
         let address = b.supplied(Supplied::Segments) + record.pair(0) * 16;
         store(RECORD, stores, address, b.vector(&[from[0], from[1], to[0], to[1]].map(Node::bits)));
@@ -229,7 +269,17 @@ pub(super) fn expanded_vertex<'b>(
     let mut vertex = combine(&corners, |values| pick(corner, &values));
 
     let ends = [edge, next].map(|corner| figure.position(corner));
-    let (line, has_length) = figure.line(ends);
+    let (heading, has_length) = figure.heading(ends);
+    let mut sprite = [is_far, is_right].map(|is_set| is_set.select(b.float(1.0), 0.0));
+    let (mut frame, mut margin) = ([b.float(0.0); 4], 0.0);
+    if outputs.varyings.contains(&Varying::Frame) {
+        let (half, (lengthened, [along, length])) =
+            (figure.half_width(), figure.lengthened(&corners, is_far));
+        (vertex, margin) = (lengthened, MARGIN);
+        sprite = [along, is_right.select(half + margin, -(half + margin))];
+        frame = [heading[0], heading[1], length, half];
+    }
+    let line = figure.line(heading, margin);
     let point = point(outputs, find(&vertex, Output::PointSize).unwrap_or(b.float(0.0)));
     let flags = corners.each_ref().map(|corner| find(corner, Output::Edges).unwrap_or(b.word(7)));
     let is_outlined = pick(edge, &flags).bit(edge) & (has_length | !is_line);
@@ -243,7 +293,7 @@ pub(super) fn expanded_vertex<'b>(
         (distance, is_shown) = (is_line.select(is_far.select(to, from), distance), is_shown & !is_measuring);
     }
 
-    let mut position = figure.position(corner);
+    let mut position = std::array::from_fn(|at| vertex[0].1[at]);
     for axis in 0..2 {
         let offset = |Quad { offsets, across }: &Quad<'b>| {
             is_far.select(offsets[1][axis], offsets[0][axis]) + is_right.select(across[axis], -across[axis])
@@ -254,19 +304,22 @@ pub(super) fn expanded_vertex<'b>(
     position[2] = style.bias.fma(position[3], position[2]);
     let position = remap(outputs, position, viewport).into_iter().zip(CLIPPED_AWAY);
     vertex[0].1 = position.map(|(value, away)| is_shown.select(value, away)).collect();
-    let sprite = [is_far, is_right].map(|is_set| is_set.as_bit().convert(Alu::FromUnsigned, Type::F32));
-    finish(outputs, vertex, sprite, distance)
+    finish(
+        outputs,
+        vertex,
+        [(Varying::Sprite, &sprite), (Varying::Stipple, &[distance]), (Varying::Frame, &frame)],
+    )
 }
 
 /// Fills in the varyings that only an expanded primitive has, and drops the outputs that were used up.
-fn finish<'b>(outputs: &Outputs, mut vertex: Vertex<'b>, sprite: Pair<'b>, distance: Node<'b>) -> Vertex<'b> {
+fn finish<'b>(outputs: &Outputs, mut vertex: Vertex<'b>, made: [(Varying, &[Node<'b>]); 3]) -> Vertex<'b> {
     vertex.retain(|(which, _)| !matches!(which, Output::PointSize | Output::Edges));
     for (which, components) in &mut vertex {
         let Output::Varying(location) = *which else { continue };
-        match outputs.varyings[usize::from(location)] {
-            Varying::Sprite => components[..2].copy_from_slice(&sprite),
-            Varying::Stipple => components[0] = distance,
-            _ => {}
+        if let Some((_, values)) =
+            made.iter().find(|(varying, _)| *varying == outputs.varyings[usize::from(location)])
+        {
+            components[..values.len()].copy_from_slice(values);
         }
     }
     vertex

@@ -4,6 +4,7 @@ mod compute;
 mod expand;
 mod feed;
 mod launch;
+mod lines;
 mod mesh;
 mod pixel;
 mod raster;

@@ -2,10 +2,10 @@
 
 use puck_features::Feature;
 use puck_hardware::format::Number;
-use puck_hardware::registers::{DbShaderControl, PaScLineStipple, SpiPsInputAddr, UserData};
+use puck_hardware::registers::{DbShaderControl, SpiPsInputAddr, UserData};
 
-use super::expand::NOT_STIPPLED;
-use super::{output, register_field};
+use super::lines::{passes_stipple, smooth_coverage};
+use super::output;
 use crate::ir::{Alu, Input, Known, Node, Op, Output, Position, Type, Weights};
 use crate::lift::export::DEPTH;
 use crate::lift::variables::Variable;
@@ -21,12 +21,16 @@ impl<'b> Lifter<'b, '_> {
         for (register, value) in (0..).zip(self.pixel_inputs(pixel)) {
             self.start_vector(register, value);
         }
-        let lit = if pixel.stipples { self.started() & self.passes_stipple() } else { self.started() };
+        let tests = [
+            pixel.stipples.then(|| passes_stipple(self.b)),
+            pixel.smooths.then(|| smooth_coverage(self.b).is_nonzero()),
+        ];
+        let lit = tests.into_iter().flatten().fold(self.started(), |lit, test| lit & test);
         self.variables.set(Variable::VALID, lit);
         self.run(lit)?;
 
         let valid = self.variables.get(Variable::VALID);
-        let valid = if pixel.stipples { valid & lit } else { valid };
+        let valid = if pixel.stipples || pixel.smooths { valid & lit } else { valid };
         (self.started() & !valid).apply(Op::Kill, Type::Void);
         let written = self.started() & valid;
         for (export, target) in (0..).zip(pixel.targets) {
@@ -36,15 +40,6 @@ impl<'b> Lifter<'b, '_> {
         }
         let writes_depth = self.depth_outputs(pixel, written);
         if writes_depth { Ok(()) } else { self.keep_tests_late(pixel) }
-    }
-
-    fn passes_stipple(&self) -> Node<'b> {
-        let (distance, stipple) = (self.b.input(Input::Stipple, Type::F32), PaScLineStipple(0));
-        let field = |mask| register_field(self.b, mask);
-        let pixels = distance.max(0.0).min(1e9).convert(Alu::ToUnsigned, Type::U32);
-        let bit = (pixels / (field(stipple.with_repeat_count(u32::MAX)) + 1)) & 15;
-        let bit = bit ^ (field(stipple.with_pattern_bit_order(true)) * 15);
-        field(stipple.with_line_pattern(u32::MAX)).bit(bit) | distance.less(NOT_STIPPLED / 2.0)
     }
 
     /// A host that would drop the stores of hidden pixels cannot test early if the shader writes their depth.
@@ -101,7 +96,8 @@ impl<'b> Lifter<'b, '_> {
                 ]
             }),
             (layout.sample_coverage_ena(), &|| {
-                vec![self.renumbered(pixel, b.input(Input::SampleMask, Type::U32), false)]
+                let own = || self.renumbered(pixel, b.input(Input::SampleMask, Type::U32), false);
+                vec![if pixel.smooths { smooth_coverage(b) } else { own() }]
             }),
             (layout.pos_fixed_pt_ena(), &|| vec![integer(0) | integer(1) << 16]),
         ];
