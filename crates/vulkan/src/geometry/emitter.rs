@@ -93,8 +93,7 @@ impl Emitter {
         let size = u64::from(batch.groups() * Emissions::THREADS * Emissions::STREAMS) * entry_bytes;
         let log = self.log.reserve(&mut executor.context, size, Location::Device)?.span();
         executor.context.recorder.fill(log, size, 0)?;
-        let placed = executor.acquire(registers, &mut [Some(stage)], batch.range())?;
-        batch.supply(stage, placed);
+        batch.acquire(executor, registers, &mut [Some(stage)])?;
         stage.supply(|wanted| match wanted {
             Supplied::Records => Some(log.address),
             Supplied::RingStride(_) => Some((4 * wave_dwords(registers)).into()),

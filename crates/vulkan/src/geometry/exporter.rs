@@ -122,8 +122,7 @@ impl Exporter<'_> {
         // The steps before may have had the targets written back.
         Targets::new(&mut executor.context, &mut executor.surfaces, registers)?;
         let stages = &mut [Some(&mut *self.stage), self.pixel.as_deref_mut()];
-        let placed = executor.acquire(registers, stages, batch.range())?;
-        batch.supply(self.stage, placed);
+        let placed = batch.acquire(executor, registers, stages)?;
         let count = match batch {
             Batch::Listed(part) => Count::Known(part.primitives().into()),
             Batch::Made(pass) => Count::At(pass.primitives()),

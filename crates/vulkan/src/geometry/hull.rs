@@ -118,8 +118,7 @@ impl Hull {
         }
         for part in Part::all(vertices, instances, Intake::new(stage, patches, 1, most.into()))? {
             let batch = Batch::Listed(part);
-            let placed = executor.acquire(registers, &mut [Some(stage)], batch.range())?;
-            batch.supply(stage, placed);
+            batch.acquire(executor, registers, &mut [Some(stage)])?;
             stage.supply(|wanted| {
                 let Supplied::RingStride(ring) = wanted else { return None };
                 Some([block_bytes, 4 * group_factors][usize::from(ring)].into())

@@ -1,9 +1,8 @@
 //! The primitives that a stage is given, and how they are cut into batches.
 
-use std::ops::Range;
-
 use ash::vk;
 use puck_command_processor::IndexType;
+use puck_hardware::registers::Registers;
 use puck_recompiler::{Primitive, Supplied};
 
 use super::passes::Pass;
@@ -162,7 +161,7 @@ impl<'a> Part<'a> {
         self.count * self.size[1]
     }
 
-    /// Its indices, given where [`Batch::range`] was placed.
+    /// Its indices, given what [`Batch::acquire`] returned.
     pub fn list(&self, placed: Option<Span>) -> List {
         let each = self.vertices.each;
         let list = List::new(self.vertices, placed).part(self.first * each, self.count * each);
@@ -189,9 +188,21 @@ pub(super) enum Batch<'a> {
 }
 
 impl Batch<'_> {
-    /// The guest memory that must be placed for it.
-    pub fn range(&self) -> Option<Range<u64>> {
-        if let Self::Listed(part) = self { part.vertices.range() } else { None }
+    /// Acquires `stages`, and supplies the first with these primitives. Returns where the guest's indices are.
+    pub fn acquire(
+        &self,
+        executor: &mut Executor,
+        registers: &Registers,
+        stages: &mut [Option<&mut Stage>],
+    ) -> Result<Option<Span>> {
+        let range = if let Self::Listed(part) = self { part.vertices.range() } else { None };
+        let placed = executor.acquire(registers, stages, range)?;
+        // Lavapipe 26 loads from a uniform address even in a branch that is not taken.
+        let spare = executor.context.upload(&[0; 4])?;
+        if let [Some(stage), ..] = stages {
+            self.supply(stage, placed, spare);
+        }
+        Ok(placed)
     }
 
     /// The most workgroups that it has.
@@ -207,12 +218,15 @@ impl Batch<'_> {
         if let Self::Made(pass) = self { pass.dispatch() } else { None }
     }
 
-    pub fn supply(&self, stage: &mut Stage, placed: Option<Span>) {
+    fn supply(&self, stage: &mut Stage, placed: Option<Span>, spare: Span) {
         stage.supply(|wanted| match (wanted, self) {
             (Supplied::PrimitiveCount, Self::Listed(part)) => Some(part.count.into()),
             (Supplied::InstanceGroups, Self::Listed(part)) => Some(part.size[0].into()),
             (Supplied::FirstPrimitive, Self::Listed(part)) => Some(part.first.into()),
             (Supplied::FirstInstance, Self::Listed(part)) => Some(part.first_instance.into()),
+            (Supplied::Indices, Self::Listed(part)) => {
+                Some(part.list(placed).indices.map_or(spare, |it| it.0).address)
+            }
             (_, Self::Listed(part)) => part.list(placed).value(wanted),
             (Supplied::Vertices, Self::Made(pass)) => Some(pass.vertices.address),
             (Supplied::Groups, Self::Made(pass)) => Some(pass.table.address),

@@ -86,7 +86,9 @@ fn polygon(place: Node<'_>) -> (Node<'_>, Node<'_>) {
     let b = place.builder;
     let is_cut =
         b.supplied(Supplied::Polygons).is_nonzero() & place.less(b.supplied(Supplied::PrimitiveCount));
-    (is_cut, load(DWORD, Supplied::Polygons, place, is_cut))
+    let spare = b.supplied(Supplied::Indices) & b.constant(Type::U64, !3);
+    let address = is_cut.select(b.supplied(Supplied::Polygons) + (place << 2).pair(0), spare);
+    (is_cut, is_cut.select(b.word(4).apply_with(Op::Load(DWORD), Type::U32, address), 0))
 }
 
 fn primitive_id(place: Node<'_>) -> Node<'_> {
