@@ -32,6 +32,7 @@ impl<'b> Lifter<'b, '_> {
         let (present, corners) = self.exported_primitive(geometry);
         let corners: Vec<_> = corners.into_iter().map(|corner| present.select(corner, 0)).collect();
         give(MeshOutput::Corners, has_primitive, b.vector(&corners));
+        // Lavapipe 26 cannot compile the store of a computed flag.
         give(MeshOutput::Culled, has_primitive & present, b.truth(false));
         give(MeshOutput::Culled, has_primitive & !present, b.truth(true));
         Ok(())
