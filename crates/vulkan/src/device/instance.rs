@@ -27,7 +27,7 @@ pub struct Instance {
 /// What keeps an instance's functions valid.
 enum Source {
     Loader { _entry: ash::Entry },
-    Frontend { _lent: SharedDevice },
+    Frontend { _lent: Box<SharedDevice> },
 }
 
 impl Instance {
@@ -62,7 +62,7 @@ impl Instance {
 
     /// The frontend's instance, which has its own layers. With `validation`, what they say is kept.
     pub(super) fn lent(shared: &SharedDevice, validation: bool) -> Result<Self> {
-        let source = Source::Frontend { _lent: shared.clone() };
+        let source = Source::Frontend { _lent: Box::new(shared.clone()) };
         let mut instance =
             Self { raw: shared.instance.clone(), messenger: None, messages: Arc::default(), source };
         if validation {
