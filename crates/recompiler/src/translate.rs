@@ -131,7 +131,7 @@ impl<'a> Translator<'a> {
                     .iter_mut()
                     .for_each(|at| at.instruction.op = at.instruction.op.on_gfx1030());
             }
-            let statements = structure(&graph).map_err(|cause| cause.at(address))?;
+            let statements = structure(&graph);
             let program = Program {
                 address,
                 state,

@@ -45,11 +45,11 @@ pub enum Statement {
     },
 }
 
-pub fn structure(graph: &Graph) -> Result<Vec<Statement>, crate::Cause> {
+pub fn structure(graph: &Graph) -> Vec<Statement> {
     let blocks: Vec<usize> = (0..graph.blocks.len()).collect();
     let mut statements = vec![Statement::Goto(0)];
     statements.append(&mut Level::new(graph, &blocks, &[0], 0).emit(0).0);
-    Ok(statements)
+    statements
 }
 
 /// A block, or a whole loop, within one level.
@@ -318,7 +318,7 @@ mod tests {
             let expected: Vec<_> = std::iter::successors(Some(0), next).take(LONGEST_WALK).collect();
             let mut walk =
                 Walk { flags: vec![false; graph.blocks.len()], choices: choices.iter(), visited: vec![] };
-            walk.run(&structure(&graph).unwrap());
+            walk.run(&structure(&graph));
             prop_assert_eq!(walk.visited, expected);
             Ok(())
         });

@@ -48,6 +48,13 @@ impl Writer<'_> {
         self.compute(spirv::Op::CompositeExtract, kind, &[whole, at])
     }
 
+    /// Declares a constant of 32 bits, after all types and variables.
+    pub(super) fn literal(&mut self, kind: Type, bits: u32) -> Word {
+        let (kind, result) = (self.type_of(kind), self.builder.id());
+        self.constants.extend([opening(spirv::Op::Constant, 3), kind, result, bits]);
+        result
+    }
+
     /// Keeps the host from fusing a result, which the guest rounded, into the next.
     pub(super) fn rounded(&mut self, result: Word) -> Word {
         self.decorated(result, Decoration::NoContraction)

@@ -20,7 +20,7 @@ impl Writer<'_> {
         let block = self.global(Global::Parameters, |this| {
             let (row, length, array) = (
                 this.type_of(Type::Words(4)),
-                this.word(this.parameter_words.div_ceil(4)),
+                this.length(this.parameter_words.div_ceil(4)),
                 this.builder.id(),
             );
             this.builder.type_array_id(Some(array), row, length);

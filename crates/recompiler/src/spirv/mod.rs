@@ -93,6 +93,8 @@ struct Writer<'a> {
     code: Vec<u32>,
     /// The words of the decorations on its results.
     result_decorations: Vec<u32>,
+    /// The words of the 32-bit constants that only the function uses.
+    constants: Vec<u32>,
     module: Module,
     /// The id of each value, or 0 until it has one.
     ids: Vec<Word>,
@@ -156,6 +158,7 @@ pub(crate) fn write(
         builder,
         code: Vec::with_capacity(6 * order.len() + 64),
         result_decorations: Vec::new(),
+        constants: Vec::with_capacity(256),
         module,
         ids: vec![0; function.len()],
         scalars: [0; 6],
@@ -295,11 +298,12 @@ impl Writer<'_> {
         self.builder.entry_point(model, self.main, "main", &self.interface);
         let mut declarations = self.builder.module();
         let globals = std::mem::take(&mut declarations.types_global_values);
-        let mut words =
-            Vec::with_capacity(self.code.len() + self.result_decorations.len() + 8 * globals.len() + 128);
+        let assembled = self.code.len() + self.result_decorations.len() + self.constants.len();
+        let mut words = Vec::with_capacity(assembled + 8 * globals.len() + 128);
         declarations.assemble_into(&mut words);
         words.extend(self.result_decorations);
         globals.iter().for_each(|global| global.assemble_into(&mut words));
+        words.extend(self.constants);
         words.extend(self.code);
         Module { words, ..self.module }
     }

@@ -73,7 +73,7 @@ impl Writer<'_> {
             Shape::Narrow(bits) => self.builder.type_int_id(id, bits, 0),
             Shape::Vector(part, count) => self.builder.type_vector_id(id, part, count.into()),
             Shape::Array(part, count) => {
-                let length = self.word(count);
+                let length = self.length(count);
                 self.builder.type_array_id(id, part, length)
             }
             Shape::Pointer(class, pointee) => self.builder.type_pointer(id, class, pointee),
@@ -109,9 +109,19 @@ impl Writer<'_> {
         if let Type::Words(count) = kind { self.shape(Shape::Vector(scalar, count)) } else { scalar }
     }
 
-    pub(super) fn word(&mut self, value: u32) -> Word {
+    /// The length of an array type.
+    pub(super) fn length(&mut self, count: u32) -> Word {
         let kind = self.type_of(Type::U32);
-        *self.words.entry(value).or_insert_with(|| self.builder.constant_bit32(kind, value))
+        self.builder.constant_bit32(kind, count)
+    }
+
+    pub(super) fn word(&mut self, value: u32) -> Word {
+        if let Some(&known) = self.words.get(&value) {
+            return known;
+        }
+        let declared = self.literal(Type::U32, value);
+        self.words.insert(value, declared);
+        declared
     }
 
     pub(super) fn constant(&mut self, kind: Type, bits: u64) -> Word {
@@ -120,7 +130,7 @@ impl Writer<'_> {
             Type::Bool if bits == 0 => self.builder.constant_false(id),
             Type::Bool => self.builder.constant_true(id),
             Type::U32 => self.word(bits as u32),
-            Type::F32 => self.builder.constant_bit32(id, bits as u32),
+            Type::F32 => self.literal(kind, bits as u32),
             _ => self.builder.constant_bit64(id, bits),
         }
     }
