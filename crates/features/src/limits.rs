@@ -18,9 +18,7 @@ pub struct Limits {
     pub helpers_load_zero: bool,
     /// The driver ends a shader's loops after this many turns between them. Older lavapipes do.
     pub max_loop_turns: Option<u32>,
-    /// Arithmetic on singles is known to flush denormals unasked, in compute shaders. NVIDIA's does.
-    pub compute_flushes_singles: bool,
-    /// The same in vertex and fragment shaders, where lavapipe's does too.
+    /// Vertex and fragment shaders are known to flush denormal singles unasked. Lavapipe's do.
     pub graphics_flushes_singles: bool,
     /// Interpolated colours are truncated in a pass whose only attachment has four bytes of fixed point. Lavapipe
     /// has a faster rasteriser for such passes, with this fault.
@@ -99,8 +97,7 @@ impl Limits {
         tests_ignore_stores: false,
         helpers_load_zero: false,
         max_loop_turns: None,
-        compute_flushes_singles: true,
-        graphics_flushes_singles: true,
+        graphics_flushes_singles: false,
         lone_target_truncates: false,
         max_image_dimension_2d: 16384,
         max_image_dimension_3d: 2048,

@@ -189,11 +189,7 @@ fn limits(
         tests_ignore_stores: driver == vk::DriverId::MESA_LLVMPIPE,
         helpers_load_zero: driver == vk::DriverId::MESA_LLVMPIPE,
         max_loop_turns: (driver == vk::DriverId::MESA_LLVMPIPE && release < 26).then_some(65_535),
-        compute_flushes_singles: driver == vk::DriverId::NVIDIA_PROPRIETARY,
-        graphics_flushes_singles: matches!(
-            driver,
-            vk::DriverId::NVIDIA_PROPRIETARY | vk::DriverId::MESA_LLVMPIPE
-        ),
+        graphics_flushes_singles: driver == vk::DriverId::MESA_LLVMPIPE,
         lone_target_truncates: driver == vk::DriverId::MESA_LLVMPIPE,
         max_image_dimension_2d: limits.max_image_dimension2_d,
         max_image_dimension_3d: limits.max_image_dimension3_d,

@@ -103,11 +103,9 @@ impl<'b> Lifter<'b, '_> {
         }
         let enabled = &self.program.options.enabled;
         let host_keeps = keeps && enabled.has(Feature::ShaderDenormPreserveFloat32);
-        let host_flushes = match self.program.role.threads() {
-            _ if !keeps && enabled.has(Feature::ShaderDenormFlushToZeroFloat32) => true,
-            Some(_) => !host_keeps && enabled.limits.compute_flushes_singles,
-            None => !host_keeps && enabled.limits.graphics_flushes_singles,
-        };
+        let is_graphics = self.program.role.threads().is_none();
+        let host_flushes = !keeps && enabled.has(Feature::ShaderDenormFlushToZeroFloat32)
+            || !host_keeps && is_graphics && enabled.limits.graphics_flushes_singles;
         let plain = |inputs, result| Singles {
             flushes_inputs: self.b.truth(inputs),
             flushes_result: self.b.truth(result),
