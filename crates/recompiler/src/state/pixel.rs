@@ -68,6 +68,8 @@ pub(crate) struct Target {
     pub format: u8,
     /// `Uint`, `Sint`, `Float`, `Snorm`, or `Unorm` for every other fixed-point format.
     pub number: Number,
+    /// The colour is stored as it is, in 8 bits a channel.
+    pub stored_in_bytes: bool,
 }
 
 impl Shader {
@@ -175,10 +177,17 @@ fn targets(registers: &Registers) -> [Option<Target>; 8] {
             (false, _) => (locations.next()?, false),
         };
         let info = registers.at::<CbColorInfo>(location);
-        let number = match Format::from_color(info.format(), info.number_type()).map(|format| format.number) {
+        let stored = Format::from_color(info.format(), info.number_type());
+        let is_bytes = |format: Format| {
+            format.number == Number::Unorm && format.bits.iter().all(|bits| matches!(bits, 0 | 8))
+        };
+        let stored_in_bytes = stored.is_some_and(is_bytes)
+            && !registers.at::<CbBlendControl>(location).enable()
+            && !registers.get::<DbAlphaToMask>().alpha_to_mask_enable();
+        let number = match stored.map(|format| format.number) {
             Some(number @ (Number::Uint | Number::Sint | Number::Float | Number::Snorm)) => number,
             _ => Number::Unorm,
         };
-        (format != 0).then_some(Target { location: location as u8, second, format, number })
+        (format != 0).then_some(Target { location: location as u8, second, format, number, stored_in_bytes })
     })
 }

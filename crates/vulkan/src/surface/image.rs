@@ -102,7 +102,8 @@ impl Shape {
         let flags = [
             (self.is_color(), Create::MUTABLE_FORMAT),
             (
-                !self.is_color() && device.enabled.places_samples(self.samples),
+                formats::aspects(self.format).contains(Aspect::DEPTH)
+                    && device.enabled.places_samples(self.samples),
                 Create::SAMPLE_LOCATIONS_COMPATIBLE_DEPTH_EXT,
             ),
             (square && self.slices >= 6 && self.samples == 1, Create::CUBE_COMPATIBLE),

@@ -136,6 +136,10 @@ impl<'b> Lifter<'b, '_> {
             Some(value) if integer => value.bits(),
             // A host that cannot blend signed fixed point keeps such a target as floats.
             Some(value) if target.number == Number::Snorm => value.float().max(-1.0).min(1.0),
+            // The guest stores the nearest level. Vulkan lets a host store either neighbour, and NVIDIA's does.
+            Some(value) if target.stored_in_bytes => {
+                (value.float() * 255.0).unary(Alu::RoundEven) * (1.0 / 255.0)
+            }
             Some(value) => value.float(),
             None if integer => self.b.word((channel == 3).into()),
             None => self.b.float(f32::from(channel == 3)),
