@@ -13,6 +13,7 @@ mod helpers;
 mod hot_path;
 mod images;
 mod memory;
+mod neighbours;
 mod output_merger;
 mod pixel_inputs;
 mod pixel_outputs;
