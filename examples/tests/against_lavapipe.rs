@@ -112,6 +112,22 @@ fn a_mesh_shader_draws_what_its_vertex_shader_does() {
     compare("mesh_shader", "", &[("navi21", "ext_ms")]);
 }
 
+#[test]
+fn a_captured_draw_is_timed_beside_the_native_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let capture = folder.path().join("triangles.puck");
+    let program = ["--", env!("CARGO_BIN_EXE_triangles"), "--detail", "4", "--repeat", "1"];
+    output(puck("run").arg("--capture").arg(&capture).args(program));
+    let table = output(puck("bench").arg(&capture).args(["--samples", "1"]).args(program));
+    let table = String::from_utf8(table).unwrap();
+    let figures = table.lines().last().unwrap().split_whitespace().skip(2);
+    let figures: Vec<f64> = figures.map(|figure| figure.parse().unwrap()).collect();
+    assert!(
+        figures[0] > 0.0 && (figures[0] / figures[1] - figures[2]).abs() < 0.01 * (1.0 + figures[2]),
+        "{table}"
+    );
+}
+
 /// The pixels of a PNG as red, green and blue.
 fn picture(path: &Path) -> Vec<u8> {
     let mut reader =
