@@ -54,8 +54,8 @@ fn filtering_crosses_an_edge_unless_the_sampler_has_seams() {
             Probe::new(code(instruction), texture.descriptor, sampler(&fields), direction)
         });
         let results = run(&mut machine, Stage::Pixel, &probes);
-        for cube in 0..2 {
-            let expected = expected.map(|face| face + 6.0 * cube as f32);
+        for (cube, first_face) in [0.0, 6.0].into_iter().enumerate() {
+            let expected = expected.map(|face| face + first_face);
             let [filtered, gathered, by_texels] = [0, 1, 2].map(|at| results[at][cube].map(f32::from_bits));
             assert_near(&filtered[..1], &[0.75 * expected[0] + 0.25 * expected[1]], "filtered");
             assert_eq!([&gathered[..4], &by_texels[..4]], [expected; 2], "seams: {seams}");
