@@ -25,10 +25,11 @@ layout(push_constant) uniform Sums {
 
 void main() {
     for (uint64_t index = 0; index < sums.count; index++) {
-        Sum sum = Sum(sums.first + index * SUM_BYTES);
+        // Lavapipe 26 makes uniform loads in one more turn, with no invocation active.
+        Sum sum = Sum(sums.first + min(uint(index), uint(sums.count) - 1) * SUM_BYTES);
         uint64_t total = 0;
         for (uint term = 0; term < sum.terms; term++) {
-            total += packUint2x32(Bytes8(sum.first_term + term * sum.stride).value);
+            total += packUint2x32(Bytes8(sum.first_term + min(term, max(sum.terms, 1) - 1) * sum.stride).value);
         }
         uint64_t part = (total >> 32) * sum.fraction + ((total & 0xffffffffUL) * sum.fraction >> 32);
         Bytes8(sum.target).value = unpackUint2x32(sum.constant + total * sum.whole + part);

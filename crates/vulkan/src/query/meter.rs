@@ -5,8 +5,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::{Buffer, Context, Helper, Location, Owned, Result};
 
-static SUM_COUNTERS: Helper =
-    Helper { spirv: include_bytes!("../../spirv/sum_counters.comp.spv") };
+static SUM_COUNTERS: Helper = Helper { spirv: include_bytes!("../../spirv/sum_counters.comp.spv") };
 
 const QUERIES: u32 = 256;
 
@@ -28,7 +27,11 @@ impl Sum {
 
     /// Evaluates the sums in order, after all earlier work.
     pub fn run(context: &mut Context, sums: &[Self]) -> Result<()> {
-        let push = [context.upload(bytemuck::cast_slice(sums))?.address, sums.len() as u64];
+        // Lavapipe 26 loads the first term even if there is none.
+        let readable =
+            |&sum: &Self| if sum.terms == 0 { Self { first_term: sum.target, ..sum } } else { sum };
+        let sums: Vec<_> = sums.iter().map(readable).collect();
+        let push = [context.upload(bytemuck::cast_slice(&sums))?.address, sums.len() as u64];
         context.run(&SUM_COUNTERS, &[], bytemuck::bytes_of(&push), [1; 3])
     }
 }

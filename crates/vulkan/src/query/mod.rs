@@ -91,11 +91,7 @@ impl Queries {
     pub fn sample(&mut self, context: &mut Context, counter: Counter, address: GuestAddress) -> Result<()> {
         let mut sums = self.sums(context, counter)?;
         let span = context.writable(address.get()..address.get() + counter.size(context.guest))?;
-        for sum in &mut sums {
-            sum.target += span.address;
-            // Lavapipe 26 loads the first term even if there is none.
-            sum.first_term = if sum.terms == 0 { sum.target } else { sum.first_term };
-        }
+        sums.iter_mut().for_each(|sum| sum.target += span.address);
         Sum::run(context, &sums)
     }
 
