@@ -2,13 +2,13 @@
 
 use std::hint::black_box;
 use std::mem::MaybeUninit;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use puck_capi::*;
-use puck_gpu::{CommandBuffer, Config, Gpu, Guest, Queue};
+use puck_gpu::{CommandBuffer, Config, Fence, Gpu, Guest, Queue};
 
 const ADDRESS: u64 = 0x1000;
-const CALLS: u32 = 2000;
+const CALLS: u32 = 500;
 const ROUNDS: usize = 201;
 
 /// Prints the fastest round of each side, since noise only adds. The sides take turns.
@@ -35,7 +35,11 @@ fn main() -> Result<(), puck_gpu::Error> {
     rust.map(ADDRESS.into(), 0x1000)?;
     let buffer = CommandBuffer { address: ADDRESS.into(), dwords: 0 };
     let c_buffer = PuckCommandBuffer { address: ADDRESS, dwords: 0 };
-    // Through pointers, as from a shared library, so that nothing of them is inlined here.
+    // Both sides go through pointers, so that neither is inlined here and fitted to these arguments.
+    let rust_write = black_box::<fn(&Gpu, _, &[u8]) -> _>(Gpu::write);
+    let rust_read = black_box::<fn(&Gpu, _, &mut [u8]) -> _>(Gpu::read);
+    let rust_submit = black_box::<fn(&Gpu, _, &[CommandBuffer]) -> _>(Gpu::submit);
+    let rust_wait = black_box::<fn(&Fence, _) -> _>(Fence::wait_timeout);
     let write: unsafe extern "C" fn(_, _, _, _) -> _ = puck_write;
     let read: unsafe extern "C" fn(_, _, _, _) -> _ = puck_read;
     let submit: unsafe extern "C" fn(_, _, *const _, _, Option<&mut _>) -> _ = puck_submit;
@@ -59,27 +63,43 @@ fn main() -> Result<(), puck_gpu::Error> {
             rust.wait_idle().unwrap();
             ok(puck_wait_idle(c, None));
         };
-        let (mut left, mut right) = ([0u8; 256], [0u8; 256]);
+        let mut bytes = [0u8; 256];
+        let bytes = black_box(&raw mut bytes[..]);
         compare(
             "write 256 bytes",
-            || rust.write(ADDRESS.into(), black_box(&left)).unwrap(),
-            || ok(write(c, ADDRESS, right.as_ptr().cast(), 256)),
+            || rust_write(&rust, ADDRESS.into(), &*bytes).unwrap(),
+            || ok(write(c, ADDRESS, bytes.cast_const().cast(), bytes.len())),
             idle,
         );
         compare(
             "read 256 bytes",
-            || rust.read(ADDRESS.into(), black_box(&mut left)).unwrap(),
-            || ok(read(c, ADDRESS, right.as_mut_ptr().cast(), 256)),
+            || rust_read(&rust, ADDRESS.into(), &mut *bytes).unwrap(),
+            || ok(read(c, ADDRESS, bytes.cast(), bytes.len())),
             idle,
         );
         let (fence, c_fence) = (rust.submit(Queue::Graphics, &[buffer]), c_submit());
         compare(
             "poll a fence",
-            || assert!(fence.wait_timeout(black_box(Default::default())).unwrap()),
+            || assert!(rust_wait(&fence, Duration::ZERO).unwrap()),
             || ok(wait(c_fence.cast_const(), 0)),
             idle,
         );
-        compare("submit", || drop(rust.submit(Queue::Graphics, &[buffer])), || release(c_submit()), idle);
+        compare(
+            "submit",
+            || drop(rust_submit(&rust, Queue::Graphics, &[buffer])),
+            || release(c_submit()),
+            idle,
+        );
+        compare(
+            "submit and wait",
+            || rust_submit(&rust, Queue::Graphics, &[buffer]).wait().unwrap(),
+            || {
+                let fence = c_submit();
+                ok(wait(fence.cast_const(), PUCK_FOREVER));
+                release(fence);
+            },
+            idle,
+        );
         release(c_fence);
         puck_destroy(handle.assume_init());
     }

@@ -2,7 +2,6 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use puck_gpu::{Error, Event, Listener};
@@ -10,7 +9,7 @@ use puck_gpu::{Error, Event, Listener};
 use crate::arguments::{User, given};
 use crate::gpu::create;
 use crate::result::{Failure, call, release};
-use crate::submit::queue_code;
+use crate::submit::{queue_code, timeout};
 use crate::{PuckGpu, PuckQueue, PuckResult};
 
 /// What an event is. Later versions may add kinds.
@@ -94,7 +93,7 @@ pub extern "C" fn puck_events_next(
 ) -> PuckResult {
     call(|| {
         let out = given(event, "event")?;
-        match given(events, "events")?.0.recv_timeout(Duration::from_nanos(nanoseconds)) {
+        match given(events, "events")?.0.recv_timeout(timeout(nanoseconds)) {
             Ok(event) => Ok(_ = out.write(event.into())),
             Err(RecvTimeoutError::Timeout) => Err(Failure(PuckResult::PuckTimeout)),
             Err(RecvTimeoutError::Disconnected) => Err(Error::Stopped.into()),

@@ -6,7 +6,6 @@ use std::ptr::NonNull;
 use std::time::Duration;
 
 use puck_gpu::{CommandBuffer, Fence, Queue};
-use smallvec::SmallVec;
 
 use crate::arguments::{User, array, given};
 use crate::gpu::on;
@@ -22,6 +21,12 @@ pub const PUCK_QUEUE_COMPUTE: PuckQueue = 1;
 
 /// A timeout that never runs out.
 pub const PUCK_FOREVER: u64 = 0xffff_ffff_ffff_ffff;
+
+/// A wait with no end needs no timer.
+#[inline]
+pub(crate) fn timeout(nanoseconds: u64) -> Duration {
+    if nanoseconds == PUCK_FOREVER { Duration::MAX } else { Duration::from_nanos(nanoseconds) }
+}
 
 #[inline]
 fn to_queue(code: PuckQueue) -> Result<Queue, Failure> {
@@ -83,9 +88,8 @@ pub unsafe extern "C" fn puck_submit(
             dwords: buffer.dwords,
         };
         // SAFETY: the caller has `count` buffers.
-        let buffers: SmallVec<[_; 8]> =
-            unsafe { array(buffers, count, "buffers") }?.iter().map(convert).collect();
-        let fence = gpu.submit(to_queue(queue)?, &buffers);
+        let buffers = unsafe { array(buffers, count, "buffers") }?.iter().map(convert).collect();
+        let fence = gpu.submit_owned(to_queue(queue)?, buffers);
         if let Some(out) = out {
             *out = fence_handle(fence);
         }
@@ -125,8 +129,7 @@ pub extern "C" fn puck_finish(gpu: Option<&PuckGpu>) -> PuckResult {
 pub unsafe extern "C" fn puck_fence_wait(fence: *const PuckFence, nanoseconds: u64) -> PuckResult {
     call(|| {
         // SAFETY: the caller's handle is live or null.
-        let is_done =
-            given(unsafe { borrow(fence) }, "fence")?.wait_timeout(Duration::from_nanos(nanoseconds))?;
+        let is_done = given(unsafe { borrow(fence) }, "fence")?.wait_timeout(timeout(nanoseconds))?;
         if is_done { Ok(()) } else { Err(Failure(PuckResult::PuckTimeout)) }
     })
 }

@@ -137,8 +137,13 @@ impl Gpu {
 
     /// Queues command buffers, to run in order. This never blocks; a failed device fails the fence.
     pub fn submit(&self, queue: Queue, buffers: &[CommandBuffer]) -> Fence {
+        self.submit_owned(queue, buffers.to_vec())
+    }
+
+    /// Like [`submit`](Self::submit), for a list that need not be copied.
+    pub fn submit_owned(&self, queue: Queue, buffers: Vec<CommandBuffer>) -> Fence {
         let (signal, fence) = fence();
-        self.send(Message::Submit(queue, Job::Run(buffers.to_vec()), signal));
+        self.send(Message::Submit(queue, Job::Run(buffers), signal));
         fence
     }
 
