@@ -191,12 +191,14 @@ impl Writer<'_> {
 
     pub(super) fn barrier(&mut self, op: Op) {
         let device = MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
+        // Lavapipe's subgroups run in step anyway, and version 26 takes a wait for one as a wait for all.
+        let wave = (!self.target.enabled.limits.memory_barriers_block).then_some(Scope::Subgroup);
         let (waits, orders, memory) = match op {
             Op::Barrier => (Some(Scope::Workgroup), Scope::Workgroup, MemorySemantics::WORKGROUP_MEMORY),
             Op::Host(Host::Sync { shared: true }) => {
-                (Some(Scope::Subgroup), Scope::Subgroup, MemorySemantics::WORKGROUP_MEMORY)
+                (wave, Scope::Subgroup, MemorySemantics::WORKGROUP_MEMORY)
             }
-            Op::Host(_) => (Some(Scope::Subgroup), Scope::Subgroup, device),
+            Op::Host(_) => (wave, Scope::Subgroup, device),
             // The other waves may never come here, and so must not be waited for.
             _ if self.target.enabled.limits.memory_barriers_block => (None, Scope::Subgroup, device),
             _ => (None, Scope::Device, device),
