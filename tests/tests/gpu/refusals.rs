@@ -73,11 +73,16 @@ fn a_store_without_fragment_stores() {
 }
 
 #[test]
-fn wireframe_without_fill_mode_non_solid() {
+fn wireframe_without_fill_mode_non_solid_is_still_drawn() {
     let mut machine = Machine::without(&[Feature::FillModeNonSolid]);
     let target = machine.color_target(Shape::COLOR);
     machine.set(PaSuScModeCntl(0).with_poly_mode(1).with_polymode_front_ptype(1).with_polymode_back_ptype(1));
-    machine.flat_pixel_shader().cover();
-    let reason = "needs fillModeNonSolid, which is not enabled (register 0x205 = 0x00000128)";
-    assert_refused(&mut machine, &target, 1, reason);
+    machine.set(PaSuLineCntl(0).with_width(8));
+    let corners = [(1.5, 1.5), (6.5, 1.5), (1.5, 6.5)].map(|(x, y)| puck_tests::Vertex::at(x, y));
+    machine.flat_pixel_shader().draw_vertices(&corners).run();
+    let picture = machine.picture(&target);
+    assert_eq!(
+        picture.split(' ').collect::<Vec<_>>()[2..6],
+        [".1...1..", ".1..1...", ".1.1....", ".11....."]
+    );
 }
