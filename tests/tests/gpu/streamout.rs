@@ -1,8 +1,9 @@
 //! Legacy streamout and the legacy geometry stage: what the front end tells the shaders, and what it counts.
 
 use puck_command_processor::Opcode;
+use puck_gpu::{Config, Guest};
 use puck_hardware::registers::*;
-use puck_tests::{Buffer, Machine, Topology};
+use puck_tests::{Buffer, Machine, Topology, config};
 
 /// The events that sample the counts of each stream.
 const SAMPLE_STREAM: [u32; 4] = [0x320, 0x301, 0x302, 0x303];
@@ -206,8 +207,6 @@ fn copy_stage(machine: &mut Machine, ring: Buffer, room: [u32; 4]) -> [Outlet; 4
         "v_lshlrev_b32 v0, 2, v0
         buffer_load_dword v0, v0, s[4:7], 0 offen
         s_bfe_u32 s21, s8, 0x20018
-        s_lshl_b32 s22, s21, 4
-        s_buffer_load_dwordx4 s[16:19], s[0:3], s22
         s_sub_u32 m0, 3, s21
         s_nop 0
         s_movrels_b32 s22, s10
@@ -216,8 +215,14 @@ fn copy_stage(machine: &mut Machine, ring: Buffer, room: [u32; 4]) -> [Outlet; 4
         {WRITE_PLACE}
         v_mad_u32_u24 v4, v4, s21, s22
         v_lshlrev_b32 v4, 2, v4
+        s_mov_MASK VCC, EXEC
+        .irp stream, 0, 1, 2, 3
+        s_buffer_load_dwordx4 s[16:19], s[0:3], 16 * \\stream
+        s_cmp_eq_u32 s21, 2 + \\stream
+        s_cselect_MASK EXEC, VCC, 0
         s_waitcnt vmcnt(0) lgkmcnt(0)
-        buffer_store_dword v0, v4, s[16:19], 0 offen"
+        buffer_store_dword v0, v4, s[16:19], 0 offen
+        .endr"
     );
     let inputs = SpiShaderPgmRsrc2Vs(0).with_so_base0_en(true).with_so_base1_en(true);
     let stage = (VgtShaderStagesEn(0).with_gs_en(true), inputs.with_so_base2_en(true).with_so_base3_en(true));
@@ -236,7 +241,8 @@ fn listed(vertices: &[u32], each: usize) -> Vec<u32> {
 fn an_instanced_geometry_shader_fills_four_buffers_from_four_streams() {
     const POINTS: u32 = 150;
     const ROOM: [u32; 4] = [1400, 1400, 100, 1400];
-    let mut machine = Machine::new();
+    // Moving a buffer that is being written to device memory is a wait of its own.
+    let mut machine = Machine::with(Config { promote: Some(false), ..config(Guest::Navi21) });
     let ring = geometry_stage(&mut machine);
     let mut before = [[VALID; 2]; 4];
     for each in 1..=3 {

@@ -236,7 +236,6 @@ impl Passes {
     fn read(&mut self, context: &mut Context, from: Span) -> Result<u32> {
         let count = self.count.reserve(context, 4, Location::Readback)?;
         context.recorder.copy(from, count.span(), 4)?;
-        context.memory.waits += 1;
         context.drain().map(|()| bytemuck::pod_read_unaligned(&count.bytes_mut()[..4]))
     }
 }
