@@ -68,7 +68,8 @@ fn lines_fit(registers: &Registers, primitive: Primitive, enabled: &Enabled) -> 
     (is_drawn || width == PIXEL) && !is_stippled(registers, primitive) && !is_smooth(registers, primitive)
 }
 
-/// Vulkan has one mode and one bias for both sides, and outlines every edge.
+/// Vulkan has one mode and one bias for both sides, and shows every edge and corner. Outlines never fit: one
+/// must light the same pixels whether or not edges could have been hidden.
 fn polygons_fit(registers: &Registers, enabled: &Enabled) -> bool {
     let (control, mut modes) = (registers.get::<PaSuScModeCntl>(), shown_modes(registers));
     let front =
@@ -86,7 +87,7 @@ fn polygons_fit(registers: &Registers, enabled: &Enabled) -> bool {
             false => assembly::has_inner_edges(registers),
         };
     modes.all(|other| other == mode && biases[0] == biases[1])
-        && (mode == FILLED || !has_flags && enabled.has(Feature::FillModeNonSolid))
+        && (mode == FILLED || mode != LINES && !has_flags && enabled.has(Feature::FillModeNonSolid))
 }
 
 /// Whether a draw that rasterises `primitive` needs [`puck_recompiler::Assist::expands`].
