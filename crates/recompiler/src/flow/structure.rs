@@ -190,8 +190,7 @@ impl<'g> Level<'g> {
     fn part(&mut self, index: usize, depth: usize, out: &mut Vec<Statement>, pending: &mut Pending) {
         let Part { blocks, entries, is_loop, .. } = &self.parts[index];
         if *is_loop {
-            let entries =
-                if self.loops + 1 < MAX_LOOP_DEPTH { entries.clone() } else { self.cut(blocks, entries) };
+            let entries = if self.cuts_loops() { self.cut(blocks, entries) } else { entries.clone() };
             let (body, leaving) = Level::new(self.graph, blocks, &entries, self.loops + 1).emit(depth + 1);
             self.open += leaving;
             out.push(Statement::Loop { entries, blocks: blocks.clone(), body });
@@ -211,6 +210,10 @@ impl<'g> Level<'g> {
         pending.extend(self.parts[index].dominated.iter().copied().map(Reverse));
     }
 
+    fn cuts_loops(&self) -> bool {
+        self.loops + 1 >= MAX_LOOP_DEPTH
+    }
+
     /// The entries of a loop, and every block that is jumped back to within it. No cycle avoids them all.
     fn cut(&self, blocks: &[usize], entries: &[usize]) -> Blocks {
         let inside: FxHashSet<usize> = blocks.iter().copied().collect();
@@ -226,7 +229,11 @@ impl<'g> Level<'g> {
         match self.part_of.get(&target) {
             Some(&part) if self.parts[part].edges == 1 && depth < MAX_DEPTH => {
                 self.parts[from].dominated.retain(|other| *other != part);
-                self.region(part, depth + 1)
+                // A loop that is cut has more entries than this one, so it must be told which was taken.
+                let is_cut = self.parts[part].is_loop && self.cuts_loops();
+                let mut statements = self.region(part, depth + 1);
+                statements.splice(..0, is_cut.then_some(Statement::Goto(target)));
+                statements
             }
             _ => vec![self.goto(target)],
         }
