@@ -101,7 +101,9 @@ impl Streams {
     ) -> Result<()> {
         let Executor { context, queries, .. } = executor;
         let strides = strides(registers, stream).map(|stride| stride * self.primitive.vertices());
-        let is_counted = registers.stream_buffers(stream).is_some();
+        // The events that stop and start the pipeline statistics govern these counters too.
+        let is_counted = registers.stream_buffers(stream).is_some()
+            && registers.get::<ComputePipelinestatEnable>().pipelinestat_enable();
         let is_read = stage.translation().supplied.iter().any(|&(wanted, _)| wanted == Supplied::Streamout);
         if let (Count::Known(needed), [0, 0, 0, 0], false) = (count, strides, is_read) {
             queries.add_streamed(stream, StreamCounts { needed: needed * u64::from(is_counted), written: 0 });
