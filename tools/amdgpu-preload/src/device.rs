@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use puck_amdgpu_protocol::socket::{self, Call};
 use puck_amdgpu_protocol::{
-    DEVICE_VARIABLE, FRAMES_VARIABLE, Reply, Request, SERVER_VARIABLE, SOCKET_VARIABLE, Target, Until, Wait,
+    DEVICE_VARIABLE, FRAMES_VARIABLE, Reply, Request, SOCKET_VARIABLE, Target, Until, Wait,
 };
 use rustix::io::{Errno, Result};
 use rustix::time::{ClockId, Timespec, clock_gettime};
@@ -16,7 +16,6 @@ use rustix::time::{ClockId, Timespec, clock_gettime};
 /// What `puck run` passed in the environment.
 pub struct Settings {
     socket: String,
-    server: u32,
     pub pci_device: u16,
     pub frames: bool,
 }
@@ -31,7 +30,6 @@ pub fn settings() -> Option<&'static Settings> {
     let variable = |name| std::env::var(name).ok();
     let settings = Settings {
         socket: variable(SOCKET_VARIABLE)?,
-        server: variable(SERVER_VARIABLE)?.parse().ok()?,
         pci_device: variable(DEVICE_VARIABLE)?.parse().ok()?,
         frames: variable(FRAMES_VARIABLE).is_some(),
     };
@@ -43,11 +41,9 @@ pub fn settings() -> Option<&'static Settings> {
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
-        let Some(settings) = settings() else { return };
-        // SAFETY: the program has no threads yet.
-        unsafe { crate::window::avoid_dma_engine() };
-        if settings.server == std::os::unix::process::parent_id() {
-            watch_server();
+        if settings().is_some() {
+            // SAFETY: the program has no threads yet.
+            unsafe { crate::window::avoid_dma_engine() };
         }
     }
     on_load

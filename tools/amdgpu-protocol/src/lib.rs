@@ -16,8 +16,6 @@ pub use message::*;
 
 /// The environment variable that holds the name of the server's socket.
 pub const SOCKET_VARIABLE: &str = "PUCK_AMDGPU_SOCKET";
-/// The environment variable that holds the server's process id.
-pub const SERVER_VARIABLE: &str = "PUCK_AMDGPU_SERVER";
 /// The environment variable that holds the PCI device id, in decimal.
 pub const DEVICE_VARIABLE: &str = "PUCK_AMDGPU_DEVICE";
 /// The environment variable that is set when the server wants to hear of presented frames.

@@ -11,8 +11,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use puck_amdgpu::{Chip, Server};
 use puck_amdgpu_protocol::{
-    DEVICE_VARIABLE, FRAMES_VARIABLE, GL_DRIVER_VARIABLE, SERVER_VARIABLE, SOCKET_VARIABLE,
-    WINDOWLESS_GL_DRIVER,
+    DEVICE_VARIABLE, FRAMES_VARIABLE, GL_DRIVER_VARIABLE, SOCKET_VARIABLE, WINDOWLESS_GL_DRIVER,
 };
 use rustix::fs::{MemfdFlags, memfd_create};
 
@@ -48,7 +47,6 @@ pub fn prepare(command: &mut Command, server: &Server, chip: Chip, frames: bool)
     command.envs(FIXED).envs(frames.then_some((FRAMES_VARIABLE, "1")));
     command.env("LD_PRELOAD", preloaded_libraries()?);
     command.env(SOCKET_VARIABLE, server.name());
-    command.env(SERVER_VARIABLE, std::process::id().to_string());
     command.env(DEVICE_VARIABLE, chip.pci_device.to_string());
     if env::var_os(GL_DRIVER_VARIABLE).is_none_or(|driver| driver != "zink") {
         command.env(GL_DRIVER_VARIABLE, WINDOWLESS_GL_DRIVER);

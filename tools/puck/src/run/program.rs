@@ -1,14 +1,16 @@
 //! The program's process: starting it, passing signals on, and learning how it ended.
 
 use std::io;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::time::Duration;
 
 use anyhow::{Error, Result};
 use crossbeam_channel::{Receiver, select, unbounded};
 use puck_amdgpu::Server;
-use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, getrlimit, kill_process, set_parent_process_death_signal, setrlimit,
+};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
@@ -32,7 +34,10 @@ pub struct End {
 }
 
 impl Program {
+    /// The program dies with the calling thread, whether or not it has opened the device.
     pub fn start(command: &mut Command) -> io::Result<Self> {
+        // SAFETY: the closure makes one system call, which allocates nothing and takes no lock.
+        unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
         let mut child = command.spawn()?;
         let id = Pid::from_child(&child);
         // Only now, so that the program inherits neither. Every buffer takes a descriptor.

@@ -48,7 +48,8 @@ fn a_program_that_is_killed_or_missing_is_named() {
 
 #[test]
 fn the_program_ends_when_puck_does() {
-    let mut command = puck_run(&[], &["sh", "-c", "echo ready; exec sleep 1000"]);
+    let mut command =
+        puck_run(&[], &["sh", "-c", "echo ready; exec sh -c 'sleep 20 2>&-; echo survived >&2'"]);
     let mut puck = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     BufReader::new(puck.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
     puck.kill().unwrap();
@@ -56,7 +57,7 @@ fn the_program_ends_when_puck_does() {
     let mut message = String::new();
     puck.stderr.take().unwrap().read_to_string(&mut message).unwrap();
     puck.wait().unwrap();
-    assert!(message.contains("the puck process has ended"), "{message}");
+    assert!(!message.contains("survived"), "{message}");
 }
 
 #[test]
