@@ -40,6 +40,13 @@ fn lds_beyond_the_hosts_shared_memory_spills() {
 }
 
 #[test]
+fn a_zero_that_is_chosen_beside_a_unit_keeps_its_sign() {
+    let choose = "v_cmp_lt_u32 VCC, v4, v5; v_cndmask_b32 v4, 0, -1.0, VCC; v_cndmask_b32 v5, -1.0, 0, VCC
+                  v_cndmask_b32 v6, 0x80000000, 1.0, VCC";
+    check(SETTINGS[0], Dispatch { threads: [32, 1, 1], ..Dispatch::default() }, choose);
+}
+
+#[test]
 fn an_ordered_count_follows_the_order_of_launch() {
     let count = "s_mov_b32 m0, s4; ds_ordered_count v5, v4 offset:772 gds";
     check(SETTINGS[0], Dispatch { groups: [9, 2, 1], ..Dispatch::default() }, count);

@@ -86,6 +86,11 @@ impl Writer<'_> {
     pub(super) fn alu(&mut self, op: Alu, inst: &Inst) -> Word {
         let ids = inst.args.map(|arg| self.id(arg));
         let operands = &ids[..inst.args.iter().take_while(|arg| arg.is_some()).count()];
+        if op == Alu::Select
+            && let Some(result) = self.unit_or_opposite_zero(inst)
+        {
+            return result;
+        }
         match (form(op, inst.kind == Type::Bool), op) {
             (Form::Core(core), _) => self.compute(core, inst.kind, operands),
             (Form::Rounded(core), _) => {
@@ -124,6 +129,25 @@ impl Writer<'_> {
                 self.extract(inst.kind, product, 1)
             }
         }
+    }
+
+    /// Mesa 22.3 takes a choice between a unit and a zero for a conversion, and gives the zero the unit's sign.
+    /// Where their signs differ, the choice is made with a mask.
+    fn unit_or_opposite_zero(&mut self, inst: &Inst) -> Option<Word> {
+        let (yes, no) = (self.function.constant(inst.args[1])?, self.function.constant(inst.args[2])?);
+        let (integer, minus_one, ones) = match inst.kind {
+            Type::U32 | Type::F32 => (Type::U32, (-1f32).to_bits().into(), u32::MAX.into()),
+            Type::U64 | Type::F64 => (Type::U64, (-1f64).to_bits(), u64::MAX),
+            _ => return None,
+        };
+        if yes ^ no != minus_one || ![yes, no].iter().any(|bits| bits & ones >> 1 == 0) {
+            return None;
+        }
+        let [ones, zero, difference, no] = [ones, 0, minus_one, no].map(|bits| self.constant(integer, bits));
+        let mask = self.compute(Op::Select, integer, &[self.id(inst.args[0]), ones, zero]);
+        let flips = self.compute(Op::BitwiseAnd, integer, &[mask, difference]);
+        let bits = self.compute(Op::BitwiseXor, integer, &[flips, no]);
+        Some(if integer == inst.kind { bits } else { self.compute(Op::Bitcast, inst.kind, &[bits]) })
     }
 
     fn extended(&mut self, op: Glsl, kind: Type, operands: &[Word]) -> Word {
