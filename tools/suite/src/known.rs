@@ -40,14 +40,18 @@ impl Known {
         self.0.contains_key(&whole_group(group(name)))
     }
 
+    /// Whether the list accepts both a pass and a failure of the test. That of a slow one depends on the machine.
+    pub fn accepts_either(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(|cause| cause == TIMED_OUT || cause == UNSTEADY)
+    }
+
     /// With `by_name_only`, a line for the whole group excuses nothing.
     pub fn surprise(&self, name: &str, verdict: &Verdict, by_name_only: bool) -> Option<Surprise> {
         match (verdict, self.0.get(name)) {
             (Verdict::Fail(_), None) if by_name_only || !self.is_unmeasured(name) => {
                 Some(Surprise::NewFailure)
             }
-            // Whether a slow test is in time depends on the machine.
-            (Verdict::Pass, Some(cause)) if cause != TIMED_OUT && cause != UNSTEADY => Some(Surprise::Fixed),
+            (Verdict::Pass, Some(_)) if !self.accepts_either(name) => Some(Surprise::Fixed),
             _ => None,
         }
     }

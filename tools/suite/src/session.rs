@@ -35,6 +35,9 @@ pub fn run(options: &Options) -> Result<bool> {
 
     let all = catalogue(options, &llvmpipe)?;
     let mut selected = selection(options, &all)?;
+    let context = || format!("cannot use {}", options.known.display());
+    let known = Known::parse(&fs::read_to_string(&options.known).with_context(context)?);
+    selected.retain(|test| !(options.ci && known.accepts_either(&test.name)));
     if options.reference_only {
         return complete(options, &llvmpipe, &mut reference, selected.iter().collect(), false).map(|()| true);
     }
@@ -56,7 +59,7 @@ pub fn run(options: &Options) -> Result<bool> {
     summary::print_groups(&groups);
     summary::print_topics(&verdicts);
     summary::print_causes(&verdicts, |test| puck.words(test, &[]));
-    compare(options, &verdicts, &groups)
+    compare(options, known, &verdicts, &groups)
 }
 
 fn puck_words(command: &Path, folder: &Path, options: &Options) -> Vec<String> {
@@ -167,16 +170,16 @@ fn complete(
 
 fn compare(
     options: &Options,
+    mut known: Known,
     verdicts: &[(&Test, &Verdict)],
     groups: &BTreeMap<&str, Counts>,
 ) -> Result<bool> {
-    let context = || format!("cannot use {}", options.known.display());
-    let mut known = Known::parse(&fs::read_to_string(&options.known).with_context(context)?);
     if options.shrink {
         let whole_groups =
             groups.iter().filter(|(_, counts)| counts.selected == counts.tests).map(|(name, _)| *name);
         known.shrink(verdicts.iter().map(|(test, verdict)| (test.name.as_str(), *verdict)), whole_groups);
-        fs::write(&options.known, known.to_string()).with_context(context)?;
+        fs::write(&options.known, known.to_string())
+            .with_context(|| format!("cannot write {}", options.known.display()))?;
     }
     let mut is_as_listed = true;
     for (test, verdict) in verdicts {
