@@ -115,6 +115,8 @@ fn blocks_are_decoded_for_a_host_that_cannot_sample_them() {
             (Packing::Block(6), _) => 0.0,
             (Packing::Block(7), Number::Srgb) => 5e-3,
             (Packing::Block(7), _) => 1e-6,
+            // The curve's slope is at most 2.3.
+            (_, Number::Srgb) => 0.07,
             _ => 0.03,
         };
         let shape = texture(code, 128, 32);
