@@ -6,7 +6,7 @@ use puck_hardware::registers::Registers;
 use puck_hardware::{Guest, GuestAddress};
 use puck_memory::{AccessError, AddressSpace};
 
-use crate::{Barrier, Counter, Counts, Deferred, Dispatch, Draw};
+use crate::{Barrier, Counter, Counts, Deferred, Dispatch, Draw, Marker};
 
 /// Executes the work of a command stream.
 ///
@@ -75,6 +75,9 @@ pub trait Backend {
     fn copy(&mut self, target: GuestAddress, source: GuestAddress, size: u64) -> Result<(), Self::Error> {
         Ok(self.memory().copy(target, source, size)?)
     }
+
+    /// Opens or closes a named region of the queue that has these `registers`.
+    fn marker(&mut self, _registers: &Registers, _marker: Marker<'_>) {}
 
     /// Orders later work after earlier work.
     fn barrier(&mut self, _barrier: Barrier) -> Result<(), Self::Error> {

@@ -10,7 +10,7 @@ use crate::fields::{
     BufferControl, DmaCommand, DmaControl, EventControl, ReleaseControl, WaitControl, WriteControl, dma,
     event, release, select,
 };
-use crate::{CommandBuffer, Comparison, Header, IndexType, Opcode};
+use crate::{CommandBuffer, Comparison, Header, IndexType, Marker, Opcode};
 
 /// A command stream under construction.
 #[derive(Clone, Debug, Default)]
@@ -54,6 +54,19 @@ impl Commands {
         let header =
             Header::default().with_kind(3).with_opcode(opcode as u32).with_count(body.len() as u32 - 1);
         self.raw(&[header.0]).raw(body)
+    }
+
+    /// Opens or closes a named region.
+    pub fn marker(&mut self, marker: Marker<'_>) -> &mut Self {
+        let (code, name) = match marker {
+            Marker::Push(name) => (Marker::PUSH, name),
+            Marker::Pop => (Marker::POP, &[][..]),
+        };
+        let (header, mut body) = (self.words.len(), vec![0; name.len() / 4 + 1]);
+        bytemuck::cast_slice_mut(&mut body)[..name.len()].copy_from_slice(name);
+        self.packet(Opcode::Nop, &body);
+        self.words[header] = Header(self.words[header]).with_code(code).0;
+        self
     }
 
     /// Sets consecutive registers.

@@ -39,6 +39,19 @@ pub enum Deferred {
     },
 }
 
+impl Deferred {
+    /// The packet, if this draws or dispatches.
+    pub fn origin(&self) -> Option<Origin> {
+        match *self {
+            Self::Draw(Draw { origin, .. })
+            | Self::Dispatch(Dispatch { origin, .. })
+            | Self::IndirectDraw(IndirectDraw { origin, .. })
+            | Self::IndirectDispatch { origin, .. } => Some(origin),
+            Self::Move { .. } | Self::Predicate(_) => None,
+        }
+    }
+}
+
 /// Where a dword is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cell {

@@ -43,7 +43,7 @@ macro_rules! packets {
 }
 
 packets! {
-    Nop "NOP" = 0x10 => ignore,
+    Nop "NOP" = 0x10 => nop,
     SetBase "SET_BASE" = 0x11 => set_base,
     ClearState "CLEAR_STATE" = 0x12 => clear_state,
     IndexBufferSize "INDEX_BUFFER_SIZE" = 0x13 => index_buffer_size,
@@ -123,7 +123,7 @@ impl fmt::Display for Opcode {
 
 puck_hardware::bit_fields! {
     /// The first dword of a packet.
-    pub struct Header { predicate: 0, compute: 1, opcode: 8..=15, count: 16..=29, kind: 30..=31 }
+    pub struct Header { predicate: 0, compute: 1, code: 2..=7, opcode: 8..=15, count: 16..=29, kind: 30..=31 }
 }
 
 impl Header {

@@ -27,6 +27,8 @@ pub struct Config {
     pub cache: Option<PathBuf>,
     /// Whether the Khronos validation layer runs, with its synchronisation checks.
     pub validation: bool,
+    /// Whether Vulkan objects and commands get debug names even if no debugger announces itself.
+    pub debug_names: bool,
     /// Whether buffers that shaders use are copied to device memory. By default they are on discrete GPUs.
     pub promote: Option<bool>,
     /// The bytes of device memory that cached images may take. By default, half of the largest heap.
@@ -58,6 +60,7 @@ impl Config {
             loop_limit: puck_vulkan::Options::default().loop_limit,
             cache: None,
             validation: false,
+            debug_names: false,
             promote: None,
             image_budget: None,
             mirror_budget: None,
@@ -78,6 +81,7 @@ impl Config {
             loop_limit: self.loop_limit,
             cache: self.cache.clone(),
             validation: self.validation,
+            debug_names: self.debug_names,
             promote: self.promote,
             image_budget: self.image_budget,
             mirror_budget: self.mirror_budget,

@@ -21,6 +21,8 @@ pub struct Options {
     pub cache: Option<PathBuf>,
     /// Whether the Khronos validation layer runs, with its synchronisation checks.
     pub validation: bool,
+    /// Whether Vulkan objects and commands get debug names even if no debugger announces itself.
+    pub debug_names: bool,
     /// Whether the GPU time of every dispatch is measured.
     pub timestamps: bool,
     /// Whether the GPU time of every draw is measured. Each then has a render pass of its own.
@@ -45,6 +47,7 @@ impl Default for Options {
             loop_limit: puck_recompiler::Options::LOOP_LIMIT,
             cache: None,
             validation: false,
+            debug_names: false,
             timestamps: false,
             time_draws: false,
             promote: None,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use puck_command_processor::{Backend, Barrier, Counter, Deferred, Dispatch, Draw, Origin};
+use puck_command_processor::{Backend, Barrier, Counter, Deferred, Dispatch, Draw, Marker, Origin};
 use puck_hardware::registers::Registers;
 use puck_hardware::surface::Surface;
 use puck_hardware::{Guest, GuestAddress};
@@ -11,6 +11,7 @@ use puck_memory::{AddressSpace, HostMemory};
 use crate::dispatch::Compute;
 use crate::draw::Graphics;
 use crate::executor::Executor;
+use crate::recorder::Labels;
 use crate::report::{self, Tallies};
 use crate::{DeviceInfo, Error, Options, Report, Result, Ticket};
 
@@ -24,6 +25,7 @@ pub struct Vulkan {
     pub(crate) executor: Executor,
     graphics: Graphics,
     compute: Compute,
+    labels: Option<Labels>,
     draws: u64,
     dispatches: u64,
     skipped: Tallies,
@@ -33,8 +35,10 @@ pub struct Vulkan {
 impl Vulkan {
     /// Opens a device. Only the global data share is mapped.
     pub fn new(guest: Guest, options: &Options) -> Result<Self> {
+        let executor = Executor::new(guest, options)?;
         let mut vulkan = Self {
-            executor: Executor::new(guest, options)?,
+            labels: Labels::new(&executor.context.device),
+            executor,
             graphics: Graphics::default(),
             compute: Compute::default(),
             draws: 0,
@@ -63,6 +67,7 @@ impl Vulkan {
 
     /// Hands all work so far to the GPU.
     pub fn flush(&mut self) -> Result<Ticket> {
+        self.close_labels()?;
         let ticket = self.executor.with_room(Executor::flush)?;
         self.executor.begin_work()?;
         Ok(ticket)
@@ -174,6 +179,17 @@ impl Vulkan {
         }
     }
 
+    #[inline]
+    fn label(&mut self, registers: &Registers, origin: Origin) -> Result<()> {
+        let recorder = &mut self.executor.context.recorder;
+        self.labels.as_mut().map_or(Ok(()), |labels| labels.work(recorder, registers.owner, origin))
+    }
+
+    /// The frontend may use the queue next, and its work is in none of the guest's regions.
+    fn close_labels(&mut self) -> Result<()> {
+        self.labels.as_mut().map_or(Ok(()), |labels| labels.close(&mut self.executor.context.recorder, 0))
+    }
+
     /// Counts a refusal and goes on; passes on a failure of the device. Returns whether the work was done.
     #[inline]
     fn went_through(
@@ -213,6 +229,7 @@ impl Backend for Vulkan {
 
     fn draw(&mut self, registers: &mut Registers, draw: &Draw) -> Result<()> {
         self.executor.begin_work()?;
+        self.label(registers, draw.origin)?;
         let result = self.executor.with_room(|executor| {
             executor.retrying(registers, |executor, registers| self.graphics.draw(executor, registers, draw))
         });
@@ -224,6 +241,7 @@ impl Backend for Vulkan {
 
     fn dispatch(&mut self, registers: &mut Registers, dispatch: &Dispatch) -> Result<()> {
         self.executor.begin_work()?;
+        self.label(registers, dispatch.origin)?;
         let result = self.executor.with_room(|executor| {
             executor.retrying(registers, |executor, registers| {
                 self.compute.dispatch(executor, registers, dispatch)
@@ -245,6 +263,7 @@ impl Backend for Vulkan {
 
     fn defer(&mut self, registers: &mut Registers, work: &Deferred) -> Result<bool> {
         self.executor.begin_work()?;
+        work.origin().map_or(Ok(()), |origin| self.label(registers, origin))?;
         let is_taken = self.executor.defer((&mut self.graphics, &mut self.compute), registers, work)?;
         match work {
             Deferred::Draw(_) | Deferred::IndirectDraw(_) => self.draws += u64::from(is_taken),
@@ -286,6 +305,12 @@ impl Backend for Vulkan {
             surfaces.flush(context, address.get()..address.get() + counter.size(guest))?;
             queries.sample(context, counter, address)
         })
+    }
+
+    fn marker(&mut self, registers: &Registers, marker: Marker<'_>) {
+        if let Some(labels) = &mut self.labels {
+            labels.mark(registers.owner, marker);
+        }
     }
 
     fn barrier(&mut self, _: Barrier) -> Result<()> {

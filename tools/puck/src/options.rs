@@ -31,6 +31,9 @@ pub struct DeviceOptions {
     /// Run under the Khronos validation layer, and count its messages as failures
     #[arg(long)]
     validate: bool,
+    /// Give Vulkan objects and commands debug names, even if no debugger announces itself
+    #[arg(long)]
+    debug_names: bool,
     /// End a shader, and report it as hung, once its loops have taken this many turns
     #[arg(long, value_name = "TURNS", default_value_t = puck_recompiler::Options::LOOP_LIMIT)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i32::MAX.into()))]
@@ -49,6 +52,7 @@ impl DeviceOptions {
             loop_limit: self.loop_limit,
             cache: self.cache.clone(),
             validation: self.validate,
+            debug_names: self.debug_names,
             ..Config::new(guest)
         }
     }

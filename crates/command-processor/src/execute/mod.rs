@@ -19,7 +19,7 @@ use puck_hardware::registers::Registers;
 use puck_hardware::{Guest, GuestAddress};
 use puck_memory::AccessError;
 
-use crate::{Backend, Cause, CommandBuffer, Condition, Counter, Event, Header, Origin, Queue};
+use crate::{Backend, Cause, CommandBuffer, Condition, Counter, Event, Header, Marker, Origin, Queue};
 
 /// What a queue remembers from one packet to the next.
 #[derive(Clone)]
@@ -145,6 +145,13 @@ pub(crate) struct Execution<'a, B> {
 impl<B: Backend> Execution<'_, B> {
     /// For packets that only pad, prefetch or configure what Puck does not have.
     pub(crate) fn ignore(&mut self, []: [u32; 0]) -> Outcome<B> {
+        Ok(Flow::Next)
+    }
+
+    pub(crate) fn nop(&mut self, ([], body): ([u32; 0], &[u32])) -> Outcome<B> {
+        if let Some(marker) = Marker::of(self.header, body) {
+            self.backend.marker(&self.state.registers, marker);
+        }
         Ok(Flow::Next)
     }
 

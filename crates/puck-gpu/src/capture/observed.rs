@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use puck_command_processor::{Backend, Barrier, Counter, Counts, Dispatch, Draw};
+use puck_command_processor::{Backend, Barrier, Counter, Counts, Dispatch, Draw, Marker};
 use puck_hardware::registers::Registers;
 use puck_hardware::{Guest, GuestAddress};
 use puck_memory::AddressSpace;
@@ -86,6 +86,10 @@ impl<B: Backend> Backend for Observed<'_, B> {
 
     fn copy(&mut self, target: GuestAddress, source: GuestAddress, size: u64) -> Result<(), B::Error> {
         self.backend.copy(target, source, size)
+    }
+
+    fn marker(&mut self, registers: &Registers, marker: Marker<'_>) {
+        self.backend.marker(registers, marker);
     }
 
     fn barrier(&mut self, barrier: Barrier) -> Result<(), B::Error> {

@@ -19,7 +19,9 @@ type Messages = Mutex<Vec<String>>;
 /// A Vulkan instance, and the loader that it came from.
 pub struct Instance {
     raw: ash::Instance,
-    messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
+    /// The functions of VK_EXT_debug_utils, if it is enabled.
+    pub(super) debug_utils: Option<ext::debug_utils::Instance>,
+    messenger: Option<vk::DebugUtilsMessengerEXT>,
     messages: Arc<Messages>,
     source: Source,
 }
@@ -36,46 +38,41 @@ impl Instance {
         let entry = unsafe { ash::Entry::load() }.map_err(|error| Error::Loader(error.to_string()))?;
         let application =
             vk::ApplicationInfo::default().engine_name(c"Puck").api_version(vk::API_VERSION_1_3);
-        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        // SAFETY: no layer is named.
+        let offered = unsafe { entry.enumerate_instance_extension_properties(None) }?;
+        let has_names = offered.iter().any(|one| one.extension_name_as_c_str() == Ok(ext::debug_utils::NAME));
         let layers = [VALIDATION_LAYER.as_ptr()];
         let extensions = [ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()];
         let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
         let mut checks = vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
-        if validation {
-            info =
-                info.enabled_layer_names(&layers).enabled_extension_names(&extensions).push_next(&mut checks);
-        }
+        let info = vk::InstanceCreateInfo::default().application_info(&application);
+        let info = match validation {
+            true => {
+                info.enabled_layer_names(&layers).enabled_extension_names(&extensions).push_next(&mut checks)
+            }
+            false => info.enabled_extension_names(&extensions[..usize::from(has_names)]),
+        };
         // SAFETY: `info` and all that it points to outlive the call.
         let raw = unsafe { entry.create_instance(&info, None) }.map_err(|error| match error {
             vk::Result::ERROR_LAYER_NOT_PRESENT => Error::NoValidationLayer,
             vk::Result::ERROR_INCOMPATIBLE_DRIVER => Error::NoDevice,
             other => other.into(),
         })?;
-        let debug = validation.then(|| ext::debug_utils::Instance::new(&entry, &raw));
+        let debug_utils = (validation || has_names).then(|| ext::debug_utils::Instance::new(&entry, &raw));
         let source = Source::Loader { _entry: entry };
-        let mut instance = Self { raw, messenger: None, messages: Arc::default(), source };
-        if let Some(debug) = debug {
-            instance.listen(debug)?;
-        }
-        Ok(instance)
+        Self { raw, debug_utils, messenger: None, messages: Arc::default(), source }.listening(validation)
     }
 
     /// The frontend's instance, which has its own layers. With `validation`, what they say is kept.
     pub(super) fn lent(shared: &SharedDevice, validation: bool) -> Result<Self> {
-        let source = Source::Frontend { _lent: Box::new(shared.clone()) };
-        let mut instance =
-            Self { raw: shared.instance.clone(), messenger: None, messages: Arc::default(), source };
-        if validation {
-            // SAFETY: the frontend vouched for the function and the instance.
-            let entry = unsafe { ash::Entry::from_static_fn(shared.functions.clone()) };
-            // SAFETY: as above. An extension that is not enabled has no functions.
-            unsafe {
-                entry.get_instance_proc_addr(instance.handle(), c"vkCreateDebugUtilsMessengerEXT".as_ptr())
-            }
-            .ok_or(Error::NoDebugUtils)?;
-            instance.listen(ext::debug_utils::Instance::new(&entry, &instance.raw))?;
-        }
-        Ok(instance)
+        let (raw, source) = (shared.instance.clone(), Source::Frontend { _lent: Box::new(shared.clone()) });
+        // SAFETY: the frontend vouched for the function and the instance.
+        let entry = unsafe { ash::Entry::from_static_fn(shared.functions.clone()) };
+        // SAFETY: as above. An extension that is not enabled has no functions.
+        let function =
+            unsafe { entry.get_instance_proc_addr(raw.handle(), c"vkCreateDebugUtilsMessengerEXT".as_ptr()) };
+        let debug_utils = function.map(|_| ext::debug_utils::Instance::new(&entry, &raw));
+        Self { raw, debug_utils, messenger: None, messages: Arc::default(), source }.listening(validation)
     }
 
     /// Whether the frontend made the instance and its device, and will destroy them.
@@ -83,17 +80,20 @@ impl Instance {
         matches!(self.source, Source::Frontend { .. })
     }
 
-    fn listen(&mut self, debug: ext::debug_utils::Instance) -> Result<()> {
+    fn listening(mut self, validation: bool) -> Result<Self> {
         use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
+        if !validation {
+            return Ok(self);
+        }
+        let debug = self.debug_utils.as_ref().ok_or(Error::NoDebugUtils)?;
         let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
             .message_severity(Severity::WARNING | Severity::ERROR)
             .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
             .pfn_user_callback(Some(collect))
             .user_data(Arc::as_ptr(&self.messages).cast_mut().cast());
         // SAFETY: the extension is enabled, and `messages` outlives the messenger.
-        let messenger = unsafe { debug.create_debug_utils_messenger(&info, None) }?;
-        self.messenger = Some((debug, messenger));
-        Ok(())
+        self.messenger = Some(unsafe { debug.create_debug_utils_messenger(&info, None) }?);
+        Ok(self)
     }
 
     /// What the validation layer has said so far.
@@ -114,7 +114,7 @@ impl Drop for Instance {
     fn drop(&mut self) {
         // SAFETY: a device owns its instance and is destroyed first.
         unsafe {
-            if let Some((debug, messenger)) = &self.messenger {
+            if let (Some(debug), Some(messenger)) = (&self.debug_utils, &self.messenger) {
                 debug.destroy_debug_utils_messenger(*messenger, None);
             }
             if !self.is_lent() {

@@ -3,6 +3,7 @@
 mod buffer;
 mod features;
 mod instance;
+mod names;
 mod owned;
 mod physical;
 mod promoted;
@@ -53,6 +54,8 @@ pub struct Device {
     pub(crate) local_memory: u64,
     /// How much more device memory the frontend allows.
     room: AtomicU64,
+    /// The functions for debug names, if they are wanted.
+    pub(crate) names: Option<ext::debug_utils::Device>,
     host_import: Option<ext::external_memory_host::Device>,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     /// The instance that the device came from.
@@ -62,7 +65,6 @@ pub struct Device {
 impl Device {
     /// Opens the device that `options` names or shares, with every feature that it does not leave out.
     pub fn open(options: &Options) -> Result<Arc<Self>> {
-        let limit = options.memory_limit.unwrap_or(u64::MAX);
         if let Some(shared) = &options.shared {
             let (instance, enabled) =
                 (Instance::lent(shared, options.validation)?, shared.enabled_without(&options.without)?);
@@ -74,7 +76,7 @@ impl Device {
                 enabled,
                 raw,
                 Arc::clone(&shared.queue),
-                limit,
+                options,
             );
         }
         let instance = Instance::new(options.validation)?;
@@ -83,7 +85,7 @@ impl Device {
         let raw = create(&instance, &physical, &enabled)?;
         // SAFETY: the device was created with this queue.
         let queue = unsafe { raw.get_device_queue(physical.queue_family, 0) };
-        Self::new(instance, physical, enabled, raw, Arc::new(Mutex::new(queue)), limit)
+        Self::new(instance, physical, enabled, raw, Arc::new(Mutex::new(queue)), options)
     }
 
     fn new(
@@ -92,8 +94,9 @@ impl Device {
         enabled: Enabled,
         raw: ash::Device,
         queue: Arc<Mutex<vk::Queue>>,
-        memory_limit: u64,
+        options: &Options,
     ) -> Result<Arc<Self>> {
+        let memory_limit = options.memory_limit.unwrap_or(u64::MAX);
         let (first, last) = BLOCK_SIZES;
         let sizes = AllocationSizes::new(first, first);
         let allocator = Allocator::new(&AllocatorCreateDesc {
@@ -109,6 +112,7 @@ impl Device {
         let imports = enabled.has(Feature::ExternalMemoryHost);
         Ok(Arc::new(Self {
             queue,
+            names: names::load(&instance, physical.raw, &raw, options.debug_names),
             host_import: imports.then(|| ext::external_memory_host::Device::new(&instance, &raw)),
             raw,
             physical: physical.raw,

@@ -43,6 +43,9 @@ impl Imports {
             let memory = &piece.memory;
             // SAFETY: a clone of the memory keeps it readable and writable.
             let buffer = unsafe { Buffer::import(device, memory.pointer(), memory.size(), memory.clone()) };
+            if let Some(buffer) = &buffer {
+                device.name(buffer.span().buffer, format_args!("memory {:#x?}", piece.range()));
+            }
             self.sorted.insert(positions.start, Import { range: piece.range(), buffer });
         }
         let import = &self.sorted[positions.start];

@@ -97,6 +97,7 @@ impl Mirrors {
     pub fn create(&mut self, recorder: &mut Recorder, range: Range<u64>) -> Result<Span> {
         let size = range.end - range.start;
         let buffer = Buffer::new(&recorder.device, size, Location::Device)?;
+        recorder.device.name(buffer.span().buffer, format_args!("copy of {range:#x?}"));
         let shadow = bytemuck::try_zeroed_vec(size as usize).map_err(|()| crate::Error::OutOfMemory)?;
         // The work in hand may yet record reads of the old ones.
         recorder.transient.defer(self.remove(&range));

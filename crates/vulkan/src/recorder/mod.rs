@@ -1,5 +1,6 @@
 //! Command buffers: recording, barriers, render passes and submission. It knows nothing of the guest.
 
+mod labels;
 mod pass;
 mod query;
 mod transient;
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 use ash::vk;
 
+pub(crate) use labels::Labels;
 pub(crate) use pass::Pass;
 pub(crate) use query::Query;
 pub(crate) use transient::Transient;

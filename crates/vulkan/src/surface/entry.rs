@@ -103,6 +103,9 @@ impl Entry {
         let parts =
             planes.iter().map(|plane| plane.layout.levels.iter().map(|_| Vec::new()).collect()).collect();
         let image = Image::new(ctx, Shape { slices, ..need.shape })?;
+        if let Some(PlaneKey { surface, .. }) = need.planes.first().map(|plane| &plane.key) {
+            ctx.device.name(*image.raw, format_args!("surface {}", surface.address));
+        }
         Ok(Self { image, planes, parts, used: now, written: now, rivals: 0 })
     }
 
