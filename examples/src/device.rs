@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use ash::{ext, khr, vk};
 
 /// A device whose command buffer is always recording.
@@ -13,10 +13,11 @@ pub struct Gpu {
     pub(crate) device: ash::Device,
     pub(crate) queue: vk::Queue,
     pub(crate) commands: vk::CommandBuffer,
+    pub(crate) name: String,
 }
 
 impl Gpu {
-    /// Opens the first device with every feature that it has.
+    /// Opens the device that `BENCH_DEVICE` names, or else the first, with every feature that it has.
     pub fn open() -> Result<Self> {
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
         let info = vk::InstanceCreateInfo::default().application_info(&application);
@@ -26,8 +27,7 @@ impl Gpu {
             let offered = entry.enumerate_instance_extension_properties(None)?;
             let extensions = among(&offered, &[khr::surface::NAME, khr::xlib_surface::NAME]);
             let instance = entry.create_instance(&info.enabled_extension_names(&extensions), None)?;
-            let physical =
-                *instance.enumerate_physical_devices()?.first().context("there is no Vulkan device")?;
+            let (physical, name) = choose(&instance)?;
             let device = create_device(&instance, physical)?;
             let reusable = vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
             let pool =
@@ -35,7 +35,15 @@ impl Gpu {
             let one = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
             let commands = device.allocate_command_buffers(&one)?[0];
             device.begin_command_buffer(commands, &Default::default())?;
-            Ok(Self { queue: device.get_device_queue(0, 0), entry, instance, physical, device, commands })
+            Ok(Self {
+                queue: device.get_device_queue(0, 0),
+                entry,
+                instance,
+                physical,
+                device,
+                commands,
+                name,
+            })
         }
     }
 
@@ -63,6 +71,20 @@ impl Gpu {
             Ok(self.device.begin_command_buffer(self.commands, &Default::default())?)
         }
     }
+}
+
+fn choose(instance: &ash::Instance) -> Result<(vk::PhysicalDevice, String)> {
+    let wanted = std::env::var("BENCH_DEVICE").unwrap_or_default();
+    // SAFETY: the instance is alive.
+    for physical in unsafe { instance.enumerate_physical_devices() }? {
+        // SAFETY: the device belongs to the instance.
+        let properties = unsafe { instance.get_physical_device_properties(physical) };
+        let name = properties.device_name_as_c_str()?.to_string_lossy();
+        if name.contains(&wanted) {
+            return Ok((physical, name.into_owned()));
+        }
+    }
+    bail!("there is no Vulkan device {wanted}")
 }
 
 /// Those of `wanted` that are on offer. A machine without a display may have no way to present.

@@ -8,6 +8,7 @@ mod feedback;
 mod pass;
 mod pipeline;
 mod resources;
+pub mod rows;
 mod stopwatch;
 mod window;
 

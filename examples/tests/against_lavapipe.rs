@@ -120,8 +120,9 @@ fn a_captured_draw_is_timed_beside_the_native_one() {
     output(puck("run").arg("--capture").arg(&capture).args(program));
     let table = output(puck("bench").arg(&capture).args(["--samples", "1"]).args(program));
     let table = String::from_utf8(table).unwrap();
-    let figures = table.lines().last().unwrap().split_whitespace().skip(2);
-    let figures: Vec<f64> = figures.map(|figure| figure.parse().unwrap()).collect();
+    let figures =
+        table.lines().find(|line| line.starts_with("| longest draw")).unwrap().split('|').skip(7).take(3);
+    let figures: Vec<f64> = figures.map(|figure| figure.trim().parse().unwrap()).collect();
     assert!(
         figures[0] > 0.0 && (figures[0] / figures[1] - figures[2]).abs() < 0.01 * (1.0 + figures[2]),
         "{table}"

@@ -13,9 +13,8 @@ use puck_gpu::{CommandBuffer, Config, Gpu, GuestAddress, Queue, Replay};
 use puck_hardware::registers::ComputePgmRsrc2;
 use puck_recompiler::Bindings;
 use puck_vulkan::NativeCompute;
-use serde::Serialize;
 
-use super::{WARM_UP, glsl, median};
+use super::{Bench, Row, Unit, WARM_UP, glsl, median};
 use crate::shaders::Use;
 
 /// The rows are doubled until the native shader takes this long.
@@ -24,19 +23,6 @@ const FILLING_TIME: Duration = Duration::from_millis(4);
 const MAX_ROWS: u32 = 1 << 15;
 /// Where DISPATCH_DIRECT has its count of workgroups along y.
 const ROWS_OFFSET: u64 = 8;
-
-#[derive(Serialize)]
-pub struct Row {
-    pub input: String,
-    pub workgroups: [u32; 3],
-    /// Whether this is the largest dispatch of its scene.
-    pub fills_gpu: bool,
-    pub puck_microseconds: f64,
-    pub native_microseconds: f64,
-    pub ratio: f64,
-    pub puck_words: usize,
-    pub native_words: usize,
-}
 
 /// A dispatch, with the buffers that its shader was given.
 pub struct Dispatched {
@@ -101,7 +87,8 @@ impl Guest {
 }
 
 impl Case<'_> {
-    pub fn measure(&self, config: Config, samples: u32) -> Result<Vec<Row>> {
+    pub fn measure(&self, bench: &Bench<'_>) -> Result<()> {
+        let (config, samples) = (bench.config(self.input.guest()), bench.samples);
         let (address, expected) = self.last_expectation()?;
         let mut candidates = self.dispatches.iter().enumerate().rev();
         let (index, timed, result) = candidates
@@ -121,7 +108,6 @@ impl Case<'_> {
                 .transpose()?,
         );
         sizes.dedup();
-        let mut rows = Vec::new();
         for &size in &sizes {
             if size != sizes[0] {
                 guest.gpu.write(timed.dispatch.origin.address + ROWS_OFFSET, &size.to_le_bytes())?;
@@ -132,19 +118,19 @@ impl Case<'_> {
                 .map(|_| Ok((guest.time()?, native.dispatch(workgroups)?)));
             let (puck, native) =
                 pairs.collect::<Result<Vec<_>>>()?.into_iter().skip(WARM_UP as usize).unzip();
-            let (puck, native) = (median(puck), median(native));
-            rows.push(Row {
-                input: self.name.to_owned(),
-                workgroups,
-                fills_gpu: Some(&size) == sizes.last(),
-                puck_microseconds: puck,
-                native_microseconds: native,
-                ratio: puck / native,
-                puck_words: timed.words,
-                native_words: spirv.len(),
-            });
+            let [x, y, z] = workgroups;
+            let row = Row::new(
+                "compute",
+                self.name,
+                format!("{x}x{y}x{z} workgroups"),
+                median(puck),
+                Unit::Microseconds,
+            );
+            let row = row.detail("puck_words", timed.words).detail("native_words", spirv.len());
+            // Only the largest dispatch fills the GPU.
+            bench.add(row.native(median(native)).target((Some(&size) == sizes.last()).then_some(1.5)));
         }
-        Ok(rows)
+        Ok(())
     }
 
     fn last_expectation(&self) -> Result<(GuestAddress, Expected)> {

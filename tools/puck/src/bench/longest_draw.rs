@@ -6,27 +6,12 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use puck_capture::{Input, Step};
 use puck_gpu::{CommandBuffer, Config, Gpu, Queue, Replay};
-use serde::Serialize;
 
-use super::{WARM_UP, median};
-
-#[derive(Serialize)]
-pub struct Row {
-    pub input: String,
-    pub guest: String,
-    pub puck_microseconds: f64,
-    pub native_microseconds: f64,
-    pub ratio: f64,
-}
+use super::{Bench, Row, Unit, WARM_UP, median};
 
 /// Replays the input up to its last submissions, and times those again and again.
-pub fn measure(
-    name: &str,
-    input: &Input,
-    config: Config,
-    samples: u32,
-    native: (&OsString, &[OsString]),
-) -> Result<Row> {
+pub fn measure(bench: &Bench<'_>, name: &str, input: &Input, native: (&OsString, &[OsString])) -> Result<()> {
+    let (config, samples) = (bench.config(input.guest()), bench.samples);
     let (steps, submissions) = last_submissions(input)?;
     let gpu = Gpu::new(Config { time_draws: true, ..config })?;
     if let Some(failure) = Replay::new(&gpu, input).only(steps).finish()?.failures.first() {
@@ -40,14 +25,12 @@ pub fn measure(
         gpu.take_draw_times()?.into_iter().max().context("the last submissions have no draw")
     };
     let mut times = (0..WARM_UP.saturating_add(samples)).map(time).collect::<Result<Vec<_>>>()?;
-    let (puck, native) = (median(times.split_off(WARM_UP as usize)), native_time(native)?);
-    Ok(Row {
-        input: name.to_owned(),
-        guest: input.guest().to_string(),
-        puck_microseconds: puck,
-        native_microseconds: native,
-        ratio: puck / native,
-    })
+    let (puck, native) =
+        (median(times.split_off(WARM_UP as usize)), native_time(native, &bench.results.borrow().device)?);
+    let row =
+        Row::new("longest draw", format!("{name}, {}", input.guest()), "1 draw", puck, Unit::Microseconds);
+    bench.add(row.native(native).target(1.5));
+    Ok(())
 }
 
 /// The last submissions that have no other step between them, and how many steps there are up to their end.
@@ -65,9 +48,10 @@ fn last_submissions(input: &Input) -> Result<(usize, Vec<(Queue, CommandBuffer)>
     Ok((end, submissions))
 }
 
-fn native_time((program, arguments): (&OsString, &[OsString])) -> Result<f64> {
+fn native_time((program, arguments): (&OsString, &[OsString]), device: &str) -> Result<f64> {
     let name = program.display();
-    let output = Command::new(program).args(arguments).stderr(Stdio::inherit()).output();
+    let output =
+        Command::new(program).args(arguments).env("BENCH_DEVICE", device).stderr(Stdio::inherit()).output();
     let output = output.with_context(|| format!("cannot run {name}"))?;
     ensure!(output.status.success(), "{name} failed: {}", output.status);
     let time = String::from_utf8_lossy(&output.stdout).trim().parse::<f64>().ok();

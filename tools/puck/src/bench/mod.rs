@@ -1,32 +1,49 @@
-//! `puck bench`: what translation costs, and how recompiled shaders compare with native ones.
+//! `puck bench`: Puck beside native Vulkan, one row for each figure.
+//!
+//! A group is a function that adds rows to a [`Bench`]. Those that need no input are listed in [`GROUPS`].
 
 mod compute;
 mod draws;
 mod glsl;
+mod inputs;
 mod longest_draw;
+mod program;
+mod row;
 mod table;
 mod tiling;
 mod translation;
 
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use puck_gpu::Guest;
+use puck_gpu::{Config, Guest};
 use puck_recompiler::Options;
 use puck_vulkan::Device;
-use serde::Serialize;
 
+use self::row::{Interface, Row, Unit};
+use self::table::Results;
 use crate::options::DeviceOptions;
 use crate::output::{note, write_report};
 
 /// Runs that are not measured, in which clocks rise and hot memory moves to the device.
 const WARM_UP: u32 = 5;
+
+type Group = fn(&Bench<'_>) -> Result<()>;
+
+/// The groups that need no input, by their names for `--group`.
+#[rustfmt::skip]
+const GROUPS: &[(&str, Group)] = &[
+    ("draws", draws::measure),
+    ("tiling", tiling::measure),
+];
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -36,103 +53,123 @@ GLSL goes through glslangValidator and `spirv-opt -O`, unless a source.comp.spv 
 The source runs unchecked on the GPU, so bench only scenes that you trust.
 
 Examples:
+  puck bench --all --quick
+  puck bench --group draws,tiling --device nvidia --json bench.json
   puck bench scenes/compute scenes/compute-sort
-  puck bench scenes/* --device nvidia --json bench.json
-  puck bench --tiling 256
+  puck bench -- target/release/game
   puck bench triangles.puck -- target/release/triangles
-  puck bench --draws
 
 Exit status: 0, or 1 if something could not be measured or gave a wrong result, or 2 if an input cannot be read.")]
 pub struct Args {
     /// Scenes or captures
-    #[arg(required_unless_present_any = ["tiling", "draws"])]
+    #[arg(required_unless_present_any = ["groups", "all", "tiling", "draws", "program"])]
     inputs: Vec<PathBuf>,
-    /// Time tiling and detiling surfaces of this many MiB, beside the device's buffer copy
+    /// Run these of the groups that need no input
+    #[arg(long = "group", value_name = "NAME,...", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(GROUPS.iter().map(|group| group.0)))]
+    groups: Vec<String>,
+    /// Run every group that needs no input
+    #[arg(long)]
+    all: bool,
+    /// Take fewer samples and cases, for a few seconds a group
+    #[arg(long)]
+    quick: bool,
+    /// Run the group `tiling`, on surfaces of this many MiB
     #[arg(long, value_name = "MIB", value_parser = PossibleValuesParser::new(["1", "4", "16", "64", "256"]).try_map(|size| size.parse::<u32>()))]
     tiling: Option<u32>,
-    /// Time the CPU's work for a draw, beside recording it in native Vulkan
+    /// Run the group `draws`
     #[arg(long)]
     draws: bool,
     /// Write the results as JSON too
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-    /// How many measurements each median is taken of
-    #[arg(long, value_name = "N", default_value = "21")]
-    samples: NonZeroU32,
+    /// How many measurements each median is taken of [default: 21, or 5 with --quick]
+    #[arg(long, value_name = "N")]
+    samples: Option<NonZeroU32>,
     #[command(flatten)]
     device: DeviceOptions,
-    /// A program that makes an input's longest draw natively, and prints its GPU time in microseconds
+    /// A Vulkan program that prints rows, to run natively and on Puck. After an input: one that makes the
+    /// input's longest draw natively, and prints its GPU time in microseconds
     #[arg(last = true, value_name = "PROGRAM")]
-    native: Vec<OsString>,
+    program: Vec<OsString>,
 }
 
-#[derive(Default, Serialize)]
-struct Results {
-    device: String,
-    driver: String,
+impl Args {
+    fn asks_for(&self, group: &str) -> bool {
+        let by_option = [("draws", self.draws), ("tiling", self.tiling.is_some())].contains(&(group, true));
+        self.all || by_option || self.groups.iter().any(|name| name == group)
+    }
+}
+
+/// What every group is given, and where its rows go.
+pub struct Bench<'a> {
+    args: &'a Args,
+    /// How many measurements a median is taken of.
     samples: u32,
-    translation: Vec<translation::Row>,
-    gpu: Vec<compute::Row>,
-    longest_draws: Vec<longest_draw::Row>,
-    tiling: Vec<tiling::Row>,
-    draws: Vec<draws::Row>,
-    /// Of the ratios of the dispatches that fill the GPU.
-    geometric_mean: Option<f64>,
+    /// Whether a group should be done within a few seconds.
+    quick: bool,
+    /// What shaders are translated with, for the chosen device.
+    options: Options,
+    results: RefCell<Results>,
+}
+
+impl<'a> Bench<'a> {
+    fn new(args: &'a Args) -> Result<Self> {
+        let host = args.device.config(Guest::default()).vulkan_options();
+        let device = Device::open(&host)?;
+        let options =
+            Options { enabled: device.enabled, fast_paths: host.fast_paths, loop_limit: host.loop_limit };
+        let samples = args.samples.map_or(if args.quick { 5 } else { 21 }, NonZeroU32::get);
+        let results = Results::new(device.info.name.clone(), device.info.driver.clone(), samples, args.quick);
+        Ok(Self { args, samples, quick: args.quick, options, results: RefCell::new(results) })
+    }
+
+    fn config(&self, guest: Guest) -> Config {
+        self.args.device.config(guest)
+    }
+
+    fn host(&self) -> puck_vulkan::Options {
+        self.config(Guest::default()).vulkan_options()
+    }
+
+    fn add(&self, row: Row) {
+        self.results.borrow_mut().add(row);
+    }
+
+    /// Runs a group or a case of one. If it fails, that is said and counted, and the run goes on.
+    fn attempt(&self, what: &str, measure: impl FnOnce() -> Result<()>) {
+        let outcome = catch_unwind(AssertUnwindSafe(measure)).unwrap_or_else(|_| Err(anyhow!("it panicked")));
+        // Saved each time, since a driver can take the whole process down.
+        if let Err(error) = outcome.and_then(|()| self.save()) {
+            let failure = format!("{what}: {error:#}");
+            note(&failure);
+            self.results.borrow_mut().failures.push(failure);
+        }
+    }
+
+    fn save(&self) -> Result<()> {
+        self.args.json.iter().try_for_each(|path| write_report(path, &*self.results.borrow()))
+    }
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     if cfg!(debug_assertions) {
-        note("this is a debug build, so its translation times mean little");
+        note("this is a debug build, so its CPU times mean little");
     }
     let inputs = args.inputs.iter().map(|path| crate::input::open(path)).collect::<Result<Vec<_>>>()?;
-    let host = args.device.config(Guest::default()).vulkan_options();
-    let device = Device::open(&host)?;
-    let options =
-        Options { enabled: device.enabled, fast_paths: host.fast_paths, loop_limit: host.loop_limit };
-    let samples = args.samples.get();
-    let (device, driver) = (device.info.name.clone(), device.info.driver.clone());
-    let mut results = Results { device, driver, samples, ..Results::default() };
-    let mut clean = true;
-    for (path, input) in args.inputs.iter().zip(&inputs) {
-        let name = name(path);
-        let found = translation::measure(&name, input, options, samples)?;
-        clean &= found.clean;
-        results.translation.extend(found.rows);
-        let measure = |native| {
-            let row = longest_draw::measure(&name, input, args.device.config(input.guest()), samples, native);
-            row.map(|row| vec![row]).context(name.clone())
-        };
-        results.longest_draws.extend(rows(args.native.split_first().map(measure), &mut clean));
-        let source = input.file().with_file_name("source.comp");
-        if input.is_capture() || !glsl::exists(&source) {
-            continue;
-        }
-        let case = compute::Case { name: &name, input, source: &source, dispatches: &found.dispatches };
-        let measured = case.measure(args.device.config(input.guest()), samples).context(name.clone());
-        results.gpu.extend(rows(Some(measured), &mut clean));
+    let bench = Bench::new(&args)?;
+    bench.save()?;
+    args.inputs.iter().zip(&inputs).for_each(|(path, input)| inputs::measure(&bench, path, input));
+    for (name, measure) in GROUPS.iter().filter(|group| args.asks_for(group.0)) {
+        bench.attempt(name, || measure(&bench));
     }
-    results.tiling =
-        rows(args.tiling.map(|mebibytes| tiling::measure(&host, mebibytes, samples)), &mut clean);
-    results.draws = rows(args.draws.then(|| draws::measure(&host, samples)), &mut clean);
-    let logs: Vec<f64> = results.gpu.iter().filter(|row| row.fills_gpu).map(|row| row.ratio.ln()).collect();
-    results.geometric_mean = (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp());
-    args.json.iter().try_for_each(|path| write_report(path, &results))?;
-    io::stdout().write_all(table::render(&results).as_bytes())?;
-    Ok(crate::status(clean))
-}
-
-/// The rows of a measurement that was asked for. If it failed, that is said, and the run is not clean.
-fn rows<T>(measured: Option<Result<Vec<T>>>, clean: &mut bool) -> Vec<T> {
-    measured.unwrap_or(Ok(Vec::new())).unwrap_or_else(|error| {
-        note(format_args!("{error:#}"));
-        *clean = false;
-        Vec::new()
-    })
-}
-
-fn name(path: &Path) -> String {
-    let path = if path.ends_with("scene.toml") { path.parent().unwrap_or(path) } else { path };
-    path.file_name().unwrap_or(path.as_os_str()).display().to_string()
+    if let (Some(name), true) = (args.program.first(), inputs.is_empty()) {
+        bench.attempt(&name.display().to_string(), || program::measure(&bench));
+    }
+    bench.save()?;
+    let results = bench.results.into_inner();
+    io::stdout().write_all(results.render().as_bytes())?;
+    Ok(crate::status(results.failures.is_empty()))
 }
 
 /// The median of some times, in microseconds.

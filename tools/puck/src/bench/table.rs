@@ -1,97 +1,104 @@
-//! The results as text.
+//! The results, and their text: a Markdown table whose columns line up.
 
-use super::Results;
+use std::collections::BTreeMap;
 
-pub fn render(results: &Results) -> String {
-    let Results { device, driver, samples, .. } = results;
-    let mut text = format!("{device} ({driver}), medians of {samples}\n");
-    let rows = results.translation.iter().map(|row| {
-        [
-            row.input.clone(),
-            format!("{} {}", row.stage, row.address),
-            row.guest_instructions.to_string(),
-            row.spirv_words.to_string(),
-            format!("{:.1}", row.microseconds),
-            format!("{:.2}", row.microseconds / f64::from(row.guest_instructions.max(1))),
-        ]
-    });
-    if !results.translation.is_empty() {
-        text += "\nTranslation\n";
-        text += &table(["input", "shader", "instructions", "SPIR-V words", "µs", "µs each"], rows);
-    }
-    if let Some(mean) = results.geometric_mean {
-        let rows = results.gpu.iter().map(|row| {
-            [
-                row.input.clone(),
-                row.workgroups.map(|count| count.to_string()).join("x"),
-                row.puck_words.to_string(),
-                row.native_words.to_string(),
-                format!("{:.1}", row.puck_microseconds),
-                format!("{:.1}", row.native_microseconds),
-                format!("{:.2}", row.ratio),
-            ]
-        });
-        text += "\nGPU time\n";
-        text += &table(
-            ["input", "workgroups", "Puck words", "native words", "Puck µs", "native µs", "ratio"],
-            rows,
-        );
-        text += &format!("\nGeometric mean of each scene's largest dispatch: {mean:.2}x native\n");
-    }
-    if !results.longest_draws.is_empty() {
-        let rows = results.longest_draws.iter().map(|row| {
-            let [puck, native] =
-                [row.puck_microseconds, row.native_microseconds].map(|it| format!("{it:.1}"));
-            [row.input.clone(), row.guest.to_string(), puck, native, format!("{:.2}", row.ratio)]
-        });
-        text += "\nGPU time of the longest draw\n";
-        text += &table(["input", "guest", "Puck µs", "native µs", "ratio"], rows);
-    }
-    if !results.tiling.is_empty() {
-        text += "\nTiling, in GB/s read and written\n";
-        let titles = ["layout", "guest", "bytes", "copy", "detile", "of copy", "tile", "of copy"];
-        text += &table(titles, results.tiling.iter().map(tiling_row));
-    }
-    if !results.draws.is_empty() {
-        text += "\nCPU time of a draw\n";
-        let titles = ["user data", "new pipeline", "Puck ns", "native ns", "ratio"];
-        text += &table(titles, results.draws.iter().map(draw_row));
-    }
-    text
+use serde::Serialize;
+
+use super::Row;
+
+const TITLES: [&str; 10] =
+    ["Group", "Name", "Size", "Interface", "Beside", "Unit", "Puck", "Baseline", "Ratio", "Target"];
+/// The columns before this one hold words, and the others figures.
+const FIRST_FIGURE: usize = 6;
+
+#[derive(Default, Serialize)]
+pub struct Results {
+    pub device: String,
+    pub driver: String,
+    pub samples: u32,
+    pub quick: bool,
+    /// The worst ratio first.
+    rows: Vec<Row>,
+    /// For each group, of the rows that are beside native ones and have a target.
+    geometric_means: BTreeMap<String, f64>,
+    pub failures: Vec<String>,
 }
 
-fn draw_row(row: &super::draws::Row) -> [String; 5] {
-    let (puck, native) = (row.puck_nanoseconds, row.native_nanoseconds);
+impl Results {
+    pub fn new(device: String, driver: String, samples: u32, quick: bool) -> Self {
+        Self { device, driver, samples, quick, ..Self::default() }
+    }
+
+    pub fn add(&mut self, row: Row) {
+        let place = self.rows.partition_point(|other| other.ratio >= row.ratio);
+        let group = row.group.clone();
+        self.rows.insert(place, row);
+        let counts = |row: &&Row| {
+            row.target.is_some() && row.group == group && row.baseline.as_deref() == Some("native")
+        };
+        let logs: Vec<f64> =
+            self.rows.iter().filter(counts).filter_map(|row| Some(row.ratio?.ln())).collect();
+        if !logs.is_empty() {
+            self.geometric_means.insert(group, (logs.iter().sum::<f64>() / logs.len() as f64).exp());
+        }
+    }
+
+    pub fn render(&self) -> String {
+        let Self { device, driver, samples, .. } = self;
+        let mut text = format!("{device} ({driver}), medians of {samples}\n\n");
+        text += &table(self.rows.iter().map(cells));
+        let means = self
+            .geometric_means
+            .iter()
+            .map(|(group, mean)| format!("Geometric mean of {group}: {mean:.2}x native"));
+        let remarks = means.chain(self.failures.iter().map(|failure| format!("Failed: {failure}")));
+        let remarks: String = remarks.map(|remark| format!("- {}\n", cell(&remark))).collect();
+        if remarks.is_empty() { text } else { format!("{text}\n{remarks}") }
+    }
+}
+
+fn cells(row: &Row) -> [String; TITLES.len()] {
+    let missed = |target| if row.ratio > Some(target) { "missed: " } else { "" };
     [
-        "64 bytes".to_owned(),
-        row.pipeline_changes.to_owned(),
-        format!("{puck:.0}"),
-        format!("{native:.0}"),
-        format!("{:.2}", puck / native),
+        cell(&row.group),
+        cell(&row.name),
+        cell(&row.size),
+        word(row.interface),
+        cell(row.baseline.as_deref().unwrap_or_default()),
+        word(row.unit),
+        figure(row.puck),
+        row.native.map(figure).unwrap_or_default(),
+        row.ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default(),
+        row.target.map(|target| format!("{}{target:.2}", missed(target))).unwrap_or_default(),
     ]
 }
 
-fn tiling_row(row: &super::tiling::Row) -> [String; 8] {
-    let share = |rate: f64| format!("{:.0}%", 100.0 * rate / row.copy_gigabytes_per_second);
-    [
-        row.layout.to_owned(),
-        row.guest.to_string(),
-        row.element_bytes.to_string(),
-        format!("{:.1}", row.copy_gigabytes_per_second),
-        format!("{:.1}", row.detile_gigabytes_per_second),
-        share(row.detile_gigabytes_per_second),
-        format!("{:.1}", row.tile_gigabytes_per_second),
-        share(row.tile_gigabytes_per_second),
-    ]
+/// Names come from files and programs, and must stay in their cell.
+fn cell(text: &str) -> String {
+    text.replace(char::is_control, " ").replace('|', "\\|")
 }
 
-/// Lines up two columns of names and then columns of numbers.
-fn table<const N: usize>(titles: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let rows: Vec<_> = std::iter::once(titles.map(str::to_owned)).chain(rows).collect();
-    let widths: [usize; N] =
+/// A variant's name in the JSON.
+fn word(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
+/// At least three significant digits, down to a tenth.
+fn figure(value: f64) -> String {
+    let decimals = [100.0, 10.0, 1.0].into_iter().filter(|&bound| value < bound).count();
+    format!("{value:.decimals$}")
+}
+
+fn table(rows: impl Iterator<Item = [String; TITLES.len()]>) -> String {
+    let mut rows: Vec<_> = std::iter::once(TITLES.map(str::to_owned)).chain(rows).collect();
+    let widths: [usize; TITLES.len()] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let cell = |(column, (text, width)): (usize, (&String, usize))| {
-        if column < 2 { format!("  {text:<width$}") } else { format!("  {text:>width$}") }
+    let rule = |column: usize| "-".repeat(widths[column] - 1) + if column < FIRST_FIGURE { "-" } else { ":" };
+    rows.insert(1, std::array::from_fn(rule));
+    let padded = |(column, (text, width)): (usize, (&String, usize))| {
+        if column < FIRST_FIGURE { format!("| {text:<width$} ") } else { format!("| {text:>width$} ") }
     };
-    rows.iter().map(|row| row.iter().zip(widths).enumerate().map(cell).collect::<String>() + "\n").collect()
+    rows.iter()
+        .map(|row| row.iter().zip(widths).enumerate().map(padded).collect::<String>() + "|\n")
+        .collect()
 }

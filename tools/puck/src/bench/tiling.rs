@@ -3,10 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use puck_gpu::{Guest, GuestAddress};
 use puck_hardware::surface::Surface;
-use puck_vulkan::{Options, TilingRig};
-use serde::Serialize;
+use puck_vulkan::TilingRig;
 
-use super::{WARM_UP, median};
+use super::{Bench, Row, Unit, WARM_UP, median};
 
 /// How many elements of the rows are compared with the equation on the CPU.
 const PROBES: u32 = 4096;
@@ -31,19 +30,10 @@ const CASES: [(&str, Guest, u32, u32, u32, u32); 16] = [
     ("64KB_Z_X", Guest::Navi21, 24, 4, 1, 1),
 ];
 
-/// Rates count the bytes read and the bytes written.
-#[derive(Serialize)]
-pub struct Row {
-    pub layout: &'static str,
-    pub guest: Guest,
-    pub element_bytes: u32,
-    pub copy_gigabytes_per_second: f64,
-    pub detile_gigabytes_per_second: f64,
-    pub tile_gigabytes_per_second: f64,
-}
-
-/// Times every case on a surface of `mebibytes`, which is a power of two.
-pub fn measure(options: &Options, mebibytes: u32, samples: u32) -> Result<Vec<Row>> {
+/// Times every case on one size of surface. Rates count the bytes read and the bytes written.
+pub fn measure(bench: &Bench<'_>) -> Result<()> {
+    let (options, samples) = (&bench.host(), bench.samples);
+    let mebibytes = bench.args.tiling.unwrap_or(if bench.quick { 16 } else { 64 });
     let noise: Vec<u8> = (0..mebibytes << 18).flat_map(|word| scramble(word).to_le_bytes()).collect();
     let row = |(layout, guest, mode, element_bytes, fragments, slices): (_, _, _, u32, u32, u32)| {
         let pixels = (mebibytes << 20) / element_bytes / fragments / slices;
@@ -58,16 +48,14 @@ pub fn measure(options: &Options, mebibytes: u32, samples: u32) -> Result<Vec<Ro
             let microseconds = median(times[WARM_UP as usize..].iter().map(|times| times[step]).collect());
             2.0 * noise.len() as f64 / microseconds / 1e3
         });
-        Ok(Row {
-            layout,
-            guest,
-            element_bytes,
-            copy_gigabytes_per_second: copy,
-            detile_gigabytes_per_second: detile,
-            tile_gigabytes_per_second: tile,
-        })
+        for (step, rate) in [("detile", detile), ("tile", tile)] {
+            let name = format!("{step} {layout}, {element_bytes} bytes, {guest}");
+            let row = Row::new("tiling", name, format!("{mebibytes} MiB"), rate, Unit::GigabytesPerSecond);
+            bench.add(row.beside("copy", copy).target(1.0 / 0.7));
+        }
+        Ok(())
     };
-    CASES.into_iter().map(row).collect()
+    CASES.into_iter().try_for_each(row)
 }
 
 fn scramble(number: u32) -> u32 {

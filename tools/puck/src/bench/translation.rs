@@ -3,36 +3,19 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use puck_capture::Input;
 use puck_gpu::Work;
 use puck_recompiler::Options;
-use serde::Serialize;
 
 use super::compute::Dispatched;
-use super::median;
+use super::{Bench, Row, Unit, median};
 use crate::shaders::{Translator, each_use};
 
-#[derive(Serialize)]
-pub struct Row {
-    pub input: String,
-    pub stage: &'static str,
-    pub address: String,
-    pub guest_instructions: u32,
-    pub spirv_words: usize,
-    pub microseconds: f64,
-}
-
-pub struct Found {
-    pub rows: Vec<Row>,
-    /// Every dispatch of a scene, in order.
-    pub dispatches: Vec<Dispatched>,
-    pub clean: bool,
-}
-
-pub fn measure(name: &str, input: &Input, options: Options, samples: u32) -> Result<Found> {
+/// Also lists every dispatch of a scene, in order.
+pub fn measure(bench: &Bench<'_>, name: &str, input: &Input, dispatches: &mut Vec<Dispatched>) -> Result<()> {
+    let (options, samples) = (bench.options, bench.samples);
     let mut translator = Translator::new(options);
-    let (mut rows, mut dispatches) = (Vec::new(), Vec::new());
     let troubles = each_use(input, &options.enabled, |usage, troubles| {
         let translation = translator.get(usage, troubles, |translation| {
             let times = (0..samples).map(|_| {
@@ -40,14 +23,13 @@ pub fn measure(name: &str, input: &Input, options: Options, samples: u32) -> Res
                 drop(black_box(usage.translate(&options)));
                 start.elapsed()
             });
-            rows.push(Row {
-                input: name.to_owned(),
-                stage: usage.stage(),
-                address: usage.shader.address.to_string(),
-                guest_instructions: translation.instructions,
-                spirv_words: translation.spirv.len(),
-                microseconds: median(times.collect()),
-            });
+            let name = format!("{name}, {} {}", usage.stage(), usage.shader.address);
+            let size = format!("{} instructions", translation.instructions);
+            let row = Row::new("translation", name, size, median(times.collect()), Unit::Microseconds);
+            bench.add(
+                row.detail("guest_instructions", translation.instructions)
+                    .detail("spirv_words", translation.spirv.len()),
+            );
         })?;
         if let (Work::Dispatch(dispatch), false) = (usage.work, input.is_capture()) {
             // Only a fast path knows a shader's buffers before it runs.
@@ -57,5 +39,6 @@ pub fn measure(name: &str, input: &Input, options: Options, samples: u32) -> Res
         }
         Some(translation)
     })?;
-    Ok(Found { rows, dispatches, clean: troubles.is_empty() })
+    ensure!(troubles.is_empty(), "not every shader could be translated");
+    Ok(())
 }

@@ -1,5 +1,18 @@
 use super::*;
 
+fn rows<'a>(results: &'a serde_json::Value, group: &str) -> Vec<&'a serde_json::Value> {
+    results["rows"].as_array().unwrap().iter().filter(|row| row["group"] == group).collect()
+}
+
+#[track_caller]
+fn assert_compared(results: &serde_json::Value, group: &str) {
+    let rows = rows(results, group);
+    let has_figures = |row: &&serde_json::Value| {
+        ["puck", "native", "ratio"].iter().all(|key| row[key].as_f64() > Some(0.0))
+    };
+    assert!(!rows.is_empty() && rows.iter().all(has_figures), "{results}");
+}
+
 fn with_source(factor: u32) -> Scene {
     let mut scene = Scene::new();
     let source = format!(
@@ -22,8 +35,11 @@ fn bench_needs_no_compiler_for_a_precompiled_source() {
         .gives(0, &[]);
     assert!(run.out.contains("1x1x1") && run.out.contains("Geometric mean"), "{}", run.out);
     let results = scene.json("b.json");
-    assert_eq!(results["translation"][0]["guest_instructions"], 4);
-    assert_eq!(results["gpu"][0]["native_words"], scene.read("scene/source.comp.spv").len() / 4);
+    assert_eq!(rows(&results, "translation")[0]["details"]["guest_instructions"], 4);
+    assert_eq!(
+        rows(&results, "compute")[0]["details"]["native_words"],
+        scene.read("scene/source.comp.spv").len() / 4
+    );
 }
 
 #[test]
@@ -32,7 +48,8 @@ fn a_native_shader_with_another_result_is_not_timed() {
     scene
         .puck("bench scene --samples 1 --json b.json")
         .gives(1, &["the native shader's result is not the scene's"]);
-    assert_eq!(scene.json("b.json")["gpu"], serde_json::json!([]));
+    let results = scene.json("b.json");
+    assert_eq!([rows(&results, "compute").len(), rows(&results, "translation").len()], [0, 1]);
 }
 
 #[test]
@@ -40,10 +57,7 @@ fn tiling_is_checked_and_timed_beside_a_copy() {
     let scene = Scene::new();
     let run = scene.puck("bench --tiling 1 --samples 1 --json b.json").gives(0, &[]);
     assert!(run.out.contains("64KB_R_X"), "{}", run.out);
-    let row = &scene.json("b.json")["tiling"][0];
-    assert!(
-        ["copy", "detile", "tile"].iter().all(|step| row[format!("{step}_gigabytes_per_second")].is_f64())
-    );
+    assert_compared(&scene.json("b.json"), "tiling");
 }
 
 #[test]
@@ -51,6 +65,5 @@ fn draws_are_checked_and_timed_beside_native_ones() {
     let scene = Scene::new();
     let run = scene.puck("bench --draws --samples 1 --json b.json").gives(0, &[]);
     assert!(run.out.contains("every 16 draws"), "{}", run.out);
-    let row = &scene.json("b.json")["draws"][0];
-    assert!(["puck", "native"].iter().all(|side| row[format!("{side}_nanoseconds")].as_f64() > Some(0.0)));
+    assert_compared(&scene.json("b.json"), "draws");
 }

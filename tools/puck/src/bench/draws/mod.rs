@@ -9,9 +9,8 @@ use puck_command_processor::{Backend, Commands, Processor, Progress, Queue};
 use puck_gpu::{Guest, GuestAddress, HostMemory};
 use puck_hardware::registers::*;
 use puck_vulkan::{NativeDraws, Options, Vulkan};
-use serde::Serialize;
 
-use super::{WARM_UP, median};
+use super::{Bench, Row, Unit, WARM_UP, median};
 
 /// The draws of one measurement. They fit in one batch, so that no time of the GPU's counts.
 const DRAWS: u32 = 4000;
@@ -28,14 +27,8 @@ const PROGRAM_BYTES: u64 = 0x100;
 const PACKETS: GuestAddress = GuestAddress::new(BASE + 0x3_0000);
 
 /// Every draw has 64 bytes of new user data, or of push constants.
-#[derive(Serialize)]
-pub struct Row {
-    pub pipeline_changes: &'static str,
-    pub puck_nanoseconds: f64,
-    pub native_nanoseconds: f64,
-}
-
-pub fn measure(options: &Options, samples: u32) -> Result<Vec<Row>> {
+pub fn measure(bench: &Bench<'_>) -> Result<()> {
+    let (options, samples) = (&bench.host(), bench.samples);
     let (mut rig, mut native) = (Rig::new(options)?, NativeDraws::new(options)?);
     let row = |(pipeline_changes, period)| {
         let (commands, mut times) = (draws(period), [Vec::new(), Vec::new()]);
@@ -44,11 +37,17 @@ pub fn measure(options: &Options, samples: u32) -> Result<Vec<Row>> {
             times[1].push(native.time(DRAWS, period)?);
         }
         rig.check(colour(DRAWS - 1)[((DRAWS - 1) / period % 2) as usize])?;
-        let [puck_nanoseconds, native_nanoseconds] =
+        let [puck, native] =
             times.map(|times| median(times[WARM_UP as usize..].to_vec()) * 1e3 / f64::from(DRAWS));
-        Ok(Row { pipeline_changes, puck_nanoseconds, native_nanoseconds })
+        let name = format!("new user data, and a new pipeline {pipeline_changes}");
+        bench.add(
+            Row::new("draws", name, format!("{DRAWS} draws"), puck, Unit::Nanoseconds)
+                .native(native)
+                .target(3.0),
+        );
+        Ok(())
     };
-    CASES.into_iter().map(row).collect()
+    CASES.into_iter().try_for_each(row)
 }
 
 fn colour(draw: u32) -> [f32; 4] {
