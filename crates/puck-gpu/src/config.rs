@@ -23,6 +23,8 @@ pub struct Config {
     pub fast_paths: bool,
     /// A shader whose loops take this many turns between them is ended, and reported as hung.
     pub loop_limit: u32,
+    /// A draw of more vertices than this, or a dispatch of more threads, is refused.
+    pub work_limit: u64,
     /// The folder in which translations and pipelines persist between runs.
     pub cache: Option<PathBuf>,
     /// Whether the Khronos validation layer runs, with its synchronisation checks.
@@ -58,6 +60,7 @@ impl Config {
             without: Vec::new(),
             fast_paths: true,
             loop_limit: puck_vulkan::Options::default().loop_limit,
+            work_limit: puck_vulkan::Options::default().work_limit,
             cache: None,
             validation: false,
             debug_names: false,
@@ -79,6 +82,7 @@ impl Config {
             without: self.without.clone(),
             fast_paths: self.fast_paths,
             loop_limit: self.loop_limit,
+            work_limit: self.work_limit,
             cache: self.cache.clone(),
             validation: self.validation,
             debug_names: self.debug_names,

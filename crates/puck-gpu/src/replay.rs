@@ -61,6 +61,12 @@ impl<'a> Replay<'a> {
         Self { steps: Box::new(self.steps.take(count)), ..self }
     }
 
+    /// Leaves out the next `count` steps.
+    #[must_use]
+    pub fn after(self, count: usize) -> Self {
+        Self { steps: Box::new(self.steps.skip(count)), ..self }
+    }
+
     /// Runs up to the next presented frame, or to the end.
     pub fn next_frame(&mut self) -> Result<Option<Frame>, ReplayError> {
         while let Some(reached) = self.advance()? {

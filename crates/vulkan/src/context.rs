@@ -25,6 +25,7 @@ pub struct Context {
     pub guest: Guest,
     /// Whether shortcuts that are proven equal to the general paths may be taken.
     pub fast_paths: bool,
+    work_limit: u64,
     pub(crate) recorder: Recorder,
     pub(crate) memory: GuestMemory,
     pub(crate) helpers: Helpers,
@@ -42,6 +43,7 @@ impl Context {
         Ok(Self {
             guest,
             fast_paths: options.fast_paths,
+            work_limit: options.work_limit,
             recorder: Recorder::new(&device),
             memory,
             helpers: Helpers::new(&device)?,
@@ -49,6 +51,18 @@ impl Context {
             watchdog: Watchdog::new(options.loop_limit),
             device,
         })
+    }
+
+    /// Refuses work whose size, the product of `counts`, would keep the device busy as if it hung.
+    #[inline]
+    pub(crate) fn admit(&self, counts: &[u32], what: &str) -> Result<()> {
+        if counts.iter().fold(1, |size: u64, &count| size.saturating_mul(count.into())) > self.work_limit {
+            return Err(crate::Error::unsupported(format_args!(
+                "it has more than {} {what}",
+                self.work_limit
+            )));
+        }
+        Ok(())
     }
 
     /// The command buffer, outside a pass, for one step that follows all earlier work and precedes all later.

@@ -72,6 +72,7 @@ impl Compute {
         let Dispatch { start, groups, partial, .. } = *dispatch;
         let ends = [0, 1, 2].map(|axis| start[axis].saturating_add(groups[axis]));
         puck_validator::check_dispatch(ends, &executor.context.device.enabled).map_err(Error::unsupported)?;
+        executor.context.admit([groups, threads].as_flattened(), "threads")?;
         if executor.queries.counts_statistics(registers) {
             let last = partial.unwrap_or(threads);
             let along =

@@ -49,6 +49,7 @@ pub use options::Options;
 pub use query::Totals;
 pub use recorder::Ticket;
 pub use report::Report;
+pub use shader::each_shader;
 pub use state::{assist, pixel_shader};
 pub use surface::{FrameImage, TilingRig};
 pub use vulkan::Vulkan;

@@ -17,6 +17,8 @@ pub struct Options {
     pub fast_paths: bool,
     /// A shader whose loops take this many turns between them is ended, and reported as hung.
     pub loop_limit: u32,
+    /// A draw of more vertices than this, or a dispatch of more threads, is refused.
+    pub work_limit: u64,
     /// The folder in which translations and pipelines persist.
     pub cache: Option<PathBuf>,
     /// Whether the Khronos validation layer runs, with its synchronisation checks.
@@ -45,6 +47,8 @@ impl Default for Options {
             without: Vec::new(),
             fast_paths: true,
             loop_limit: puck_recompiler::Options::LOOP_LIMIT,
+            // The console needs several seconds for as many of the shortest shader.
+            work_limit: 1 << 36,
             cache: None,
             validation: false,
             debug_names: false,

@@ -231,6 +231,7 @@ impl Backend for Vulkan {
         self.executor.begin_work()?;
         self.label(registers, draw.origin)?;
         let result = self.executor.with_room(|executor| {
+            executor.context.admit(&[draw.count, draw.instances], "vertices")?;
             executor.retrying(registers, |executor, registers| self.graphics.draw(executor, registers, draw))
         });
         let Origin { packet, .. } = draw.origin;

@@ -10,9 +10,9 @@ use puck_gpu::{GuestAddress, Report, Work, survey};
 use puck_hardware::registers::Registers;
 use puck_memory::AddressSpace;
 use puck_recompiler::{
-    Bindings, Guest, Linkage, Options, Refusal, Shader, Stage, Translation, translate, translate_listing,
+    Bindings, Guest, Options, Refusal, Shader, Stage, Translation, translate, translate_listing,
 };
-use puck_vulkan::{assist, draw_primitive, pixel_shader};
+use puck_vulkan::each_shader;
 
 /// Guest memory as the recompiler reads it.
 pub struct Memory<'a>(pub &'a AddressSpace);
@@ -93,8 +93,7 @@ impl Troubles {
     }
 }
 
-/// Shows `visit` every use of a shader. It returns the translation, if it has one: a vertex shader's
-/// outputs are laid out for the pixel shader that it is drawn with.
+/// Shows `visit` every use of a shader. It returns the translation, as for [`each_shader`].
 pub fn each_use(
     input: &Input,
     enabled: &Enabled,
@@ -102,34 +101,12 @@ pub fn each_use(
 ) -> Result<Troubles> {
     let mut troubles = Troubles::default();
     let packets = survey(input, |work, registers, memory| {
-        let mut visit = |shader| visit(&Use { shader, work, registers, memory }, &mut troubles);
-        if let Err(error) = shaders_of(work, registers, enabled, &mut visit) {
+        let visit = |shader| visit(&Use { shader, work, registers, memory }, &mut troubles);
+        if let Err(error) = each_shader(registers, !matches!(work, Work::Dispatch(_)), enabled, visit) {
             troubles.add(error);
         }
     })?;
     Ok(Troubles { packets, ..troubles })
-}
-
-fn shaders_of(
-    work: Work,
-    registers: &Registers,
-    enabled: &Enabled,
-    visit: &mut impl FnMut(Shader) -> Option<Rc<Translation>>,
-) -> Result<()> {
-    if let Work::Dispatch(_) = work {
-        visit(Shader::compute(registers)?);
-        return Ok(());
-    }
-    let primitive = draw_primitive(registers)?;
-    for shader in [Shader::hull(registers)?, Shader::emitter(registers, primitive)?].into_iter().flatten() {
-        visit(shader);
-    }
-    let assist = assist(registers, primitive.rasterised(registers), enabled);
-    let pixel =
-        pixel_shader(registers, primitive.rasterised(registers), assist.expands).and_then(&mut *visit);
-    let varyings = pixel.as_ref().map_or(&[][..], |pixel| &pixel.varyings);
-    visit(Shader::geometry(registers, &Linkage { primitive, varyings, assist })?);
-    Ok(())
 }
 
 /// The translations so far. A shader has one for each set of descriptors that it is specialised on.

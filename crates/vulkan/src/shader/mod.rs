@@ -6,6 +6,7 @@ mod library;
 mod reader;
 mod resources;
 mod stage;
+mod stages;
 mod tables;
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use layouts::Layouts;
 pub(crate) use library::Module;
 pub(crate) use stage::{Sets, Stage};
+pub use stages::each_shader;
 
 use crate::memory::range;
 use crate::surface::Surfaces;
