@@ -67,10 +67,17 @@ impl Gpu {
 }
 
 impl Pass<'_> {
+    /// Has later draws fetch their attributes from `vertices`.
+    pub fn fetching(&self, vertices: &Buffer) -> &Self {
+        // SAFETY: the command buffer is recording, and every buffer is made to hold vertices.
+        unsafe { self.gpu.device.cmd_bind_vertex_buffers(self.gpu.commands, 0, &[vertices.raw], &[0]) };
+        self
+    }
+
     /// Draws with a pipeline that was made for this pass's targets.
     pub fn draw(&self, pipeline: Pipeline, constants: [f32; 4], vertices: u32, instances: u32) -> &Self {
         self.gpu.use_pipeline(vk::PipelineBindPoint::GRAPHICS, pipeline, constants);
-        // SAFETY: a graphics pipeline and its resources are bound, and it fetches no vertex buffer.
+        // SAFETY: a graphics pipeline and its resources are bound.
         unsafe { self.gpu.device.cmd_draw(self.gpu.commands, vertices, instances, 0, 0) };
         self
     }

@@ -1,6 +1,8 @@
 //! Pipelines from GLSL. One source holds all stages, each under a macro from [`STAGES`].
 
+use std::collections::BTreeMap;
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use ash::vk;
@@ -56,6 +58,8 @@ pub struct Raster {
     pub blend: bool,
     /// Whether a mesh shader takes the vertex shader's place. The source then also has `AFTER_MESH` defined.
     pub meshes: bool,
+    /// The format and the size in bytes of each attribute, as they lie in a vertex of the vertex buffer.
+    pub attributes: &'static [(vk::Format, u32)],
 }
 
 impl Default for Raster {
@@ -65,6 +69,7 @@ impl Default for Raster {
             cull: vk::CullModeFlags::NONE,
             blend: false,
             meshes: false,
+            attributes: &[],
         }
     }
 }
@@ -116,7 +121,10 @@ impl Gpu {
             targets.iter().find(|image| image.is_depth()).map_or(vk::Format::UNDEFINED, |image| image.format);
         let blends = vec![blend_state(raster.blend); colors.len()];
 
-        let input = vk::PipelineVertexInputStateCreateInfo::default();
+        let (attributes, buffers) = vertex_layout(raster.attributes);
+        let input = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_attribute_descriptions(&attributes)
+            .vertex_binding_descriptions(buffers.as_slice());
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(raster.topology);
         let patches = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(3);
         let viewport =
@@ -152,7 +160,7 @@ impl Gpu {
         source: &str,
         stage: vk::ShaderStageFlags,
     ) -> Result<vk::PipelineShaderStageCreateInfo<'static>> {
-        let words = compile(source, stage)?;
+        let words = compile_once(source, stage)?;
         // SAFETY: glslang wrote the module.
         let module = unsafe {
             self.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None)
@@ -228,6 +236,17 @@ impl Gpu {
     }
 }
 
+fn vertex_layout(
+    attributes: &[(vk::Format, u32)],
+) -> (Vec<vk::VertexInputAttributeDescription>, Option<vk::VertexInputBindingDescription>) {
+    let (mut described, mut stride) = (Vec::new(), 0);
+    for (location, &(format, bytes)) in (0..).zip(attributes) {
+        described.push(vk::VertexInputAttributeDescription { location, binding: 0, format, offset: stride });
+        stride += bytes;
+    }
+    (described, (stride != 0).then(|| vk::VertexInputBindingDescription::default().stride(stride)))
+}
+
 fn blend_state(by_alpha: bool) -> vk::PipelineColorBlendAttachmentState {
     vk::PipelineColorBlendAttachmentState::default()
         .blend_enable(by_alpha)
@@ -236,6 +255,17 @@ fn blend_state(by_alpha: bool) -> vk::PipelineColorBlendAttachmentState {
         .src_alpha_blend_factor(vk::BlendFactor::ONE)
         .dst_alpha_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA)
         .color_write_mask(vk::ColorComponentFlags::RGBA)
+}
+
+/// Starting glslang takes longer than most of these programs do.
+fn compile_once(source: &str, stage: vk::ShaderStageFlags) -> Result<Vec<u32>> {
+    static COMPILED: Mutex<BTreeMap<(String, u32), Vec<u32>>> = Mutex::new(BTreeMap::new());
+    let (mut compiled, key) =
+        (COMPILED.lock().unwrap_or_else(PoisonError::into_inner), (source.to_owned(), stage.as_raw()));
+    if !compiled.contains_key(&key) {
+        compiled.insert(key.clone(), compile(source, stage)?);
+    }
+    Ok(compiled[&key].clone())
 }
 
 fn compile(source: &str, stage: vk::ShaderStageFlags) -> Result<Vec<u32>> {

@@ -101,7 +101,7 @@ impl Gpu {
         let feedback = Usage::TRANSFORM_FEEDBACK_BUFFER_EXT | Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
         let info = vk::BufferCreateInfo::default()
             .size(size)
-            .usage(usage | Usage::INDEX_BUFFER | Usage::INDIRECT_BUFFER | feedback);
+            .usage(usage | Usage::VERTEX_BUFFER | Usage::INDEX_BUFFER | Usage::INDIRECT_BUFFER | feedback);
         // SAFETY: the memory is new, and as large as the buffer needs.
         unsafe {
             let raw = self.device.create_buffer(&info, None)?;

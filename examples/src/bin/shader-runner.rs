@@ -105,6 +105,7 @@ fn draw(
         cull: if options.cull { vk::CullModeFlags::BACK } else { vk::CullModeFlags::NONE },
         blend: options.blend,
         meshes: options.meshes.is_some(),
+        ..Raster::default()
     };
     let pipeline = gpu.graphics(source, resources, &targets, raster)?;
     let pass = || gpu.pass(&targets, resolved.as_ref());
