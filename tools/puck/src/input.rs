@@ -7,9 +7,9 @@ use puck_capture::Input;
 
 use crate::output::note;
 
-/// Opens an input, and says so if it is a capture that was cut short.
+/// Opens an input, and says so if it is a capture that was cut short. A long pass over it shows its progress.
 pub fn open(path: &Path) -> Result<Input> {
-    let input = Input::open(path)?;
+    let input = Input::open(path)?.watched(crate::progress::passes(path.display().to_string()));
     if let Some(offset) = input.cut() {
         note(format_args!("{} was cut short; using its first {offset} bytes", path.display()));
     }

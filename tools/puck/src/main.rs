@@ -4,12 +4,14 @@
 //! on a GPU goes through `puck-gpu`, as it would in an emulator.
 
 mod bench;
+mod completions;
 mod convert;
 mod devices;
 mod disasm;
 mod input;
 mod options;
 mod output;
+mod progress;
 mod recompile;
 mod replay;
 #[cfg(target_os = "linux")]
@@ -19,7 +21,7 @@ mod shaders;
 use std::io;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use puck_gpu::{DeviceError, Error, ReplayError};
 use tracing::Level;
 
@@ -52,6 +54,8 @@ enum Command {
     Devices(devices::Args),
     /// Time translation, and recompiled shaders beside native ones
     Bench(bench::Args),
+    /// Print the completion script for a shell
+    Completions(completions::Args),
 }
 
 /// 0 if everything ran and held, else 1.
@@ -61,7 +65,7 @@ fn status(clean: bool) -> ExitCode {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let log = tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(Level::WARN);
+    let log = tracing_subscriber::fmt().with_writer(|| progress::Stderr).with_max_level(Level::WARN);
     log.without_time().with_level(false).with_target(false).init();
     let outcome = match cli.command {
         Command::Replay(args) => replay::run(args),
@@ -72,6 +76,7 @@ fn main() -> ExitCode {
         Command::Convert(args) => convert::run(args),
         Command::Devices(args) => devices::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::Completions(args) => completions::run(&args, Cli::command()),
     };
     outcome.unwrap_or_else(|error| {
         // A reader such as `head` has seen all that it wants.

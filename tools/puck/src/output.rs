@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -19,7 +19,7 @@ pub fn note(message: impl Display) {
         }
     }
     // With standard error closed there is nowhere left to complain.
-    let _ = writeln!(io::stderr(), "{line}");
+    let _ = crate::progress::Stderr.write_all((line + "\n").as_bytes());
 }
 
 /// `count` with its noun: "1 draw", "2 draws".

@@ -15,6 +15,8 @@ pub(crate) struct Capture {
     pub guest: Guest,
     /// Where the last whole block ends, if the end mark is missing.
     pub cut: Option<u64>,
+    /// The number of steps.
+    pub length: u64,
 }
 
 struct Reader<'a> {
@@ -37,9 +39,9 @@ impl Capture {
                 Block::Cut => break Some(offset),
             }
         };
-        let capture = Self { file: path.to_owned(), guest, cut };
-        capture.steps().try_for_each(|step| step.map(drop))?;
-        Ok(capture)
+        let capture = Self { file: path.to_owned(), guest, cut, length: 0 };
+        let length = capture.steps().try_fold(0, |count, step| step.map(|_| count + 1))?;
+        Ok(Self { length, ..capture })
     }
 
     pub fn steps(&self) -> impl Iterator<Item = Result<(Position, Step), InputError>> {

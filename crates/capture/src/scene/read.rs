@@ -33,13 +33,15 @@ impl Scene {
     /// Opens a scene by its folder or its file.
     pub fn open(path: &Path) -> Result<Self, InputError> {
         let file = if path.is_dir() { path.join(SCENE_FILE) } else { path.to_owned() };
-        let (folder, text) =
-            load_text(&file).map_err(|cause| InputError::new(&file, Position::File, cause))?;
-        let newlines: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        let (folder, bytes) = load(&file).map_err(|cause| InputError::new(&file, Position::File, cause))?;
+        let newlines: Vec<usize> = (0..bytes.len()).filter(|&offset| bytes[offset] == b'\n').collect();
         let line = |offset| 1 + newlines.partition_point(|&newline| newline < offset);
         let error = |offset, cause| InputError::new(&file, Position::Line(line(offset)), cause);
 
-        let document: Document = toml::from_str(&text).map_err(|syntax| {
+        let text = str::from_utf8(&bytes).map_err(|bad| {
+            error(bad.valid_up_to(), Cause::Syntax(format!("the scene is not UTF-8 text: {bad}")))
+        })?;
+        let document: Document = toml::from_str(text).map_err(|syntax| {
             error(syntax.span().map_or(0, |span| span.start), Cause::Syntax(syntax.message().to_owned()))
         })?;
         let guest = document.guest().map_err(|why| error(document.guest.span().start, Cause::Syntax(why)))?;
@@ -52,6 +54,11 @@ impl Scene {
         });
         let steps = steps.collect::<Result<_, InputError>>()?;
         Ok(Self { file, guest, steps })
+    }
+
+    /// The number of steps in the file.
+    pub fn length(&self) -> u64 {
+        self.steps.len() as u64
     }
 
     /// The steps with their data. A write too large for one step comes as several.
@@ -80,14 +87,12 @@ impl Unloaded {
     }
 }
 
-fn load_text(file: &Path) -> Result<(Folder, String), Cause> {
+fn load(file: &Path) -> Result<(Folder, Vec<u8>), Cause> {
     let parent = file.parent().filter(|parent| !parent.as_os_str().is_empty());
     let folder = Folder::new(parent.unwrap_or(Path::new(".")))?;
     let slice = folder.slice(Path::new(file.file_name().unwrap_or_default()), 0, None)?;
     check_limit("a scene file", slice.size, MAX_TEXT_BYTES)?;
-    let text = String::from_utf8(slice.read(0, slice.size)?)
-        .map_err(|error| Cause::Syntax(format!("the scene is not UTF-8 text: {error}")))?;
-    Ok((folder, text))
+    Ok((folder, slice.read(0, slice.size)?))
 }
 
 fn queue(kind: QueueKind, index: u8) -> Result<Queue, Cause> {

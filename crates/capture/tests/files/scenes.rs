@@ -55,6 +55,16 @@ fn scenes_as_editors_save_them_read_like_clean_ones() {
 }
 
 #[test]
+fn text_in_another_encoding_is_refused_with_its_line() {
+    let utf16: Vec<u8> = "\u{feff}guest = \"ps5\"".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (bytes, line) in [(&b"guest = \"ps5\"\r\n# caf\xe9\r\n"[..], 2), (&utf16, 1)] {
+        let root = folder("");
+        std::fs::write(root.path().join("scene/scene.toml"), bytes).unwrap();
+        assert!(refusal(&root).contains(&format!("scene.toml:{line}: the scene is not UTF-8")));
+    }
+}
+
+#[test]
 fn a_scene_opens_by_its_file_too() {
     let root = folder("guest = \"navi10\"");
     assert_eq!(Input::open(&root.path().join("scene/scene.toml")).unwrap().guest(), Guest::Navi10);
@@ -69,6 +79,7 @@ fn bad_steps_are_refused_with_line_and_cause() {
         ("map = { address = 0, size = 1, colour = 2 }", 4, "colour"),
         ("jump = { address = 0 }", 4, "unknown variant `jump`"),
         ("map = { address = 0x1000, size = }", 4, ""),
+        ("map = { address = 0X1000, size = 1 }", 4, "must be lowercase"),
         ("map = { address = -4096, size = 1 }", 4, "\"-4096\" is not an unsigned"),
         ("map = { address = \"high\", size = 1 }", 4, "\"high\" is not an unsigned"),
         ("map = { address = 0x1000000000000, size = 1 }", 4, "48 bits"),

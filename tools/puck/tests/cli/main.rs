@@ -9,6 +9,8 @@ mod run;
 mod shaders;
 mod state;
 #[cfg(target_os = "linux")]
+mod terminal;
+#[cfg(target_os = "linux")]
 mod window;
 
 use std::fs;
@@ -147,7 +149,7 @@ impl Run {
 
 #[test]
 fn every_command_has_help_with_an_example() {
-    for command in ["replay", "run", "recompile", "disasm", "convert", "devices", "bench"] {
+    for command in ["replay", "run", "recompile", "disasm", "convert", "devices", "bench", "completions"] {
         assert!(
             Scene::new().puck(&format!("{command} --help")).gives(0, &[]).out.contains("\n  puck "),
             "{command}"
