@@ -98,6 +98,11 @@ impl Processor {
         &self.state.registers
     }
 
+    /// Goes on from other registers, such as those of another processor.
+    pub fn set_registers(&mut self, registers: Registers) {
+        self.state.registers = registers;
+    }
+
     /// Waits for the registers that only the back end knows. Do so before saving the state.
     pub fn settle<B: Backend>(&mut self, backend: &mut B) -> Result<(), B::Error> {
         self.state.settle(backend)

@@ -11,7 +11,7 @@ const MOST: usize = 8;
 pub type Position = [i8; 2];
 
 /// The places of the samples in each pixel of a quad, which repeats over the screen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SamplePattern {
     /// By pixel, row by row, and by sample. Those past the count are at the centre.
     pub pixels: [[Position; MOST]; 4],

@@ -62,7 +62,28 @@ pub enum Stage {
     Pixel(Pixel),
 }
 
+impl Stage {
+    /// What each stage is called in files, reports and debug names.
+    pub const NAMES: [&str; 5] = ["compute", "hull", "geometry", "vertex", "pixel"];
+
+    /// This one's entry of [`Self::NAMES`].
+    pub fn name(&self) -> &'static str {
+        Self::NAMES[match self {
+            Self::Compute(_) => 0,
+            Self::Hull(_) => 1,
+            Self::Emitter(_) => 2,
+            Self::Geometry(_) => 3,
+            Self::Pixel(_) => 4,
+        }]
+    }
+}
+
 impl Shader {
+    /// The stage and the address, as in `pixel-000100020000`.
+    pub fn name(&self) -> String {
+        format!("{}-{:012x}", self.state.stage.name(), self.address.get())
+    }
+
     /// The variant that loads its [late](Registers::late) user data from
     /// [`Supplied::LateRegister`](crate::Supplied::LateRegister), if it has any.
     pub fn with_late_user_data(&self, registers: &Registers) -> Option<Self> {

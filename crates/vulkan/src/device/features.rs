@@ -40,6 +40,10 @@ macro_rules! structures {
                         extensions.extend::<Option<&CStr>>($extension);
                     }
                 )*
+                // The one extension that rests on another which Vulkan 1.3 lacks.
+                if features.has(Feature::GraphicsPipelineLibrary) {
+                    extensions.push(khr::pipeline_library::NAME);
+                }
                 (this, extensions)
             }
 
@@ -201,6 +205,9 @@ structures! {
     }
     view_of_3d: PhysicalDeviceImage2DViewOf3DFeaturesEXT, Some(ext::image_2d_view_of_3d::NAME) => {
         Image2DViewOf3D => image2_d_view_of3_d,
+    }
+    libraries: PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT, Some(ext::graphics_pipeline_library::NAME) => {
+        GraphicsPipelineLibrary => graphics_pipeline_library,
     }
     mesh: PhysicalDeviceMeshShaderFeaturesEXT, Some(ext::mesh_shader::NAME) => {
         MeshShader => mesh_shader,

@@ -48,12 +48,17 @@ pub struct Device {
     pub info: DeviceInfo,
     /// What the device was created with.
     pub enabled: Enabled,
+    /// How its driver makes pipelines.
+    pub(crate) compiler: physical::HostCompiler,
     /// The size of the largest buffer.
     pub(crate) max_allocation: u64,
     /// The size of the largest heap of device memory, or as much of it as the frontend allows.
     pub(crate) local_memory: u64,
     /// How much more device memory the frontend allows.
     room: AtomicU64,
+    /// How many handles Puck owns, and the bytes of all its allocations.
+    pub(crate) objects: AtomicU64,
+    pub(crate) allocated: AtomicU64,
     /// The functions for debug names, if they are wanted.
     pub(crate) names: Option<ext::debug_utils::Device>,
     host_import: Option<ext::external_memory_host::Device>,
@@ -120,9 +125,12 @@ impl Device {
             properties: physical.properties,
             info: physical.info,
             enabled,
+            compiler: physical.compiler,
             max_allocation: physical.max_allocation,
             local_memory: physical.local_memory.min(memory_limit),
             room: memory_limit.into(),
+            objects: 0.into(),
+            allocated: 0.into(),
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
             instance,
         }))

@@ -57,6 +57,16 @@ pub(super) struct Physical {
     pub queue_family: u32,
     pub max_allocation: u64,
     pub local_memory: u64,
+    pub compiler: HostCompiler,
+}
+
+/// How a driver goes about making pipelines.
+#[derive(Clone, Copy)]
+pub(crate) struct HostCompiler {
+    /// Linking libraries is quick, and takes any two modules that make a whole pipeline.
+    pub links_well: bool,
+    /// It makes machine code when a pipeline is first used, the same for a linked and a whole one.
+    pub is_lazy: bool,
 }
 
 /// Lists the devices of Vulkan 1.3 or later that can draw, the preferred one first.
@@ -123,6 +133,10 @@ pub(super) fn describe(instance: &ash::Instance, raw: vk::PhysicalDevice) -> Opt
     if extensions.contains(&ash::ext::sample_locations::NAME) {
         chain = chain.push_next(&mut locations);
     }
+    let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT::default();
+    if extensions.contains(&ash::ext::graphics_pipeline_library::NAME) {
+        chain = chain.push_next(&mut libraries);
+    }
     // SAFETY: a Vulkan 1.3 device knows every structure of the chain.
     unsafe { instance.get_physical_device_properties2(raw, &mut chain) };
 
@@ -142,7 +156,11 @@ pub(super) fn describe(instance: &ash::Instance, raw: vk::PhysicalDevice) -> Opt
     let heaps = memory.memory_heaps_as_slice().iter();
     let local = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
     let local_memory = local.map(|heap| heap.size).max()?;
-    Some(Physical { raw, info, properties, queue_family, max_allocation, local_memory })
+    // Only pixel modules say how their inputs are interpolated.
+    let links_well = libraries.graphics_pipeline_library_fast_linking == vk::TRUE
+        && libraries.graphics_pipeline_library_independent_interpolation_decoration == vk::TRUE;
+    let compiler = HostCompiler { links_well, is_lazy: vulkan12.driver_id == vk::DriverId::MESA_LLVMPIPE };
+    Some(Physical { raw, info, properties, queue_family, max_allocation, local_memory, compiler })
 }
 
 fn text<E>(string: Result<&CStr, E>) -> String {

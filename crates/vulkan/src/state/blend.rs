@@ -9,22 +9,26 @@ use super::{Targets, convert, refuse};
 use crate::Result;
 
 /// How one half of a pixel, its colour or its alpha, is blended.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 struct Equation {
+    #[serde(with = "super::raw")]
     factors: [vk::BlendFactor; 2],
+    #[serde(with = "super::raw")]
     operation: vk::BlendOp,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 struct Target {
+    #[serde(with = "super::raw")]
     mask: vk::ColorComponentFlags,
     equations: Option<[Equation; 2]>,
 }
 
 /// What the colour block does with a pixel.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Blend {
     targets: [Target; 8],
+    #[serde(with = "super::raw")]
     pub logic: Option<vk::LogicOp>,
 }
 

@@ -6,6 +6,7 @@ mod depth;
 mod expansion;
 mod multisample;
 mod raster;
+mod raw;
 mod scissor;
 mod stencil;
 mod targets;
@@ -73,9 +74,10 @@ pub(crate) const DYNAMIC: &[vk::DynamicState] = &[
 ];
 
 /// The rest of the state, which a pipeline must be made for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Baked {
     /// The list topology of the same class as the draw's.
+    #[serde(with = "raw")]
     pub topology: vk::PrimitiveTopology,
     pub formats: targets::Formats,
     pub blend: blend::Blend,

@@ -11,7 +11,7 @@ use crate::surface::sample_order;
 use crate::{Error, Result};
 
 /// How a pixel's samples are covered and shaded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Multisample {
     pub samples: u32,
     /// How many times the pixel shader runs for a pixel, at least.

@@ -11,10 +11,12 @@ use super::{Setting, Targets, convert, refuse, runs_pixel_shader};
 use crate::Result;
 
 /// The part of this state that belongs to a pipeline.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Modes {
+    #[serde(with = "super::raw")]
     pub polygon: vk::PolygonMode,
     pub provoking_last: bool,
+    #[serde(with = "super::raw")]
     pub lines: vk::LineRasterizationModeEXT,
 }
 

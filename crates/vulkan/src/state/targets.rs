@@ -1,13 +1,14 @@
 //! The images that a draw renders to.
 
 use ash::vk;
+use puck_features::Enabled;
 use puck_hardware::registers::{CbBlendControl, DbDepthControl, PaClVsOutCntl, Registers};
 use puck_recompiler::STENCIL_AS_COLOR;
 
 use super::{Rectangle, blend, depth, multisample, refuse, stencil};
 use crate::recorder::Pass;
 use crate::surface::{Attachment, Surfaces};
-use crate::{Context, Result};
+use crate::{Context, Device, Result};
 
 /// The targets that a draw tests or writes, and the area that they all have.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,11 +27,14 @@ pub(crate) struct Targets {
 }
 
 /// What a pipeline must know of the targets. An absent one is undefined.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Formats {
+    #[serde(with = "super::raw")]
     pub colors: [vk::Format; 8],
     pub color_count: usize,
+    #[serde(with = "super::raw")]
     pub depth: vk::Format,
+    #[serde(with = "super::raw")]
     pub stencil: vk::Format,
 }
 
@@ -56,14 +60,38 @@ impl Targets {
             Some(writes) => surfaces.depth_target(context, registers, writes)?,
             None => None,
         };
+        Ok(Self { stencil_as_color, ..Self::arranged(&context.device.enabled, registers, colors, depth)? })
+    }
+
+    /// What the targets of an ordinary draw will be like. They have no views.
+    pub fn foreseen(device: &Device, registers: &Registers) -> Result<Self> {
+        if Surfaces::is_special(registers) || stencil::is_drawn_as_color(registers, &device.enabled)? {
+            return refuse("foreseeing targets of Puck's own");
+        }
+        let mut colors = [None; 8];
+        for index in (0..8).filter(|&index| blend::write_mask(registers, index) != 0) {
+            colors[index] =
+                Attachment::foreseen_color(device, registers, index, blend::blends(registers, index))?;
+        }
+        let depth = |writes| Attachment::foreseen_depth(device, registers, writes);
+        let depth = depth::depth_target_use(registers).map_or(Ok(None), depth)?;
+        Self::arranged(&device.enabled, registers, colors, depth)
+    }
+
+    fn arranged(
+        enabled: &Enabled,
+        registers: &Registers,
+        colors: [Option<Attachment>; 8],
+        depth: Option<Attachment>,
+    ) -> Result<Self> {
         let Some(&first) = colors.iter().chain([&depth]).flatten().next() else {
-            return Self::none(context, registers);
+            return Self::none(enabled, registers);
         };
-        let padded = context.device.enabled.limits.lone_target_truncates
+        let padded = enabled.limits.lone_target_truncates
             && matches!(first.format, vk::Format::B8G8R8A8_UNORM | vk::Format::R8G8B8A8_UNORM)
             && colors[1..].iter().chain([&depth]).all(Option::is_none)
             && !registers.at::<CbBlendControl>(0).is_dual_source();
-        Ok(Self { padded, stencil_as_color, ..Self::of(colors, depth, first)? })
+        Ok(Self { padded, ..Self::of(colors, depth, first)? })
     }
 
     fn of(colors: [Option<Attachment>; 8], depth: Option<Attachment>, first: Attachment) -> Result<Self> {
@@ -89,8 +117,8 @@ impl Targets {
     }
 
     /// Without targets, only the scissors bound the area.
-    fn none(context: &Context, registers: &Registers) -> Result<Self> {
-        let limits = &context.device.enabled.limits;
+    fn none(enabled: &Enabled, registers: &Registers) -> Result<Self> {
+        let limits = &enabled.limits;
         let outputs = registers.get::<PaClVsOutCntl>();
         let area =
             if outputs.use_vtx_viewport_indx() { Rectangle::ALL } else { super::scissor(registers, 0)? };

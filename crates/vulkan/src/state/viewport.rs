@@ -44,7 +44,7 @@ impl Axis {
 }
 
 /// The part of this state that belongs to a pipeline.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Clipping {
     pub clip_depth: bool,
     pub clamp_depth: bool,

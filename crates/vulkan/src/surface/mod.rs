@@ -9,8 +9,10 @@ mod cache;
 mod constants;
 mod convert;
 mod decode;
+mod dirty;
 mod entry;
 mod fast_clear;
+mod foreseen;
 mod formats;
 mod frame;
 mod image;
@@ -23,6 +25,7 @@ mod rows;
 mod sampler;
 mod special;
 mod speed;
+mod staging;
 #[cfg(test)]
 mod tests;
 mod tiler;
@@ -93,6 +96,8 @@ struct Binding {
     need: Need,
     found: Found,
     attachment: Attachment,
+    /// The memory that its contents depend on.
+    sources: SmallVec<[Range<u64>; 2]>,
     /// The guest memory's epoch and the cache's count of changes at which it was last current.
     current: Option<(u64, u64)>,
     /// The cache's count of changes at which it was last dirty.
@@ -231,7 +236,7 @@ impl Surfaces {
 
     /// The present, for [`Self::still_current`].
     pub fn moment(&self, ctx: &Context) -> Moment {
-        Moment { state: (ctx.epoch(), self.cache.changes), work: self.cache.now }
+        Moment { state: (ctx.epoch(), self.cache.dirty.changes), work: self.cache.now }
     }
 
     /// Whether the views that were asked for at `then`, to be read, need nothing done. The work in hand may
@@ -276,7 +281,7 @@ impl Surfaces {
             self.cache.flush_plain(ctx, &EVERYTHING)?;
         }
         for binding in self.written.iter().map(|&slot| &self.bindings[slot]) {
-            if binding.soiled != Some(self.cache.changes) {
+            if binding.soiled != Some(self.cache.dirty.changes) {
                 self.cache.share(ctx, binding.found, &binding.need, &|range| anywhere || is_stored(range))?;
             }
         }
@@ -287,9 +292,9 @@ impl Surfaces {
     pub fn commit(&mut self) {
         for slot in self.written.drain(..) {
             let binding = &mut self.bindings[slot];
-            if binding.soiled != Some(self.cache.changes) {
+            if binding.soiled != Some(self.cache.dirty.changes) {
                 self.cache.soil(binding.found, &binding.need);
-                binding.soiled = Some(self.cache.changes);
+                binding.soiled = Some(self.cache.dirty.changes);
             }
         }
         self.cache.now += 1;
@@ -320,7 +325,7 @@ impl Surfaces {
 
     /// The addresses whose newest bytes only images have.
     pub fn dirty(&self) -> &RangeSet {
-        &self.cache.dirty_ranges
+        &self.cache.dirty.addresses
     }
 
     /// Drops the images that need no write-back, or else one that does. Returns whether there was any.
@@ -381,12 +386,20 @@ impl Surfaces {
     fn refresh(&mut self, ctx: &mut Context, slot: usize, writes: bool) -> Result<()> {
         let binding = &mut self.bindings[slot];
         self.cache.entry(binding.found.id).used = self.cache.now;
-        if writes && binding.soiled != Some(self.cache.changes) {
+        if writes && binding.soiled != Some(self.cache.dirty.changes) {
             self.cache.prepare_write(ctx, binding.found, &binding.need)?;
         }
-        if binding.current != Some((ctx.epoch(), self.cache.changes)) {
-            self.cache.refresh(ctx, binding.found, &binding.need)?;
-            binding.current = Some((ctx.epoch(), self.cache.changes));
+        if binding.current != Some((ctx.epoch(), self.cache.dirty.changes)) {
+            let is_unchanged = |(epoch, changes)| {
+                let is_same = |range| {
+                    ctx.memory.is_unchanged(range, epoch) && self.cache.dirty.is_unchanged(range, changes)
+                };
+                binding.sources.iter().all(is_same)
+            };
+            if !binding.current.is_some_and(is_unchanged) {
+                self.cache.refresh(ctx, binding.found, &binding.need, writes)?;
+            }
+            binding.current = Some((ctx.epoch(), self.cache.dirty.changes));
         }
         self.written.extend(writes.then_some(slot));
         Ok(())
@@ -417,8 +430,9 @@ impl Surfaces {
             has_depth: has(vk::ImageAspectFlags::DEPTH),
             has_stencil: has(vk::ImageAspectFlags::STENCIL),
         };
+        let sources = self.cache.sources(found, &need);
         self.slots.insert(request, self.bindings.len());
-        self.bindings.push(Binding { need, found, attachment, current: None, soiled: None });
+        self.bindings.push(Binding { need, found, attachment, sources, current: None, soiled: None });
         Ok(Some(self.bindings.len() - 1))
     }
 

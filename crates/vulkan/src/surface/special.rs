@@ -57,6 +57,11 @@ impl Surfaces {
         Ok(is_done)
     }
 
+    /// Whether the draw is one that this module makes, or gives its target.
+    pub fn is_special(registers: &Registers) -> bool {
+        marks(registers) || registers.get::<CbColorControl>().mode() >= mode::ELIMINATE_FAST_CLEAR
+    }
+
     /// If the draw is a resolve or a copy, its only target, which it draws to with [`super::SET_STENCIL`].
     #[inline]
     pub fn mask_to_mark(&self, registers: &Registers) -> Option<Attachment> {
