@@ -6,7 +6,20 @@ use puck_hardware::registers::Registers;
 use puck_hardware::{Guest, GuestAddress};
 use puck_memory::{AccessError, AddressSpace};
 
-use crate::{Barrier, Counter, Counts, Deferred, Dispatch, Draw, Marker};
+use crate::{Barrier, Counter, Counts, Deferred, Dispatch, Draw, Marker, Queue};
+
+/// A packet as the processor has read it.
+#[derive(Clone, Copy, Debug)]
+pub struct Fetched<'a> {
+    /// The queue that it is on.
+    pub queue: Queue,
+    /// The address of its header.
+    pub address: GuestAddress,
+    /// Its header and its body.
+    pub words: &'a [u32],
+    /// Whether a predicate turns it off.
+    pub is_skipped: bool,
+}
 
 /// Executes the work of a command stream.
 ///
@@ -75,6 +88,15 @@ pub trait Backend {
     fn copy(&mut self, target: GuestAddress, source: GuestAddress, size: u64) -> Result<(), Self::Error> {
         Ok(self.memory().copy(target, source, size)?)
     }
+
+    /// Whether it wants [`packet`](Self::packet) called.
+    #[inline]
+    fn watches_packets(&self) -> bool {
+        false
+    }
+
+    /// Shows a packet that is about to run.
+    fn packet(&mut self, _packet: Fetched<'_>) {}
 
     /// Opens or closes a named region of the queue that has these `registers`.
     fn marker(&mut self, _registers: &Registers, _marker: Marker<'_>) {}

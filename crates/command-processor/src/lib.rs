@@ -39,7 +39,7 @@ mod processor;
 mod stream;
 mod work;
 
-pub use backend::Backend;
+pub use backend::{Backend, Fetched};
 pub use builder::Commands;
 pub use condition::{Comparison, Condition, Place, Stall};
 pub use counter::{Counter, Counts, Statistic, StreamCounts};

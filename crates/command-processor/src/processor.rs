@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::execute::{Execution, Flow, State, Stop};
 use crate::stream::{Stack, Window};
-use crate::{Backend, Cause, CommandBuffer, Fault, Header, Hooked, Opcode, Origin, Stall, limits};
+use crate::{Backend, Cause, CommandBuffer, Fault, Fetched, Header, Hooked, Opcode, Origin, Stall, limits};
 
 /// A hardware queue. Each has its own registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -201,6 +201,13 @@ impl Processor {
     ) -> Result<Option<Progress>, Stop<B::Error>> {
         let header = Header(self.window.fetch(backend, rest, 1)?[0]);
         let dwords = header.dwords()?;
+        if backend.watches_packets()
+            && dwords <= rest.dwords
+            && let Ok(words) = self.window.fetch(backend, rest, dwords)
+        {
+            let is_skipped = header.predicate() && !self.state.predicate.passes;
+            backend.packet(Fetched { queue: self.state.queue, address: rest.address, words, is_skipped });
+        }
         let packet = Opcode::from_code(header.opcode());
         let outcome = match packet {
             _ if dwords > rest.dwords => Err(Cause::Truncated { needed: dwords, left: rest.dwords }.into()),

@@ -34,6 +34,7 @@ mod gpu;
 mod guard;
 mod hooks;
 mod listener;
+mod observer;
 mod queues;
 mod replay;
 mod report;
@@ -47,6 +48,7 @@ pub use fence::Fence;
 pub use gpu::Gpu;
 pub use hooks::Packet;
 pub use listener::Listener;
+pub use observer::{Observer, Store};
 pub use puck_capture::{Element, Input, PixelFormat, Scanout, StateError, Tolerance};
 pub use puck_command_processor::{CommandBuffer, Commands, Comparison, Flip, Opcode, Queue, Stall};
 pub use puck_features::Feature;
@@ -55,7 +57,7 @@ pub use puck_memory::{Access, HostMemory, PageGuard, Protection};
 pub use puck_vulkan::{
     DeviceHandles, DeviceInfo, DeviceRequest, Error as DeviceError, FrameImage, SharedDevice, ash, devices,
 };
-pub use replay::{Outcome, Reached, Replay, ReplayError};
+pub use replay::{Checked, Outcome, Reached, Replay, ReplayError};
 pub use report::{Report, Tally};
 pub use state::SaveOptions;
 pub use survey::{Work, survey};

@@ -3,7 +3,7 @@
 use puck_capture::{Expected, Input, InputError, Place, Position, Step};
 use serde::Serialize;
 
-use crate::{Error, Frame, Gpu, Protection, Scanout};
+use crate::{Error, Frame, Gpu, GuestAddress, Protection, Scanout};
 
 /// A replay in progress. Take its frames one by one, or none, and then [`finish`](Self::finish) it.
 pub struct Replay<'a> {
@@ -11,6 +11,22 @@ pub struct Replay<'a> {
     input: &'a Input,
     steps: Box<dyn Iterator<Item = Result<(Position, Step), InputError>> + 'a>,
     outcome: Outcome,
+    on_check: Box<dyn FnMut(Checked<'_>) + 'a>,
+}
+
+/// A result of the replay, beside what the input expects of it.
+#[derive(Clone, Copy, Debug)]
+pub struct Checked<'a> {
+    /// Where it lies in guest memory.
+    pub address: GuestAddress,
+    /// For a frame, its surface. The bytes are then its RGBA pixels.
+    pub scanout: Option<Scanout>,
+    /// What it should be.
+    pub expected: &'a Expected,
+    /// What it is.
+    pub found: &'a [u8],
+    /// Its entry in [`Outcome::failures`], if it has one.
+    pub failure: Option<&'a str>,
 }
 
 /// Where [`Replay::advance`] stopped.
@@ -52,7 +68,13 @@ pub enum ReplayError {
 impl<'a> Replay<'a> {
     /// Prepares to run `input` on `gpu`, which should be new and made for the input's guest.
     pub fn new(gpu: &'a Gpu, input: &'a Input) -> Self {
-        Self { gpu, input, steps: input.steps(), outcome: Outcome::default() }
+        Self { gpu, input, steps: input.steps(), outcome: Outcome::default(), on_check: Box::new(|_| ()) }
+    }
+
+    /// Shows `on_check` each result that is compared.
+    #[must_use]
+    pub fn on_check(self, on_check: impl FnMut(Checked<'_>) + 'a) -> Self {
+        Self { on_check: Box::new(on_check), ..self }
     }
 
     /// Leaves out all but the next `count` steps.
@@ -149,7 +171,7 @@ impl<'a> Replay<'a> {
             Step::Expect(address, expected) => {
                 let mut found = vec![0; expected.bytes.len()];
                 gpu.read_within(address, &mut found, expected.tolerance)?;
-                self.check(position, &format!("the memory at {address}"), &expected, &found);
+                self.check(position, (address, None), &expected, &found);
             }
             Step::Present(scanout, expected) => return self.present(position, scanout, expected),
         }
@@ -164,7 +186,7 @@ impl<'a> Replay<'a> {
     ) -> Result<Option<Reached>, Error> {
         match self.gpu.present(&scanout) {
             Ok(frame) => {
-                expected.inspect(|pixels| self.check(position, "the frame", pixels, &frame.rgba));
+                expected.inspect(|pixels| self.check(position, (scanout.address, Some(scanout)), pixels, &frame.rgba));
                 Ok(Some(Reached::Frame(scanout, frame)))
             }
             Err(Error::Device(puck_vulkan::Error::Unsupported(reason))) => {
@@ -175,12 +197,26 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn check(&mut self, position: Position, what: &str, expected: &Expected, found: &[u8]) {
+    fn check(
+        &mut self,
+        position: Position,
+        (address, scanout): (GuestAddress, Option<Scanout>),
+        expected: &Expected,
+        found: &[u8],
+    ) {
         self.outcome.expectations += 1;
-        match expected.compare(found) {
-            Ok(()) => self.outcome.expectations_held += 1,
-            Err(mismatch) => self.fail(position, &format!("{what} is not as expected: {mismatch}")),
-        }
+        let failure = match expected.compare(found) {
+            Ok(()) => {
+                self.outcome.expectations_held += 1;
+                None
+            }
+            Err(mismatch) => {
+                let what = scanout.map_or_else(|| format!("the memory at {address}"), |_| "the frame".into());
+                self.fail(position, &format!("{what} is not as expected: {mismatch}"));
+                self.outcome.failures.last().map(String::as_str)
+            }
+        };
+        (self.on_check)(Checked { address, scanout, expected, found, failure });
     }
 
     fn fail(&mut self, position: Position, cause: &str) {

@@ -23,7 +23,7 @@ use crate::{DeviceInfo, Error, Options, Report, Result, Ticket};
 pub struct Vulkan {
     // First, because dropping it waits for the GPU.
     pub(crate) executor: Executor,
-    graphics: Graphics,
+    pub(crate) graphics: Graphics,
     compute: Compute,
     labels: Option<Labels>,
     draws: u64,

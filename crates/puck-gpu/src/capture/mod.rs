@@ -1,6 +1,6 @@
 //! Turning a run into capture steps.
 
-mod observed;
+mod packet_log;
 mod shadow;
 
 use std::io;
@@ -11,8 +11,7 @@ use puck_command_processor::Queue;
 use puck_hardware::GuestAddress;
 use puck_memory::{AddressSpace, Mapping};
 
-pub(crate) use self::observed::Observed;
-use self::observed::PacketLog;
+use self::packet_log::PacketLog;
 use self::shadow::Shadow;
 pub(crate) use self::shadow::changed_blocks;
 use crate::backing::twins;

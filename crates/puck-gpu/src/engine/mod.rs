@@ -18,8 +18,8 @@ use puck_vulkan::{Ticket, Vulkan};
 
 use self::capturing::Capture;
 use self::hooks::{Call, Hooks};
-use crate::capture::Observed;
 use crate::fence::Signal;
+use crate::observer::{Observed, Observer};
 use crate::queues::{Job, Queues};
 use crate::{Config, Error, Event, Report, Tally};
 
@@ -50,6 +50,7 @@ pub(crate) struct Engine {
     /// What is counted here; the back end counts the rest.
     report: Report,
     capture: Option<Capture>,
+    pub observer: Option<Box<dyn Observer>>,
     failure: Option<Error>,
 }
 
@@ -95,6 +96,7 @@ impl Engine {
             announced: Instant::now(),
             report: Report::default(),
             capture: None,
+            observer: None,
             failure: None,
         })
     }
@@ -168,9 +170,11 @@ impl Engine {
         if !self.undisturbed {
             self.vulkan.begin_submission();
         }
-        let round = match self.capture.as_mut().and_then(Capture::recorder) {
-            Some(recorder) => {
-                self.queues.run(&mut Observed { backend: &mut self.vulkan, log: &mut recorder.log })
+        let log = self.capture.as_mut().and_then(Capture::recorder).map(|recorder| &mut recorder.log as _);
+        let round = match log.or(self.observer.as_deref_mut()) {
+            Some(observer) => {
+                let round = self.queues.run(&mut Observed { backend: &mut self.vulkan, observer })?;
+                observer.pause(&mut self.vulkan).map(|()| round)
             }
             None => self.queues.run(&mut self.vulkan),
         }?;

@@ -66,7 +66,7 @@ impl HostDraw {
 /// The rasteriser and all behind it: the state of the last draw, and what of it is bound.
 #[derive(Default)]
 pub(crate) struct Output {
-    fixed: Fixed,
+    pub fixed: Fixed,
     pass: Pass,
     /// The number of the baked state.
     state: usize,

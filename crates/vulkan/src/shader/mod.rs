@@ -3,6 +3,7 @@
 mod arrays;
 mod layouts;
 mod library;
+mod probe;
 mod reader;
 mod resources;
 mod stage;

@@ -11,11 +11,11 @@ use crate::surface::SET_STENCIL;
 /// The tests, as far as the target has the planes for them.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct DepthStencil {
-    test: Option<vk::CompareOp>,
-    write: bool,
+    pub test: Option<vk::CompareOp>,
+    pub write: bool,
     pub bounds: Option<[f32; 2]>,
     /// For front faces and back faces.
-    stencil: Option<[vk::StencilOpState; 2]>,
+    pub stencil: Option<[vk::StencilOpState; 2]>,
 }
 
 /// Whether a draw uses the depth target at all, and if so whether it may write it.

@@ -3,6 +3,7 @@
 mod blend;
 mod convert;
 mod depth;
+mod describe;
 mod expansion;
 mod multisample;
 mod raster;
@@ -20,6 +21,7 @@ use puck_recompiler::{Assist, Primitive};
 use puck_validator::DrawState;
 
 pub(crate) use blend::write_mask;
+pub(crate) use describe::{TargetUses, target_uses};
 pub use expansion::pixel_shader;
 pub(crate) use expansion::{expands, stipple_continues};
 pub(crate) use multisample::MultisampleStorage;

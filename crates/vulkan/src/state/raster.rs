@@ -43,9 +43,9 @@ pub(crate) struct Raster {
     pub line_width: f32,
     /// In whole pixels, if points are drawn and all have one size.
     pub point_size: u32,
-    cull: vk::CullModeFlags,
-    front: vk::FrontFace,
-    discard: bool,
+    pub cull: vk::CullModeFlags,
+    pub front: vk::FrontFace,
+    pub discard: bool,
 }
 
 impl Raster {

@@ -55,8 +55,8 @@ pub(crate) struct Clipping {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Viewports {
     pub count: usize,
-    viewports: [vk::Viewport; MAX_VIEWPORTS],
-    scissors: [vk::Rect2D; MAX_VIEWPORTS],
+    pub viewports: [vk::Viewport; MAX_VIEWPORTS],
+    pub scissors: [vk::Rect2D; MAX_VIEWPORTS],
     pub clipping: Clipping,
     /// Whether the vertex shader must change x, y and z first, and how for each viewport.
     is_remapped: bool,

@@ -19,6 +19,7 @@ mod image;
 mod need;
 mod passes;
 mod plane;
+pub mod probe;
 mod programs;
 mod residency;
 mod rows;

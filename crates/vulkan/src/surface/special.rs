@@ -232,12 +232,12 @@ impl Surfaces {
     }
 }
 
-fn marks(registers: &Registers) -> bool {
+pub(super) fn marks(registers: &Registers) -> bool {
     let control = registers.get::<DbRenderControl>();
     is_resolve(registers) || control.depth_copy() || control.stencil_copy()
 }
 
-fn is_resolve(registers: &Registers) -> bool {
+pub(super) fn is_resolve(registers: &Registers) -> bool {
     registers.get::<CbColorControl>().mode() == mode::RESOLVE
 }
 
