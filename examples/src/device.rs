@@ -10,9 +10,11 @@ pub struct Gpu {
     pub(crate) entry: ash::Entry,
     pub(crate) instance: ash::Instance,
     pub(crate) physical: vk::PhysicalDevice,
-    pub(crate) device: ash::Device,
+    /// For what this library has no call for.
+    pub device: ash::Device,
     pub(crate) queue: vk::Queue,
-    pub(crate) commands: vk::CommandBuffer,
+    /// The command buffer.
+    pub commands: vk::CommandBuffer,
     pub(crate) name: String,
 }
 
@@ -29,11 +31,7 @@ impl Gpu {
             let instance = entry.create_instance(&info.enabled_extension_names(&extensions), None)?;
             let (physical, name) = choose(&instance)?;
             let device = create_device(&instance, physical)?;
-            let reusable = vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
-            let pool =
-                device.create_command_pool(&vk::CommandPoolCreateInfo::default().flags(reusable), None)?;
-            let one = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
-            let commands = device.allocate_command_buffers(&one)?[0];
+            let commands = command_buffer(&device)?;
             device.begin_command_buffer(commands, &Default::default())?;
             Ok(Self {
                 queue: device.get_device_queue(0, 0),
@@ -48,7 +46,7 @@ impl Gpu {
     }
 
     /// Orders all later commands, and the CPU's reads, after all earlier ones.
-    pub(crate) fn barrier(&self) {
+    pub fn barrier(&self) {
         let barrier = [vk::MemoryBarrier2::default()
             .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
             .src_access_mask(vk::AccessFlags2::MEMORY_WRITE)
@@ -59,17 +57,44 @@ impl Gpu {
         unsafe { self.device.cmd_pipeline_barrier2(self.commands, &dependency) };
     }
 
-    /// Runs what was recorded, and waits for it.
-    pub fn finish(&self) -> Result<()> {
+    /// Whether a shader can choose a texture by an index that differs from pixel to pixel.
+    pub fn indexes_textures(&self) -> bool {
+        let mut vulkan12 = vk::PhysicalDeviceVulkan12Features::default();
+        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut vulkan12);
+        // SAFETY: the device belongs to the instance.
+        unsafe { self.instance.get_physical_device_features2(self.physical, &mut features) };
+        vulkan12.shader_sampled_image_array_non_uniform_indexing == vk::TRUE
+    }
+
+    /// Ends the command buffer and submits it. The caller begins one again.
+    pub(crate) fn submit(&self, fence: vk::Fence) -> Result<()> {
         let commands = [self.commands];
-        // SAFETY: the command buffer is recording, and is begun again only once the queue is idle.
+        // SAFETY: the command buffer is recording.
         unsafe {
             self.device.end_command_buffer(self.commands)?;
             let submission = vk::SubmitInfo::default().command_buffers(&commands);
-            self.device.queue_submit(self.queue, &[submission], vk::Fence::null())?;
+            Ok(self.device.queue_submit(self.queue, &[submission], fence)?)
+        }
+    }
+
+    /// Runs what was recorded, and waits for it.
+    pub fn finish(&self) -> Result<()> {
+        self.submit(vk::Fence::null())?;
+        // SAFETY: the command buffer is begun again only once the queue is idle.
+        unsafe {
             self.device.queue_wait_idle(self.queue)?;
             Ok(self.device.begin_command_buffer(self.commands, &Default::default())?)
         }
+    }
+}
+
+pub(crate) fn command_buffer(device: &ash::Device) -> Result<vk::CommandBuffer> {
+    let reusable = vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
+    // SAFETY: the pool is new.
+    unsafe {
+        let pool = device.create_command_pool(&vk::CommandPoolCreateInfo::default().flags(reusable), None)?;
+        let one = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+        Ok(device.allocate_command_buffers(&one)?[0])
     }
 }
 

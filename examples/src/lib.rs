@@ -5,6 +5,7 @@
 
 mod device;
 mod feedback;
+mod frames;
 mod pass;
 mod pipeline;
 mod resources;
@@ -14,6 +15,7 @@ mod window;
 
 pub use device::Gpu;
 pub use feedback::Feedback;
+pub use frames::{FRAMES_IN_FLIGHT, Frames};
 pub use pass::Pass;
 pub use pipeline::{Pipeline, Raster, Resource};
 pub use resources::{Buffer, Image};

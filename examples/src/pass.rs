@@ -37,9 +37,21 @@ impl Gpu {
     /// Clears `targets` to black and the far plane, and starts drawing to them. At the end, the samples of
     /// the colour target are averaged into `resolved`.
     pub fn pass(&self, targets: &[Image], resolved: Option<&Image>) -> Pass<'_> {
+        self.begin_pass(targets, resolved, vk::AttachmentLoadOp::CLEAR, vk::ImageLayout::GENERAL);
+        Pass { gpu: self }
+    }
+
+    /// Starts drawing to `targets`, which are in `layout`. The caller ends the pass.
+    pub fn begin_pass(
+        &self,
+        targets: &[Image],
+        resolved: Option<&Image>,
+        load: vk::AttachmentLoadOp,
+        layout: vk::ImageLayout,
+    ) {
         let attachment = |image: &Image| {
-            let info = vk::RenderingAttachmentInfo::default().load_op(vk::AttachmentLoadOp::CLEAR);
-            info.image_view(image.view).image_layout(vk::ImageLayout::GENERAL)
+            let info = vk::RenderingAttachmentInfo::default().load_op(load);
+            info.image_view(image.view).image_layout(layout)
         };
         let color = |image| match resolved {
             Some(resolved) => attachment(image)
@@ -62,7 +74,6 @@ impl Gpu {
             self.device
                 .cmd_begin_rendering(self.commands, &info.color_attachments(&colors).depth_attachment(&depth))
         };
-        Pass { gpu: self }
     }
 }
 

@@ -87,10 +87,19 @@ impl Gpu {
     pub fn compute(&self, source: &str, resources: &[Resource<'_>]) -> Result<Pipeline> {
         let pipeline = self.bind(resources)?;
         let stage = self.stage(source, vk::ShaderStageFlags::COMPUTE)?;
-        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(pipeline.layout);
-        // SAFETY: the module and the layout were just made on this device.
+        Ok(Pipeline { raw: self.link_compute(stage, pipeline.layout)?, ..pipeline })
+    }
+
+    /// Makes a compute pipeline of a stage and a layout from this device.
+    pub fn link_compute(
+        &self,
+        stage: vk::PipelineShaderStageCreateInfo<'_>,
+        layout: vk::PipelineLayout,
+    ) -> Result<vk::Pipeline> {
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
+        // SAFETY: the module and the layout were made on this device.
         let made = unsafe { self.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
-        Ok(Pipeline { raw: made.map_err(|(_, error)| error)?[0], ..pipeline })
+        Ok(made.map_err(|(_, error)| error)?[0])
     }
 
     /// Makes a graphics pipeline that covers `targets`: a colour image, a depth image, or both.
@@ -111,6 +120,17 @@ impl Gpu {
             .chain(optional)
             .map(|stage| self.stage(source, stage))
             .collect::<Result<Vec<_>>>()?;
+        Ok(Pipeline { raw: self.link(&stages, pipeline.layout, targets, raster)?, ..pipeline })
+    }
+
+    /// Makes a graphics pipeline of stages and a layout from this device.
+    pub fn link(
+        &self,
+        stages: &[vk::PipelineShaderStageCreateInfo<'_>],
+        layout: vk::PipelineLayout,
+        targets: &[Image],
+        raster: Raster,
+    ) -> Result<vk::Pipeline> {
         let Image { extent, samples, .. } = *targets.first().context("there is no target")?;
         let (width, height) = (extent.width as f32, extent.height as f32);
         let (viewports, scissors) =
@@ -139,7 +159,7 @@ impl Gpu {
             .color_attachment_formats(&colors)
             .depth_attachment_format(depth);
         let info = vk::GraphicsPipelineCreateInfo::default()
-            .stages(&stages)
+            .stages(stages)
             .vertex_input_state(&input)
             .input_assembly_state(&assembly)
             .tessellation_state(&patches)
@@ -148,14 +168,15 @@ impl Gpu {
             .multisample_state(&multisample)
             .depth_stencil_state(&test)
             .color_blend_state(&blend)
-            .layout(pipeline.layout)
+            .layout(layout)
             .push_next(&mut formats);
-        // SAFETY: the modules and the layout were just made on this device.
+        // SAFETY: the modules and the layout were made on this device.
         let made = unsafe { self.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
-        Ok(Pipeline { raw: made.map_err(|(_, error)| error)?[0], ..pipeline })
+        Ok(made.map_err(|(_, error)| error)?[0])
     }
 
-    fn stage(
+    /// Compiles one stage of a source.
+    pub fn stage(
         &self,
         source: &str,
         stage: vk::ShaderStageFlags,
@@ -170,34 +191,43 @@ impl Gpu {
 
     /// Makes the layout and the descriptor set of a pipeline that is still to come.
     fn bind(&self, resources: &[Resource<'_>]) -> Result<Pipeline> {
-        let everywhere = vk::ShaderStageFlags::ALL;
-        let binding = vk::DescriptorSetLayoutBinding::default().descriptor_count(1).stage_flags(everywhere);
-        let bindings: Vec<_> = (0..)
-            .zip(resources)
-            .map(|(index, resource)| binding.binding(index).descriptor_type(resource.kind()))
-            .collect();
-        let sizes: Vec<_> = resources
-            .iter()
-            .map(|resource| vk::DescriptorPoolSize { ty: resource.kind(), descriptor_count: 1 })
-            .collect();
-        let constants = [vk::PushConstantRange::default().stage_flags(everywhere).size(16)];
-        // SAFETY: the pool has room for exactly this set.
-        let (layout, set) = unsafe {
-            let set_layout = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-            let set_layouts = [self.device.create_descriptor_set_layout(&set_layout, None)?];
-            let layout = vk::PipelineLayoutCreateInfo::default()
-                .set_layouts(&set_layouts)
-                .push_constant_ranges(&constants);
-            let pool = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
-            let set = vk::DescriptorSetAllocateInfo::default()
-                .descriptor_pool(self.device.create_descriptor_pool(&pool, None)?);
-            (
-                self.device.create_pipeline_layout(&layout, None)?,
-                self.device.allocate_descriptor_sets(&set.set_layouts(&set_layouts))?[0],
-            )
-        };
+        let size =
+            |resource: &Resource<'_>| vk::DescriptorPoolSize { ty: resource.kind(), descriptor_count: 1 };
+        let (set_layout, set) = self.descriptor_set(&resources.iter().map(size).collect::<Vec<_>>())?;
+        let layout = self.pipeline_layout(&[set_layout])?;
         (0..).zip(resources).try_for_each(|(index, &resource)| self.describe(set, index, resource))?;
         Ok(Pipeline { raw: vk::Pipeline::null(), layout, set })
+    }
+
+    /// Makes a set, still to be written, with one binding for each of `sizes`.
+    pub fn descriptor_set(
+        &self,
+        sizes: &[vk::DescriptorPoolSize],
+    ) -> Result<(vk::DescriptorSetLayout, vk::DescriptorSet)> {
+        let binding = vk::DescriptorSetLayoutBinding::default().stage_flags(vk::ShaderStageFlags::ALL);
+        let bindings: Vec<_> = (0..)
+            .zip(sizes)
+            .map(|(index, size)| {
+                binding.binding(index).descriptor_type(size.ty).descriptor_count(size.descriptor_count)
+            })
+            .collect();
+        let layout = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        let pool = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(sizes);
+        // SAFETY: the pool has room for exactly this set.
+        unsafe {
+            let layouts = [self.device.create_descriptor_set_layout(&layout, None)?];
+            let set = vk::DescriptorSetAllocateInfo::default()
+                .descriptor_pool(self.device.create_descriptor_pool(&pool, None)?);
+            Ok((layouts[0], self.device.allocate_descriptor_sets(&set.set_layouts(&layouts))?[0]))
+        }
+    }
+
+    /// Makes a layout of `sets`, and of 16 bytes of push constants for every stage.
+    pub fn pipeline_layout(&self, sets: &[vk::DescriptorSetLayout]) -> Result<vk::PipelineLayout> {
+        let constants = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL).size(16)];
+        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(sets).push_constant_ranges(&constants);
+        // SAFETY: the set layouts were made on this device.
+        Ok(unsafe { self.device.create_pipeline_layout(&info, None) }?)
     }
 
     fn describe(&self, set: vk::DescriptorSet, binding: u32, resource: Resource<'_>) -> Result<()> {
@@ -207,7 +237,7 @@ impl Gpu {
             Resource::Storage(buffer) | Resource::Uniform(buffer) => buffers[0].buffer = buffer.raw,
             Resource::Image(image) => images[0].image_view = image.view,
             Resource::Texture(image, mode) => {
-                images[0] = images[0].image_view(image.view).sampler(self.sampler(image, mode)?)
+                images[0] = images[0].image_view(image.view).sampler(self.sampler(image.is_depth(), mode)?)
             }
         }
         let write = vk::WriteDescriptorSet::default()
@@ -221,7 +251,8 @@ impl Gpu {
         Ok(())
     }
 
-    fn sampler(&self, image: &Image, mode: vk::SamplerAddressMode) -> Result<vk::Sampler> {
+    /// Makes a trilinear sampler.
+    pub fn sampler(&self, compares: bool, mode: vk::SamplerAddressMode) -> Result<vk::Sampler> {
         let info = vk::SamplerCreateInfo::default()
             .mag_filter(vk::Filter::LINEAR)
             .min_filter(vk::Filter::LINEAR)
@@ -229,7 +260,7 @@ impl Gpu {
             .max_lod(vk::LOD_CLAMP_NONE)
             .address_mode_u(mode)
             .address_mode_v(mode)
-            .compare_enable(image.is_depth())
+            .compare_enable(compares)
             .compare_op(vk::CompareOp::LESS);
         // SAFETY: nothing in the sampler needs a feature.
         Ok(unsafe { self.device.create_sampler(&info, None) }?)

@@ -7,7 +7,8 @@ use crate::Gpu;
 
 /// A buffer.
 pub struct Buffer {
-    pub(crate) raw: vk::Buffer,
+    /// The handle.
+    pub raw: vk::Buffer,
     /// Null if the CPU cannot reach it.
     pointer: *mut u8,
     pub(crate) size: usize,
@@ -20,13 +21,21 @@ impl Buffer {
         // SAFETY: the memory stays mapped, and the GPU works only inside `finish`.
         unsafe { std::slice::from_raw_parts(self.pointer, self.size) }.to_vec()
     }
+
+    /// Overwrites its start. No unfinished work may use it.
+    pub fn write(&self, bytes: &[u8]) {
+        assert!(!self.pointer.is_null() && bytes.len() <= self.size, "the CPU cannot write that");
+        // SAFETY: the memory stays mapped, and has room.
+        unsafe { self.pointer.copy_from(bytes.as_ptr(), bytes.len()) };
+    }
 }
 
 /// A two-dimensional image and a view of all of it.
 #[derive(Clone, Copy)]
 pub struct Image {
     pub(crate) raw: vk::Image,
-    pub(crate) view: vk::ImageView,
+    /// The view.
+    pub view: vk::ImageView,
     pub(crate) format: vk::Format,
     pub(crate) extent: vk::Extent2D,
     pub(crate) samples: vk::SampleCountFlags,
@@ -115,12 +124,21 @@ impl Gpu {
     pub fn buffer(&self, bytes: &[u8]) -> Result<Buffer> {
         let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         let (buffer, memory) = self.bound_buffer(bytes.len() as u64, visible)?;
-        // SAFETY: the memory is new, and at least as large as `bytes`.
-        unsafe {
-            let pointer = self.device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())?.cast::<u8>();
-            pointer.copy_from(bytes.as_ptr(), bytes.len());
-            Ok(Buffer { pointer, ..buffer })
-        }
+        // SAFETY: the memory is new, and the CPU can see it.
+        let pointer = unsafe { self.device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()) }?;
+        let buffer = Buffer { pointer: pointer.cast(), ..buffer };
+        buffer.write(bytes);
+        Ok(buffer)
+    }
+
+    /// Makes a buffer in device memory, and records a copy of `bytes` into it.
+    pub fn upload(&self, bytes: &[u8]) -> Result<Buffer> {
+        let (from, to) = (self.buffer(bytes)?, self.device_buffer(bytes.len() as u64)?);
+        let region = [vk::BufferCopy::default().size(bytes.len() as u64)];
+        // SAFETY: both buffers are that large, and no pass is open.
+        unsafe { self.device.cmd_copy_buffer(self.commands, from.raw, to.raw, &region) };
+        self.barrier();
+        Ok(to)
     }
 
     /// Makes a buffer in device memory, for shaders to fill.
@@ -136,6 +154,16 @@ impl Gpu {
             false => vk::ImageUsageFlags::COLOR_ATTACHMENT,
         };
         self.create(Image { samples: vk::SampleCountFlags::from_raw(samples), ..image }, usage)
+    }
+
+    /// Makes an image of one level and one sample, which can also be sampled and copied.
+    pub fn image(
+        &self,
+        format: vk::Format,
+        [width, height]: [u32; 2],
+        usage: vk::ImageUsageFlags,
+    ) -> Result<Image> {
+        self.create(Image::plain(vk::Image::null(), format, vk::Extent2D { width, height }), usage)
     }
 
     /// Makes an RGBA8 image that shaders can also store to, with `levels` levels filtered down from `texels`.
@@ -188,7 +216,8 @@ impl Gpu {
         Ok(image)
     }
 
-    pub(crate) fn transition(&self, image: &Image, from: vk::ImageLayout, to: vk::ImageLayout) {
+    /// Changes the layout of an image, after all earlier commands and before all later ones.
+    pub fn transition(&self, image: &Image, from: vk::ImageLayout, to: vk::ImageLayout) {
         let barrier = [vk::ImageMemoryBarrier2::default()
             .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
             .src_access_mask(vk::AccessFlags2::MEMORY_WRITE)

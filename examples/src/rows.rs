@@ -58,6 +58,18 @@ impl Row {
         self
     }
 
+    /// Sets it beside another time from the same run, in place of the native one.
+    pub fn beside(mut self, name: &str, time: Duration) -> Self {
+        self.0["beside"] = json!([name, time.as_secs_f64() * 1e6]);
+        self
+    }
+
+    /// Asks for the figure of a run with empty caches. The other rows then come from a second run.
+    pub fn cold(mut self) -> Self {
+        self.0["cold"] = true.into();
+        self
+    }
+
     /// Stores the result, if the driver of the benchmark has named a folder for it.
     pub fn result(mut self, outcome: Outcome<'_>) -> Result<Self> {
         static FILES: AtomicU32 = AtomicU32::new(0);
