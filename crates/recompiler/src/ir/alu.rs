@@ -72,7 +72,7 @@ pub enum Alu {
     IsNan,
     FromUnsigned,
     FromSigned,
-    /// Truncates a float, which must be in range.
+    /// Truncates a float, which must be in range unless it is planned. Then it saturates, and NaN is zero.
     ToUnsigned,
     ToSigned,
     /// Between `F32` and `F64`.
@@ -96,6 +96,7 @@ impl Alu {
         let unused = 64 - kind.bits();
         let signed = |value: u64| (value << unused) as i64 >> unused;
         let sign = 1 << (kind.bits() - 1);
+        let float = || if kind == Type::F64 { f64::from_bits(a) } else { f32::from_bits(a as u32).into() };
         let value = match self {
             Self::Select => return Some(if a != 0 { b } else { c }),
             Self::Pair => return Some(b << 32 | a),
@@ -127,6 +128,8 @@ impl Alu {
             Self::Equal => (a == b).into(),
             Self::Less => (a < b).into(),
             Self::SignedLess => (signed(a) < signed(b)).into(),
+            Self::ToUnsigned => (float() as u32).into(),
+            Self::ToSigned => (float() as i32 as u32).into(),
             Self::Negate => a ^ sign,
             Self::Abs => a & !sign,
             _ => return None,

@@ -105,6 +105,8 @@ pub enum Host {
     Ballot,
     /// A `U32`, and the invocation to read it from.
     Shuffle,
+    /// A `U32`. Combines it over invocations of the subgroup.
+    Combine(Alu, Span),
     /// Reads the invocation of the quad whose index differs in these bits.
     QuadSwap(u8),
     /// The fine difference of an `F32` within the quad, along x or y.
@@ -117,6 +119,14 @@ pub enum Host {
     Sync {
         shared: bool,
     },
+}
+
+/// The invocations of a subgroup that one of them combines: all, those up to it, or those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Span {
+    All,
+    Inclusive,
+    Exclusive,
 }
 
 /// An address space.

@@ -58,7 +58,7 @@ impl<'b> Lifter<'b, '_> {
     }
 
     fn branch(&mut self, condition: Node<'b>, yes: &[Statement], no: &[Statement]) -> Result<()> {
-        if let Some(truth) = condition.truth() {
+        if let Some(truth) = condition.truth().or_else(|| self.switch(condition, [yes, no])) {
             return self.statements(if truth { yes } else { no });
         }
         if yes.is_empty() && !no.is_empty() {
@@ -105,6 +105,7 @@ impl<'b> Lifter<'b, '_> {
             .map(|variable| (variable, self.b.loop_phi(self.variables.get(variable), variable.is_uniform())))
             .collect();
         carried.iter().for_each(|&(variable, phi)| self.variables.set(variable, phi));
+        self.note_loop();
         self.statements(body)?;
         let again = self.any_flag(entries);
         for (variable, phi) in carried {

@@ -4,6 +4,7 @@
 //! always right, and whichever the shader does not need is dead code. A vector write is a choice,
 //! by EXEC, between the new value and the old.
 
+mod agreement;
 mod alu;
 mod clause;
 mod control;
@@ -14,6 +15,7 @@ mod jump;
 mod memory;
 mod operands;
 mod stages;
+mod switch;
 mod variables;
 
 use puck_hardware::GuestAddress;
@@ -58,6 +60,8 @@ pub(crate) struct Findings {
     pub keeps_denormals: bool,
     /// The instructions that ask whether any lane has a condition, by index.
     pub votes: FxHashMap<usize, Vote>,
+    /// Conditions of votes that are the same in the whole wave, or for pixels in the whole quad.
+    pub agreed: Vec<Value>,
 }
 
 pub(crate) fn lift(
@@ -77,9 +81,14 @@ pub(crate) fn lift(
         exported: [0; 64],
         halves: FxHashMap::default(),
         shares_memory: false,
+        doubts: Default::default(),
+        tried_switch: false,
     };
     match lifter.stage() {
-        Ok(()) => Ok(lifter.findings),
+        Ok(()) => {
+            lifter.settle_doubts();
+            Ok(lifter.findings)
+        }
         Err(cause) => {
             let offset = program.graph.instructions.get(lifter.current).map_or(0, |at| at.site.offset);
             Err(cause.at(program.address + offset as u64))
@@ -102,6 +111,9 @@ struct Lifter<'b, 'p> {
     halves: FxHashMap<Value, [Node<'b>; 2]>,
     /// The wave may have written memory or read it coherently, so fences matter.
     shares_memory: bool,
+    doubts: agreement::Doubts,
+    /// A branch around LDS instructions has been looked at.
+    tried_switch: bool,
 }
 
 impl Lifter<'_, '_> {

@@ -128,6 +128,17 @@ impl<'b> Lifter<'b, '_> {
                 let view = self.mask_from_bits(Operand::Sgpr(start)).lane;
                 self.variables.set(Variable::lane_view(start), view);
             }
+            Operand::Vgpr(register) if self.program.state.is_shared_vgpr(register) => {
+                // The low half of the wave writes it first, and then the high half.
+                for from in [self.lane_index() & 31, self.lane_index() | 32] {
+                    let read = |value: Node<'b>| value.apply_with(Op::Shuffle, Type::U32, from);
+                    self.assign_where(
+                        read(lanes.as_bit()).is_nonzero(),
+                        Variable::vector(register),
+                        read(value.bits()),
+                    );
+                }
+            }
             Operand::Vgpr(register) => self.assign_where(lanes, Variable::vector(register), value),
             _ => {}
         }
@@ -214,6 +225,9 @@ impl<'b> Lifter<'b, '_> {
 
     /// Whether `lane` holds in any lane, as the question of the current instruction.
     pub(super) fn vote(&mut self, lane: Node<'b>) -> Node<'b> {
+        if !lane.is_uniform() && lane != self.exec() {
+            self.doubt(lane);
+        }
         if !lane.is_uniform() && self.program.role.threads().is_some() {
             let unanimous =
                 lane != self.exec() && self.b.function().is_unanimous(lane.value, self.exec().value);

@@ -4,25 +4,39 @@ use rustc_hash::FxHashMap;
 
 use super::Live;
 use crate::ir::{Alu, Function, Inst, Op, Type, Value};
+use crate::plan::Planner;
 
 /// The most turns that a loop's counter is followed through.
 const MAX_FOLLOWED: u32 = 1024;
 
+/// A translation is specialised on a count's being no more than one of these.
+const SMALL_COUNTS: [u32; 2] = [127, MAX_FOLLOWED - 1];
+
 /// The loops, in order, that are not proved to take at most `budget` turns between them.
-pub(crate) fn open_ended_loops(function: &Function, live: &Live, mut budget: u32) -> Vec<Value> {
+pub(crate) fn open_ended_loops(
+    function: &Function,
+    live: &Live,
+    mut budget: u32,
+    planner: &mut Planner<'_>,
+) -> Vec<Value> {
     let mut spend =
         |turns: Option<u32>| turns.and_then(|turns| budget.checked_sub(turns)).map(|left| budget = left);
-    let loops = total_turns(function, live).into_iter();
+    let loops = total_turns(function, live, |word| planner.confine(word, &SMALL_COUNTS)).into_iter();
     loops.filter_map(|(start, turns)| spend(turns).is_none().then_some(start)).collect()
 }
 
 /// Each loop in order, with the most turns that it takes in a run of the shader, if that is known.
-pub(super) fn total_turns(function: &Function, live: &Live) -> Vec<(Value, Option<u32>)> {
+/// `most` may tell what a word of the parameter block never exceeds.
+pub(super) fn total_turns(
+    function: &Function,
+    live: &Live,
+    mut most: impl FnMut(u32) -> Option<u32>,
+) -> Vec<(Value, Option<u32>)> {
     let Some(first) = live.iter().position(|value| matches!(function[value].op, Op::Loop)) else {
         return Vec::new();
     };
     let (live, mut bounds) = (live.iter().skip(first), FxHashMap::default());
-    for (start, turns) in live.clone().filter_map(|test| bound(function, test)) {
+    for (start, turns) in live.clone().filter_map(|test| bound(function, test, &mut most)) {
         bounds.entry(start).and_modify(|least: &mut u32| *least = turns.min(*least)).or_insert(turns);
     }
     let (mut around, mut found) = (Vec::<Option<u32>>::new(), Vec::new());
@@ -42,14 +56,14 @@ pub(super) fn total_turns(function: &Function, live: &Live) -> Vec<(Value, Optio
     found
 }
 
-/// A loop and its most turns, if `test` holds its counter against a constant to end it.
-fn bound(function: &Function, test: Value) -> Option<(Value, u32)> {
+/// A loop and its most turns, if `test` holds its counter against a constant or a parameter to end it.
+fn bound(function: &Function, test: Value, most: impl FnOnce(u32) -> Option<u32>) -> Option<(Value, u32)> {
     let Inst { op: Op::Alu(compare @ (Alu::Equal | Alu::Less | Alu::SignedLess)), args, .. } = function[test]
     else {
         return None;
     };
-    let side = usize::from(function.constant(args[0]).is_some());
-    let (tested, end) = (args[side], function.constant(args[1 - side])?);
+    let side = usize::from(matches!(function[args[0]].op, Op::Constant(_) | Op::Parameter(_)));
+    let tested = args[side];
     let (counter, ahead) = stepped(function, tested).unwrap_or((tested, (Alu::Add, 0)));
     let Inst { op: Op::LoopPhi(_), kind: Type::U32, args: [first, next, ..] } = function[counter] else {
         return None;
@@ -66,6 +80,12 @@ fn bound(function: &Function, test: Value) -> Option<(Value, u32)> {
     // Whatever is shifted for long enough becomes zero.
     let unknown = (step.0 != Alu::Add && step.1 != 0).then_some((0, u32::BITS));
     let (first, earlier) = function.constant(first).map(|first| (first, 0)).or(unknown)?;
+    let end = match function[args[1 - side]].op {
+        Op::Constant(end) => end,
+        // Where the loop goes on only below its end, a lower end can only shorten it.
+        Op::Parameter(word) if compare != Alu::Equal && goes_on == (side == 0) => most(word)?.into(),
+        _ => return None,
+    };
     let apply = |(op, by): Step, value: u64| op.evaluate(Type::U32, [value, by, 0]);
     let ends = |value: u64| {
         let mut operands = [end, end, 0];

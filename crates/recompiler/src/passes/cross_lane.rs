@@ -22,7 +22,10 @@ impl<'b> Lanes<'b> {
             Op::WaveIndex => self.wave(),
             Op::ThreadId(axis) => self.thread_id(axis, slot),
             Op::Started => self.started(slot),
-            Op::Any => self.host_any(rebuild.each(first).fold(b.truth(false), |any, one| any | one)),
+            Op::Any => {
+                let own = rebuild.each(first).fold(b.truth(false), |any, one| any | one);
+                if self.waves.agreed.contains(&first) { own } else { self.host_any(own) }
+            }
             Op::QuadAny if rebuild.old[first].op == Op::Started && self.threads.is_none() => {
                 b.truth(slot == 0)
             }
@@ -69,7 +72,7 @@ impl<'b> Lanes<'b> {
     }
 
     /// This invocation's place among those of its wave.
-    fn own(&self) -> Node<'b> {
+    pub fn own(&self) -> Node<'b> {
         let odd =
             |axis| self.b.input(Input::FragCoord(axis), Type::F32).convert(Alu::ToUnsigned, Type::U32) & 1;
         match self.waves.link {
@@ -155,7 +158,7 @@ impl<'b> Lanes<'b> {
         }
     }
 
-    fn host_shuffle(&self, value: Node<'b>, from: Node<'b>) -> Node<'b> {
+    pub fn host_shuffle(&self, value: Node<'b>, from: Node<'b>) -> Node<'b> {
         match self.waves.link {
             Link::Alone => value,
             Link::Subgroup(_) => value.apply_with(Op::Host(Host::Shuffle), Type::U32, from),
@@ -175,10 +178,25 @@ impl<'b> Lanes<'b> {
         let width = self.waves.width();
         let slot_bits = (self.waves.slots - 1) * width;
         let slots = (0..self.waves.slots).filter(|slot| lane.known().allows(slot * width, slot_bits));
-        let read =
-            |slot: u32| (slot, self.host_shuffle(rebuild.get(value, slot as usize), lane & (width - 1)));
+        self.read_slots(rebuild, value, slots, Some(lane & (width - 1)), || lane)
+    }
+
+    /// Reads `lane`, which is in one of `slots` of the invocation `from`, or else of this one.
+    pub fn read_slots(
+        &self,
+        rebuild: &Rebuild<'b>,
+        value: Value,
+        slots: impl Iterator<Item = u32>,
+        from: Option<Node<'b>>,
+        lane: impl Fn() -> Node<'b>,
+    ) -> Node<'b> {
+        let width = self.waves.width();
+        let read = |slot: u32| {
+            let own = rebuild.get(value, slot as usize);
+            (slot, from.map_or(own, |from| self.host_shuffle(own, from)))
+        };
         let chosen = slots.map(read).reduce(|(_, rest), (slot, found)| {
-            (slot, (lane & slot_bits).equals(slot * width).select(found, rest))
+            (slot, (lane() & ((self.waves.slots - 1) * width)).equals(slot * width).select(found, rest))
         });
         chosen.map_or(self.b.word(0), |(_, value)| value)
     }

@@ -6,93 +6,120 @@
 //! shows that intent.
 
 use super::Live;
-use super::footprint::Footprint;
-use crate::ir::{Function, ImageOp, Op, Space, Value};
+use super::touches::{Kind, Touch, Touches};
+use crate::ir::{Function, ImageOp, Inst, Op, Space, Value};
 
 /// What has happened since the lanes last waited for each other.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 struct Unordered {
-    shared_read: Footprint,
-    shared_write: Footprint,
+    shared: Touches,
     write: bool,
     fence: bool,
 }
 
 impl Unordered {
-    fn or(self, other: Self) -> Self {
-        Self {
-            shared_read: self.shared_read.or(other.shared_read),
-            shared_write: self.shared_write.or(other.shared_write),
-            write: self.write | other.write,
-            fence: self.fence | other.fence,
-        }
+    fn extend(&mut self, other: &Self) {
+        self.shared.extend(&other.shared);
+        self.write |= other.write;
+        self.fence |= other.fence;
     }
+}
 
-    /// What one instruction adds.
-    fn of(function: &Function, value: Value) -> Self {
-        let (op, address) = (function[value].op, function[value].args[1]);
-        let space = match op {
-            Op::Load(access) | Op::Store(access) => Some(access.space),
-            Op::Atomic(space, _) => Some(space),
-            _ => None,
-        };
-        let writes = matches!(op, Op::Store(_) | Op::Atomic(..))
-            || matches!(op, Op::Image(image) if image.kind.writes());
-        let shared = match op {
-            _ if space != Some(Space::Shared) => Footprint::default(),
-            Op::Load(access) | Op::Store(access) => Footprint::of(function, address, access.bytes.into()),
-            _ => Footprint::of(function, address, function[value].kind.bits() / 8),
-        };
-        Self {
-            shared_read: if writes { Footprint::default() } else { shared },
-            shared_write: if writes { shared } else { Footprint::default() },
-            write: writes && !matches!(space, Some(Space::Shared | Space::Private(_) | Space::Device)),
-            fence: op == Op::Fence,
+/// An instruction that bears on the order of accesses.
+struct Step {
+    value: Value,
+    /// What it does to shared memory.
+    touch: Option<Touch>,
+    /// It writes memory that other waves can see.
+    write: bool,
+}
+
+/// Follows the paths through a stretch of steps.
+#[derive(Default)]
+struct Walk {
+    now: Unordered,
+    /// For each open branch, the state of its other arm.
+    others: Vec<Unordered>,
+}
+
+impl Walk {
+    fn take(&mut self, op: Op, step: &Step) {
+        let Self { now, others } = self;
+        match op {
+            Op::Barrier => *now = Unordered::default(),
+            Op::If => others.push(now.clone()),
+            Op::Else => others.last_mut().into_iter().for_each(|other| std::mem::swap(other, now)),
+            Op::EndIf => others.pop().into_iter().for_each(|other| now.extend(&other)),
+            _ => {
+                step.touch.into_iter().for_each(|touch| now.shared.add(touch));
+                now.write |= step.write;
+                now.fence |= op == Op::Fence;
+            }
         }
     }
 }
 
 /// The accesses that the lanes must wait for each other before, in order, each with whether it is
-/// to shared memory.
-pub(super) fn meeting_points(function: &Function, live: &Live) -> Vec<(Value, bool)> {
-    let is_relevant =
-        |&value: &Value| !function[value].op.is_repeatable() || matches!(function[value].op, Op::Image(_));
-    let relevant: Vec<Value> = live.iter().filter(is_relevant).collect();
-    let (mut now, mut others, mut points) = (Unordered::default(), Vec::new(), Vec::new());
-    for &value in &relevant {
-        let (op, own) = (function[value].op, Unordered::of(function, value));
+/// to shared memory. `is_key` says which leaves differ between all lanes of a wave.
+pub(super) fn meeting_points(
+    function: &Function,
+    live: &Live,
+    is_key: &dyn Fn(Op) -> bool,
+) -> Vec<(Value, bool)> {
+    let steps = steps(function, live, is_key);
+    let (mut walk, mut points) = (Walk::default(), Vec::new());
+    for (at, step) in steps.iter().enumerate() {
+        let (Inst { op, args, .. }, now) = (function[step.value], &mut walk.now);
         let coherent = match op {
             Op::Load(access) if matches!(access.space, Space::Guest | Space::Direct(_)) => {
                 Some(access.coherent)
             }
             Op::Image(image) => Some(image.kind == ImageOp::Read { coherent: true }),
-            _ => own.write.then_some(false),
+            _ => step.write.then_some(false),
         };
-        if own.shared_write.meets(now.shared_read)
-            || own.shared_read.or(own.shared_write).meets(now.shared_write)
-        {
-            points.push((value, true));
-            (now.shared_read, now.shared_write) = Default::default();
+        if step.touch.is_some_and(|touch| now.shared.conflict_with(&touch)) {
+            points.push((step.value, true));
+            now.shared = Touches::default();
         } else if coherent.is_some_and(|coherent| now.write && (coherent || now.fence)) {
-            points.push((value, false));
+            points.push((step.value, false));
             (now.write, now.fence) = (false, false);
+        } else if op == Op::Loop {
+            // What a turn leaves unordered comes just before the next.
+            let mut turn = Walk::default();
+            let body = steps[at..].iter().take_while(|step| step.value < args[0]);
+            body.for_each(|step| turn.take(function[step.value].op, step));
+            now.extend(&turn.now);
         }
-        now = match op {
-            Op::Barrier => Unordered::default(),
-            Op::If => {
-                others.push(now);
-                now
-            }
-            Op::Else => others.last_mut().map_or(now, |other| std::mem::replace(other, now)),
-            Op::EndIf => others.pop().map_or(now, |other| now.or(other)),
-            // Any part of the body may have come just before its start.
-            Op::Loop => {
-                let body = &relevant[relevant.partition_point(|&other| other <= value)..];
-                let body = body.iter().copied().take_while(|&other| other < function[value].args[0]);
-                body.fold(now, |all, value| all.or(Unordered::of(function, value)))
-            }
-            _ => now.or(own),
-        };
+        walk.take(op, step);
     }
     points
+}
+
+fn steps(function: &Function, live: &Live, is_key: &dyn Fn(Op) -> bool) -> Vec<Step> {
+    let is_shared_atomic = |&value: &Value| matches!(function[value].op, Op::Atomic(Space::Shared, _));
+    let mut used = Vec::new();
+    if function.effects.iter().any(is_shared_atomic) {
+        used.extend(live.iter().flat_map(|user| function[user].args).filter(is_shared_atomic));
+        used.sort_unstable();
+    }
+    let step = |value: Value| {
+        let Inst { op, kind, args } = function[value];
+        let (space, kind, bytes) = match op {
+            Op::Load(access) => (access.space, Kind::Read, access.bytes.into()),
+            Op::Store(access) => (access.space, Kind::Write, access.bytes.into()),
+            Op::Atomic(space, _) if used.binary_search(&value).is_ok() => {
+                (space, Kind::Write, kind.bits() / 8)
+            }
+            Op::Atomic(space, operation) => (space, Kind::of_blind(operation, kind), kind.bits() / 8),
+            Op::Image(image) => return Some(Step { value, touch: None, write: image.kind.writes() }),
+            Op::Barrier | Op::Fence | Op::If | Op::Else | Op::EndIf | Op::Loop => {
+                return Some(Step { value, touch: None, write: false });
+            }
+            _ => return None,
+        };
+        let touch = (space == Space::Shared).then(|| Touch::new(function, kind, args[1], bytes, is_key));
+        let write = kind != Kind::Read && matches!(space, Space::Guest | Space::Direct(_));
+        Some(Step { value, touch, write })
+    };
+    live.iter().filter_map(step).collect()
 }

@@ -5,6 +5,7 @@ use super::cross_lane::Lanes;
 use super::helpers::{Borrowed, for_quad, may_spin};
 use super::memory::Memory;
 use super::rebuild::Rebuild;
+use super::routes::Routes;
 use super::{Link, Live, Shared, Waves};
 use crate::ir::{Builder, Function, Host, ImageOp, Op, Type, Value};
 use crate::plan::Planner;
@@ -56,7 +57,7 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
         let steps: &[Op] = if only_shared { &[Op::Barrier] } else { &[Op::Fence, Op::Barrier, Op::Fence] };
         steps.iter().fold(b.none(), |_, &op| b.leaf(op, Type::Void))
     };
-    let borrowed = Borrowed::find(lowering);
+    let (borrowed, routes) = (Borrowed::find(lowering), Routes::find(lowering));
     let (mut clusters, order) = Clusters::find(lowering, &borrowed).unzip();
     let mut rebuild = Rebuild::new(old, b, waves.slots as usize);
     rebuild.running = Lanes { helpers: lanes.helpers || may_spin(lowering), ..lanes }.any_started();
@@ -66,6 +67,9 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
             let mut half = |high| b.leaf(Op::Parameter(planner.parameter(old, value, high)), Type::U32);
             let low = half(false).knowing(old.info(value).known);
             return Some(if inst.kind == Type::U64 { low.pair(half(true)) } else { low });
+        }
+        if let Some(short) = routes.as_ref().and_then(|routes| routes.lower(&lanes, rebuild, value, slot)) {
+            return Some(short);
         }
         if matches!(inst.op, Op::Alu(_)) {
             return None;

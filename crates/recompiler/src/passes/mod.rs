@@ -10,13 +10,17 @@ mod footprint;
 mod gather;
 mod helpers;
 mod idle;
+mod lane_tables;
 mod live;
 mod lockstep;
 mod lower;
 mod memory;
 mod rebuild;
+mod reductions;
+mod routes;
 mod shared;
 mod tidy;
+mod touches;
 mod waves;
 
 pub(crate) use counted::open_ended_loops;

@@ -30,6 +30,10 @@ pub(crate) struct Waves {
     pub slots: u32,
     /// Each compute invocation is one guest thread, which keeps its place in its wave.
     pub per_lane: bool,
+    /// Some lane reads another.
+    pub shuffles: bool,
+    /// The conditions that all invocations of a wave are known to agree on.
+    pub agreed: Vec<Value>,
     /// See [`meeting_points`].
     meeting_points: Vec<(Value, bool)>,
     /// See [`votes_to_pass`].
@@ -44,6 +48,8 @@ impl Waves {
             link: Link::Alone,
             slots: 1,
             per_lane: false,
+            shuffles: false,
+            agreed: Vec::new(),
             meeting_points: Vec::new(),
             passed_votes: Vec::new(),
         }
@@ -71,7 +77,7 @@ impl Waves {
                 _ => {}
             }
         }
-        let mut waves = Self::single(size);
+        let mut waves = Self { shuffles: shuffles || swizzles, ..Self::single(size) };
         let Some(threads) = role.threads() else {
             // The hardware packs these waves as it likes, so one pixel, quad or vertex will do.
             if matches!(role, Role::Pixel(_)) && (swizzles || implicit || shuffles) {
@@ -83,7 +89,9 @@ impl Waves {
             }
             return waves;
         };
-        let points = meeting_points(function, live);
+        let is_one_row = threads[0] >= size || threads[1..] == [1; 2];
+        let is_key = |op| options.fast_paths && (op == Op::LaneIndex || op == Op::ThreadId(0) && is_one_row);
+        let points = meeting_points(function, live, &is_key);
         let whole_waves = threads.iter().product::<u32>().is_multiple_of(size);
         let fits = threads
             .iter()

@@ -173,6 +173,14 @@ impl<'a> Planner<'a> {
         self.word_of(slot, high)
     }
 
+    /// The first of `masks` that has all bits of a parameter word. The translation then fits only while it does.
+    pub fn confine(&mut self, word: u32, masks: &[u32]) -> Option<u32> {
+        let &(_, slot) = self.plan.parameters.iter().find(|&&(place, _)| place == word)?;
+        let mask = *masks.iter().find(|&&mask| self.values[slot as usize] as u32 & !mask == 0)?;
+        self.expect(slot, (!mask).into());
+        Some(mask)
+    }
+
     /// The parameter words that hold the halves of the shader's address.
     pub fn program_address(&mut self) -> [u32; 2] {
         let slot = self.step(Step::ProgramAddress);

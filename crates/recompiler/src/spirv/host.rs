@@ -5,7 +5,7 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{self, Capability, Word};
 
 use super::{Result, Writer};
-use crate::ir::{Host, Inst, Type};
+use crate::ir::{Alu, Host, Inst, Span, Type};
 
 impl Writer<'_> {
     pub(super) fn clock(&mut self, device: bool) -> Result<Word> {
@@ -18,9 +18,33 @@ impl Writer<'_> {
         Ok(self.emit(spirv::Op::ReadClockKHR, kind, vec![Operand::IdScope(scope)]))
     }
 
+    fn combine(&mut self, op: Alu, span: Span, value: Word) -> Word {
+        let op = match op {
+            Alu::Add => spirv::Op::GroupNonUniformIAdd,
+            Alu::And => spirv::Op::GroupNonUniformBitwiseAnd,
+            Alu::Or => spirv::Op::GroupNonUniformBitwiseOr,
+            Alu::Xor => spirv::Op::GroupNonUniformBitwiseXor,
+            Alu::Min => spirv::Op::GroupNonUniformUMin,
+            Alu::Max => spirv::Op::GroupNonUniformUMax,
+            Alu::SignedMin => spirv::Op::GroupNonUniformSMin,
+            Alu::SignedMax => spirv::Op::GroupNonUniformSMax,
+            other => unreachable!("{other:?} is not combined"),
+        };
+        let operation = match span {
+            Span::All => spirv::GroupOperation::Reduce,
+            Span::Inclusive => spirv::GroupOperation::InclusiveScan,
+            Span::Exclusive => spirv::GroupOperation::ExclusiveScan,
+        };
+        self.capability(Capability::GroupNonUniform);
+        self.capability(Capability::GroupNonUniformArithmetic);
+        let scope = self.word(spirv::Scope::Subgroup as u32);
+        self.compute(op, Type::U32, &[scope, operation as u32, value])
+    }
+
     pub(super) fn host(&mut self, host: Host, inst: &Inst) -> Word {
         let [a, b, ..] = inst.args.map(|arg| self.id(arg));
         let (op, capability, second) = match host {
+            Host::Combine(op, span) => return self.combine(op, span, a),
             Host::PageEntry => return self.page_entry(a),
             Host::Sync { .. } | Host::NoteFault => unreachable!("{host:?} has no value"),
             Host::Derivative(axis) => {

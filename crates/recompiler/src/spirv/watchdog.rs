@@ -30,7 +30,7 @@ pub(super) struct Watchdog {
 
 impl Watchdog {
     pub fn new(function: &Function, live: &Live, limit: u32, planner: &mut Planner<'_>) -> Self {
-        let loops = open_ended_loops(function, live, UNWATCHED_TURNS.min(limit));
+        let loops = open_ended_loops(function, live, UNWATCHED_TURNS.min(limit), planner);
         if loops.is_empty() {
             return Self::default();
         }

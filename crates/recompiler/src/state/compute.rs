@@ -52,6 +52,7 @@ impl Shader {
             user_sgprs: second.user_sgpr().min(16) as u8,
             late_sgprs: 0,
             vgpr_blocks: first.vgprs() as u8,
+            shares_vgprs: registers.get::<ComputePgmRsrc3>().shared_vgpr_cnt() != 0,
             mode: super::first_mode!(first),
             scratch: scratch(second.scratch_en(), registers.get::<ComputeTmpringSize>().wavesize()),
             stage: Stage::Compute(compute),

@@ -39,6 +39,8 @@ pub struct State {
     pub(crate) late_sgprs: u32,
     /// One less than the blocks of vector registers that a wave is given.
     pub(crate) vgpr_blocks: u8,
+    /// In a wave64, more of them follow, which its two halves share.
+    pub(crate) shares_vgprs: bool,
     /// The first value of the MODE register.
     pub(crate) mode: u32,
     /// The scratch memory of one wave, in KiB.
@@ -109,6 +111,10 @@ impl State {
         ((usize::from(self.vgpr_blocks) + 1) * if self.wave64 { 4 } else { 8 }).min(256)
     }
 
+    pub(crate) fn is_shared_vgpr(&self, register: u8) -> bool {
+        self.shares_vgprs && self.wave64 && usize::from(register) >= self.vgprs()
+    }
+
     /// The most memory of one kind that a host invocation keeps to itself.
     pub(crate) fn private_bytes(&self) -> u32 {
         let lds = if let Stage::Pixel(pixel) = &self.stage { pixel.lds_bytes } else { 0 };
@@ -167,6 +173,7 @@ macro_rules! stage_state {
             user_sgprs: super::user_sgprs(second.user_sgpr(), second.user_sgpr_msb()),
             late_sgprs: 0,
             vgpr_blocks: first.vgprs() as u8,
+            shares_vgprs: second.shared_vgpr_cnt() != 0,
             mode: super::first_mode!(first),
             scratch: super::scratch(second.scratch_en(), $registers.get::<SpiTmpringSize>().wavesize()),
             stage: $stage,

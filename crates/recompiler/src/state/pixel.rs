@@ -113,6 +113,7 @@ impl Shader {
             user_sgprs: user_sgprs(second.user_sgpr(), second.user_sgpr_msb()),
             late_sgprs: 0,
             vgpr_blocks: first.vgprs() as u8,
+            shares_vgprs: second.shared_vgpr_cnt() != 0,
             mode: super::first_mode!(first),
             scratch: scratch(second.scratch_en(), registers.get::<SpiTmpringSize>().wavesize()),
             stage: Stage::Pixel(pixel),

@@ -31,6 +31,15 @@ pub(super) fn compare<'b>(condition: Condition, kind: GuestType, a: Node<'b>, b:
     }
 }
 
+/// Whether `condition` holds between equal numbers.
+pub(super) fn holds_if_equal(condition: Condition) -> bool {
+    use Condition::*;
+    matches!(
+        condition,
+        True | Equal | LessEqual | GreaterEqual | Ordered | NotLess | NotGreater | NotLessGreater
+    )
+}
+
 /// Whether the bit of `classes` for the class of a float, given as its bits, is set.
 pub(super) fn is_in_class<'b>(bits: Node<'b>, kind: GuestType, classes: Node<'b>) -> Node<'b> {
     let b = bits.builder;

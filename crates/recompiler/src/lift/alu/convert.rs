@@ -3,6 +3,7 @@
 use puck_isa::Op;
 
 use super::integer::saturate_short;
+use super::range::Range;
 use crate::ir::{Alu, Node, Type};
 
 /// The largest finite half.
@@ -46,9 +47,13 @@ pub(in crate::lift) fn to_integer(value: Node<'_>, signed: bool) -> Node<'_> {
         true => (Alu::ToSigned, -(2f64.powi(31)), 2f64.powi(31), 0x7fff_ffff),
         false => (Alu::ToUnsigned, 0.0, 2f64.powi(32), u32::MAX),
     };
-    let result = value.max(lowest).convert(op, Type::U32);
-    let result = value.like(end).compare(Alu::FloatLessEqual, value).select(result.like(largest), result);
-    if signed { value.is_nan().select(result.like(0), result) } else { result }
+    let Range { low, high, may_be_nan, .. } = Range::of(value);
+    let mut result =
+        if may_be_nan || f64::from(low) < lowest { value.max(lowest) } else { value }.convert(op, Type::U32);
+    if f64::from(high) >= end {
+        result = value.like(end).compare(Alu::FloatLessEqual, value).select(result.like(largest), result);
+    }
+    if signed && may_be_nan { value.is_nan().select(result.like(0), result) } else { result }
 }
 
 /// Rounds a float in 0..1, or in -1..1, to an integer up to `largest`, which is an `F32`.

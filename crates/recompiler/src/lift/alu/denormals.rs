@@ -7,6 +7,7 @@ use puck_features::Feature;
 use puck_isa::{Class, Instruction, Op, Operand, Type as GuestType};
 
 use super::mode::mode_variables;
+use super::range::Range;
 use crate::ir::{Alu, Node, Type};
 use crate::lift::variables::Variable;
 use crate::lift::{Lifter, Program, either};
@@ -39,6 +40,26 @@ pub(super) fn flush<'b>(value: Node<'b>, kind: GuestType, flushes: Node<'b>) -> 
         exponent.equals(0).select(sign, bits).cast(value.kind())
     };
     either(flushes, flushed, || value)
+}
+
+/// An operand that is a single, with a denormal made zero if `flushes` holds.
+pub(super) fn flush_operand<'b>(single: Node<'b>, flushes: Node<'b>) -> Node<'b> {
+    let is_needless = flushes.truth() == Some(false) || !Range::of(single).may_be_denormal();
+    if is_needless { single } else { flush(single, GuestType::F32, flushes) }
+}
+
+/// Whether flushing makes two singles equal that may not be so. Otherwise it changes no comparison of them.
+pub(super) fn are_both_tiny<'b>(pair: [Node<'b>; 2]) -> Node<'b> {
+    let (b, ranges) = (pair[0].builder, pair.map(Range::of));
+    if !ranges.iter().all(|range| range.may_be_tiny()) || !ranges.iter().any(|range| range.may_be_denormal())
+    {
+        return b.truth(false);
+    }
+    let is_tiny = |single: Node<'b>| match single.constant() {
+        Some(bits) => b.truth(bits & 0x7f80_0000 == 0),
+        None => single.unary(Alu::Abs).less(2f64.powi(LEAST_NORMAL)),
+    };
+    is_tiny(pair[0]) & is_tiny(pair[1])
 }
 
 /// A float as one of another width, by the host's rules.

@@ -10,6 +10,9 @@ use crate::ir::{self, Alu, Node, Type};
 /// The inline constant that compilers scale an angle by before `v_sin` and `v_cos`.
 const INVERSE_TAU: f32 = 0.159_154_94;
 
+/// Adding this to a single rounds its fraction away, at a quarter of what a rounding instruction costs a GPU.
+pub(in crate::lift) const NO_FRACTION: f64 = 1.5 * (1 << 23) as f64;
+
 /// The widths of a float's fraction and exponent.
 fn shape(kind: Type) -> (u32, u32) {
     if kind == Type::F64 { (52, 11) } else { (23, 8) }
@@ -57,9 +60,7 @@ fn legacy_factors<'b>(a: Node<'b>, b: Node<'b>) -> [Node<'b>; 2] {
 fn radians(turns: Node<'_>) -> Node<'_> {
     let scaled =
         turns.op() == ir::Op::Alu(Alu::FloatMul) && turns.argument(1) == turns.builder.float(INVERSE_TAU);
-    // Adding this rounds the fraction away, at a quarter of what a rounding instruction costs a GPU.
-    let no_fraction = 1.5 * 2f64.powi(23);
-    if scaled { turns.argument(0) } else { (turns - (turns + no_fraction - no_fraction)) * TAU }
+    if scaled { turns.argument(0) } else { (turns - (turns + NO_FRACTION - NO_FRACTION)) * TAU }
 }
 
 /// Stays below one in a float of `digits` binary digits.

@@ -9,6 +9,7 @@ mod float;
 mod integer;
 mod lanes;
 mod mode;
+mod range;
 mod relative;
 mod result;
 mod rounding;
@@ -17,3 +18,4 @@ mod vector;
 
 pub(super) use convert::{pack_half, pack_half_toward_zero, to_integer, to_normalized, unpack_half};
 pub(super) use denormals::keeps_denormals;
+pub(super) use float::NO_FRACTION;

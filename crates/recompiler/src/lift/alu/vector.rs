@@ -3,7 +3,7 @@
 use puck_isa::Type as GuestType;
 use puck_isa::{Class, Condition, Extension, Instruction, Op, Operand, Select, Special, Unused, Vector};
 
-use super::denormals::{Singles, flush, resize, widen};
+use super::denormals::{Singles, are_both_tiny, flush, flush_operand, resize, widen};
 use super::result::Finish;
 use super::rounding::to_odd;
 use super::{bytes, compare, convert, division, float, integer, unpack_half};
@@ -85,7 +85,7 @@ impl<'b> Work<'_, 'b> {
                 if self.singles.wide { resize(half, Type::F64) } else { half }
             }
             GuestType::F32 => {
-                let single = flush(value, kind, self.singles.flushes_inputs);
+                let single = flush_operand(value, self.singles.flushes_inputs);
                 if self.singles.wide { widen(single) } else { single.float() }
             }
             GuestType::F64 if self.instruction.op == Op::v_div_fmas_f64 => value.float(),
@@ -105,11 +105,23 @@ impl<'b> Work<'_, 'b> {
         [0, 1, 2].map(|at| self.source(at, high))
     }
 
-    fn compare(&self, condition: Condition, kind: GuestType) -> Node<'b> {
-        let [a, b, _] = self.sources(false);
-        if condition != Condition::Class {
-            return compare::compare(condition, kind, a, b);
+    fn compare_numbers(&self, condition: Condition, kind: GuestType) -> Node<'b> {
+        let Singles { flushes_inputs, wide, .. } = self.singles;
+        if kind != GuestType::F32 || wide || flushes_inputs.truth() != Some(true) {
+            return compare::compare(condition, kind, self.source(0, false), self.source(1, false));
         }
+        let unflushed =
+            Self { singles: Singles { flushes_inputs: !flushes_inputs, ..self.singles }, ..*self };
+        let [a, b] = [0, 1].map(|at| unflushed.source(at, false));
+        let (result, tiny) = (compare::compare(condition, kind, a, b), are_both_tiny([a, b]));
+        if compare::holds_if_equal(condition) { result | tiny } else { result & !tiny }
+    }
+
+    fn compare(&self, condition: Condition, kind: GuestType) -> Node<'b> {
+        if condition != Condition::Class {
+            return self.compare_numbers(condition, kind);
+        }
+        let b = self.source(1, false);
         let (bits, (abs, neg)) = (self.part(0, false).bits(), self.signs(0, false));
         let sign = bits.like(1) << (kind.bits() - 1);
         let bits = if abs { bits & !sign } else { bits };
@@ -210,6 +222,11 @@ impl<'b> Lifter<'b, '_> {
             Op::v_cndmask_b32 => {
                 let kind = if b.constant().is_some() { a.kind() } else { b.kind() };
                 return Some(c.select(b.cast(kind), a.cast(kind)));
+            }
+            // The plan's conversions saturate as the guest's do.
+            Op::v_cvt_u32_f32 | Op::v_cvt_i32_f32 if a.is_planned() && self.program.options.fast_paths => {
+                let conversion = if op == Op::v_cvt_u32_f32 { Alu::ToUnsigned } else { Alu::ToSigned };
+                return Some(a.convert(conversion, Type::U32));
             }
             Op::v_mbcnt_lo_u32_b32 | Op::v_mbcnt_hi_u32_b32 => return Some(self.count_below(op, a, b)),
             Op::v_div_fmas_f32 | Op::v_div_fmas_f64 => {

@@ -7,11 +7,20 @@ use puck_hardware::registers::{DbShaderControl, SpiPsInputAddr, UserData};
 use super::lines::{passes_stipple, smooth_coverage};
 use super::output;
 use crate::ir::{Alu, Input, Known, Node, Op, Output, Position, Type, Weights};
+use crate::lift::alu::NO_FRACTION;
 use crate::lift::export::DEPTH;
 use crate::lift::variables::Variable;
 use crate::lift::{Lifter, Result};
 use crate::state::{Pixel, Target};
 use crate::{Cause, STENCIL_AS_COLOR};
+
+/// The multiple of 1/255 that is nearest to a colour channel.
+fn nearest_level(value: Node<'_>) -> Node<'_> {
+    match value.constant() {
+        Some(bits) => value.builder.float((f32::from_bits(bits as u32) * 255.0).round_ties_even() / 255.0),
+        None => (value.fma(255.0, NO_FRACTION) - NO_FRACTION) * (1.0 / 255.0),
+    }
+}
 
 impl<'b> Lifter<'b, '_> {
     pub(super) fn pixel_stage(&mut self, pixel: &Pixel) -> Result<()> {
@@ -137,9 +146,7 @@ impl<'b> Lifter<'b, '_> {
             // A host that cannot blend signed fixed point keeps such a target as floats.
             Some(value) if target.number == Number::Snorm => value.float().max(-1.0).min(1.0),
             // The guest stores the nearest level. Vulkan lets a host store either neighbour, and NVIDIA's does.
-            Some(value) if target.stored_in_bytes => {
-                (value.float() * 255.0).unary(Alu::RoundEven) * (1.0 / 255.0)
-            }
+            Some(value) if target.stored_in_bytes => nearest_level(value.float()),
             Some(value) => value.float(),
             None if integer => self.b.word((channel == 3).into()),
             None => self.b.float(f32::from(channel == 3)),
