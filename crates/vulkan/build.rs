@@ -1,15 +1,23 @@
-//! Hashes the sources that a translation depends on, so that no build reads another's cache.
+//! Hashes the sources that translations and pipeline recipes depend on, so that no build reads another's cache.
 
 use std::path::Path;
 use std::{fs, io};
 
 use xxhash_rust::xxh3::Xxh3;
 
-const SOURCES: [&str; 4] = ["../features/src", "../hardware/src", "../isa/src", "../recompiler/src"];
+const SOURCES: [&str; 7] = [
+    "../features/src",
+    "../hardware/src",
+    "../isa/src",
+    "../recompiler/src",
+    "src/cache",
+    "src/pipeline",
+    "src/state",
+];
 
 fn main() -> io::Result<()> {
     let mut hash = Xxh3::new();
-    // A published crate has no such neighbours, and its version says it all.
+    // A published crate has no neighbours, and its version stands for them.
     for folder in SOURCES.map(Path::new).into_iter().filter(|folder| folder.is_dir()) {
         println!("cargo::rerun-if-changed={}", folder.display());
         add(&mut hash, folder)?;

@@ -93,7 +93,7 @@ impl From<Error> for Failure {
             Error::Device(_) => PuckErrorNoDevice,
             Error::Map(_) | Error::TooMuchMapped(_) => PuckErrorMap,
             Error::Unmapped(_) => PuckErrorUnmapped,
-            Error::Scanout(_) => PuckErrorArgument,
+            Error::Scanout(_) | Error::NoCache => PuckErrorArgument,
             Error::Capture { .. } | Error::Save(_) => PuckErrorWrite,
             Error::State(_)
             | Error::UnknownState { .. }

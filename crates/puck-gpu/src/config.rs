@@ -27,6 +27,8 @@ pub struct Config {
     pub work_limit: u64,
     /// The folder in which translations and pipelines persist between runs.
     pub cache: Option<PathBuf>,
+    /// How shaders are compiled and cached.
+    pub compiling: crate::Compiling,
     /// Whether the Khronos validation layer runs, with its synchronisation checks.
     pub validation: bool,
     /// Whether Vulkan objects and commands get debug names even if no debugger announces itself.
@@ -62,6 +64,7 @@ impl Config {
             loop_limit: puck_vulkan::Options::default().loop_limit,
             work_limit: puck_vulkan::Options::default().work_limit,
             cache: None,
+            compiling: crate::Compiling::default(),
             validation: false,
             debug_names: false,
             promote: None,
@@ -84,6 +87,7 @@ impl Config {
             loop_limit: self.loop_limit,
             work_limit: self.work_limit,
             cache: self.cache.clone(),
+            compiling: self.compiling.clone(),
             validation: self.validation,
             debug_names: self.debug_names,
             promote: self.promote,

@@ -13,6 +13,9 @@ use puck_memory::{AccessError, MapError};
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// A cache was to be warmed, and the settings name none.
+    #[error("the settings name no cache folder")]
+    NoCache,
     /// The host GPU cannot be opened, or failed. After a lost device, drop the `Gpu` and make another.
     #[error(transparent)]
     Device(puck_vulkan::Error),

@@ -20,8 +20,7 @@ use crate::{
     HostMemory, Queue, Report, Scanout, Stall, Tolerance,
 };
 
-/// Room for the shader translator's recursion and the host driver's compiler.
-pub(crate) const STACK_BYTES: usize = 16 << 20;
+pub(crate) use puck_vulkan::STACK_BYTES;
 
 thread_local! {
     /// The GPU whose engine this thread holds while it runs the frontend's code.

@@ -26,6 +26,7 @@
 
 mod backing;
 mod capture;
+mod compiling;
 mod config;
 mod engine;
 mod error;
@@ -42,6 +43,7 @@ mod state;
 mod survey;
 mod worker;
 
+pub use compiling::warm_cache;
 pub use config::{CaptureOptions, Config};
 pub use error::Error;
 pub use fence::Fence;
@@ -54,6 +56,7 @@ pub use puck_command_processor::{CommandBuffer, Commands, Comparison, Flip, Opco
 pub use puck_features::Feature;
 pub use puck_hardware::{Guest, GuestAddress};
 pub use puck_memory::{Access, HostMemory, PageGuard, Protection};
+pub use puck_vulkan::{Compiling, PipelineCounts, Replacement, ReplacementError};
 pub use puck_vulkan::{
     DeviceHandles, DeviceInfo, DeviceRequest, Error as DeviceError, FrameImage, SharedDevice, ash, devices,
 };

@@ -111,6 +111,17 @@ impl<T> Queues<T> {
         self.lanes.values().any(|lane| lane.running.is_some() || !lane.waiting.is_empty())
     }
 
+    /// The commands that have yet to run.
+    pub fn upcoming(&self) -> impl Iterator<Item = (Queue, CommandBuffer)> {
+        self.lanes.iter().flat_map(|(&queue, lane)| {
+            let waiting = lane.waiting.iter().flat_map(|(job, _)| match job {
+                Job::Run(buffers) => &buffers[..],
+                Job::Reset => &[],
+            });
+            lane.processor.remaining().into_iter().chain(waiting.copied()).map(move |buffer| (queue, buffer))
+        })
+    }
+
     /// Runs the first submission of each queue until it ends or has to wait.
     pub fn run<B: Backend>(&mut self, backend: &mut B) -> Result<Round, B::Error> {
         let mut round = Round { advanced: false, events: Vec::new(), hooked: Vec::new() };

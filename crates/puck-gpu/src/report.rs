@@ -24,6 +24,8 @@ pub struct Report {
     pub shaders_compiled: u64,
     /// Host pipelines created.
     pub pipelines_created: u64,
+    /// How those came about.
+    pub pipelines: crate::PipelineCounts,
     /// The times that recording had to wait for the host GPU.
     pub waits: u64,
     /// Cached images dropped for lack of room.
@@ -83,6 +85,7 @@ impl AddAssign for Report {
         self.frames += other.frames;
         self.shaders_compiled += other.shaders_compiled;
         self.pipelines_created += other.pipelines_created;
+        self.pipelines += other.pipelines;
         self.waits += other.waits;
         self.images_evicted += other.images_evicted;
         self.mirrors_evicted += other.mirrors_evicted;

@@ -15,6 +15,7 @@ mod module;
 mod refusal;
 mod registers;
 mod shader;
+mod substitute;
 mod types;
 
 pub use draw::{DrawState, check_dispatch};
@@ -22,3 +23,4 @@ pub use interface::Direction;
 pub use limits::Limit;
 pub use refusal::{Refusal, Subject};
 pub use shader::{Shader, check_stages};
+pub use substitute::check_substitute;

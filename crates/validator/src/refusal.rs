@@ -102,6 +102,8 @@ pub enum Refusal {
     SampleCount { target: &'static str, samples: u32 },
     #[error("a {found} shader is given where a {expected} shader belongs")]
     MisplacedShader { expected: Stage, found: Stage },
+    #[error("the module differs from the translation in {what}")]
+    Unlike { what: String },
     #[error("the SPIR-V is malformed: {cause}")]
     Malformed { cause: String },
 }

@@ -8,6 +8,7 @@ use ash::vk;
 use puck_hardware::{Guest, GuestAddress};
 
 use crate::cache::Cache;
+use crate::compiler::{Compiler, Foresight};
 use crate::helper::Helpers;
 use crate::memory::{GuestMemory, Use};
 use crate::recorder::Recorder;
@@ -29,7 +30,9 @@ pub struct Context {
     pub(crate) recorder: Recorder,
     pub(crate) memory: GuestMemory,
     pub(crate) helpers: Helpers,
-    pub(crate) cache: Cache,
+    pub(crate) cache: Arc<Cache>,
+    pub(crate) compiler: Arc<Compiler>,
+    pub(crate) foresight: Foresight,
     pub(crate) watchdog: Watchdog,
 }
 
@@ -40,6 +43,7 @@ impl Context {
         let mut memory = GuestMemory::default();
         memory.promote = options.promote.unwrap_or(device.info.kind == DeviceKind::Discrete);
         memory.budget = options.mirror_budget.unwrap_or(device.local_memory / 3);
+        let cache = Arc::new(Cache::open(&device, options)?);
         Ok(Self {
             guest,
             fast_paths: options.fast_paths,
@@ -47,7 +51,9 @@ impl Context {
             recorder: Recorder::new(&device),
             memory,
             helpers: Helpers::new(&device)?,
-            cache: Cache::open(&device, options.cache.as_deref())?,
+            compiler: Compiler::new(&device, &cache, options)?,
+            cache,
+            foresight: Foresight::default(),
             watchdog: Watchdog::new(options.loop_limit),
             device,
         })
@@ -138,6 +144,8 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        self.foresight.close();
+        self.compiler.workers.stop();
         self.recorder.quiesce();
     }
 }

@@ -157,7 +157,7 @@ impl Executor {
 
     fn record_dispatch(&mut self, stage: &mut Stage, size: Size) -> Result<()> {
         let Self { context, shaders, pipelines, late, .. } = self;
-        let pipeline = pipelines.compute(context, &mut shaders.layouts, &stage.module)?;
+        let pipeline = pipelines.compute(context, &stage.module)?;
         if stage.writes_images() {
             context.recorder.barrier();
         }

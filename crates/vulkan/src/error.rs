@@ -53,6 +53,9 @@ pub enum Error {
     /// A mapping cannot be made or removed.
     #[error(transparent)]
     Map(#[from] puck_memory::MapError),
+    /// A file cannot stand in for a shader.
+    #[error(transparent)]
+    Replacement(#[from] crate::ReplacementError),
     /// One piece of guest work cannot be done right. It is skipped and the stream goes on.
     #[error("{0}")]
     Unsupported(String),

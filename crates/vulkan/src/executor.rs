@@ -40,7 +40,8 @@ pub(crate) struct Executor {
 impl Executor {
     pub fn new(guest: Guest, options: &Options) -> Result<Self> {
         let context = Context::new(guest, options)?;
-        let shaders = Shaders::new(&context)?;
+        let shaders = Shaders::new(&context);
+        context.compiler.preload();
         Ok(Self {
             late: Late::new(&context.device),
             context,

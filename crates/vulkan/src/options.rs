@@ -21,6 +21,8 @@ pub struct Options {
     pub work_limit: u64,
     /// The folder in which translations and pipelines persist.
     pub cache: Option<PathBuf>,
+    /// How shaders are compiled and cached.
+    pub compiling: Compiling,
     /// Whether the Khronos validation layer runs, with its synchronisation checks.
     pub validation: bool,
     /// Whether Vulkan objects and commands get debug names even if no debugger announces itself.
@@ -39,6 +41,40 @@ pub struct Options {
     pub memory_limit: Option<u64>,
 }
 
+/// How shaders are compiled and cached.
+#[derive(Clone, Debug)]
+pub struct Compiling {
+    /// What the guest program is called. Programs that share a cache each build only their own pipelines at the start.
+    pub title: Option<String>,
+    /// The bytes that the cache's folder may take. By default 1 GiB.
+    pub cache_limit: u64,
+    /// The most pipelines that are kept in memory. By default 32,768.
+    pub pipeline_limit: usize,
+    /// The most threads that compile in the background. By default one for each core, up to 16. With none, each
+    /// draw compiles what it needs.
+    pub threads: Option<usize>,
+    /// Whether pipelines are linked from libraries first, if the device can. By default, unless its driver
+    /// compiles nothing before the first draw.
+    pub link: Option<bool>,
+    /// Files that stand in for guest shaders.
+    pub replacements: Vec<crate::Replacement>,
+}
+
+impl Default for Compiling {
+    fn default() -> Self {
+        let (cache_limit, pipeline_limit) = (1 << 30, 1 << 15);
+        Self { title: None, cache_limit, pipeline_limit, threads: None, link: None, replacements: Vec::new() }
+    }
+}
+
+impl Options {
+    /// What translations for `device` may use.
+    pub fn translation(&self, device: &crate::Device) -> puck_recompiler::Options {
+        let Self { fast_paths, loop_limit, .. } = *self;
+        puck_recompiler::Options { fast_paths, loop_limit, ..puck_recompiler::Options::new(device.enabled) }
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {
@@ -50,6 +86,7 @@ impl Default for Options {
             // The console needs several seconds for as many of the shortest shader.
             work_limit: 1 << 36,
             cache: None,
+            compiling: Compiling::default(),
             validation: false,
             debug_names: false,
             timestamps: false,

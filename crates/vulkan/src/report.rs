@@ -19,6 +19,8 @@ pub struct Report {
     pub shaders_compiled: u64,
     /// Host pipelines made for guest shaders.
     pub pipelines_created: u64,
+    /// How those came about.
+    pub pipelines: crate::PipelineCounts,
     /// The times that recording had to wait for the host GPU.
     pub waits: u64,
     /// Cached images dropped for lack of room.

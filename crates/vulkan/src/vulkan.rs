@@ -61,6 +61,7 @@ impl Vulkan {
     pub fn begin_submission(&mut self) {
         self.executor.context.memory.cpu_turn();
         self.executor.shaders.trim();
+        self.executor.renew_pipelines();
         self.graphics.forget();
         self.compute.forget();
     }
@@ -170,6 +171,7 @@ impl Vulkan {
             dispatches: self.dispatches,
             shaders_compiled: self.executor.shaders.translated(),
             pipelines_created: self.executor.pipelines.count(),
+            pipelines: self.executor.pipelines.counts,
             waits: self.executor.context.memory.waits,
             images_evicted: self.executor.surfaces.evicted(),
             mirrors_evicted: self.executor.context.memory.evicted,

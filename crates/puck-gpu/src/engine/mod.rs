@@ -105,6 +105,10 @@ impl Engine {
         self.vulkan.info().name.clone()
     }
 
+    pub fn workers(&self) -> std::sync::Arc<puck_vulkan::Workers> {
+        self.vulkan.workers()
+    }
+
     pub fn health(&self) -> Result<(), Error> {
         self.failure.clone().map_or(Ok(()), Err)
     }
@@ -171,6 +175,7 @@ impl Engine {
             self.vulkan.begin_submission();
         }
         let log = self.capture.as_mut().and_then(Capture::recorder).map(|recorder| &mut recorder.log as _);
+        self.vulkan.foresee(self.report.submissions, self.queues.upcoming());
         let round = match log.or(self.observer.as_deref_mut()) {
             Some(observer) => {
                 let round = self.queues.run(&mut Observed { backend: &mut self.vulkan, observer })?;
@@ -270,6 +275,7 @@ impl Engine {
             dispatches: counted.dispatches,
             shaders_compiled: counted.shaders_compiled,
             pipelines_created: counted.pipelines_created,
+            pipelines: counted.pipelines,
             waits: counted.waits,
             images_evicted: counted.images_evicted,
             mirrors_evicted: counted.mirrors_evicted,

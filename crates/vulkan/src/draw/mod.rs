@@ -61,6 +61,7 @@ impl Graphics {
     /// Forgets what was derived from the registers and from memory.
     pub fn forget(&mut self) {
         self.last = None;
+        self.output.pipeline = None;
     }
 
     pub fn draw(&mut self, executor: &mut Executor, registers: &mut Registers, draw: &Draw) -> Result<()> {

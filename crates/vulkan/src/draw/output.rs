@@ -70,7 +70,7 @@ pub(crate) struct Output {
     pass: Pass,
     /// The number of the baked state.
     state: usize,
-    pipeline: Option<(Key, Pipeline)>,
+    pub(super) pipeline: Option<(Key, Pipeline)>,
     /// What the open pass has bound.
     bound: Pipeline,
     assembly: Option<(vk::PrimitiveTopology, bool)>,
@@ -181,15 +181,14 @@ impl Output {
         vertex: &Stage,
         pixel: Option<&Stage>,
     ) -> Result<Pipeline> {
-        let (vertex, pixel) = (&*vertex.module, pixel.map(|stage| &*stage.module));
-        let key = Key::graphics(vertex, pixel, self.state);
+        let (vertex, pixel) = (&vertex.module, pixel.map(|stage| &stage.module));
+        let key = Key::graphics(vertex, pixel.map(AsRef::as_ref), self.state);
         if let Some((_, pipeline)) = self.pipeline.filter(|&(last, _)| last == key) {
             return Ok(pipeline);
         }
-        let Executor { context, shaders, pipelines, .. } = executor;
+        let Executor { context, pipelines, .. } = executor;
         let state = (self.state, &self.fixed.baked);
-        let pipeline =
-            pipelines.graphics(context, &mut shaders.layouts, registers, (vertex, pixel), state)?;
+        let pipeline = pipelines.graphics(context, registers, (vertex, pixel), state)?;
         self.pipeline = Some((key, pipeline));
         Ok(pipeline)
     }

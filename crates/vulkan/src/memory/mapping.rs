@@ -29,6 +29,7 @@ impl Vulkan {
     /// Unmaps a range of pages, after waiting for the work that may use it.
     pub fn unmap(&mut self, address: GuestAddress, size: u64) -> Result<()> {
         let range = pages(address, size)?;
+        self.executor.context.foresight.close();
         let twins = self.executor.context.memory.aliases.twins(&range);
         self.executor.change(range.clone(), twins, |guest| {
             guest.aliases.remove(&guest.space, &range);

@@ -1,10 +1,14 @@
 //! Guest shaders: found by address, invalidated by writes, and bound with their resources.
 
 mod arrays;
+mod layout_table;
 mod layouts;
 mod library;
+mod module;
+mod plain;
 mod probe;
 mod reader;
+mod replacements;
 mod resources;
 mod stage;
 mod stages;
@@ -17,9 +21,14 @@ use puck_hardware::registers::Registers;
 use puck_recompiler::{Bindings, Code, Shader};
 use rustc_hash::FxHashMap;
 
+pub(crate) use layout_table::LayoutTable;
 pub(crate) use layouts::Layouts;
-pub(crate) use library::Module;
+pub(crate) use library::{Library, Source};
+pub(crate) use module::{Module, ModuleId};
+pub use plain::Plain;
+pub use replacements::{Replacement, ReplacementError};
 pub(crate) use stage::{Sets, Stage};
+pub(crate) use stages::draw_shaders;
 pub use stages::each_shader;
 
 use crate::memory::range;
@@ -45,25 +54,25 @@ pub(crate) struct Shaders {
     by_shader: FxHashMap<Shader, Program>,
     /// Each with its variants, the last one used first.
     programs: Vec<(Shader, Vec<Resident>)>,
-    library: library::Library,
+    library: Arc<Library>,
     tables: tables::Tables,
     pub layouts: Layouts,
 }
 
 impl Shaders {
-    pub fn new(context: &Context) -> Result<Self> {
-        Ok(Self {
+    pub fn new(context: &Context) -> Self {
+        Self {
             by_shader: FxHashMap::default(),
             programs: Vec::new(),
-            library: library::Library::new(context),
+            library: Arc::clone(&context.compiler.library),
             tables: tables::Tables::default(),
-            layouts: Layouts::new(&context.device)?,
-        })
+            layouts: Layouts::new(context),
+        }
     }
 
     /// How many translations were made, and not found in a cache.
     pub fn translated(&self) -> u64 {
-        self.library.translated
+        self.library.translated()
     }
 
     pub fn program(&mut self, shader: Shader) -> Program {
@@ -88,9 +97,14 @@ impl Shaders {
     /// Keeps the table bounded. No [`Program`] from before may be used afterwards.
     pub fn trim(&mut self) {
         if self.programs.len() > MAX_PROGRAMS {
-            self.by_shader.clear();
-            self.programs.clear();
+            self.forget();
         }
+    }
+
+    /// Lets go of all modules. No [`Program`] from before may be used afterwards.
+    pub fn forget(&mut self) {
+        self.by_shader.clear();
+        self.programs.clear();
     }
 
     /// The variant of `program` that fits the descriptors which it has now, with its plan evaluated.

@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use puck_hardware::GuestAddress;
+use puck_hardware::registers::Registers;
 use puck_recompiler::{Entries, Table};
 
 use super::tables::{Tables, Watches};
+use super::{Plain, Source};
 use crate::memory::range;
 use crate::surface::Surfaces;
 use crate::{Context, Error, Result};
-
-/// A range that spans mappings has to be mirrored as a whole, so longer ones go through the page table.
-const LONGEST_DIRECT_BUFFER: u64 = 1 << 30;
 
 /// Shows a plan what earlier packets, shaders and draws wrote.
 pub(super) struct Reader<'a> {
@@ -40,6 +39,18 @@ impl<'a> Reader<'a> {
     }
 }
 
+impl Source for Reader<'_> {
+    const IS_EXACT: bool = true;
+
+    fn check(&mut self) -> Result<()> {
+        Reader::check(self)
+    }
+
+    fn missed(&mut self, registers: &Registers) {
+        self.context.look_ahead(registers);
+    }
+}
+
 impl puck_recompiler::Guest for Reader<'_> {
     fn read(&mut self, address: GuestAddress, words: &mut [u32]) -> usize {
         match self.read_all(address, words) {
@@ -57,7 +68,7 @@ impl puck_recompiler::Guest for Reader<'_> {
     }
 
     fn contiguous(&mut self, address: GuestAddress, size: u64) -> bool {
-        size <= LONGEST_DIRECT_BUFFER && self.context.memory.space.mapped_size(address, size) == size
+        Plain(&self.context.memory.space).contiguous(address, size)
     }
 
     fn entries(&mut self, table: &Table) -> Arc<Entries> {
@@ -73,11 +84,8 @@ impl puck_recompiler::Guest for Reader<'_> {
         entries
     }
 
-    fn table_size(&mut self, address: GuestAddress, mut size: u64, end_is_unknown: bool) -> u64 {
-        if end_is_unknown {
-            let mapping = self.context.memory.space.mappings(range(address, 1)).next();
-            size = size.min(mapping.map_or(0, |mapping| mapping.range().end - address.get()));
-        }
+    fn table_size(&mut self, address: GuestAddress, size: u64, end_is_unknown: bool) -> u64 {
+        let size = Plain(&self.context.memory.space).table_size(address, size, end_is_unknown);
         // A table in unmapped memory changes when that is mapped.
         let watched = range(address, size.max(4));
         self.watches.push((watched.clone(), self.context.watch(watched)));

@@ -7,7 +7,7 @@ use puck_recompiler::{Bindings, Supplied, Translation};
 
 use super::Module;
 use super::arrays::Arrays;
-use super::layouts::resource_bindings;
+use super::layout_table::resource_bindings;
 use crate::surface::Surfaces;
 use crate::{Context, Result};
 

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use puck_features::Enabled;
 use puck_hardware::registers::Registers;
-use puck_recompiler::{Linkage, Shader, Translation};
+use puck_recompiler::{Assist, Linkage, Shader, Translation};
 
 use crate::state::{assist, pixel_shader};
 use crate::{Error, Result};
@@ -21,13 +21,21 @@ pub fn each_shader<T: Deref<Target = Translation>>(
         visit(Shader::compute(registers).map_err(Error::unsupported)?);
         return Ok(());
     }
+    let rasterised = crate::assembly::primitive(registers)?.rasterised(registers);
+    draw_shaders(registers, assist(registers, rasterised, enabled), visit)
+}
+
+/// The same for a draw whose `assist` is known.
+pub(crate) fn draw_shaders<T: Deref<Target = Translation>>(
+    registers: &Registers,
+    assist: Assist,
+    mut visit: impl FnMut(Shader) -> Option<T>,
+) -> Result<()> {
     let primitive = crate::assembly::primitive(registers)?;
     for shader in [Shader::hull(registers), Shader::emitter(registers, primitive)] {
         shader.map_err(Error::unsupported)?.and_then(&mut visit);
     }
-    let rasterised = primitive.rasterised(registers);
-    let assist = assist(registers, rasterised, enabled);
-    let pixel = pixel_shader(registers, rasterised, assist.expands).and_then(&mut visit);
+    let pixel = pixel_shader(registers, primitive.rasterised(registers), assist.expands).and_then(&mut visit);
     let varyings = pixel.as_ref().map_or(&[][..], |pixel| &pixel.varyings);
     visit(Shader::geometry(registers, &Linkage { primitive, varyings, assist }).map_err(Error::unsupported)?);
     Ok(())
