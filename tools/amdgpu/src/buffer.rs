@@ -48,6 +48,7 @@ pub struct Heap(Mutex<Contents>);
 #[derive(Default)]
 struct Contents {
     used: u64,
+    most_used: u64,
     by_inode: HashMap<u64, Weak<Buffer>>,
 }
 
@@ -58,6 +59,10 @@ pub fn inode(file: BorrowedFd) -> Result<u64> {
 impl Heap {
     pub fn used(&self) -> u64 {
         self.0.lock().used
+    }
+
+    pub fn most_used(&self) -> u64 {
+        self.0.lock().most_used
     }
 
     pub fn create(self: &Arc<Self>, info: BufferInfo) -> Result<Arc<Buffer>> {
@@ -137,6 +142,7 @@ impl Heap {
         });
         let mut contents = self.0.lock();
         contents.used += info.size;
+        contents.most_used = contents.most_used.max(contents.used);
         contents.by_inode.insert(inode, Arc::downgrade(&buffer));
         Ok(buffer)
     }

@@ -69,6 +69,11 @@ impl Server {
         &self.name
     }
 
+    /// The most bytes that all buffers have taken at one time.
+    pub fn most_memory(&self) -> u64 {
+        self.shared.heap.most_used()
+    }
+
     /// Whether any process has the device open.
     pub fn is_open(&self) -> bool {
         self.shared

@@ -4,10 +4,13 @@ use std::path::Path;
 
 use puck_capture::Input;
 
-use super::{Bench, compute, glsl, longest_draw, translation};
+use super::{Bench, compute, frames, glsl, longest_draw, translation};
 
 pub fn measure(bench: &Bench<'_>, path: &Path, input: &Input) {
     let (name, mut dispatches) = (name(path), Vec::new());
+    if bench.args.frames {
+        return bench.attempt(&name, || frames::measure(bench, &name, input));
+    }
     bench.attempt(&name, || translation::measure(bench, &name, input, &mut dispatches));
     if let Some(native) = bench.args.program.split_first() {
         bench.attempt(&name, || longest_draw::measure(bench, &name, input, native));

@@ -2,8 +2,11 @@
 //!
 //! A group is a function that adds rows to a [`Bench`]. Those that need no input are listed in [`GROUPS`].
 
+mod child;
 mod compute;
 mod draws;
+mod frames;
+mod glmark2;
 mod glsl;
 mod inputs;
 mod longest_draw;
@@ -26,7 +29,7 @@ use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use puck_gpu::{Config, Guest};
 use puck_recompiler::Options;
-use puck_vulkan::Device;
+use puck_vulkan::{Device, DeviceKind};
 
 use self::row::{Interface, Row, Unit};
 use self::table::Results;
@@ -56,13 +59,15 @@ Examples:
   puck bench --all --quick
   puck bench --group draws,tiling --device nvidia --json bench.json
   puck bench scenes/compute scenes/compute-sort
-  puck bench -- target/release/game
+  puck bench -- target/release/game --size 4k
+  puck bench --frames game.puck
+  xvfb-run puck bench --glmark2=build,shadow
   puck bench triangles.puck -- target/release/triangles
 
 Exit status: 0, or 1 if something could not be measured or gave a wrong result, or 2 if an input cannot be read.")]
 pub struct Args {
     /// Scenes or captures
-    #[arg(required_unless_present_any = ["groups", "all", "tiling", "draws", "program"])]
+    #[arg(required_unless_present_any = ["groups", "all", "tiling", "draws", "glmark2", "program"])]
     inputs: Vec<PathBuf>,
     /// Run these of the groups that need no input
     #[arg(long = "group", value_name = "NAME,...", value_delimiter = ',')]
@@ -80,6 +85,13 @@ pub struct Args {
     /// Run the group `draws`
     #[arg(long)]
     draws: bool,
+    /// Time the inputs' frames, and not their shaders
+    #[arg(long, requires = "inputs")]
+    frames: bool,
+    /// Time these of glmark2's scenes, or all, natively and on Puck. It needs an X display
+    #[arg(long, value_name = "SCENE,...", value_delimiter = ',', num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = glmark2::SCENES)]
+    glmark2: Vec<String>,
     /// Write the results as JSON too
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -110,6 +122,8 @@ pub struct Bench<'a> {
     quick: bool,
     /// What shaders are translated with, for the chosen device.
     options: Options,
+    /// Whether the device is a software renderer.
+    is_software: bool,
     results: RefCell<Results>,
 }
 
@@ -121,7 +135,8 @@ impl<'a> Bench<'a> {
             Options { enabled: device.enabled, fast_paths: host.fast_paths, loop_limit: host.loop_limit };
         let samples = args.samples.map_or(if args.quick { 5 } else { 21 }, NonZeroU32::get);
         let results = Results::new(device.info.name.clone(), device.info.driver.clone(), samples, args.quick);
-        Ok(Self { args, samples, quick: args.quick, options, results: RefCell::new(results) })
+        let is_software = device.info.kind == DeviceKind::Cpu;
+        Ok(Self { args, is_software, samples, quick: args.quick, options, results: RefCell::new(results) })
     }
 
     fn config(&self, guest: Guest) -> Config {
@@ -130,6 +145,10 @@ impl<'a> Bench<'a> {
 
     fn host(&self) -> puck_vulkan::Options {
         self.config(Guest::default()).vulkan_options()
+    }
+
+    fn device(&self) -> String {
+        self.results.borrow().device.clone()
     }
 
     fn add(&self, row: Row) {
@@ -160,9 +179,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let bench = Bench::new(&args)?;
     bench.save()?;
     args.inputs.iter().zip(&inputs).for_each(|(path, input)| inputs::measure(&bench, path, input));
-    for (name, measure) in GROUPS.iter().filter(|group| args.asks_for(group.0)) {
+    let groups: Vec<_> = GROUPS.iter().filter(|group| args.asks_for(group.0)).collect();
+    let bar = crate::progress::bar("measuring", (groups.len() + args.glmark2.len()) as u64);
+    for scene in bar.wrap_iter(args.glmark2.iter()) {
+        bench.attempt(scene, || glmark2::measure(&bench, scene));
+    }
+    for (name, measure) in bar.wrap_iter(groups.into_iter()) {
         bench.attempt(name, || measure(&bench));
     }
+    drop(bar);
     if let (Some(name), true) = (args.program.first(), inputs.is_empty()) {
         bench.attempt(&name.display().to_string(), || program::measure(&bench));
     }

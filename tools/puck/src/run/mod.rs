@@ -2,6 +2,7 @@
 
 mod environment;
 mod host;
+mod memory;
 mod program;
 
 use std::ffi::OsString;
@@ -15,6 +16,7 @@ use puck_amdgpu::{Chip, Server};
 use puck_gpu::{Guest, Report};
 
 use self::host::RunHost;
+use self::memory::Memory;
 use self::program::Program;
 use crate::options::{CaptureArgs, DeviceOptions};
 use crate::output::{note, write_report};
@@ -54,6 +56,13 @@ pub struct Args {
     device: DeviceOptions,
 }
 
+#[derive(Default, serde::Serialize)]
+struct Summary {
+    #[serde(flatten)]
+    report: Report,
+    memory: Memory,
+}
+
 /// Returns the program's exit status, or an error if Puck could not go on.
 pub fn run(args: Args) -> Result<ExitCode> {
     let chip = Chip::of(args.guest)
@@ -62,7 +71,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     command.args(&args.command[1..]);
 
     // A report that cannot be written should not cost a whole run.
-    args.report.iter().try_for_each(|path| write_report(path, &Report::default()))?;
+    args.report.iter().try_for_each(|path| write_report(path, &Summary::default()))?;
 
     let (failed, failures) = crossbeam_channel::unbounded();
     let host = Arc::new(RunHost::new(&args, failed)?);
@@ -93,5 +102,6 @@ fn finish(server: &Server, args: &Args) -> Result<()> {
         gpu.stop_capture().context("cannot finish the capture")?;
         report += gpu.report();
     }
-    args.report.iter().try_for_each(|path| write_report(path, &report))
+    let summary = Summary { report, memory: Memory::of(server) };
+    args.report.iter().try_for_each(|path| write_report(path, &summary))
 }

@@ -17,6 +17,11 @@ pub struct Line {
     pub value: f64,
     pub unit: Unit,
     pub target: Option<f64>,
+    /// Another figure of the same run, with its name, which stands in for the native one.
+    pub beside: Option<(String, f64)>,
+    /// Whether the figure is wanted of a run with empty caches.
+    #[serde(default)]
+    pub cold: bool,
     result: Option<Outcome>,
 }
 

@@ -1,88 +1,54 @@
 //! A Vulkan program that prints rows, run natively and under `puck run` on the same device.
 
 mod line;
+mod run;
 
-use std::env;
-use std::ffi::OsString;
-use std::process::{Command, Stdio};
-
-use anyhow::{Context, Result, ensure};
-use clap::parser::ValueSource;
-use clap::{Args, CommandFactory};
-use tempfile::TempDir;
+use anyhow::{Context, Result};
 
 use self::line::Line;
-use super::{Bench, Interface, Row};
-use crate::options::DeviceOptions;
+use self::run::Run;
+use super::{Bench, Interface, Row, Unit};
+
+/// Puck may take this many MiB on top of twice the guest's memory.
+const SPARE_MEMORY: f64 = 256.0;
 
 pub fn measure(bench: &Bench<'_>) -> Result<()> {
-    let program = &bench.args.program;
-    let device = bench.results.borrow().device.clone();
-    let native = Run::of(
-        bench,
-        "natively",
-        Command::new(&program[0]).args(&program[1..]).env("BENCH_DEVICE", &device),
-    )?;
-    ensure!(!native.lines.is_empty(), "it printed no row");
-    if let Some(line) = native.lines.iter().find(|line| line.device != device) {
-        anyhow::bail!("natively it ran on {}, not on {device}", line.device);
+    let native = Run::native(bench)?;
+    let caches = native.lines.iter().any(|line| line.cold).then(tempfile::tempdir).transpose()?;
+    let caches = caches.as_ref().map(|folder| folder.path());
+    let cold = caches.map(|folder| Run::on_puck(bench, Some(folder))).transpose()?;
+    let warm = Run::on_puck(bench, caches)?;
+    for line in &native.lines {
+        let puck = cold.as_ref().filter(|_| line.cold).unwrap_or(&warm);
+        let what = format!("{} ({})", line.name, line.size);
+        bench.attempt(&what, || join(line, &native, puck).map(|row| bench.add(row)));
     }
-    let mut command = Command::new(env::current_exe()?);
-    command.arg("run").args(host_options()).arg("--").args(program).env_remove("BENCH_DEVICE");
-    let puck = Run::of(bench, "on Puck", &mut command)?;
-    for expected in &native.lines {
-        bench.attempt(&format!("{} ({})", expected.name, expected.size), || {
-            let found = puck.lines.iter().find(|line| line.key() == expected.key());
-            let found = found.context("there is no such row on Puck")?;
-            found.compare(puck.folder.path(), expected, native.folder.path())?;
-            let row = Row::new(&found.group, &found.name, &found.size, found.value, found.unit);
-            bench.add(row.native(expected.value).target(found.target).through(Interface::CommandLine));
-            Ok(())
-        });
-    }
+    bench.add(memory(&native.lines[0], &warm)?);
     Ok(())
 }
 
-/// The rows of one run, and the folder with their results.
-struct Run {
-    lines: Vec<Line>,
-    folder: TempDir,
+fn join(expected: &Line, native: &Run, puck: &Run) -> Result<Row> {
+    let found = puck.lines.iter().find(|line| line.key() == expected.key());
+    let found = found.context("there is no such row on Puck")?;
+    found.compare(puck.folder.path(), expected, native.folder.path())?;
+    let row = Row::new(&found.group, &found.name, &found.size, found.value, found.unit);
+    let row = match &found.beside {
+        Some((name, value)) => {
+            let natively = expected.beside.as_ref().map(|beside| expected.value / beside.1);
+            row.beside(name, *value).detail("native_ratio", natively)
+        }
+        None => row.native(expected.value),
+    };
+    Ok(row.target(found.target).through(Interface::CommandLine))
 }
 
-impl Run {
-    /// A program that fails keeps the rows that it has printed.
-    fn of(bench: &Bench<'_>, side: &str, command: &mut Command) -> Result<Self> {
-        let folder = tempfile::tempdir()?;
-        command.env("BENCH_RESULTS", folder.path()).env("BENCH_SAMPLES", bench.samples.to_string());
-        command.env("BENCH_QUICK", u8::from(bench.quick).to_string());
-        let output = command.stderr(Stdio::inherit()).output().context("cannot run it")?;
-        bench.attempt(side, || {
-            ensure!(output.status.success(), "the program failed with {}", output.status);
-            Ok(())
-        });
-        let text = String::from_utf8_lossy(&output.stdout);
-        let parse = |line| serde_json::from_str(line).with_context(|| format!("{side} it printed {line}"));
-        let lines = text.lines().filter(|line| line.starts_with('{')).map(parse).collect::<Result<_>>()?;
-        Ok(Self { lines, folder })
-    }
-}
-
-/// The host options of this command line.
-fn host_options() -> Vec<OsString> {
-    let matches = crate::Cli::command().get_matches();
-    let Some((_, matches)) = matches.subcommand() else { return Vec::new() };
-    let mut arguments = Vec::new();
-    for option in DeviceOptions::augment_args(clap::Command::new("host")).get_arguments() {
-        let (id, name) = (option.get_id().as_str(), format!("--{}", option.get_long().unwrap_or_default()));
-        if matches.value_source(id) != Some(ValueSource::CommandLine) {
-            continue;
-        }
-        if option.get_action().takes_values() {
-            let values = matches.get_raw(id).into_iter().flatten();
-            arguments.extend(values.flat_map(|value| [name.clone().into(), value.to_owned()]));
-        } else {
-            arguments.push(name.into());
-        }
-    }
-    arguments
+/// The row of the most memory that `puck run` held. Its details are that run's counters.
+fn memory(first: &Line, run: &Run) -> Result<Row> {
+    let mebibytes = |key: &str| {
+        let bytes = run.report["memory"][key].as_f64().context("puck run did not report its memory")?;
+        anyhow::Ok(bytes / f64::from(1 << 20))
+    };
+    let row = Row::new(&first.group, "peak memory", &first.size, mebibytes("resident")?, Unit::Mebibytes);
+    let row = row.beside("2x the guest's + 256", 2.0 * mebibytes("guest")? + SPARE_MEMORY);
+    Ok(row.target(1.0).through(Interface::CommandLine).detail("report", run.report.clone()))
 }
