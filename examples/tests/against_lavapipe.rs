@@ -129,6 +129,26 @@ fn a_captured_draw_is_timed_beside_the_native_one() {
     );
 }
 
+#[test]
+fn the_game_draws_what_it_does_natively() {
+    const GAME: &str = env!("CARGO_BIN_EXE_game");
+    let picture = |command: &mut Command| {
+        let folder = tempfile::tempdir().unwrap();
+        output(
+            command
+                .args(["--size", "small", "--materials", "1", "--frames", "2"])
+                .env("BENCH_RESULTS", folder.path()),
+        );
+        std::fs::read(folder.path().join("0.bin")).unwrap()
+    };
+    let expected = picture(Command::new(GAME).env("BENCH_DEVICE", "llvmpipe"));
+    assert!(
+        expected.chunks(4).collect::<std::collections::HashSet<_>>().len() > 1000,
+        "the picture is plain"
+    );
+    assert_same_pixels(&picture(puck("run").args(["--", GAME])), &expected, "game");
+}
+
 /// The pixels of a PNG as red, green and blue.
 fn picture(path: &Path) -> Vec<u8> {
     let mut reader =

@@ -1,6 +1,8 @@
 //! The `puck` command, run on scenes that the tests write.
 
 mod bench;
+#[cfg(target_os = "linux")]
+mod bench_programs;
 mod captures;
 mod faults;
 mod replay;
