@@ -20,6 +20,7 @@
 //! | Variable | Effect |
 //! | --- | --- |
 //! | `PUCK_TEST_DEVICE` | Part of the name of the device to run on, instead of `llvmpipe` |
+//! | `PUCK_TEST_LINK` | If set, links pipelines from libraries on lavapipe too |
 //! | `PUCK_TEST_NO_LAYER` | If set, runs without the validation layer |
 
 mod buffer;

@@ -18,6 +18,10 @@ pub fn config(guest: Guest) -> Config {
         device: Some(std::env::var("PUCK_TEST_DEVICE").unwrap_or_else(|_| "llvmpipe".into())),
         validation: std::env::var_os("PUCK_TEST_NO_LAYER").is_none(),
         cache: None,
+        compiling: puck_gpu::Compiling {
+            link: std::env::var_os("PUCK_TEST_LINK").map(|_| true),
+            ..Default::default()
+        },
         ..Config::new(guest)
     }
 }

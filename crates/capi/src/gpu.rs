@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use puck_gpu::{Config, Gpu, Guest};
+use puck_gpu::{Compiling, Config, Gpu, Guest};
 
 use crate::arguments::{c_string, coded, given, text};
 use crate::result::{Failure, call, release};
@@ -54,17 +54,24 @@ pub struct PuckConfig {
     pub validation: bool,
     /// Whether only the general paths are taken.
     pub no_fast_paths: bool,
+    /// Optional: what the guest program is called. Programs that share a cache each preload their own pipelines.
+    pub title: *const c_char,
+    /// The bytes that the cache's folder may take. By default 1 GiB.
+    pub cache_limit: u64,
+    /// The most threads that compile in the background. By default one for each core, up to 16.
+    pub compile_threads: u32,
 }
 
 impl PuckConfig {
-    unsafe fn convert(&self) -> Result<Config, Failure> {
+    pub(crate) unsafe fn convert(&self) -> Result<Config, Failure> {
         let defaults = Config::new(coded(&[Guest::Ps5, Guest::Navi10, Guest::Navi21], self.guest, "guest")?);
         // SAFETY: the caller's pointers are valid or null.
-        let (device, without, cache, shared) = unsafe {
+        let (device, without, cache, title, shared) = unsafe {
             (
                 text(self.device, "device")?,
                 text(self.without, "without")?,
                 text(self.cache, "cache")?,
+                text(self.title, "title")?,
                 self.shared_device.as_ref(),
             )
         };
@@ -77,6 +84,12 @@ impl PuckConfig {
             fast_paths: !self.no_fast_paths,
             loop_limit: if self.loop_limit == 0 { defaults.loop_limit } else { self.loop_limit },
             cache: cache.map(Into::into),
+            compiling: Compiling {
+                title: title.map(str::to_owned),
+                cache_limit: chosen(self.cache_limit).unwrap_or(defaults.compiling.cache_limit),
+                threads: chosen(self.compile_threads.into()).map(|threads| threads as usize),
+                ..Compiling::default()
+            },
             validation: self.validation,
             image_budget: chosen(self.image_budget),
             mirror_budget: chosen(self.mirror_budget),

@@ -8,6 +8,7 @@
 )]
 
 mod arguments;
+mod cache;
 mod device;
 mod events;
 mod frames;
@@ -20,6 +21,7 @@ mod result;
 mod state;
 mod submit;
 
+pub use cache::*;
 pub use device::*;
 pub use events::*;
 pub use frames::*;

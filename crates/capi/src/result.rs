@@ -94,7 +94,7 @@ impl From<Error> for Failure {
             Error::Map(_) | Error::TooMuchMapped(_) => PuckErrorMap,
             Error::Unmapped(_) => PuckErrorUnmapped,
             Error::Scanout(_) | Error::NoCache => PuckErrorArgument,
-            Error::Capture { .. } | Error::Save(_) => PuckErrorWrite,
+            Error::Cache { .. } | Error::Capture { .. } | Error::Save(_) => PuckErrorWrite,
             Error::State(_)
             | Error::UnknownState { .. }
             | Error::UnknownCounter(_)

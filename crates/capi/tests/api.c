@@ -178,6 +178,37 @@ static void states(void) {
     puck_destroy(other);
 }
 
+// Dispatches one thread of a shader that only ends.
+static void dispatch(PuckGpu *gpu) {
+    OK(puck_map(gpu, CODE, 0x10000));
+    OK(puck_write(gpu, CODE + 0x8000, &(uint32_t){0xbf810000}, 4));
+    complete(SUBMIT(gpu, PUCK_QUEUE_COMPUTE, 0xc0017600, 0x20c, (CODE + 0x8000) >> 8, 0xc0037600, 0x207, 1, 1, 1,
+                    0xc0031500, 1, 1, 1, 1));
+}
+
+static void caches(void) {
+    PuckConfig config = {.guest = PUCK_GUEST_NAVI21, .title = "api", .cache_limit = 1 << 20, .compile_threads = 1};
+    PuckGpu *gpu;
+    OK(puck_create(&config, &gpu));
+    OK(puck_start_capture(gpu, "warm.puck", NULL));
+    dispatch(gpu);
+    puck_destroy(gpu);
+    FAILS(puck_warm_cache(&config, "warm.puck"), PUCK_ERROR_ARGUMENT, "no cache folder");
+    config.cache = "cache";
+    FAILS(puck_warm_cache(&config, "absent.puck"), PUCK_ERROR_ARGUMENT, "absent.puck");
+    OK(puck_warm_cache(&config, "warm.puck"));
+
+    PuckCounters counters;
+    PuckPipelineCounters pipelines;
+    OK(puck_create(&config, &gpu));
+    OK(puck_finish_compiling(gpu));
+    dispatch(gpu);
+    OK(puck_counters(gpu, &counters));
+    OK(puck_pipeline_counters(gpu, &pipelines));
+    CHECK(counters.dispatches == 1 && counters.shaders_compiled == 0 && pipelines.from_cache == 1 && pipelines.ahead == 1);
+    puck_destroy(gpu);
+}
+
 // The frontend's own Vulkan, whose submissions can be made to fail.
 static PuckVulkan vulkan;
 static atomic_bool is_lost;
@@ -243,5 +274,6 @@ int main(void) {
     memory();
     events();
     states();
+    caches();
     puts(puck_version());
 }

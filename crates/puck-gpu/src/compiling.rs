@@ -18,9 +18,10 @@ impl Gpu {
 /// They serve runs with the same settings on the same device. The guest is the input's.
 pub fn warm_cache(config: Config, input: &Input) -> Result<Report, ReplayError> {
     let failed = |error| ReplayError::Step { place: input.place(Position::File), error };
-    if config.cache.is_none() {
-        return Err(failed(Error::NoCache));
-    }
+    let folder = config.cache.as_ref().ok_or(Error::NoCache).map_err(failed)?;
+    // A running GPU only warns of this, and goes on.
+    let writable = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+    writable.map_err(|cause| failed(Error::Cache { path: folder.clone(), cause: cause.into() }))?;
     let compiling = Compiling { link: Some(false), ..config.compiling };
     let gpu = Gpu::new(Config { guest: input.guest(), compiling, ..config }).map_err(failed)?;
     Replay::new(&gpu, input).finish()?;

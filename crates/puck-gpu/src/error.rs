@@ -13,9 +13,6 @@ use puck_memory::{AccessError, MapError};
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A cache was to be warmed, and the settings name none.
-    #[error("the settings name no cache folder")]
-    NoCache,
     /// The host GPU cannot be opened, or failed. After a lost device, drop the `Gpu` and make another.
     #[error(transparent)]
     Device(puck_vulkan::Error),
@@ -25,6 +22,17 @@ pub enum Error {
     /// Mapping more would pass [`MAX_MAPPED_BYTES`](crate::MAX_MAPPED_BYTES).
     #[error("mapping {0:#x} more bytes passes the limit of {limit} GiB mapped at once", limit = crate::MAX_MAPPED_BYTES >> 30)]
     TooMuchMapped(u64),
+    /// A cache was to be warmed, and the settings name none.
+    #[error("the settings name no cache folder")]
+    NoCache,
+    /// A cache was to be warmed, and cannot be written.
+    #[error("cannot write to the cache {}: {cause}", path.display())]
+    Cache {
+        /// Its folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: Arc<io::Error>,
+    },
     /// The CPU's access reaches an unmapped address. Nothing of it was done.
     #[error(transparent)]
     Unmapped(#[from] AccessError),

@@ -1,12 +1,11 @@
 //! Whether a module can run where another was meant to.
 
-use puck_features::Stage;
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, ExecutionMode, Op, StorageClass};
+use rspirv::spirv::{ExecutionMode, Op};
 
 use crate::Refusal;
-use crate::module::{Module, Variable};
-use crate::types::Type;
+use crate::module::Module;
+use crate::resources::of_module;
 
 /// Checks that `substitute` is started as `original` is, and takes nothing that `original` is not given.
 pub fn check_substitute(substitute: &[u32], original: &[u32]) -> Result<(), Refusal> {
@@ -21,8 +20,8 @@ pub fn check_substitute(substitute: &[u32], original: &[u32]) -> Result<(), Refu
     if workgroup(&substitute) != workgroup(&original) {
         return unlike("the size of its workgroups".to_owned());
     }
-    let given: Vec<_> = resources(&original).collect();
-    match resources(&substitute).find(|resource| !given.contains(resource)) {
+    let given: Vec<_> = of_module(&original).collect();
+    match of_module(&substitute).find(|resource| !given.contains(resource)) {
         Some(resource) => unlike(format!("that it takes {resource}")),
         None => Ok(()),
     }
@@ -39,35 +38,4 @@ fn workgroup(module: &Module<'_>) -> Option<Vec<Option<u32>>> {
         }
         _ => None,
     })
-}
-
-/// In words, each thing that a pipeline must be made to give the module.
-fn resources<'a>(module: &'a Module<'_>) -> impl Iterator<Item = String> + 'a {
-    module.variables.iter().filter_map(|Variable { id, class, pointee }| {
-        let number = |decoration| module.number((*id, None), decoration);
-        let place = || {
-            let [set, binding] =
-                [Decoration::DescriptorSet, Decoration::Binding].map(|it| number(it).unwrap_or(0));
-            format!("at set {set}, binding {binding}")
-        };
-        match class {
-            StorageClass::Input if module.stage == Stage::Vertex => number(Decoration::Location)
-                .map(|location| format!("a vertex attribute at location {location}")),
-            StorageClass::PushConstant => Some(format!("{} bytes of push constants", pointee.size())),
-            StorageClass::Uniform => Some(format!("a uniform block of {} bytes {}", pointee.size(), place())),
-            StorageClass::StorageBuffer => Some(format!("a storage buffer {}", place())),
-            StorageClass::UniformConstant => Some(format!("{} {}", descriptor(pointee), place())),
-            _ => None,
-        }
-    })
-}
-
-fn descriptor(of_type: &Type) -> String {
-    match of_type {
-        Type::Array(element, length) => format!("{} times {}", length.unwrap_or(0), descriptor(element)),
-        Type::Sampler => "a sampler".to_owned(),
-        Type::SampledImage => "a sampled image".to_owned(),
-        Type::StorageImage => "a storage image".to_owned(),
-        _ => "a combined image and sampler".to_owned(),
-    }
 }

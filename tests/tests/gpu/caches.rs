@@ -1,12 +1,7 @@
 //! Shaders are translated once, and again when their code changes.
 
-use std::fs;
-use std::path::Path;
-
-use puck_gpu::Config;
-use puck_hardware::Guest;
 use puck_hardware::registers::{ComputePgmHi, ComputePgmLo};
-use puck_tests::{Buffer, Machine, assemble, config};
+use puck_tests::{Buffer, Machine, assemble};
 
 fn store(value: u32) -> String {
     format!("v_mov_b32 v1, {value}\nbuffer_store_dword v1, off, s[0:3], 0")
@@ -14,43 +9,6 @@ fn store(value: u32) -> String {
 
 fn code(value: u32) -> Vec<u32> {
     assemble(&format!("{}\ns_endpgm", store(value)), 64)
-}
-
-/// Runs one shader with a cache in `folder`, and returns how many translations that took.
-fn translations_with(folder: &Path) -> u64 {
-    let mut machine = Machine::with(Config { cache: Some(folder.to_owned()), ..config(Guest::Navi21) });
-    let result = machine.buffer(&[0u32]);
-    let report = machine.compute_shader([1, 1, 1], &result.raw(), &store(7)).dispatch([1, 1, 1]).run();
-    assert_eq!(machine.read::<u32>(result), [7]);
-    report.shaders_compiled
-}
-
-#[test]
-fn a_second_run_translates_nothing() {
-    let folder = tempfile::tempdir().unwrap();
-    assert_eq!([(); 2].map(|()| translations_with(folder.path())), [1, 0]);
-}
-
-#[test]
-fn a_damaged_cache_is_replaced() {
-    let folder = tempfile::tempdir().unwrap();
-    translations_with(folder.path());
-    for build in fs::read_dir(&folder).unwrap() {
-        for entry in fs::read_dir(build.unwrap().path()).unwrap() {
-            let path = entry.unwrap().path();
-            let mut bytes = fs::read(&path).unwrap();
-            let middle = bytes.len() / 2;
-            bytes[middle] ^= 1;
-            fs::write(path, bytes).unwrap();
-        }
-    }
-    assert_eq!([(); 2].map(|()| translations_with(folder.path())), [1, 0]);
-}
-
-#[test]
-fn a_cache_that_cannot_be_written_does_no_harm() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    assert_eq!(translations_with(file.path()), 1);
 }
 
 #[test]

@@ -15,6 +15,7 @@ mod images;
 mod memory;
 mod neighbours;
 mod output_merger;
+mod pipelines;
 mod pixel_inputs;
 mod pixel_outputs;
 mod pixel_waves;

@@ -17,6 +17,7 @@ mod replay;
 #[cfg(target_os = "linux")]
 mod run;
 mod shaders;
+mod warm;
 
 use std::io;
 use std::process::ExitCode;
@@ -50,6 +51,8 @@ enum Command {
     Disasm(disasm::Args),
     /// Turn a capture into a scene, or a scene into a capture
     Convert(convert::Args),
+    /// Compile the shaders of scenes or captures into a cache
+    Warm(warm::Args),
     /// List the host GPUs
     Devices(devices::Args),
     /// Time translation, and recompiled shaders beside native ones
@@ -74,6 +77,7 @@ fn main() -> ExitCode {
         Command::Recompile(args) => recompile::run(args),
         Command::Disasm(args) => disasm::run(args),
         Command::Convert(args) => convert::run(args),
+        Command::Warm(args) => warm::run(&args),
         Command::Devices(args) => devices::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Completions(args) => completions::run(&args, Cli::command()),

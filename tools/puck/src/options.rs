@@ -1,10 +1,10 @@
 //! Options that several commands share.
 
 use std::num::NonZeroU64;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use puck_gpu::{CaptureOptions, Config, Feature, Gpu, Guest};
+use puck_gpu::{CaptureOptions, Compiling, Config, Feature, Gpu, Guest, Replacement, ReplacementError};
 
 /// Which host features and paths shaders and draws may use.
 #[derive(clap::Args)]
@@ -28,6 +28,21 @@ pub struct DeviceOptions {
     /// Keep translations and pipelines in this folder between runs
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
+    /// The size past which the cache loses what was used longest ago
+    #[arg(long, value_name = "MIB", default_value_t = Compiling::default().cache_limit >> 20)]
+    cache_limit: u64,
+    /// Whose pipelines in the cache are built at the start [default for run: the program and its arguments]
+    #[arg(long, value_name = "NAME")]
+    title: Option<String>,
+    /// The most threads that compile ahead of the draws [default: one for each core, up to 16]
+    #[arg(long, value_name = "N")]
+    compile_threads: Option<usize>,
+    /// Whether pipelines are linked from libraries first [default: true, except on lavapipe]
+    #[arg(long, value_name = "BOOL")]
+    link_pipelines: Option<bool>,
+    /// Run SPIR-V or guest machine code in place of a shader, named as by `puck recompile`; repeatable
+    #[arg(long, value_name = "[NAME=]FILE", value_parser = replacement)]
+    replace_shader: Vec<Replacement>,
     /// Run under the Khronos validation layer, and count its messages as failures
     #[arg(long)]
     validate: bool,
@@ -42,6 +57,13 @@ pub struct DeviceOptions {
     paths: PathOptions,
 }
 
+fn replacement(text: &str) -> Result<Replacement, ReplacementError> {
+    match text.split_once('=') {
+        Some((name, file)) if !Path::new(text).exists() => Replacement::open(Some(name), file.as_ref()),
+        _ => Replacement::open(None, text.as_ref()),
+    }
+}
+
 impl DeviceOptions {
     /// The library's settings for these options.
     pub fn config(&self, guest: Guest) -> Config {
@@ -51,6 +73,14 @@ impl DeviceOptions {
             fast_paths: !self.paths.no_fast_paths,
             loop_limit: self.loop_limit,
             cache: self.cache.clone(),
+            compiling: Compiling {
+                title: self.title.clone(),
+                cache_limit: self.cache_limit.saturating_mul(1 << 20),
+                threads: self.compile_threads,
+                link: self.link_pipelines,
+                replacements: self.replace_shader.clone(),
+                ..Compiling::default()
+            },
             validation: self.validate,
             debug_names: self.debug_names,
             ..Config::new(guest)

@@ -4,6 +4,7 @@ mod device;
 mod frames;
 mod frontend;
 mod hooks;
+mod linking;
 mod state;
 mod threads;
 

@@ -28,8 +28,10 @@ pub struct RunHost {
 
 impl RunHost {
     pub fn new(args: &Args, failed: Sender<Error>) -> Result<Self> {
+        let mut config = Config { stall_limit: Some(STALL_LIMIT), ..args.device.config(args.guest) };
+        config.compiling.title.get_or_insert_with(|| format!("{:?}", args.command));
         Ok(Self {
-            config: Config { stall_limit: Some(STALL_LIMIT), ..args.device.config(args.guest) },
+            config,
             capture: args.capture.clone(),
             frames: args.out.as_deref().map(FrameFolder::create).transpose()?.map(Mutex::new),
             printed: args.each_problem.then(Mutex::default),

@@ -3,8 +3,10 @@
 mod bench;
 #[cfg(target_os = "linux")]
 mod bench_programs;
+mod caches;
 mod captures;
 mod faults;
+mod replacing;
 mod replay;
 #[cfg(target_os = "linux")]
 mod run;
@@ -34,6 +36,11 @@ const TRIPLE: &str = "
     v_mul_u32_u24 v0, 3, v0
     buffer_store_dword v0, v1, s[0:3], 0 offen
     s_endpgm";
+
+/// The code of [`TRIPLE`] with another factor.
+fn multiplying(factor: u32) -> Vec<u32> {
+    puck_assembler::assemble(&TRIPLE.replace(", 3,", &format!(", {factor},")), true)
+}
 
 /// A working folder with the scene `scene` in it, which starts with `COMMANDS` to `DATA` mapped.
 struct Scene {
@@ -111,8 +118,12 @@ impl Scene {
     }
 
     fn triple(&mut self) -> &mut Self {
-        self.compute(&puck_assembler::assemble(TRIPLE, true))
-            .expect(DATA, &(0..64).map(|id| 3 * id).collect::<Vec<_>>())
+        self.multiply(3)
+    }
+
+    /// Stores and expects a multiple of each thread's id.
+    fn multiply(&mut self, factor: u32) -> &mut Self {
+        self.compute(&multiplying(factor)).expect(DATA, &(0..64).map(|id| factor * id).collect::<Vec<_>>())
     }
 
     fn command(&self, arguments: &str) -> Command {
@@ -151,7 +162,9 @@ impl Run {
 
 #[test]
 fn every_command_has_help_with_an_example() {
-    for command in ["replay", "run", "recompile", "disasm", "convert", "devices", "bench", "completions"] {
+    for command in
+        ["replay", "run", "recompile", "disasm", "convert", "warm", "devices", "bench", "completions"]
+    {
         assert!(
             Scene::new().puck(&format!("{command} --help")).gives(0, &[]).out.contains("\n  puck "),
             "{command}"
