@@ -80,6 +80,9 @@ pub struct Processor {
 }
 
 impl Processor {
+    /// Some hundred draws, which take a fraction of a millisecond.
+    pub const PACKETS_BETWEEN: u32 = 1024;
+
     /// An idle queue in its reset state.
     pub fn new(guest: Guest, queue: Queue) -> Self {
         let state = State::new(guest, queue);
@@ -158,10 +161,19 @@ impl Processor {
 
     /// Runs packets until none is left or one has to wait. Faults become events; only the back end can fail.
     pub fn run<B: Backend>(&mut self, backend: &mut B) -> Result<Progress, B::Error> {
+        self.run_with(backend, |_| Ok(()))
+    }
+
+    /// The same, with a call of `between` after every [`PACKETS_BETWEEN`](Self::PACKETS_BETWEEN) packets.
+    pub fn run_with<B: Backend>(
+        &mut self,
+        backend: &mut B,
+        mut between: impl FnMut(&mut B) -> Result<(), B::Error>,
+    ) -> Result<Progress, B::Error> {
         // The back end may have served another queue since, and the CPU may have written commands.
         self.state.registers.mark_dirty(Dirty::all());
         self.window.discard();
-        let mut advanced = false;
+        let (mut advanced, mut left) = (false, Self::PACKETS_BETWEEN);
         while let Some(rest) = self.next_commands() {
             match self.step(backend, rest) {
                 Ok(None) => {}
@@ -176,6 +188,11 @@ impl Processor {
                 Err(Stop::Backend(error)) => return Err(error),
             }
             advanced = true;
+            left -= 1;
+            if left == 0 {
+                left = Self::PACKETS_BETWEEN;
+                between(backend)?;
+            }
         }
         Ok(Progress::Idle)
     }

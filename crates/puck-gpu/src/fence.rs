@@ -41,6 +41,12 @@ pub(crate) fn fence() -> (Signal, Fence) {
 }
 
 impl Signal {
+    /// Lets those go on who wait or poll. The callbacks are left for [`complete`](Self::complete).
+    pub fn succeed(&self) {
+        self.0.state.lock().outcome.get_or_insert(Ok(()));
+        self.0.completed.notify_all();
+    }
+
     pub fn complete(&self, outcome: Result<(), Error>) {
         let mut state = self.0.state.lock();
         let outcome = state.outcome.get_or_insert(outcome).clone();

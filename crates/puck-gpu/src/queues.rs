@@ -122,12 +122,16 @@ impl<T> Queues<T> {
         })
     }
 
-    /// Runs the first submission of each queue until it ends or has to wait.
-    pub fn run<B: Backend>(&mut self, backend: &mut B) -> Result<Round, B::Error> {
+    /// Runs the first submission of each queue until it ends or has to wait, with calls of `between` in long ones.
+    pub fn run<B: Backend>(
+        &mut self,
+        backend: &mut B,
+        mut between: impl FnMut(&mut B) -> Result<(), B::Error>,
+    ) -> Result<Round, B::Error> {
         let mut round = Round { advanced: false, events: Vec::new(), hooked: Vec::new() };
         for (&queue, lane) in self.lanes.iter_mut().filter(|(_, lane)| lane.hooked.is_none()) {
             lane.processor.hooked = self.hooked;
-            round.advanced |= lane.run(backend)?;
+            round.advanced |= lane.run(backend, &mut between)?;
             round.hooked.extend(lane.hooked.map(|packet| (queue, packet)));
             if lane.stall.is_none() && lane.hooked.is_none() {
                 self.finished.extend(lane.running.take());
@@ -187,7 +191,11 @@ impl<T> Queues<T> {
 
 impl<T> Lane<T> {
     /// Returns whether the queue got any further.
-    fn run<B: Backend>(&mut self, backend: &mut B) -> Result<bool, B::Error> {
+    fn run<B: Backend>(
+        &mut self,
+        backend: &mut B,
+        between: impl FnMut(&mut B) -> Result<(), B::Error>,
+    ) -> Result<bool, B::Error> {
         if self.running.is_none() {
             let Some((job, token)) = self.waiting.pop_front() else { return Ok(false) };
             match job {
@@ -196,7 +204,7 @@ impl<T> Lane<T> {
             }
             self.running = Some(token);
         }
-        match self.processor.run(backend)? {
+        match self.processor.run_with(backend, between)? {
             Progress::Hooked(packet) => {
                 (self.stall, self.hooked) = (None, Some(packet));
                 Ok(true)

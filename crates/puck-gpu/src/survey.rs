@@ -79,7 +79,7 @@ impl<F: FnMut(Work, &Registers, &AddressSpace)> Survey<F> {
 
     fn settle(&mut self) -> Result<(), Error> {
         loop {
-            let round = self.queues.run(&mut self.backend)?;
+            let round = self.queues.run(&mut self.backend, |_| Ok(()))?;
             for (_, event) in round.events {
                 if let Event::Fault(fault) = event {
                     self.report.add_fault(&fault);

@@ -176,12 +176,28 @@ impl Engine {
         }
         let log = self.capture.as_mut().and_then(Capture::recorder).map(|recorder| &mut recorder.log as _);
         self.vulkan.foresee(self.report.submissions, self.queues.upcoming());
+        // A frame's fence and flip must not wait until all of the next frame has been recorded.
+        let Self { in_flight, due, due_events, subscribers, .. } = self;
+        let is_capturing = log.is_some();
+        let mut between = |vulkan: &mut Vulkan| {
+            // A capture copies results to the frontend's memory only after the round.
+            if is_capturing {
+                return Ok(());
+            }
+            let known = due.len();
+            retire(vulkan, in_flight, (due, due_events), Duration::ZERO)?;
+            send(due_events, subscribers);
+            due[known..].iter().for_each(|(signal, _)| signal.succeed());
+            Ok(())
+        };
         let round = match log.or(self.observer.as_deref_mut()) {
             Some(observer) => {
-                let round = self.queues.run(&mut Observed { backend: &mut self.vulkan, observer })?;
+                let round = self
+                    .queues
+                    .run(&mut Observed { backend: &mut self.vulkan, observer }, |it| between(it.backend))?;
                 observer.pause(&mut self.vulkan).map(|()| round)
             }
-            None => self.queues.run(&mut self.vulkan),
+            None => self.queues.run(&mut self.vulkan, between),
         }?;
         round.hooked.into_iter().try_for_each(|(queue, packet)| self.prepare_call(queue, packet))?;
         let events: Vec<_> =
@@ -210,23 +226,13 @@ impl Engine {
         }
     }
 
-    fn retire(&mut self, mut patience: Duration) -> Result<(), Error> {
-        while let Some(batch) = self.in_flight.front_mut() {
-            if !self.vulkan.wait(batch.ticket, std::mem::take(&mut patience))? {
-                break;
-            }
-            self.due.extend(batch.signals.drain(..).map(|signal| (signal, Ok(()))));
-            self.due_events.append(&mut batch.events);
-            self.in_flight.pop_front();
-        }
-        Ok(())
+    fn retire(&mut self, patience: Duration) -> Result<(), Error> {
+        Ok(retire(&mut self.vulkan, &mut self.in_flight, (&mut self.due, &mut self.due_events), patience)?)
     }
 
     /// Sends the events that are due, and returns the fences and the calls of hooks that are.
     pub fn take_due(&mut self) -> (Vec<Completion>, Vec<Call>) {
-        for event in self.due_events.drain(..) {
-            self.subscribers.retain(|subscriber| subscriber.send(event).is_ok());
-        }
+        send(&mut self.due_events, &mut self.subscribers);
         (std::mem::take(&mut self.due), std::mem::take(&mut self.hooks.due))
     }
 
@@ -285,5 +291,29 @@ impl Engine {
             ..Report::default()
         };
         report
+    }
+}
+
+/// Makes the fences and events of the batches that have run due.
+fn retire(
+    vulkan: &mut Vulkan,
+    in_flight: &mut VecDeque<Batch>,
+    (fences, events): (&mut Vec<Completion>, &mut Vec<Event>),
+    mut patience: Duration,
+) -> puck_vulkan::Result<()> {
+    while let Some(batch) = in_flight.front_mut() {
+        if !vulkan.wait(batch.ticket, std::mem::take(&mut patience))? {
+            break;
+        }
+        fences.extend(batch.signals.drain(..).map(|signal| (signal, Ok(()))));
+        events.append(&mut batch.events);
+        in_flight.pop_front();
+    }
+    Ok(())
+}
+
+fn send(events: &mut Vec<Event>, subscribers: &mut Vec<Sender<Event>>) {
+    for event in events.drain(..) {
+        subscribers.retain(|subscriber| subscriber.send(event).is_ok());
     }
 }
