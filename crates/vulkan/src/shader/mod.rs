@@ -127,7 +127,7 @@ impl Shaders {
             Some(index) => variants[..=index].rotate_right(1),
             None => {
                 reader.check()?;
-                let module = self.library.module(shader, registers, &mut reader, &mut self.layouts)?;
+                let module = self.library.module(shader, registers, &mut reader)?;
                 if !fits(&module, &mut reader) {
                     return Err(Error::unsupported(
                         "the CPU changed a descriptor while its shader was translated",
