@@ -74,6 +74,55 @@ typedef struct PuckGpu PuckGpu;
 // Calls a callback with events.
 typedef struct PuckListener PuckListener;
 
+// The GPU to stand in for.
+typedef uint32_t PuckGuest;
+
+// How a GPU is set up. Zero is the default of every field.
+typedef struct PuckConfig {
+    // The GPU to stand in for.
+    PuckGuest guest;
+    // A shader whose loops take this many turns is ended, and reported as hung.
+    uint32_t loop_limit;
+    // Optional: part of the name of the host GPU, in any case.
+    const char *device;
+    // Optional: the frontend's device, to run on instead of one of Puck's own.
+    const struct PuckDevice *shared_device;
+    // Optional: host features to leave disabled, by their Vulkan names with commas between.
+    const char *without;
+    // Optional: the folder in which translations and pipelines persist between runs.
+    const char *cache;
+    // The bytes of device memory that cached images may take.
+    uint64_t image_budget;
+    // The bytes of device memory that copies of guest memory may take.
+    uint64_t mirror_budget;
+    // The bytes of device memory that Puck may take in all.
+    uint64_t memory_limit;
+    // How many nanoseconds a queue may wait on memory before its submission is dropped. Zero is for ever.
+    uint64_t stall_limit;
+    // Whether the Khronos validation layer runs. On a shared device, whether the frontend's layers are listened to.
+    bool validation;
+    // Whether only the general paths are taken.
+    bool no_fast_paths;
+    // Optional: what the guest program is called. Programs that share a cache each preload their own pipelines.
+    const char *title;
+    // The bytes that the cache's folder may take. By default 1 GiB.
+    uint64_t cache_limit;
+    // The most threads that compile in the background. By default one for each core, up to 16.
+    uint32_t compile_threads;
+} PuckConfig;
+
+// How the pipelines that draws and dispatches used came about. All but the first vary from run to run.
+typedef struct PuckPipelineCounters {
+    // An earlier run had compiled them with this driver, and left them in the cache.
+    uint64_t from_cache;
+    // Another thread had begun to build them before their first use.
+    uint64_t ahead;
+    // They were linked from libraries.
+    uint64_t linked;
+    // They were linked, and an optimised one has taken their place.
+    uint64_t optimised;
+} PuckPipelineCounters;
+
 // The frontend's Vulkan objects.
 typedef struct PuckVulkan {
     // The PFN_vkGetInstanceProcAddr that Puck gets every Vulkan function from, cast to a PFN_vkVoidFunction.
@@ -154,37 +203,6 @@ typedef struct PuckFrameImage {
     // The height in pixels.
     uint32_t height;
 } PuckFrameImage;
-
-// The GPU to stand in for.
-typedef uint32_t PuckGuest;
-
-// How a GPU is set up. Zero is the default of every field.
-typedef struct PuckConfig {
-    // The GPU to stand in for.
-    PuckGuest guest;
-    // A shader whose loops take this many turns is ended, and reported as hung.
-    uint32_t loop_limit;
-    // Optional: part of the name of the host GPU, in any case.
-    const char *device;
-    // Optional: the frontend's device, to run on instead of one of Puck's own.
-    const struct PuckDevice *shared_device;
-    // Optional: host features to leave disabled, by their Vulkan names with commas between.
-    const char *without;
-    // Optional: the folder in which translations and pipelines persist between runs.
-    const char *cache;
-    // The bytes of device memory that cached images may take.
-    uint64_t image_budget;
-    // The bytes of device memory that copies of guest memory may take.
-    uint64_t mirror_budget;
-    // The bytes of device memory that Puck may take in all.
-    uint64_t memory_limit;
-    // How many nanoseconds a queue may wait on memory before its submission is dropped. Zero is for ever.
-    uint64_t stall_limit;
-    // Whether the Khronos validation layer runs. On a shared device, whether the frontend's layers are listened to.
-    bool validation;
-    // Whether only the general paths are taken.
-    bool no_fast_paths;
-} PuckConfig;
 
 // A type-3 packet that a hook takes.
 typedef struct PuckPacket {
@@ -332,6 +350,16 @@ typedef struct PuckCommandBuffer {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Runs a capture or a scene on a GPU of its own, so that the cache of `config` has its translations and pipelines.
+PuckResult puck_warm_cache(const struct PuckConfig *config,
+                           const char *path);
+
+// Waits until nothing is left to compile in the background, and the cache is written.
+PuckResult puck_finish_compiling(const struct PuckGpu *gpu);
+
+// The counters of pipelines so far.
+PuckResult puck_pipeline_counters(const struct PuckGpu *gpu, struct PuckPipelineCounters *counters);
 
 // Shows `create` what Puck would enable, for it to call vkCreateDevice and puck_device_share with. The request
 // lasts until it returns. Of `vulkan`, the device and its queue are not read.
