@@ -14,14 +14,15 @@ layout(push_constant) uniform Advance {
     uint64_t place;
     // How many primitives reached the stream, and then how many were written.
     uint64_t counters;
-    // The batch's primitives are the dword there, unless `primitives` is not zero.
+    // The primitives of each instance, and the instances. If they are zero, the two dwords at `counted` say.
     uint64_t counted;
-    uint64_t primitives;
+    uvec2 size;
     uint stream;
 } batch;
 
 void main() {
-    uint64_t needed = batch.primitives != 0 ? batch.primitives : Bytes4(batch.counted).value;
+    uvec2 size = batch.size.x != 0 ? batch.size : Bytes8(batch.counted).value;
+    uint64_t needed = uint64_t(size.x) * size.y;
     uvec4 offsets = uvec4(0);
     uint room = batch.strides == uvec4(0) ? 0 : ~0u;
     for (uint at = 0; at < 4; at++) {
@@ -34,7 +35,7 @@ void main() {
         if (batch.strides[at] != 0) Bytes4(batch.offsets[at]).value = offsets[at] + written * batch.strides[at];
     }
     Bytes16(batch.place).value = offsets;
-    Bytes16(batch.place + 16).value = uvec4(written, batch.stream, 0, 0);
+    Bytes16(batch.place + 16).value = uvec4(written, batch.stream, size.x, written / max(size.x, 1));
     add_to_counter(batch.counters, needed);
     add_to_counter(batch.counters + 8, written);
 }

@@ -4,7 +4,7 @@
 
 // `Strips` in geometry/emitter.rs fills these in.
 #define MAKER_CONSTANTS \
-    uint most; uint thread_dwords; uint each; uint is_strip; uint provoking_last; \
+    uint most; uint thread_dwords; uint is_strip; uint provoking_last; \
     uint ring_start; uint ring_wave; uint ring_thread;
 #include "make_primitives.glsl"
 
@@ -29,14 +29,17 @@ uint count_primitives(uint maker, uint element) {
 }
 
 // The copy shader's vertex id is the dword of the ring at which the vertex starts.
-void write_primitive(uint maker, uint element, uint index, uint place) {
+void name_vertices(uint maker, uint element, uint index, out uvec2 names[3]) {
     uvec3 found = read_log(maker, element, index);
     uint within = element % INTERLEAVE;
     uint first = work.ring_start + maker * work.ring_wave + (element - within) * work.ring_thread + within;
     uvec3 order = uvec3(0, 1, 2);
     if (work.each == 3 && found.z % 2 == 0) order = work.provoking_last != 0 ? order.yxz : order.xzy;
-    for (uint corner = 0; corner < work.each; corner++) {
-        Words(work.vertices).at[place * work.each + corner] =
-            first + (found.y - work.each + order[corner]) * INTERLEAVE;
+    for (uint corner = 0; corner < 3; corner++) {
+        names[corner] = uvec2(first + (found.y - work.each + order[corner]) * INTERLEAVE, 0);
     }
+}
+
+void write_vertex(uint place, uvec2 name) {
+    Words(work.vertices).at[place] = name.x;
 }

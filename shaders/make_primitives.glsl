@@ -1,10 +1,12 @@
-// Counts the primitives of each element, or lists those of one pass.
+// Counts the primitives of each element, or lists those of one pass, or deals them so that they share vertices.
 //
-// The shader that includes this defines MAKER_CONSTANTS first, and the two functions below afterwards.
+// The shader that includes this defines MAKER_CONSTANTS first, and afterwards `write_vertex` and the two functions
+// that are declared below.
 #include "passes.glsl"
+#include "deal.glsl"
 
-layout(local_size_x = 64) in;
-layout(constant_id = 0) const bool LISTS = false;
+const uint COUNT = 0, LIST = 1, DEAL = 2;
+layout(constant_id = 0) const uint STEP = COUNT;
 
 // `Making` in geometry/passes.rs fills these in.
 layout(push_constant) uniform Making {
@@ -15,62 +17,91 @@ layout(push_constant) uniform Making {
     Words starts;
     Pass pass;
     uint64_t vertices;
+    Words corners;
     // Null unless the next stage has workgroups.
     uint64_t groups;
     uint maker_count;
     uint elements;
     uint per_group;
+    // The vertices of a primitive, and the most of a workgroup that shares them.
+    uint each;
+    uint most_vertices;
     // The bytes of the off-chip ring that each maker has.
     uint offchip;
     MAKER_CONSTANTS
 } work;
 
 uint count_primitives(uint maker, uint element);
-// Writes the vertices of an element's primitive `index`, as those of primitive `place` of the pass.
-void write_primitive(uint maker, uint element, uint index, uint place);
-
-shared uint counts[256];
+// Names the vertices of an element's primitive `index`. Two with one name are the same.
+void name_vertices(uint maker, uint element, uint index, out uvec2 names[3]);
 
 void count() {
-    uint maker = gl_WorkGroupID.x;
-    for (uint element = gl_LocalInvocationIndex; element < work.elements; element += gl_WorkGroupSize.x) {
-        counts[element] = count_primitives(maker, element);
+    uint maker = gl_WorkGroupID.x, total = 0;
+    for (uint first = 0; first < work.elements; first += THREADS) {
+        uint element = first + gl_LocalInvocationIndex;
+        uvec2 more, made = uvec2(element < work.elements ? count_primitives(maker, element) : 0, 0);
+        uint start = total + sum_before(made, more).x;
+        if (element < work.elements) work.starts.at[maker * work.elements + element] = start;
+        total += more.x;
     }
-    barrier();
-    if (gl_LocalInvocationIndex == 0) {
-        uint total = 0;
-        for (uint element = 0; element < work.elements; element++) {
-            work.starts.at[maker * work.elements + element] = total;
-            total += counts[element];
-        }
-        work.makers.at[maker].primitives = total;
-    }
+    if (gl_LocalInvocationIndex == 0) work.makers.at[maker].primitives = total;
 }
 
+// One group of a pass: its maker, the first of that one's primitives that it has, and those primitives.
+struct Group {
+    uint maker;
+    uint first;
+    Run run;
+};
+
 // Makers and elements without primitives start where the next does, so both searches take the last that fits.
-void list() {
-    uint place = gl_GlobalInvocationID.x, group = place / work.per_group, within = place % work.per_group;
-    if (group >= work.pass.groups) return;
-    uint whole = work.pass.first_group + group, maker = 0, element = 0;
+Group find_group(uint group) {
+    uint whole = work.pass.first_group + group, maker = 0;
     for (uint step = 1u << findMSB(work.maker_count); step != 0; step >>= 1) {
         uint next = min(maker + step, work.maker_count - 1);
         if (work.makers.at[next].first_group <= whole) maker = next;
     }
-    uint primitives = work.makers.at[maker].primitives;
-    uint index = (whole - work.makers.at[maker].first_group) * work.per_group + within;
-    if (index >= primitives) return;
-    if (within == 0 && work.groups != 0) {
-        uint earlier = work.makers.at[maker].first_primitive + index - work.pass.first_primitive;
-        uint taken = min(primitives - index, work.per_group);
-        Bytes16(work.groups + 16 * group).value = uvec4(earlier, taken, maker * work.offchip, 0);
-    }
+    uint first = (whole - work.makers.at[maker].first_group) * work.per_group;
+    uint earlier = work.makers.at[maker].first_primitive + first - work.pass.first_primitive;
+    uint count = min(work.makers.at[maker].primitives - first, work.per_group);
+    return Group(maker, first, Run(earlier, count, work.each, work.most_vertices, maker * work.offchip));
+}
+
+void find_primitive(Group group, uint within, out uvec2 names[3]) {
+    uint index = group.first + within, base = group.maker * work.elements, element = 0;
     for (uint step = 1u << findMSB(work.elements); step != 0; step >>= 1) {
         uint next = min(element + step, work.elements - 1);
-        if (work.starts.at[maker * work.elements + next] <= index) element = next;
+        if (work.starts.at[base + next] <= index) element = next;
     }
-    write_primitive(maker, element, index - work.starts.at[maker * work.elements + element], place);
+    name_vertices(group.maker, element, index - work.starts.at[base + element], names);
+}
+
+void list() {
+    uint place = gl_GlobalInvocationID.x, index = place / work.per_group, within = place % work.per_group;
+    if (index >= work.pass.groups) return;
+    Group group = find_group(index);
+    if (within >= group.run.count) return;
+    if (within == 0 && work.groups != 0) {
+        Bytes16(work.groups + 16 * index).value = uvec4(group.run.earlier, group.run.count, 0, group.run.tag);
+    }
+    uvec2 names[3];
+    find_primitive(group, within, names);
+    for (uint corner = 0; corner < work.each; corner++) write_vertex(place * work.each + corner, names[corner]);
+}
+
+void deal_group() {
+    uint own = gl_LocalInvocationIndex;
+    Group group = find_group(gl_WorkGroupID.x);
+    if (own < group.run.count) {
+        uvec2 names[3];
+        find_primitive(group, own, names);
+        for (uint corner = 0; corner < work.each; corner++) name_at[own * work.each + corner] = names[corner];
+    }
+    deal(group.run, work.corners, Words(uint64_t(work.pass) + DISPATCH_OFFSET), work.groups);
 }
 
 void main() {
-    if (LISTS) list(); else count();
+    if (STEP == COUNT) count();
+    if (STEP == LIST) list();
+    if (STEP == DEAL) deal_group();
 }

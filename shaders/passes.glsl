@@ -1,8 +1,9 @@
 // What the steps between a stage that makes primitives and the stage that takes them have in common.
 //
 // The first stage's workgroups are `makers`, and their patches or threads are `elements`. The primitives of
-// each maker are dealt to whole workgroups of the second stage, and those are cut into passes.
+// each maker are cut into `groups` of as many as the second stage takes at once, and those into passes.
 #include "words.glsl"
+#include "workgroup.glsl"
 
 struct Maker {
     uint primitives;
@@ -16,12 +17,12 @@ layout(buffer_reference, buffer_reference_align = 16) buffer Pass {
     uvec3 listing;
     uint all_groups;
     uvec3 dispatch;
-    uint primitives;
+    uint first_primitive;
     uvec4 draw;
     uint first_instance;
-    uint first_primitive;
-    uint groups;
     uint first_group;
+    uint primitives;
+    uint instances;
+    uint groups;
 };
-const uint PASS_BYTES = 64;
-const uint LISTED_AT_ONCE = 64;
+const uint PASS_BYTES = 80, DISPATCH_OFFSET = 16;

@@ -1,9 +1,7 @@
 #version 460
-// Finds where each maker's primitives go, and writes the indirect commands of each pass.
+// Finds where each maker's primitives go, and writes the indirect commands of each pass. It is one workgroup.
 #extension GL_GOOGLE_include_directive : require
 #include "passes.glsl"
-
-layout(local_size_x = 64) in;
 
 // `Plan` in geometry/passes.rs fills these in.
 layout(push_constant) uniform Plan {
@@ -18,38 +16,61 @@ layout(push_constant) uniform Plan {
     uint per_group;
     uint per_pass;
     uint parts;
-    // The host vertices that are drawn for each workgroup.
+    // The host vertices that are drawn for each group or, if vertices are shared, for each primitive.
     uint drawn;
+    bool shares;
 } plan;
 
+// The groups and the primitives before each maker, and after the last.
+const uint MOST_MAKERS = 1024;
+shared uvec2 before[MOST_MAKERS + 1];
+
+uint primitives_before(uint group) {
+    uint maker = 0;
+    for (uint step = 1u << findMSB(plan.maker_count); step != 0; step >>= 1) {
+        uint next = min(maker + step, plan.maker_count - 1);
+        if (before[next].x <= group) maker = next;
+    }
+    return min(before[maker].y + (group - before[maker].x) * plan.per_group, before[maker + 1].y);
+}
+
+void write_pass(uint index, uint all_groups) {
+    uvec2 window = min((plan.first_pass + index + uvec2(0, 1)) * plan.per_pass, all_groups);
+    uint groups = window.y - window.x, first = primitives_before(window.x);
+    uint primitives = primitives_before(window.y) - first;
+    Pass pass = Pass(plan.passes + index * PASS_BYTES);
+    pass.listing = uvec3(plan.shares ? groups : (groups * plan.per_group + THREADS - 1) / THREADS, 1, 1);
+    pass.all_groups = all_groups;
+    // Dealing counts the workgroups that share vertices.
+    pass.dispatch = uvec3(plan.shares ? 0 : groups * plan.parts, 1, 1);
+    pass.first_primitive = first;
+    pass.draw = uvec4((plan.shares ? primitives : groups) * plan.drawn, 1, 0, 0);
+    pass.first_instance = 0;
+    pass.first_group = window.x;
+    pass.primitives = primitives;
+    pass.instances = 1;
+    pass.groups = groups;
+}
+
 void main() {
-    uint own = gl_GlobalInvocationID.x, groups = 0, primitives = 0;
-    uvec2 window = (plan.first_pass + own + uvec2(0, 1)) * plan.per_pass, before = uvec2(0);
-    for (uint maker = 0; maker < plan.maker_count; maker++) {
-        if (maker == own) {
-            plan.makers.at[own].first_group = groups;
-            plan.makers.at[own].first_primitive = primitives;
+    uint own = gl_LocalInvocationIndex;
+    uvec2 total = uvec2(0), more;
+    for (uint first = 0; first < plan.maker_count; first += THREADS) {
+        uint maker = first + own;
+        uint made = plan.makers.at[min(maker, plan.maker_count - 1)].primitives * uint(maker < plan.maker_count);
+        uvec2 start = total + sum_before(uvec2((made + plan.per_group - 1) / plan.per_group, made), more);
+        total += more;
+        if (maker < plan.maker_count) {
+            before[maker] = start;
+            plan.makers.at[maker].first_group = start.x;
+            plan.makers.at[maker].first_primitive = start.y;
         }
-        uint made = plan.makers.at[maker].primitives, taken = (made + plan.per_group - 1) / plan.per_group;
-        before += min((clamp(window, groups, groups + taken) - groups) * plan.per_group, made);
-        groups += taken;
-        primitives += made;
     }
-    if (own < plan.pass_count) {
-        Pass pass = Pass(plan.passes + own * PASS_BYTES);
-        uint taken = clamp(groups, window.x, window.y) - window.x;
-        pass.listing = uvec3((taken * plan.per_group + LISTED_AT_ONCE - 1) / LISTED_AT_ONCE, 1, 1);
-        pass.all_groups = groups;
-        pass.dispatch = uvec3(taken * plan.parts, 1, 1);
-        pass.primitives = before.y - before.x;
-        pass.draw = uvec4(taken * plan.drawn, 1, 0, 0);
-        pass.first_instance = 0;
-        pass.first_primitive = before.x;
-        pass.groups = taken;
-        pass.first_group = window.x;
-    }
+    if (own == 0) before[plan.maker_count] = total;
+    barrier();
+    for (uint index = own; index < plan.pass_count; index += THREADS) write_pass(index, total.x);
     if (own == 0 && plan.first_pass == 0) {
-        add_to_counter(plan.counters[0], uint64_t(primitives) * plan.amounts[0]);
-        add_to_counter(plan.counters[1], uint64_t(primitives) * plan.amounts[1]);
+        add_to_counter(plan.counters[0], uint64_t(total.y) * plan.amounts[0]);
+        add_to_counter(plan.counters[1], uint64_t(total.y) * plan.amounts[1]);
     }
 }

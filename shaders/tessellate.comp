@@ -7,7 +7,7 @@
 
 // `Tessellator` and `Patches` in geometry/hull.rs fill these in. The first three are fields of VGT_TF_PARAM.
 #define MAKER_CONSTANTS \
-    uint domain; uint spacing; uint topology; float highest; \
+    uint64_t ring; uint domain; uint spacing; uint topology; float highest; \
     uint first_patch; uint instance_patches; uint instance_makers;
 #include "make_primitives.glsl"
 
@@ -51,10 +51,14 @@ uint patch_place(uint maker, uint element) {
     return maker % work.instance_makers * work.elements + element;
 }
 
+uint patch_factors() {
+    return 2 * work.domain + 2;
+}
+
 // Returns whether the patch has any primitives.
 bool load_patch(uint maker, uint element) {
     sides = work.domain + 2;
-    uint factors = 2 * work.domain + 2, first = (maker * work.elements + element) * factors;
+    uint factors = patch_factors(), first = (maker * work.elements + element) * factors;
     Words ring = Words(work.source);
     uvec4 outer = first + min(uvec4(0, 1, 2, 3), sides - 1);
     uvec2 inner = first + (work.domain == LINES ? uvec2(0, 1) : uvec2(sides, factors - 1));
@@ -119,7 +123,10 @@ uvec2 grid() {
     return work.topology == POINTS ? cells + uvec2(1, work.domain == QUAD) : cells;
 }
 
+// This also copies the patch's factors, since the ring's own place may not last through the passes.
 uint count_primitives(uint maker, uint element) {
+    uint first = (maker * work.elements + element) * patch_factors();
+    for (uint at = first; at < first + patch_factors(); at++) Words(work.source).at[at] = Words(work.ring).at[at];
     if (!load_patch(maker, element)) return 0;
     uint core = grid().x * grid().y * (work.domain == QUAD && work.topology != POINTS ? 2 : 1);
     if (work.domain == TRIANGLE) core = work.topology == POINTS ? 1 + along_u.x % 2 * 2 : along_u.x % 2;
@@ -152,14 +159,21 @@ uvec2 corner_point(uvec3 found, uint corner) {
     return ring_point(ring, side, at);
 }
 
-void write_primitive(uint maker, uint element, uint index, uint place) {
+// A name is u and v, with the element and the maker above them.
+const uint COORDINATE_BITS = 17;
+
+void name_vertices(uint maker, uint element, uint index, out uvec2 names[3]) {
     load_patch(maker, element);
     uvec3 found = find_side(index);
-    uvec2 identity = uvec2(maker * work.offchip | element, work.first_patch + patch_place(maker, element));
-    uint each = min(work.topology + 1, 3);
-    for (uint corner = 0; corner < each; corner++) {
+    for (uint corner = 0; corner < work.each; corner++) {
         uvec2 point = corner_point(found, work.topology == NEGATIVE_TRIANGLES ? (3 - corner) % 3 : corner);
-        Bytes16(work.vertices + 16 * (place * each + corner)).value =
-            uvec4(floatBitsToUint(vec2(point) * (1.0 / ONE)), identity);
+        names[corner] = point | uvec2(element, maker) << COORDINATE_BITS;
     }
+}
+
+void write_vertex(uint place, uvec2 name) {
+    uint element = name.x >> COORDINATE_BITS, maker = name.y >> COORDINATE_BITS;
+    vec2 point = vec2(name & low_bits(COORDINATE_BITS)) * (1.0 / ONE);
+    uvec2 identity = uvec2(maker * work.offchip | element, work.first_patch + patch_place(maker, element));
+    Bytes16(work.vertices + 16 * place).value = uvec4(floatBitsToUint(point), identity);
 }

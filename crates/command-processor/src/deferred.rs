@@ -112,6 +112,9 @@ pub struct Table {
     pub draws: u32,
     /// The address of a dword that may make them fewer.
     pub count: Option<GuestAddress>,
+    /// The arguments are instead the size of a grid of workgroups, which the first three registers get. The
+    /// draw has a vertex for each.
+    pub is_grid: bool,
     /// The registers that get each draw's base vertex, first instance, first index and place in the table.
     /// They and VGT_NUM_INSTANCES keep the last draw's values.
     pub registers: [Option<RegisterOffset>; 4],
@@ -120,9 +123,9 @@ pub struct Table {
 impl IndirectDraw {
     /// The bytes from the first draw's arguments to the end of the last one's.
     pub fn table_size(&self) -> u64 {
-        let each = if self.indices.is_some() { 20 } else { 16 };
-        self.table
-            .map_or(0, |table| u64::from(table.draws.saturating_sub(1)) * u64::from(table.stride) + each)
+        let Some(table) = self.table else { return 0 };
+        let each = if table.is_grid { 12 } else { 16 + 4 * u64::from(self.indices.is_some()) };
+        u64::from(table.draws.saturating_sub(1)) * u64::from(table.stride) + each
     }
 }
 

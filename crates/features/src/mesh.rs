@@ -2,6 +2,10 @@
 
 /// `maxMeshWorkGroupInvocations`
 pub const INVOCATIONS: u32 = 128;
+/// `maxMeshWorkGroupTotalCount`
+pub const GROUPS: u32 = 1 << 22;
+/// So many workgroups have a place along x and y, in rows of this length.
+pub const ROW_GROUPS: u32 = 4096;
 /// `maxMeshSharedMemorySize`
 pub const SHARED_BYTES: u32 = 28 << 10;
 /// `maxMeshOutputVertices` and `maxMeshOutputPrimitives`

@@ -222,8 +222,8 @@ pub enum Supplied {
     /// a multiple of four bytes on both sides.
     Indices,
     /// Where the GPU has dealt the primitives, the device address of four dwords for each workgroup: how many
-    /// primitives come before its own, and how many it takes. Then comes the off-chip offset of their hull
-    /// workgroup; or, if they share vertices, the count of those and the instance within the dispatch.
+    /// primitives come before its own, how many it takes, and how many vertices if it shares them. Last comes
+    /// the off-chip offset of their hull workgroup, or else the instance within the dispatch.
     Groups,
     /// The device address of the vertices of such primitives. Each is its id, or behind the tessellator four
     /// dwords: u and v as floats, the off-chip offset plus the patch's place in its hull workgroup, and the
@@ -231,11 +231,17 @@ pub enum Supplied {
     Vertices,
     /// Where vertices are shared, the device address of each primitive's corners, as it would export them.
     Corners,
-    /// The bytes of a ring that each workgroup has: 0 for the off-chip or the GSVS ring, 1 for the factors.
+    /// The bytes of a ring that each workgroup has. It is 0 for the off-chip or the GSVS ring, where they are a
+    /// multiple of 256, and 1 for the factors, where they are one of 8.
     RingStride(u8),
     /// The device address of eight dwords: the offsets of the four streamout buffers, how many primitives of
-    /// the dispatch they have room for, and the stream.
+    /// the dispatch they have room for, the stream, the primitives of each instance, and the whole instances
+    /// that there is room for.
     Streamout,
+    /// For a module [with a late size](crate::Shader::with_late_size), the device address of four dwords: the
+    /// primitives of each instance, the instances, the first index, and the number of the first workgroup.
+    /// Workgroups then come in rows of [`puck_features::mesh::ROW_GROUPS`].
+    Extent,
     /// The size of an index: 1, 2 or 4, or 0 if the vertices count up from 0.
     IndexBytes,
     /// How many indices can be read; those beyond are 0.
@@ -284,6 +290,7 @@ impl Supplied {
             | Self::Vertices
             | Self::Corners
             | Self::Streamout
+            | Self::Extent
             | Self::Records
             | Self::Segments
             | Self::Polygons

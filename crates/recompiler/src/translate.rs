@@ -9,7 +9,7 @@ use crate::lift::{Findings, Program, Role, lift, pull_through, record_bytes};
 use crate::passes::{Link, Live, Lowered, Lowering, Shared, Waves, lower, tidy};
 use crate::plan::{Planner, Sources};
 use crate::spirv::{self, Mesh, Target};
-use crate::state::{Emitter, Geometry, Source};
+use crate::state::{Emitter, Geometry};
 use crate::{Cause, Guest, ImageAccess, Kind, Options, Refusal, Shader, Stage, Translation, Workgroups};
 
 /// How often a shader is lifted again to follow indirect jumps.
@@ -106,11 +106,7 @@ impl<'a> Translator<'a> {
         let workgroups = Workgroups {
             primitives: geometry.group.primitives,
             parts,
-            shared_vertices: if let Source::Shared { vertices } = geometry.group.source {
-                Some(vertices)
-            } else {
-                None
-            },
+            shared_vertices: geometry.group.shared_vertices,
             record_bytes: parts * record_bytes(geometry),
             indices: parts * geometry.exports[1] * output.vertices(),
             names: (parts * geometry.records()) << if geometry.per_primitive.is_used() { 8 } else { 0 },
@@ -189,7 +185,8 @@ impl<'a> Translator<'a> {
         let marks = Live::of(&function, |value| is_hoisted(&function, value, options));
         self.list("lifted", &function);
 
-        let waves = Waves::choose(&function, &marks, role, state.wave_size(), options, votes_only_skip);
+        let mut waves = Waves::choose(&function, &marks, role, state.wave_size(), options, votes_only_skip);
+        waves.agreed.clone_from(&findings.agreed);
         waves.mark_own_votes(&mut function, &marks);
         let function = &function;
         let room = options.enabled.limits.max_compute_shared_memory_size;

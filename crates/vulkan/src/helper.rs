@@ -18,6 +18,11 @@ pub struct Helper {
     pub spirv: &'static [u8],
 }
 
+/// The push constants of a helper that has `own` ones behind those of the code that it includes.
+pub(crate) fn constants(included: &[u8], own: &[u8]) -> SmallVec<[u8; PUSH_SIZE as usize]> {
+    included.iter().chain(own).copied().collect()
+}
+
 /// A helper, by the address of its module, and its specialisation constants.
 type Key = (usize, SmallVec<[u32; 16]>);
 

@@ -44,15 +44,25 @@ impl<B: Backend> Execution<'_, B> {
     pub(crate) fn dispatch_mesh_indirect_multi(&mut self, body: [u32; 8]) -> Outcome<B> {
         let [offset, locations, control, draws, low, high, stride, initiator] = body;
         let (locations, control) = (MeshLocations(locations), MultiDraw(control));
-        let registers = [None, None, None, location(locations.draw_index(), control.draw_index_enable())?];
-        let table = Table { registers, ..self.table([offset, draws, low, high, stride], control) };
-        self.each_draw(table, |this, address| {
-            let size: [u32; 3] = this.read(address)?;
-            this.set_registers(Space::Sh, locations.dimensions(), &size)?;
-            this.state.registers.set(VgtNumInstances(1));
-            this.draw(size.into_iter().fold(1, u32::saturating_mul), None, initiator)
-        })?;
+        let [x, y, z] = [0, 1, 2].map(|axis| location(locations.dimensions() + axis, true));
+        let registers = [x?, y?, z?, location(locations.draw_index(), control.draw_index_enable())?];
+        let table =
+            Table { registers, is_grid: true, ..self.table([offset, draws, low, high, stride], control) };
+        self.begin_draw(initiator)?;
+        if !self.defer_table(table, None)? {
+            self.each_draw(table, |this, address| {
+                let size = this.read(address)?;
+                this.draw_grid(size, locations.dimensions(), initiator)
+            })?;
+        }
         Ok(Flow::Next)
+    }
+
+    /// Runs a grid of a mesh shader's workgroups, and tells them its size in the registers from `location` on.
+    pub(super) fn draw_grid(&mut self, size: [u32; 3], location: u32, initiator: u32) -> Outcome<B> {
+        self.set_registers(Space::Sh, location, &size)?;
+        self.state.registers.set(VgtNumInstances(1));
+        self.draw(size.into_iter().fold(1, u32::saturating_mul), None, initiator)
     }
 
     fn table(&self, [offset, draws, low, high, stride]: [u32; 5], control: MultiDraw) -> Table {
@@ -61,6 +71,7 @@ impl<B: Backend> Execution<'_, B> {
             stride,
             draws,
             count: control.count_indirect().then(|| dword_address(low, high)),
+            is_grid: false,
             registers: [None; 4],
         }
     }

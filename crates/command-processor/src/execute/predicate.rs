@@ -65,6 +65,7 @@ impl<B: Backend> Execution<'_, B> {
                 | DrawIndexIndirect
                 | DrawIndirectMulti
                 | DrawIndexIndirectMulti
+                | DispatchMeshIndirectMulti
                 | DispatchDirect
                 | DispatchIndirect
         );

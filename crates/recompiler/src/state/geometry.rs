@@ -99,6 +99,8 @@ pub struct Geometry {
     /// The threads that are started, whatever the inputs and the exports need.
     least_threads: u32,
     pub(crate) per_primitive: PerPrimitive,
+    /// It is a vertex shader, if that is proven to be exact.
+    plain: bool,
     /// Its workgroups are those of a mesh shader, if the host has one that they fit in.
     pub(crate) mesh: bool,
     pub(crate) outputs: Outputs,
@@ -154,14 +156,12 @@ pub(crate) struct Legacy {
 impl Geometry {
     /// Whether a vertex may be all that the program needs to know of.
     pub(crate) fn may_be_plain(&self) -> bool {
-        let streams = matches!(self.front, Front::Legacy(Legacy { streams: true, .. }));
-        let is_dealt = matches!(self.group.source, Source::Launched | Source::Shared { .. });
         // An expanded line or triangle would run the program dozens of times.
         let is_expanded = self.outputs.assist.expands && self.outputs.primitive != Primitive::Point;
-        self.group.invocations.is_none()
+        self.plain
+            && self.group.invocations.is_none()
             && !is_expanded
-            && !is_dealt
-            && !streams
+            && self.group.may_shrink()
             && !self.per_primitive.is_used()
     }
 
@@ -187,21 +187,23 @@ impl Geometry {
     pub(crate) fn as_mesh(&self) -> Option<Self> {
         let control = PaClVsOutCntl(self.outputs.control);
         let is_aimed = control.use_vtx_render_target_indx() || control.use_vtx_viewport_indx();
-        let streams = matches!(self.front, Front::Legacy(Legacy { streams: true, .. }));
+        // Behind another stage the render pass has ended anyway, and only the GPU knows how large the draw is.
+        let is_first = matches!(self.group.source, Source::Listed | Source::Launched);
         let needs_more =
-            is_aimed || streams || self.per_primitive.is_used() || self.outputs.needs_primitives();
+            is_aimed || !is_first || self.per_primitive.is_used() || self.outputs.needs_primitives();
         let each = self.group.threads().max(self.exports[0]) / self.group.primitives;
         (self.mesh && !needs_more).then(|| self.with_primitives(puck_features::mesh::INVOCATIONS / each))
     }
 
     /// The same stage as compute work.
     pub(crate) fn without_mesh(&self) -> Self {
-        Self { mesh: false, ..self.clone() }
+        let outputs = Outputs { is_streamed: false, ..self.outputs.clone() };
+        Self { plain: false, mesh: false, outputs, ..self.clone() }
     }
 
     /// The same stage with at most `primitives` in a workgroup, where Puck is free to choose.
     fn with_primitives(&self, primitives: u32) -> Self {
-        if matches!(self.group.source, Source::Launched | Source::Shared { .. }) {
+        if !self.group.may_shrink() {
             return self.clone();
         }
         let (most, primitives) = (self.group.primitives, primitives.clamp(1, self.group.primitives));
@@ -226,6 +228,7 @@ impl Geometry {
             front: Front::Ngg { passthrough: registers.get::<VgtShaderStagesEn>().primgen_passthru_en() },
             exports,
             least_threads: 0,
+            plain: true,
             mesh: true,
             per_primitive: PerPrimitive::new(registers, group.edge_flags && linkage.assist.expands),
             outputs: Outputs::new(registers, linkage),
@@ -263,10 +266,10 @@ impl Geometry {
         let primitives = inputs.gs_prims_per_subgrp().min(vertices.saturating_sub(2 * (each - 1)));
         let is_off = registers.get::<VgtReuseOff>().reuse_off()
             || registers.get::<VgtPrimitiveidEn>().ngg_disable_provok_reuse();
-        let is_plain = self.group.source == Source::Listed && self.group.invocations.is_none();
-        let group = Group { source: Source::Shared { vertices }, primitives, ..self.group };
+        let is_plain = self.group.may_shrink() && self.group.invocations.is_none();
+        let group = Group { shared_vertices: Some(vertices), primitives, ..self.group };
         (matches!(self.front, Front::Ngg { .. }) && is_plain && !is_off && primitives > self.group.primitives)
-            .then(|| Self { group, exports: [vertices, primitives], mesh: false, ..self.clone() })
+            .then(|| Self { group, exports: [vertices, primitives], ..self.without_mesh() })
     }
 
     /// Behind a geometry shader, this stage copies the vertices of the primitives that were emitted.
@@ -286,12 +289,13 @@ impl Geometry {
             front: Front::Legacy(Legacy { inputs: inputs.0, streams }),
             exports: [group.threads(), group.primitives],
             least_threads: 0,
+            plain: !streams || source == Source::Listed,
             mesh: true,
             per_primitive: PerPrimitive {
                 has_edges: linkage.assist.expands && outputs.primitive == Primitive::Triangle,
                 ..PerPrimitive::default()
             },
-            outputs,
+            outputs: Outputs { is_streamed: streams, ..outputs },
         }
     }
 }
@@ -312,6 +316,8 @@ pub(crate) struct Outputs {
     pub clip_control: u32,
     pub clipping: bool,
     pub assist: Assist,
+    /// The module streams out each vertex of each primitive, so none may be shared.
+    pub is_streamed: bool,
 }
 
 impl Shader {
@@ -341,9 +347,14 @@ impl Shader {
         self.with_geometry(|geometry| geometry.sharing(registers))
     }
 
-    /// The same primitive or vertex shader, never as a [mesh shader](crate::Kind::Mesh).
-    pub fn without_mesh(&self) -> Option<Self> {
+    /// The same primitive or vertex shader, always as [compute work](crate::Kind::Workgroups).
+    pub fn as_compute(&self) -> Option<Self> {
         self.with_geometry(|geometry| Some(geometry.without_mesh()))
+    }
+
+    /// The same for a draw whose size only the GPU knows. See [`Supplied::Extent`](crate::Supplied::Extent).
+    pub fn with_late_size(&self) -> Option<Self> {
+        self.with_geometry(|it| Some(Geometry { group: Group { is_late: true, ..it.group }, ..it.clone() }))
     }
 
     fn with_geometry(&self, change: impl FnOnce(&Geometry) -> Option<Geometry>) -> Option<Self> {
@@ -365,7 +376,8 @@ impl Outputs {
 
     /// Whether a host vertex must know its place in its primitive.
     pub fn needs_primitives(&self) -> bool {
-        self.host_vertices() != self.primitive.vertices()
+        self.is_streamed
+            || self.host_vertices() != self.primitive.vertices()
             || self.varyings.iter().any(|varying| !matches!(varying, Varying::Parameter(_)))
     }
 
@@ -389,6 +401,7 @@ impl Outputs {
             clip_control: clip.0 & planes.0,
             clipping: !clip.clip_disable(),
             assist: linkage.assist,
+            is_streamed: false,
         }
     }
 }

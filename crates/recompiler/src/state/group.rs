@@ -8,16 +8,13 @@ use super::{Primitive, lds_bytes, wave_size};
 /// The most threads, vertices or primitives that a workgroup of the front end has.
 pub(super) const THREAD_LIMIT: u32 = 256;
 
-/// Where a workgroup's primitives come from. Most sources share no vertex between primitives, which the
-/// hardware is free to do too.
+/// Where a workgroup's primitives come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Source {
     /// The draw's list.
     Listed,
     /// The same, but every thread is given the first vertex, and finds its work by itself.
     Launched,
-    /// The same, dealt so that each distinct index is one of at most this many vertices.
-    Shared { vertices: u32 },
     /// The tessellator.
     Tessellated,
     /// A legacy geometry shader.
@@ -30,6 +27,11 @@ pub(crate) struct Group {
     pub input: Primitive,
     pub source: Source,
     pub primitives: u32,
+    /// Set if each distinct vertex has one of at most this many threads. If not, each primitive has vertices of
+    /// its own, which the hardware is free to do too.
+    pub shared_vertices: Option<u32>,
+    /// The size of the draw is at [`Supplied::Extent`](crate::Supplied::Extent).
+    pub is_late: bool,
     /// The program holds a geometry shader, which runs this many times a primitive in each workgroup.
     pub invocations: Option<u32>,
     /// How many workgroups get the same primitives, each for other invocations.
@@ -56,6 +58,8 @@ impl Group {
             input,
             source: if stages.hs_en() { Source::Tessellated } else { Source::Listed },
             primitives: by_vertices.min(limits.gs_prims_per_subgrp()).min(limit / invocations).max(1),
+            shared_vertices: None,
+            is_late: false,
             invocations: stages.gs_en().then_some(invocations),
             parts,
             vertex_stride: registers.get::<VgtEsgsRingItemsize>().itemsize(),
@@ -75,6 +79,8 @@ impl Group {
             input,
             source,
             primitives,
+            shared_vertices: None,
+            is_late: false,
             invocations: None,
             parts: 1,
             vertex_stride: 1,
@@ -84,11 +90,16 @@ impl Group {
         }
     }
 
+    /// Whether Puck is free to give a workgroup fewer primitives.
+    pub fn may_shrink(&self) -> bool {
+        self.source != Source::Launched && self.shared_vertices.is_none()
+    }
+
     /// The threads that the inputs need.
     pub fn threads(&self) -> u32 {
-        match self.source {
-            Source::Shared { vertices } => vertices.max(self.primitives),
-            _ => self.primitives * self.input.vertices().max(self.invocations.unwrap_or(1)),
+        match self.shared_vertices {
+            Some(vertices) => vertices.max(self.primitives),
+            None => self.primitives * self.input.vertices().max(self.invocations.unwrap_or(1)),
         }
     }
 }

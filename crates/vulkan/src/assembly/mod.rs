@@ -223,6 +223,12 @@ pub(crate) fn host_assembly(
     Ok(topology.host().filter(|_| fits).map(|host| (host, restart)))
 }
 
+/// The vertices of each primitive, if a module can read the draw's list as it is.
+pub(crate) fn listed_vertices(registers: &Registers, draw: &Draw) -> Result<Option<u32>> {
+    let rules = Rules::new(registers, draw.indices)?;
+    Ok(rules.suit(Reader::Module, draw).then_some(rules.each))
+}
+
 /// Lists primitives. Its vectors are reused from draw to draw.
 #[derive(Default)]
 pub(crate) struct Assembler {

@@ -23,7 +23,6 @@ static LIST_STRIPS: Helper = Helper { spirv: spirv!("list_strips.comp") };
 struct Strips {
     most: u32,
     thread_dwords: u32,
-    each: u32,
     is_strip: u32,
     provoking_last: u32,
     /// Where the stream starts in a wave's part of the ring.
@@ -43,7 +42,6 @@ impl Strips {
         Self {
             most: emissions.most,
             thread_dwords: Emissions::STREAMS * emissions.dwords(),
-            each: output.vertices(),
             is_strip: (output != Primitive::Rectangle).into(),
             provoking_last: registers.get::<PaSuScModeCntl>().provoking_vtx_last().into(),
             ring_start: before * Emissions::THREADS,
@@ -115,7 +113,8 @@ impl Emitter {
                 makers: batch.groups(),
                 elements: Emissions::THREADS,
                 most: (emissions.most * threads).div_ceil(Emissions::THREADS),
-                primitive_bytes: 4 * output.vertices(),
+                each: output.vertices(),
+                vertex_bytes: 4,
                 offchip: 0,
                 counted: [(Statistic::GeometryPrimitives, 1), (Statistic::GeometryInvocations, 0)],
             };

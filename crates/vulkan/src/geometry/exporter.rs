@@ -12,15 +12,16 @@ use puck_hardware::registers::{PaClClipCntl, Registers, VgtShaderStagesEn};
 use puck_recompiler::{Kind, Primitive, Supplied, Workgroups};
 
 use super::input::{BATCH_BYTES, Batch, Intake, List};
+use super::packing::{FEWEST_PACKED, pack};
 use super::reused::Reused;
-use super::sharing;
+use super::sharing::{self, LONGEST_RUN};
 use super::streamout::{Count, Streams, is_rasterised};
 use crate::assembly::Vertices;
 use crate::draw::{HostDraw, Output};
 use crate::executor::Executor;
 use crate::shader::Stage;
 use crate::state::Targets;
-use crate::{Location, Result, Span};
+use crate::{Error, Location, Result, Span};
 
 /// What the general path keeps from one draw to the next.
 #[derive(Default)]
@@ -28,6 +29,7 @@ pub(super) struct Kept {
     pull: Option<Stage>,
     exports: Reused,
     dealt: Reused,
+    packed: Reused,
     stream_place: Reused,
 }
 
@@ -71,12 +73,7 @@ impl Exporter<'_> {
         if !self.stage.translation().fetches_indices {
             (draw.topology, draw.restart) = vertices.host;
         }
-        self.advance(
-            executor,
-            registers,
-            0,
-            Count::Known(u64::from(vertices.primitives) * u64::from(instances)),
-        )?;
+        self.advance(executor, registers, 0, Count::Known([vertices.primitives, instances]))?;
         self.draw_vertices(executor, registers, 0, &draw)
     }
 
@@ -87,13 +84,14 @@ impl Exporter<'_> {
             return Ok(Intake::new(self.stage, primitives, parts, u64::MAX));
         }
         let (Kind::Workgroups(shape), Some(pull)) = (&module.translation.kind, &module.pull) else {
-            let drawn =
-                List::plain(None, self.primitive.vertices()).host_draw(self.stage, self.primitive, 1).count;
+            // The indices of a geometry shader's vertices say which are shared. The tessellator's must be dealt.
+            let shares = !registers.get::<VgtShaderStagesEn>().gs_en();
             return Ok(Intake {
-                primitives: 1,
+                primitives: if shares { LONGEST_RUN } else { 1 },
                 parts: 1,
                 most: u32::MAX,
-                drawn,
+                shared_vertices: shares.then_some(LONGEST_RUN * self.primitive.vertices()),
+                drawn: host_vertices(self.stage, self.primitive),
                 has_groups: false,
                 is_direct: false,
             });
@@ -104,11 +102,13 @@ impl Exporter<'_> {
         })?;
         let names: u64 =
             if executor.context.device.enabled.has(Feature::FullDrawIndexUint32) { 1 << 31 } else { 1 << 24 };
-        let spread = sharing::spread(shape);
+        let spread = spread(shape);
         let room = (BATCH_BYTES / group_bytes(shape)).min((names - 1) / u64::from(shape.names * spread));
         let intake = Intake::new(self.stage, shape.primitives, shape.parts * spread, room);
-        let drawn = List::plain(None, shape.indices).host_draw(pull, shape.output, 1).count;
-        Ok(Intake { parts: shape.parts, drawn, ..intake })
+        let places =
+            if shape.shared_vertices.is_some() { 1 } else { shape.indices / shape.output.vertices() };
+        let drawn = places * host_vertices(pull, shape.output);
+        Ok(Intake { parts: shape.parts, shared_vertices: shape.shared_vertices, drawn, ..intake })
     }
 
     /// Runs the stages on a batch of one stream's primitives.
@@ -123,37 +123,37 @@ impl Exporter<'_> {
         Targets::new(&mut executor.context, &mut executor.surfaces, registers)?;
         let stages = &mut [Some(&mut *self.stage), self.pixel.as_deref_mut()];
         let placed = batch.acquire(executor, registers, stages)?;
-        let count = match batch {
-            Batch::Listed(part) => Count::Known(part.primitives().into()),
-            Batch::Made(pass) => Count::At(pass.primitives()),
-        };
-        self.advance(executor, registers, stream, count)?;
+        self.advance(executor, registers, stream, batch.count())?;
         let module = Arc::clone(&self.stage.module);
-        match (&module.translation.kind, batch) {
-            (Kind::Workgroups(shape), _) => {
-                self.run_workgroups(executor, registers, (shape, stream), (batch, placed))
+        let (list, arguments) = match (&module.translation.kind, batch) {
+            (Kind::Workgroups(shape), Batch::Listed(_) | Batch::Made(_)) => {
+                return self.run_workgroups(executor, registers, (shape, stream), (batch, placed));
             }
-            (Kind::Mesh { parts, .. }, _) => {
-                let draw = List::plain(None, batch.groups() * parts).host_draw(self.stage, self.primitive, 1);
+            (Kind::Mesh { parts, .. }, Batch::Listed(part)) => {
+                (List::plain(None, part.groups() * parts), None)
+            }
+            (Kind::Mesh { .. }, Batch::Late(_, record)) => {
+                let rows = List::plain(None, 0).host_draw(self.stage, self.primitive, 1);
                 self.draw_vertices(
                     executor,
                     registers,
                     stream,
-                    &HostDraw { arguments: batch.arguments(), ..draw },
-                )
+                    &HostDraw { arguments: Some(record.command(0)), ..rows },
+                )?;
+                self.stage.supply(|wanted| (wanted == Supplied::Extent).then_some(record.extent(1).address));
+                (List::plain(None, 0), Some(record.command(1)))
             }
-            (_, Batch::Made(pass)) => {
-                // The tessellator's points are found by their numbers, and a geometry shader's vertices by ids.
-                let ids = registers.get::<VgtShaderStagesEn>().gs_en().then_some(pass.vertices);
-                let list = List::plain(ids, pass.groups * self.primitive.vertices());
-                let draw = HostDraw {
-                    arguments: Some(pass.draw()),
-                    ..list.host_draw(self.stage, self.primitive, 1)
-                };
-                self.draw_vertices(executor, registers, stream, &draw)
+            (Kind::Vertex, Batch::Late(vertices, record)) => {
+                (List::new(vertices, placed), Some(record.command(0)))
             }
-            (_, Batch::Listed(_)) => Ok(()),
-        }
+            (Kind::Vertex, Batch::Made(pass)) => {
+                let count = pass.groups * pass.per_group * self.primitive.vertices();
+                (List::plain(Some(pass.corners), count), Some(pass.draw()))
+            }
+            _ => return Err(Error::unsupported("the stage has no form for a draw of this kind")),
+        };
+        let draw = HostDraw { arguments, ..list.host_draw(self.stage, self.primitive, 1) };
+        self.draw_vertices(executor, registers, stream, &draw)
     }
 
     #[inline]
@@ -190,7 +190,7 @@ impl Exporter<'_> {
         (shape, stream): (&Workgroups, usize),
         (batch, placed): (Batch<'_>, Option<Span>),
     ) -> Result<()> {
-        let Kept { pull: Some(pull), exports, dealt, .. } = self.kept else { return Ok(()) };
+        let Kept { pull: Some(pull), exports, dealt, packed, .. } = self.kept else { return Ok(()) };
         let groups = u64::from(batch.groups());
         // The indices come first, since lavapipe 22.3 ignores their offset in an indirect draw.
         let size = groups * group_bytes(shape);
@@ -217,11 +217,30 @@ impl Exporter<'_> {
         if !is_rasterised(registers, stream) || registers.get::<PaClClipCntl>().dx_rasterization_kill() {
             return Ok(());
         }
-        let arguments = if let Batch::Made(pass) = batch { Some(pass.draw()) } else { None };
+        let each = shape.output.vertices();
+        let (indices, arguments) = match batch {
+            Batch::Made(pass) => (indices, Some(pass.draw())),
+            _ if executor.context.fast_paths && count / each >= FEWEST_PACKED => {
+                let sizes = (each, host_vertices(pull, shape.output));
+                let (indices, command) = pack(&mut executor.context, packed, (indices, count / each), sizes)?;
+                (indices, Some(command))
+            }
+            _ => (indices, None),
+        };
         let draw =
             HostDraw { arguments, ..List::plain(Some(indices), count).host_draw(pull, shape.output, 1) };
         self.output.draw(executor, registers, pull, self.pixel.as_deref_mut(), &draw)
     }
+}
+
+/// How many vertices the vertex module `stage` is drawn with for each primitive.
+fn host_vertices(stage: &Stage, primitive: Primitive) -> u32 {
+    let translation = stage.translation();
+    if translation.fetches_indices { translation.host_vertices } else { primitive.vertices() }
+}
+
+fn spread(shape: &Workgroups) -> u32 {
+    sharing::spread(shape.primitives, shape.output.vertices(), shape.shared_vertices)
 }
 
 /// The bytes of a workgroup's indices, with what keeps the records behind them aligned.
@@ -231,5 +250,5 @@ fn index_bytes(shape: &Workgroups) -> u64 {
 
 /// The most bytes that are exported for as many primitives as a workgroup takes.
 fn group_bytes(shape: &Workgroups) -> u64 {
-    u64::from(shape.record_bytes * sharing::spread(shape)) + index_bytes(shape)
+    u64::from(shape.record_bytes * spread(shape)) + index_bytes(shape)
 }

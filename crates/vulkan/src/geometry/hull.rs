@@ -74,11 +74,18 @@ impl Tessellator {
         2 * self.domain + 2
     }
 
-    /// No patch makes more primitives than this. Every spacing keeps within the next power of two, but for the
-    /// odd one, which may add a segment.
+    /// No patch makes more primitives than this. Odd and even spacing may add a segment, and an inner level of 1
+    /// may count as 3.
     fn most_primitives(&self) -> u32 {
-        let segments = ((self.highest.ceil() as u32).next_power_of_two() + 2).min(MOST_SEGMENTS as u32);
-        if self.domain == 0 { segments * (segments + 1) } else { 2 * segments * segments }
+        const POWER_OF_TWO: u32 = 1;
+        let whole = self.highest.ceil() as u32;
+        let segments = if self.spacing == POWER_OF_TWO { whole.next_power_of_two() } else { whole + 1 };
+        let segments = segments.clamp(3, MOST_SEGMENTS as u32);
+        match self.domain {
+            0 => segments * (segments + 1),
+            1 => 3 * segments * segments / 2,
+            _ => 2 * segments * segments,
+        }
     }
 }
 
@@ -86,10 +93,11 @@ impl Tessellator {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Patches {
+    ring: u64,
     tessellator: Tessellator,
     first: u32,
     count: u32,
-    instance_groups: u32,
+    instance_groups: [u32; 2],
 }
 
 /// What is kept from one draw to the next.
@@ -126,16 +134,23 @@ impl Hull {
             batch.dispatch(executor, stage, 1)?;
             executor.barrier();
             executor.queries.count(registers, Statistic::HullInvocations, part.primitives().into());
-            let constants =
-                Patches { tessellator, first: part.first, count: part.count, instance_groups: part.size[0] };
+            let (ring, source) = self.factors(executor, registers, part.groups() * group_factors)?;
+            let constants = Patches {
+                ring: ring.address,
+                tessellator,
+                first: part.first,
+                count: part.count,
+                instance_groups: [part.size[0], 0],
+            };
             let made = Made {
                 helper: &TESSELLATE,
                 constants: bytes_of(&constants),
-                source: self.keep_factors(executor, registers, part.groups() * group_factors)?,
+                source,
                 makers: part.groups(),
                 elements: patches,
                 most: (tessellator.most_primitives() * part.count.min(patches)).div_ceil(patches),
-                primitive_bytes: each * POINT_BYTES,
+                each,
+                vertex_bytes: POINT_BYTES,
                 offchip: block_bytes,
                 counted: [
                     (Statistic::DomainInvocations, each),
@@ -147,12 +162,16 @@ impl Hull {
         Ok(())
     }
 
-    /// Copies the start of the factor ring, whose own place may not last through the passes.
-    fn keep_factors(&mut self, executor: &mut Executor, registers: &Registers, dwords: u32) -> Result<Span> {
+    /// Where the next step can read the start of the factor ring, and where it is to keep a copy.
+    fn factors(
+        &mut self,
+        executor: &mut Executor,
+        registers: &Registers,
+        dwords: u32,
+    ) -> Result<(Span, Span)> {
         let (ring, size) = (registers.base::<VgtTfMemoryBase, VgtTfMemoryBaseHi>(0), 4 * u64::from(dwords));
         let kept = self.factors.reserve(&mut executor.context, size, Location::Device)?.span();
         executor.surfaces.flush(&mut executor.context, range(ring, size))?;
-        let ring = executor.context.readable(range(ring, size))?;
-        executor.context.recorder.copy(ring, kept, size).map(|()| kept)
+        Ok((executor.context.readable(range(ring, size))?, kept))
     }
 }

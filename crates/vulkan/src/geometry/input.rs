@@ -2,13 +2,16 @@
 
 use ash::vk;
 use puck_command_processor::IndexType;
+use puck_features::mesh;
 use puck_hardware::registers::Registers;
 use puck_recompiler::{Primitive, Supplied};
 
 use super::passes::Pass;
+use super::streamout::Count;
 use crate::assembly::Vertices;
 use crate::draw::HostDraw;
 use crate::executor::Executor;
+use crate::late::Record;
 use crate::shader::Stage;
 use crate::{Error, Result, Span, assembly};
 
@@ -102,13 +105,15 @@ impl List {
 /// How a stage takes primitives.
 #[derive(Clone, Copy)]
 pub(super) struct Intake {
-    /// The primitives of one workgroup. For a plain vertex shader, a primitive counts as a workgroup.
+    /// The primitives of one workgroup. For a plain vertex shader, those that may share vertices count as one.
     pub primitives: u32,
     /// See [`puck_recompiler::Workgroups::parts`].
     pub parts: u32,
     /// The most workgroups of a batch.
     pub most: u32,
-    /// The host vertices that are drawn for each of them.
+    /// See [`puck_recompiler::Workgroups::shared_vertices`].
+    pub shared_vertices: Option<u32>,
+    /// The host vertices that are drawn for each workgroup or, if vertices are shared, for each primitive.
     pub drawn: u32,
     /// Whether the stage needs [`Supplied::Groups`].
     pub has_groups: bool,
@@ -121,7 +126,7 @@ impl Intake {
     pub fn new(stage: &Stage, primitives: u32, parts: u32, room: u64) -> Self {
         let most = room.clamp(1, (MOST_PER_AXIS / parts).into()) as u32;
         let is_direct = stage.translation().batches.is_some();
-        Self { primitives, parts, most, drawn: 0, has_groups: true, is_direct }
+        Self { primitives, parts, most, shared_vertices: None, drawn: 0, has_groups: true, is_direct }
     }
 }
 
@@ -185,6 +190,8 @@ pub(super) enum Batch<'a> {
     Listed(Part<'a>),
     /// Those that an earlier stage has made.
     Made(Pass),
+    /// As many of a whole list as a record says.
+    Late(&'a Vertices, Record),
 }
 
 impl Batch<'_> {
@@ -195,7 +202,10 @@ impl Batch<'_> {
         registers: &Registers,
         stages: &mut [Option<&mut Stage>],
     ) -> Result<Option<Span>> {
-        let range = if let Self::Listed(part) = self { part.vertices.range() } else { None };
+        let range = match self {
+            Self::Listed(Part { vertices, .. }) | Self::Late(vertices, _) => vertices.range(),
+            Self::Made(_) => None,
+        };
         let placed = executor.acquire(registers, stages, range)?;
         // Lavapipe 26 loads from a uniform address even in a branch that is not taken.
         let spare = executor.context.upload(&[0; 4])?;
@@ -210,6 +220,16 @@ impl Batch<'_> {
         match self {
             Self::Listed(part) => part.groups(),
             Self::Made(pass) => pass.groups,
+            Self::Late(..) => mesh::GROUPS,
+        }
+    }
+
+    /// How many primitives it has.
+    pub fn count(&self) -> Count {
+        match self {
+            Self::Listed(part) => Count::Known([part.count, part.size[1]]),
+            Self::Made(pass) => Count::At(pass.primitives()),
+            Self::Late(_, record) => Count::At(record.extent(0)),
         }
     }
 
@@ -219,18 +239,23 @@ impl Batch<'_> {
     }
 
     fn supply(&self, stage: &mut Stage, placed: Option<Span>, spare: Span) {
+        let list = match self {
+            Self::Listed(part) => Some(part.list(placed)),
+            Self::Late(vertices, _) => Some(List::new(vertices, placed)),
+            Self::Made(_) => None,
+        };
         stage.supply(|wanted| match (wanted, self) {
             (Supplied::PrimitiveCount, Self::Listed(part)) => Some(part.count.into()),
             (Supplied::InstanceGroups, Self::Listed(part)) => Some(part.size[0].into()),
             (Supplied::FirstPrimitive, Self::Listed(part)) => Some(part.first.into()),
             (Supplied::FirstInstance, Self::Listed(part)) => Some(part.first_instance.into()),
-            (Supplied::Indices, Self::Listed(part)) => {
-                Some(part.list(placed).indices.map_or(spare, |it| it.0).address)
-            }
-            (_, Self::Listed(part)) => part.list(placed).value(wanted),
+            (Supplied::FirstPrimitive | Supplied::FirstInstance, Self::Late(..)) => Some(0),
+            (Supplied::Extent, Self::Late(_, record)) => Some(record.extent(0).address),
             (Supplied::Vertices, Self::Made(pass)) => Some(pass.vertices.address),
+            (Supplied::Corners, Self::Made(pass)) => Some(pass.corners.address),
             (Supplied::Groups, Self::Made(pass)) => Some(pass.table.address),
-            _ => None,
+            (Supplied::Indices, _) => Some(list?.indices.map_or(spare, |it| it.0).address),
+            _ => list?.value(wanted),
         });
     }
 

@@ -7,10 +7,12 @@ mod emitter;
 mod exporter;
 mod hull;
 mod input;
+mod packing;
 mod passes;
 mod reused;
 mod sharing;
 mod streamout;
+mod variant;
 
 use puck_command_processor::{Draw, Statistic};
 use puck_hardware::registers::{Registers, VgtGsInstanceCnt, VgtShaderStagesEn};
@@ -18,6 +20,7 @@ use puck_recompiler::{Kind, Primitive, Refusal, Shader};
 
 pub(crate) use hull::tessellated_primitive;
 pub(crate) use reused::Reused;
+pub(crate) use streamout::is_rasterised;
 
 use crate::assembly::{self, Assembler, Reader, Vertices};
 use crate::draw::Output;
@@ -29,6 +32,7 @@ use exporter::Exporter;
 use input::{Batch, Part};
 use passes::Next;
 use streamout::Streams;
+use variant::variant;
 
 /// What is kept from one draw to the next.
 #[derive(Default)]
@@ -73,37 +77,26 @@ impl Geometry {
             count_input(&mut executor.queries, registers, draw, &vertices);
         }
         let mut exporter = Exporter { stage, pixel, output, kept: &mut self.exporter, streams, primitive };
-        if vertices.primitives == 0 {
+        let record = executor.late.record;
+        if vertices.primitives == 0 && record.is_none() {
             executor.surfaces.abandon();
             return Ok(());
-        } else if is_plain {
+        } else if is_plain && streams.is_none() && record.is_none() {
             return exporter.draw_plain(executor, registers, &vertices, draw.instances);
         }
-        let shader = variant(executor, registers, (exporter.stage, program), (draw, &vertices));
+        let shader = variant(executor, registers, (exporter.stage, program), (&vertices, draw.instances));
         if let Some(stage) = select(executor, registers, Ok(shader), &mut self.variant)? {
             exporter.stage = stage;
         }
-        self.upstream.run(executor, registers, (&vertices, draw.instances, supplied), &mut exporter)
+        if let Some(record) = record {
+            executor.surfaces.abandon();
+            exporter.run(executor, registers, Batch::Late(&vertices, record), 0)
+        } else if is_plain && exporter.stage.translation().kind == Kind::Vertex {
+            exporter.draw_plain(executor, registers, &vertices, draw.instances)
+        } else {
+            self.upstream.run(executor, registers, (&vertices, draw.instances, supplied), &mut exporter)
+        }
     }
-}
-
-/// The form of the exporting stage that suits this draw better, if there is one.
-fn variant(
-    executor: &Executor,
-    registers: &Registers,
-    (stage, program): (&Stage, Program),
-    (draw, vertices): (&Draw, &Vertices),
-) -> Option<Shader> {
-    let is_large = u64::from(vertices.primitives) * u64::from(draw.instances) >= sharing::FEWEST_SHARING;
-    let has_indices = !matches!(vertices.source, assembly::Source::Counting);
-    let shares =
-        executor.context.fast_paths && is_large && has_indices && stage.translation().batches.is_none();
-    // Vulkan counts no clipped primitives for a mesh shader, and cannot run one without drawing.
-    let draws = streamout::is_rasterised(registers, 0) || !registers.get::<VgtShaderStagesEn>().primgen_en();
-    let needs_compute = stage.module.is_mesh() && (executor.queries.counts_statistics(registers) || !draws);
-    let shader = executor.shaders.shader(program);
-    let sharing = shares.then(|| shader.sharing_vertices(registers)).flatten();
-    sharing.or_else(|| needs_compute.then(|| shader.without_mesh()).flatten())
 }
 
 /// Loads a stage that the draw may have.

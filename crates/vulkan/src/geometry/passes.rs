@@ -10,12 +10,13 @@ use puck_hardware::registers::Registers;
 
 use super::input::{BATCH_BYTES, Batch, Intake};
 use super::reused::Reused;
+use super::sharing::spread;
 use crate::executor::Executor;
-use crate::{Context, Helper, Location, Result, Span};
+use crate::{Context, Helper, Location, Result, Span, helper};
 
 static PLAN_PASSES: Helper = Helper { spirv: spirv!("plan_passes.comp") };
 
-/// The most workgroups of a stage that makes primitives in one batch. Each adds up all before it.
+/// The most workgroups of a stage that makes primitives in one batch, as plan_passes.comp has room for.
 pub(super) const MOST_MAKERS: u32 = 1024;
 
 /// The most passes that are recorded without knowing which are empty. Past that, one wait for the count costs
@@ -25,8 +26,10 @@ const MOST_PASSES: u32 = 1024;
 /// One dispatch lists at most this many primitives.
 const MOST_PRIMITIVES: u64 = 1 << 21;
 
-/// The threads in a workgroup of plan_passes.comp.
-const THREADS: u32 = 64;
+/// The steps of make_primitives.glsl.
+const COUNT: u32 = 0;
+const LIST: u32 = 1;
+const DEAL: u32 = 2;
 
 /// The bytes of an entry of [`puck_recompiler::Supplied::Groups`].
 pub(super) const GROUP_BYTES: u64 = 16;
@@ -41,18 +44,22 @@ const SPARE_BYTES: u64 = 8;
 pub(super) struct Pass {
     /// What plan_passes.comp wrote for it.
     record: Span,
+    /// See [`puck_recompiler::Supplied::Corners`]. For a vertex shader these are its indices, which start their
+    /// buffer, since lavapipe 22.3 ignores their offset in an indirect draw.
+    pub corners: Span,
     /// See [`puck_recompiler::Supplied::Vertices`].
     pub vertices: Span,
     /// See [`puck_recompiler::Supplied::Groups`].
     pub table: Span,
-    /// The most workgroups that it has.
+    /// The most workgroups that it has, and the primitives of each.
     pub groups: u32,
+    pub per_group: u32,
     /// Whether it has exactly so many.
     is_known: bool,
 }
 
 impl Pass {
-    const BYTES: u64 = 64;
+    const BYTES: u64 = 80;
     const ALL_GROUPS: u64 = 12;
 
     /// The next stage's indirect dispatch, if it needs one.
@@ -60,12 +67,12 @@ impl Pass {
         (!self.is_known).then(|| self.record.at(16))
     }
 
-    /// The dword that counts its primitives.
+    /// The dword that counts its primitives, with a 1 behind it.
     pub fn primitives(&self) -> Span {
-        self.record.at(28)
+        self.record.at(56)
     }
 
-    /// The indirect draw, with or without indices, of [`Intake::drawn`] vertices for each workgroup.
+    /// The indirect draw, with or without indices, of as many vertices as [`Intake::drawn`] says.
     pub fn draw(&self) -> Span {
         self.record.at(32)
     }
@@ -87,9 +94,10 @@ pub(super) struct Made<'a> {
     /// The workgroups, and the patches or threads of each.
     pub makers: u32,
     pub elements: u32,
-    /// The most primitives of one element, and the bytes of the vertices of each.
+    /// The most primitives of one element, the vertices of each, and the bytes of each of those.
     pub most: u32,
-    pub primitive_bytes: u32,
+    pub each: u32,
+    pub vertex_bytes: u32,
     /// The bytes of the off-chip ring that each workgroup has.
     pub offchip: u32,
     /// What each primitive adds to two statistics.
@@ -105,17 +113,14 @@ struct Making {
     starts: u64,
     pass: u64,
     vertices: u64,
+    corners: u64,
     groups: u64,
     maker_count: u32,
     elements: u32,
     per_group: u32,
+    each: u32,
+    most_vertices: u32,
     offchip: u32,
-}
-
-impl Making {
-    fn with(&self, constants: &[u8]) -> smallvec::SmallVec<[u8; 128]> {
-        bytes_of(self).iter().chain(constants).copied().collect()
-    }
 }
 
 /// The push constants of plan_passes.comp.
@@ -132,13 +137,13 @@ struct Plan {
     per_group: u32,
     per_pass: u32,
     parts: u32,
-    drawn: [u32; 2],
+    drawn: u32,
+    shares: u32,
 }
 
 impl Plan {
     fn run(&self, context: &mut Context) -> Result<()> {
-        let groups = self.maker_count.max(self.pass_count).div_ceil(THREADS);
-        context.run(&PLAN_PASSES, &[], bytes_of(self), [groups, 1, 1])
+        context.run(&PLAN_PASSES, &[], bytes_of(self), [1; 3])
     }
 }
 
@@ -159,7 +164,8 @@ impl Passes {
         made: &Made<'_>,
         next: &mut Next<'_>,
     ) -> Result<()> {
-        let Intake { primitives: per_group, parts, drawn, has_groups, is_direct, .. } = next.intake;
+        let Intake { primitives: per_group, parts, shared_vertices, drawn, has_groups, is_direct, .. } =
+            next.intake;
         let mut groups = made.makers * (made.elements * made.most).div_ceil(per_group);
         let mut pass = self.reserve(&mut executor.context, made, next.intake, groups)?;
         let (records, per_pass) = (pass.record, pass.groups);
@@ -170,13 +176,17 @@ impl Passes {
             starts: makers.address + u64::from(made.makers) * MAKER_BYTES,
             pass: 0,
             vertices: pass.vertices.address,
+            corners: pass.corners.address,
             groups: if has_groups { pass.table.address } else { 0 },
             maker_count: made.makers,
             elements: made.elements,
             per_group,
+            each: made.each,
+            most_vertices: shared_vertices.unwrap_or(0),
             offchip: made.offchip,
         };
-        executor.context.run(made.helper, &[0], &making.with(made.constants), [made.makers, 1, 1])?;
+        let push = |making: Making| helper::constants(bytes_of(&making), made.constants);
+        executor.context.run(made.helper, &[COUNT], &push(making), [made.makers, 1, 1])?;
         let (Executor { context, queries, .. }, spare) = (&mut *executor, makers.address - SPARE_BYTES);
         let [first, second] =
             made.counted.map(|(which, _)| queries.device_statistic(context, registers, which));
@@ -191,11 +201,12 @@ impl Passes {
             per_group,
             per_pass,
             parts,
-            drawn: [drawn, 0],
+            drawn,
+            shares: shared_vertices.is_some().into(),
         };
         plan.run(context)?;
-        pass.is_known = is_direct || groups.div_ceil(per_pass) > MOST_PASSES;
-        if pass.is_known {
+        if is_direct || groups.div_ceil(per_pass) > MOST_PASSES {
+            pass.is_known = shared_vertices.is_none();
             groups = groups.min(self.read(context, records.at(Pass::ALL_GROUPS))?);
         }
         for index in 0..groups.div_ceil(per_pass) {
@@ -204,8 +215,9 @@ impl Passes {
             }
             pass.record = records.at(u64::from(index % MOST_PASSES) * Pass::BYTES);
             pass.groups = per_pass.min(groups - index * per_pass);
-            let push = Making { pass: pass.record.address, ..making }.with(made.constants);
-            executor.context.run_indirect(made.helper, &[1], &push, pass.record)?;
+            let step = if shared_vertices.is_some() { DEAL } else { LIST };
+            let push = push(Making { pass: pass.record.address, ..making });
+            executor.context.run_indirect(made.helper, &[step], &push, pass.record)?;
             (next.run)(executor, Batch::Made(pass))?;
         }
         Ok(())
@@ -219,17 +231,32 @@ impl Passes {
         intake: Intake,
         groups: u32,
     ) -> Result<Pass> {
-        let vertex_bytes = u64::from(intake.primitives * made.primitive_bytes);
-        let group_bytes = vertex_bytes + if intake.has_groups { GROUP_BYTES } else { 0 };
-        let room =
-            ((BATCH_BYTES - GROUP_BYTES) / group_bytes).min(MOST_PRIMITIVES / u64::from(intake.primitives));
-        let groups = room.min(groups.min(intake.most).into()).max(1);
+        let Intake { primitives, shared_vertices, has_groups, .. } = intake;
+        let corners = shared_vertices.map_or(0, |_| if has_groups { 1 } else { made.each });
+        let entries = if has_groups { spread(primitives, made.each, shared_vertices) } else { 0 };
+        // The bytes that a workgroup has of corners, of vertices and of the table.
+        let parts = [
+            primitives * corners * 4,
+            primitives * made.each * made.vertex_bytes,
+            entries * GROUP_BYTES as u32,
+        ];
+        let room = (BATCH_BYTES - 2 * GROUP_BYTES) / u64::from(parts.iter().sum::<u32>());
+        let groups =
+            room.min(MOST_PRIMITIVES / u64::from(primitives)).min(groups.min(intake.most).into()).max(1);
+        let sizes = parts.map(|bytes| (groups * u64::from(bytes)).next_multiple_of(GROUP_BYTES));
         let plans = PLANNED_BYTES + u64::from(made.makers) * (MAKER_BYTES + 4 * u64::from(made.elements));
         let record = self.plans.reserve(context, plans, Location::Device)?.span();
-        let vertices =
-            self.primitives.reserve(context, groups * group_bytes + GROUP_BYTES, Location::Device)?.span();
-        let table = vertices.at((groups * vertex_bytes).next_multiple_of(GROUP_BYTES));
-        Ok(Pass { record, vertices, table, groups: groups as u32, is_known: false })
+        let corners = self.primitives.reserve(context, sizes.iter().sum(), Location::Device)?.span();
+        let (vertices, table) = (corners.at(sizes[0]), corners.at(sizes[0] + sizes[1]));
+        Ok(Pass {
+            record,
+            corners,
+            vertices,
+            table,
+            groups: groups as u32,
+            per_group: primitives,
+            is_known: false,
+        })
     }
 
     /// Waits for a dword that the GPU writes.

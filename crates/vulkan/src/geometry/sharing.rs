@@ -11,8 +11,8 @@ use crate::{Context, Helper, Location, Result, Span};
 
 static SHARE_VERTICES: Helper = Helper { spirv: spirv!("share_vertices.comp") };
 
-/// From this many primitives on, the vertices that are saved pay for the dealing.
-pub(super) const FEWEST_SHARING: u64 = 4096;
+/// The threads in a workgroup of deal.glsl, which has one for each primitive of a run.
+pub(super) const LONGEST_RUN: u32 = 128;
 
 /// The push constants of share_vertices.comp.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -31,9 +31,9 @@ struct Sharing {
     most_vertices: u32,
 }
 
-/// The most workgroups that take as many primitives as one would, were there no limit on its vertices.
-pub(super) fn spread(shape: &Workgroups) -> u32 {
-    shape.shared_vertices.map_or(1, |most| shape.primitives.div_ceil(most / shape.output.vertices()))
+/// The most workgroups that take `primitives` of `each` vertices, if none may have more than `shared_vertices`.
+pub(super) fn spread(primitives: u32, each: u32, shared_vertices: Option<u32>) -> u32 {
+    shared_vertices.map_or(1, |most| primitives.div_ceil(most / each))
 }
 
 /// Deals `part`, whose indices were `placed`, to the workgroups of `stage`. Returns their indirect dispatch.
@@ -44,7 +44,8 @@ pub(super) fn deal(
     (part, placed): (Part<'_>, Option<Span>),
 ) -> Result<Span> {
     let (list, each, primitives) = (part.list(placed), shape.output.vertices(), u64::from(part.primitives()));
-    let table_bytes = GROUP_BYTES * u64::from(1 + part.groups() * spread(shape));
+    let table_bytes =
+        GROUP_BYTES * u64::from(1 + part.groups() * spread(shape.primitives, each, shape.shared_vertices));
     let size = table_bytes + 4 * primitives * u64::from(1 + each);
     let dispatch = buffer.reserve(context, size, Location::Device)?.span();
     let (indices, index_bytes) =

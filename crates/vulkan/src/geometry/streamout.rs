@@ -31,16 +31,16 @@ struct Advance {
     place: u64,
     counters: u64,
     counted: u64,
-    primitives: u64,
+    size: [u32; 2],
     stream: u64,
 }
 
 /// How many primitives reach a stream.
 #[derive(Clone, Copy)]
 pub(super) enum Count {
-    /// Not zero.
-    Known(u64),
-    /// As many as the dword there says.
+    /// Those of each instance, which are not zero, and the instances.
+    Known([u32; 2]),
+    /// As many as two such dwords say.
     At(Span),
 }
 
@@ -54,11 +54,16 @@ pub(super) struct Streams {
 
 /// Whether `stream` reaches the rasteriser.
 #[inline]
-pub(super) fn is_rasterised(registers: &Registers, stream: usize) -> bool {
+pub(crate) fn is_rasterised(registers: &Registers, stream: usize) -> bool {
     let config = registers.get::<VgtStrmoutConfig>();
     let mask =
         if config.use_rast_stream_mask() { config.rast_stream_mask() } else { 1 << config.rast_stream() };
     mask >> stream & 1 != 0
+}
+
+/// Whether the module stores to the buffers of a stream.
+pub(super) fn streams_out(stage: &Stage) -> bool {
+    stage.translation().supplied.iter().any(|&(wanted, _)| wanted == Supplied::Streamout)
 }
 
 /// The dwords of a vertex in each buffer that `stream` writes to, and zero for the others.
@@ -104,16 +109,18 @@ impl Streams {
         // The events that stop and start the pipeline statistics govern these counters too.
         let is_counted = registers.stream_buffers(stream).is_some()
             && registers.get::<ComputePipelinestatEnable>().pipelinestat_enable();
-        let is_read = stage.translation().supplied.iter().any(|&(wanted, _)| wanted == Supplied::Streamout);
-        if let (Count::Known(needed), [0, 0, 0, 0], false) = (count, strides, is_read) {
-            queries.add_streamed(stream, StreamCounts { needed: needed * u64::from(is_counted), written: 0 });
+        if let (Count::Known([primitives, instances]), [0, 0, 0, 0], false) =
+            (count, strides, streams_out(stage))
+        {
+            let needed = u64::from(primitives) * u64::from(instances) * u64::from(is_counted);
+            queries.add_streamed(stream, StreamCounts { needed, written: 0 });
             return Ok(());
         }
         let place = place.reserve(context, PLACE_BYTES + SPARE_BYTES, Location::Device)?.span().address;
         let spare = place + PLACE_BYTES;
-        let (counted, primitives) = match count {
-            Count::Known(primitives) => (spare, primitives),
-            Count::At(span) => (span.address, 0),
+        let (counted, size) = match count {
+            Count::Known(size) => (spare, size),
+            Count::At(span) => (span.address, [0; 2]),
         };
         let advance = Advance {
             sizes: [0, 1, 2, 3].map(|buffer| registers.at::<VgtStrmoutBufferSize>(buffer).0),
@@ -122,7 +129,7 @@ impl Streams {
             place,
             counters: if is_counted { queries.device_streamed(context, stream)? } else { spare },
             counted,
-            primitives,
+            size,
             stream: stream as u64,
         };
         stage.supply(|wanted| (wanted == Supplied::Streamout).then_some(advance.place));

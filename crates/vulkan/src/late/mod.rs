@@ -3,8 +3,11 @@
 //! Small shaders turn those inputs into the host's indirect commands, so the CPU need not wait for them.
 //! Whatever cannot be done exactly so is declined, and the command processor then waits.
 
+mod arguments;
 mod dispatches;
 mod draws;
+mod modules;
+mod oversized;
 mod registers;
 
 use ash::{ext, vk};
@@ -12,6 +15,8 @@ use puck_command_processor::Deferred;
 use puck_features::Feature;
 use puck_hardware::registers::{CpPredNotVisible, Register, Registers};
 use rustc_hash::FxHashMap;
+
+pub(crate) use arguments::Record;
 
 use crate::dispatch::Compute;
 use crate::draw::Graphics;
@@ -29,8 +34,10 @@ pub(crate) struct Late {
     gate: Option<(vk::PipelineBindPoint, Span)>,
     /// The indirect commands of the packet in hand.
     commands: Reused,
+    /// While it is set, the draw in hand is the whole of its list, and this has its size and its registers.
+    pub record: Option<Record>,
     widened: Reused,
-    oversized: dispatches::Oversized,
+    oversized: oversized::Oversized,
 }
 
 impl Late {
@@ -75,7 +82,7 @@ impl Executor {
         work: &Deferred,
     ) -> Result<bool> {
         let result = self.try_defer(units, registers, work);
-        self.late.gate = None;
+        (self.late.gate, self.late.record) = (None, None);
         if !matches!(result, Ok(true)) {
             self.surfaces.abandon();
         }
@@ -102,7 +109,7 @@ impl Executor {
             _ if self.queries.counts_statistics(registers) => Ok(false),
             Deferred::Draw(draw) => {
                 let fits = self.gate(registers, Point::GRAPHICS)?
-                    && draws::only_rasterises(self, graphics, registers)?;
+                    && arguments::only_rasterises(self, graphics, registers)?;
                 if fits { graphics.draw(self, registers, &draw).map(|()| true) } else { Ok(false) }
             }
             Deferred::Dispatch(dispatch) => {
@@ -112,7 +119,7 @@ impl Executor {
                     Ok(false)
                 }
             }
-            Deferred::IndirectDraw(draw) => draws::indirect(self, graphics, registers, &draw),
+            Deferred::IndirectDraw(draw) => arguments::indirect(self, graphics, registers, &draw),
             Deferred::IndirectDispatch { address, conditional, .. } => Ok((!conditional
                 || self.gate(registers, Point::COMPUTE)?)
                 && compute.dispatch_indirect(self, registers, address)?),

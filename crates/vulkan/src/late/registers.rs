@@ -42,10 +42,9 @@ impl Late {
     pub fn supply(&self, registers: &Registers, stage: &mut Stage) {
         stage.supply(|wanted| {
             let Supplied::LateRegister(address) = wanted else { return None };
-            Some(
-                cell(self.files.get(&registers.owner)?, RegisterOffset::from_absolute(address.into())?)
-                    .address,
-            )
+            let kept =
+                cell(self.files.get(&registers.owner)?, RegisterOffset::from_absolute(address.into())?);
+            Some(self.record.and_then(|record| record.register(wanted)).unwrap_or(kept.address))
         });
     }
 }

@@ -1,5 +1,7 @@
 //! The work that the front end gives each lane of a geometry stage.
 
+use puck_features::mesh;
+
 use super::raster::{DWORD, fetch_index};
 use crate::Supplied;
 use crate::ir::{Access, Builder, Input, Known, Node, Op, Space, Type};
@@ -38,19 +40,34 @@ pub(super) struct Share<'b> {
 }
 
 impl<'b> Share<'b> {
-    /// That of workgroup `index`, where each takes up to `most`.
-    pub fn new(index: Node<'b>, most: u32) -> Self {
-        let b = index.builder;
-        let (width, total) = (b.supplied(Supplied::InstanceGroups), b.supplied(Supplied::PrimitiveCount));
+    /// That of workgroup `index`, where each takes up to `most`. An instance has `total` primitives, and `width`
+    /// workgroups.
+    fn of(index: Node<'b>, most: u32, [total, width]: [Node<'b>; 2]) -> Self {
         let row = index / width;
         let first = (index - row * width) * most;
         Self {
             first,
             count: (total - first).min(most),
-            instance: b.supplied(Supplied::FirstInstance) + row,
+            instance: index.builder.supplied(Supplied::FirstInstance) + row,
             earlier: row * total + first,
         }
     }
+
+    /// The same where the CPU knows the size of the draw.
+    pub fn new(index: Node<'b>, most: u32) -> Self {
+        let size = [Supplied::PrimitiveCount, Supplied::InstanceGroups];
+        Self::of(index, most, size.map(|which| index.builder.supplied(which)))
+    }
+}
+
+/// The dwords at [`Supplied::Extent`].
+fn extent(b: &Builder) -> [Node<'_>; 4] {
+    load_record(Supplied::Extent, b.word(0), b.truth(true))
+}
+
+/// Where the draw starts in [`Supplied::Indices`].
+pub(super) fn first_index(b: &Builder, group: Group) -> Node<'_> {
+    if group.is_late { extent(b)[2] } else { b.word(0) }
 }
 
 /// The workgroup's place in its dispatch.
@@ -103,59 +120,106 @@ fn outer_edges(place: Node<'_>) -> Node<'_> {
 impl<'b> Lifter<'b, '_> {
     /// Gives this workgroup its primitives.
     pub(super) fn feed(&self, group: Group) -> Feed<'b> {
-        let (b, thread, zero) = (self.b, self.thread_index(), self.b.word(0));
+        let b = self.b;
+        let number = match group.is_late {
+            true => extent(b)[3] + b.input(Input::GroupId(1), Type::U32) * mesh::ROW_GROUPS + group_index(b),
+            false => group_index(b),
+        };
+        let index = number / group.parts;
+        let feed = match (group.source, group.shared_vertices) {
+            (_, Some(vertices)) => self.shared_feed(group, index, vertices),
+            (Source::Listed | Source::Launched, _) => self.listed_feed(group, index),
+            _ => self.made_feed(group, index),
+        };
+        let part = if group.parts == 1 { b.word(0) } else { number - index * group.parts };
+        Feed { invocation: feed.invocation + part, ..feed }
+    }
+
+    /// Which of the workgroup's primitives this lane has.
+    fn own_primitive(&self, group: Group) -> Node<'b> {
+        self.thread_index() / group.invocations.unwrap_or(1)
+    }
+
+    /// What follows from `count` primitives that each have vertices of their own.
+    fn apart(&self, group: Group, count: Node<'b>, earlier: Node<'b>) -> Feed<'b> {
         let (each, invocations) = (group.input.vertices(), group.invocations.unwrap_or(1));
-        let (own, index) = (thread / invocations, group_index(b) / group.parts);
-        let part = if group.parts == 1 { zero } else { group_index(b) - index * group.parts };
-        // Each primitive has vertices of its own.
-        let apart = |count: Node<'b>, earlier| Feed {
+        let (own, zero) = (self.own_primitive(group), self.b.word(0));
+        Feed {
             counts: [count * each, count * invocations],
             corners: [0, 1, 2, 3, 4, 5].map(|at| if at < each { (own * each + at) & 0xff } else { zero }),
             primitive: zero,
-            edges: b.word(7),
-            invocation: thread - own * invocations + part,
+            edges: self.b.word(7),
+            invocation: self.thread_index() - own * invocations,
             vertex: [zero; 4],
             offchip: zero,
             earlier,
-        };
-        if matches!(group.source, Source::Listed | Source::Launched) {
-            let Share { first, count, instance, earlier } = Share::new(index, group.primitives);
-            let place = if group.source == Source::Launched { zero } else { thread };
-            let vertex =
-                [fetch_index(first * each + place), zero, primitive_id(first + place / each), instance];
-            return Feed {
-                primitive: primitive_id(first + own),
-                edges: outer_edges(first + own),
-                vertex,
-                ..apart(count, earlier)
-            };
-        }
-        let [earlier, count, third, row] = load_record(Supplied::Groups, index, b.truth(true));
-        let (feed, first) = (apart(count.min(group.primitives), earlier), index * (group.primitives * each));
-        match group.source {
-            Source::Shared { vertices } => {
-                let counts = [third.min(vertices), feed.counts[1]];
-                let packed = load(DWORD, Supplied::Corners, earlier + thread, thread.less(counts[1]));
-                let place = earlier - row * b.supplied(Supplied::PrimitiveCount) + thread;
-                let corner = |at| packed.field(10 * at, 8).knowing(Known::at_most(vertices - 1));
-                let id = load(DWORD, Supplied::Vertices, earlier * each + thread, thread.less(counts[0]));
-                Feed {
-                    counts,
-                    corners: [0, 1, 2, 3, 4, 5].map(|at| if at < each { corner(at) } else { zero }),
-                    primitive: primitive_id(place),
-                    edges: outer_edges(place),
-                    vertex: [id, zero, zero, b.supplied(Supplied::FirstInstance) + row],
-                    ..feed
-                }
-            }
-            Source::Tessellated => {
-                let point = |at: Node<'b>| domain_point(first + at, at.less(feed.counts[0])).0;
-                Feed { primitive: point(own * each)[3], vertex: point(thread), offchip: third, ..feed }
-            }
-            _ => {
-                let id = load(DWORD, Supplied::Vertices, first + thread, thread.less(feed.counts[0]));
-                Feed { vertex: [id, zero, zero, zero], ..feed }
-            }
         }
     }
+
+    /// Workgroup `index` of the draw's own list.
+    fn listed_feed(&self, group: Group, index: Node<'b>) -> Feed<'b> {
+        let (b, each, most) = (self.b, group.input.vertices(), group.primitives);
+        let Share { first, count, instance, earlier } = if group.is_late {
+            let total = extent(b)[0];
+            Share::of(index, most, [total, (total + (most - 1)) / most])
+        } else {
+            Share::new(index, most)
+        };
+        let place = if group.source == Source::Launched { b.word(0) } else { self.thread_index() };
+        let id = fetch_index(first_index(b, group) + first * each + place);
+        let own = first + self.own_primitive(group);
+        Feed {
+            primitive: primitive_id(own),
+            edges: outer_edges(own),
+            vertex: [id, b.word(0), primitive_id(first + place / each), instance],
+            ..self.apart(group, count, earlier)
+        }
+    }
+
+    /// Workgroup `index` of those that the tessellator or a legacy geometry shader feeds.
+    fn made_feed(&self, group: Group, index: Node<'b>) -> Feed<'b> {
+        let (thread, each, zero) = (self.thread_index(), group.input.vertices(), self.b.word(0));
+        let [earlier, count, _, offchip] = load_record(Supplied::Groups, index, self.b.truth(true));
+        let feed = self.apart(group, count.min(group.primitives), earlier);
+        let first = index * (group.primitives * each);
+        if group.source == Source::Tessellated {
+            return tessellated(feed, first, [thread, self.own_primitive(group) * each], offchip);
+        }
+        let id = load(DWORD, Supplied::Vertices, first + thread, thread.less(feed.counts[0]));
+        Feed { vertex: [id, zero, zero, zero], ..feed }
+    }
+
+    /// Workgroup `index` of those whose primitives share at most `most` vertices.
+    fn shared_feed(&self, group: Group, index: Node<'b>, most: u32) -> Feed<'b> {
+        let (b, thread, each, zero) = (self.b, self.thread_index(), group.input.vertices(), self.b.word(0));
+        let [earlier, count, vertices, tag] = load_record(Supplied::Groups, index, b.truth(true));
+        let counts = [vertices.min(most), count.min(group.primitives)];
+        let packed = load(DWORD, Supplied::Corners, earlier + thread, thread.less(counts[1]));
+        let corner = |at| packed.field(10 * at, 8).knowing(Known::at_most(most - 1));
+        let corners = [0, 1, 2, 3, 4, 5].map(|at| if at < each { corner(at) } else { zero });
+        let feed = Feed { counts, corners, ..self.apart(group, counts[1], earlier) };
+        if group.source == Source::Tessellated {
+            return tessellated(feed, earlier * each, [thread, corners[0]], tag);
+        }
+        let place = earlier - tag * b.supplied(Supplied::PrimitiveCount) + thread;
+        let id = load(DWORD, Supplied::Vertices, earlier * each + thread, thread.less(counts[0]));
+        Feed {
+            primitive: primitive_id(place),
+            edges: outer_edges(place),
+            vertex: [id, zero, zero, b.supplied(Supplied::FirstInstance) + tag],
+            ..feed
+        }
+    }
+}
+
+/// Fills in what the workgroup's points say, which start at `first`. A lane has the vertex `own`, and a primitive
+/// with the vertex `corner`.
+fn tessellated<'b>(
+    feed: Feed<'b>,
+    first: Node<'b>,
+    [own, corner]: [Node<'b>; 2],
+    offchip: Node<'b>,
+) -> Feed<'b> {
+    let point = |at: Node<'b>| domain_point(first + at, at.less(feed.counts[0])).0;
+    Feed { primitive: point(corner)[3], vertex: point(own), offchip: offchip & !0xff, ..feed }
 }

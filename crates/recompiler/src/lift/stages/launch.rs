@@ -77,18 +77,31 @@ impl<'b> Lifter<'b, '_> {
     }
 
     /// Starts the legacy vertex stage. It streams out the vertices of as many primitives as there is room
-    /// for.
-    pub(super) fn start_legacy(&mut self, group: Group, legacy: Legacy, feed: Feed<'b>) {
+    /// for. A wave that has only one vertex has the `place` of that in its instance.
+    pub(super) fn start_legacy(
+        &mut self,
+        group: Group,
+        legacy: Legacy,
+        feed: Feed<'b>,
+        place: Option<Node<'b>>,
+    ) {
         let (b, each) = (self.b, group.input.vertices());
-        let record = |at| load_record(Supplied::Streamout, b.word(at), b.truth(legacy.streams));
-        let [offsets, [room, stream, ..]] =
+        let record = |at| load_record(Supplied::Streamout, b.word(at), b.truth(true));
+        let [offsets, [room, stream, primitives, instances]] =
             if legacy.streams { [0, 1].map(record) } else { [[b.word(0); 4]; 2] };
-        let written = (room - room.min(feed.earlier)).min(feed.counts[1]);
-        let config = if legacy.streams { (written * each) << 16 | (stream & 3) << 24 } else { b.word(0) };
+        let (written, first) = match place.filter(|_| legacy.streams) {
+            Some(place) => {
+                let (instance, earlier) = (feed.vertex[3], feed.vertex[3] * primitives);
+                let fits = !instances.less(instance) & (place / each).less(room - earlier);
+                (fits.as_bit(), earlier * each + place)
+            }
+            None => ((room - room.min(feed.earlier)).min(feed.counts[1]) * each, feed.earlier * each),
+        };
+        let config = if legacy.streams { written << 16 | (stream & 3) << 24 } else { b.word(0) };
         let inputs = SpiShaderPgmRsrc2Vs(legacy.inputs);
         let system = [
             (inputs.so_en() || inputs.oc_lds_en(), config),
-            (inputs.so_en(), feed.earlier * each),
+            (inputs.so_en(), first),
             (inputs.so_base0_en(), offsets[0]),
             (inputs.so_base1_en(), offsets[1]),
             (inputs.so_base2_en(), offsets[2]),

@@ -173,21 +173,24 @@ pub(super) fn fetch_index(place: Node<'_>) -> Node<'_> {
     size.is_nonzero().select(index, place) + b.supplied(Supplied::IndexOffset)
 }
 
-/// Writes the outputs of a host vertex shader, given how to find those of a guest vertex.
+/// Writes the outputs of a host vertex shader, given how to find those of a guest vertex from its index and its
+/// place in the draw. The draw's list starts at `first_index`.
 pub(super) fn write_outputs<'b, E>(
     b: &'b Builder,
     outputs: &Outputs,
-    mut guest_vertex: impl FnMut(Node<'b>) -> Result<Vertex<'b>, E>,
+    first_index: Node<'b>,
+    mut guest_vertex: impl FnMut(Node<'b>, Node<'b>) -> Result<Vertex<'b>, E>,
 ) -> Result<(), E> {
     let index = b.input(Input::VertexIndex, Type::U32);
     let (count, is_rectangle) = (outputs.primitive.vertices(), outputs.primitive == Primitive::Rectangle);
     let host_count = outputs.host_vertices();
     let primitive = index / host_count;
     let place = index - primitive * host_count;
+    let mut listed = |place: Node<'b>| guest_vertex(fetch_index(first_index + place), place);
     let vertex = if host_count != count
         || outputs.varyings.iter().any(|varying| matches!(varying, Varying::Corner(..)))
     {
-        let corners = (0..count).map(|at| guest_vertex(fetch_index(primitive * count + at)));
+        let corners = (0..count).map(|at| listed(primitive * count + at));
         let corners = corners.collect::<Result<Vec<_>, E>>()?;
         // Points and lines repeat their first vertex, so that nothing varies towards the missing ones.
         let three = [0, 1, 2].map(|at| corners.get(at).unwrap_or(&corners[0]));
@@ -200,10 +203,10 @@ pub(super) fn write_outputs<'b, E>(
             combine(&placed, |values| pick(place, &values))
         }
     } else if outputs.needs_primitives() {
-        let own = guest_vertex(fetch_index(index))?;
+        let own = listed(index)?;
         in_primitive(own.clone(), outputs, place, [&own; 3])
     } else {
-        guest_vertex(index)?
+        guest_vertex(index, index)?
     };
     vertex.into_iter().for_each(|(which, components)| output(which, b.vector(&components)));
     Ok(())

@@ -5,7 +5,7 @@ use puck_isa::Instruction;
 
 use super::feed::{Share, group_index};
 use super::raster::fetch_index;
-use crate::ir::{Atomic, Node, Op, Space, Type};
+use crate::ir::{Atomic, Known, Node, Op, Space, Type};
 use crate::lift::{Lifter, Result, Role, wrong_stage};
 use crate::state::{Emitter, Hull};
 use crate::{Emissions, Supplied};
@@ -19,7 +19,8 @@ puck_hardware::bit_fields! {
 impl<'b> Lifter<'b, '_> {
     /// Where this workgroup's part of a ring starts.
     fn ring_offset(&self, ring: u8) -> Node<'b> {
-        group_index(self.b) * self.b.supplied(Supplied::RingStride(ring))
+        let alignment = Known::aligned([8, 3][usize::from(ring)]);
+        group_index(self.b) * self.b.supplied(Supplied::RingStride(ring)).knowing(alignment)
     }
 
     pub(super) fn hull_stage(&mut self, hull: &Hull) -> Result<()> {

@@ -3,7 +3,7 @@
 //! The hardware packs waves as it likes, so each vertex is given one of its own. That is exact for an
 //! NGG program too, if it needs no LDS and exports the primitive that it was given.
 
-use super::feed::{Feed, domain_point};
+use super::feed::{Feed, domain_point, first_index};
 use super::raster::{vertex_outputs, write_outputs};
 use crate::ir::{Input, Known, Node, Op, Type};
 use crate::lift::export::PRIMITIVE;
@@ -23,9 +23,9 @@ impl<'b> Lifter<'b, '_> {
         if geometry.outputs.assist.expands && self.has_stores() {
             return Err(crate::Cause::Unsupported("a store that each corner of a point would repeat"));
         }
-        write_outputs(self.b, &geometry.outputs, |vertex| {
+        write_outputs(self.b, &geometry.outputs, first_index(self.b, geometry.group), |vertex, place| {
             let fresh = self.variables.mark();
-            self.run_vertex(geometry, vertex)?;
+            self.run_vertex(geometry, vertex, place)?;
             let export = |target, channel| self.exported_or_default(target, channel, self.started());
             let outputs = vertex_outputs(self.b, &geometry.outputs, export);
             self.variables.rewind(fresh);
@@ -38,7 +38,7 @@ impl<'b> Lifter<'b, '_> {
         self.exported(target, channel, lanes).unwrap_or(self.b.float(f32::from(channel == 3)))
     }
 
-    fn run_vertex(&mut self, geometry: &Geometry, vertex: Node<'b>) -> Result<()> {
+    fn run_vertex(&mut self, geometry: &Geometry, vertex: Node<'b>, place: Node<'b>) -> Result<()> {
         let (b, zero) = (self.b, self.b.word(0));
         let (vertex, primitive, offchip) = if geometry.group.source == Source::Tessellated {
             let (vertex, offchip) = domain_point(vertex, b.truth(true));
@@ -64,7 +64,7 @@ impl<'b> Lifter<'b, '_> {
         };
         match geometry.front {
             Front::Ngg { passthrough } => self.start_ngg(geometry, feed, passthrough),
-            Front::Legacy(legacy) => self.start_legacy(geometry.group, legacy, feed),
+            Front::Legacy(legacy) => self.start_legacy(geometry.group, legacy, feed, Some(place)),
         }
         self.run(self.started())?;
         if geometry.front == (Front::Ngg { passthrough: false }) {

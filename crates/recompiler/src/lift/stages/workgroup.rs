@@ -15,7 +15,7 @@ use crate::ir::{Access, Builder, Node, Op, Output, Type};
 use crate::lift::export::{PARAMETER, PRIMITIVE};
 use crate::lift::variables::Variable;
 use crate::lift::{Lifter, Result};
-use crate::state::{Front, Geometry, Source};
+use crate::state::{Front, Geometry};
 
 /// The exports that a record holds, in order.
 fn stored_targets(geometry: &Geometry) -> Vec<u8> {
@@ -52,7 +52,7 @@ impl<'b> Lifter<'b, '_> {
                 (self.b.truth(true), null)
             }
             Front::Legacy(legacy) => {
-                self.start_legacy(geometry.group, legacy, feed);
+                self.start_legacy(geometry.group, legacy, feed, None);
                 (
                     thread.less(feed.counts[0]),
                     thread
@@ -92,9 +92,9 @@ impl<'b> Lifter<'b, '_> {
             }
             store(RECORD, lanes, record_address(first + thread, slot, targets.len()), b.vector(&data));
         }
-        let (place, places) = match geometry.group.source {
-            Source::Shared { .. } => (feed.earlier, feed.counts[1]),
-            _ => (group * geometry.exports[1], b.word(geometry.exports[1])),
+        let (place, places) = match geometry.group.shared_vertices {
+            Some(_) => (feed.earlier, feed.counts[1]),
+            None => (group * geometry.exports[1], b.word(geometry.exports[1])),
         };
         let base = if geometry.per_primitive.is_used() { (first + thread) << 8 } else { first };
         let (present, corners) = self.exported_primitive(geometry);
@@ -110,7 +110,7 @@ impl<'b> Lifter<'b, '_> {
 /// Builds the vertex shader that reads records.
 pub(crate) fn pull_through(b: &Builder, geometry: &Geometry) {
     let (outputs, own, targets) = (&geometry.outputs, geometry.per_primitive, stored_targets(geometry));
-    let Ok(()) = write_outputs::<Infallible>(b, outputs, |index| {
+    let Ok(()) = write_outputs::<Infallible>(b, outputs, b.word(0), |index, _| {
         let named = index.max(1) - 1;
         let (primitive, records) = (named >> 8, geometry.records());
         let vertex = if own.is_used() { primitive / records * records + (named & 0xff) } else { named };

@@ -1,0 +1,55 @@
+//! Which form of the exporting stage suits a draw. The one that was prepared is the best for a small draw.
+
+use puck_hardware::registers::{PaClClipCntl, Registers, VgtShaderStagesEn};
+use puck_recompiler::{Kind, Shader};
+
+use super::streamout::{is_rasterised, streams_out};
+use crate::assembly::{Source, Vertices};
+use crate::executor::Executor;
+use crate::shader::{Program, Stage};
+
+/// From this many primitives or patches on, the vertices that are saved pay for the dealing.
+const FEWEST_SHARING: u64 = 4096;
+const FEWEST_PATCHES: u64 = 16;
+
+/// Compute work ends the render pass, which costs about as much as this many workgroups of a mesh shader. Past
+/// that it is no slower, and on a GPU that runs graphics on only some of its cores it is many times faster.
+const MOST_MESHES: u64 = 64;
+
+/// The same for the primitives of a vertex shader that only streams out.
+const MOST_STREAMED: u64 = 1 << 14;
+
+/// The form that suits the instances of `vertices` better than `stage` does, if there is one.
+pub(super) fn variant(
+    executor: &Executor,
+    registers: &Registers,
+    (stage, program): (&Stage, Program),
+    (vertices, instances): (&Vertices, u32),
+) -> Option<Shader> {
+    let (shader, translation) = (executor.shaders.shader(program), stage.translation());
+    if executor.late.record.is_some() {
+        return shader.with_late_size();
+    }
+    let groups = |each: u32| u64::from(vertices.primitives.div_ceil(each)) * u64::from(instances);
+    let is_worth_sharing = match registers.get::<VgtShaderStagesEn>().hs_en() {
+        true => groups(1) >= FEWEST_PATCHES,
+        false => groups(1) >= FEWEST_SHARING && !matches!(vertices.source, Source::Counting),
+    };
+    let may_share =
+        executor.context.fast_paths && translation.kind != Kind::Vertex && translation.batches.is_none();
+    // The host runs neither a mesh shader nor a vertex shader without drawing.
+    let is_hidden = !is_rasterised(registers, 0);
+    let is_compute = match translation.kind {
+        // Vulkan counts no clipped primitives for a mesh shader.
+        Kind::Mesh { primitives, parts } => {
+            let is_large = groups(primitives).saturating_mul(parts.into()) > MOST_MESHES;
+            is_hidden || is_large || executor.queries.counts_statistics(registers)
+        }
+        Kind::Vertex if streams_out(stage) => {
+            is_hidden || registers.get::<PaClClipCntl>().dx_rasterization_kill() && groups(1) > MOST_STREAMED
+        }
+        _ => false,
+    };
+    let sharing = (may_share && is_worth_sharing).then(|| shader.sharing_vertices(registers)).flatten();
+    sharing.or_else(|| is_compute.then(|| shader.as_compute()).flatten())
+}
