@@ -24,4 +24,7 @@ void main() {
     result[at + 3] = subgroupQuadSwapDiagonal(value) + subgroupQuadBroadcast(value, 2);
     result[at + 4] = uint(subgroupAny(i == first + 3)) + 2 * uint(subgroupAll(i != first)) + 4 * uint(subgroupAllEqual(first));
     result[at + 5] = subgroupBroadcastFirst(i) - first + subgroupInclusiveMin(i) - first + 1;
+    uint other = gl_SubgroupInvocationID ^ value % gl_SubgroupSize, opposite = gl_SubgroupInvocationID ^ gl_SubgroupSize / 2;
+    result[at + 6] = subgroupShuffle(value, other) - (noise[first + other] & 0xffff) + 1;
+    result[at + 7] = subgroupShuffle(i, opposite) - first - opposite + 1;
 }

@@ -17,6 +17,7 @@ mod kernels;
 mod memory;
 mod modes;
 mod programs;
+mod proofs;
 mod random;
 mod rig;
 mod tolerance;

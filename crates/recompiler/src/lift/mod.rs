@@ -82,7 +82,7 @@ pub(crate) fn lift(
         halves: FxHashMap::default(),
         shares_memory: false,
         doubts: Default::default(),
-        tried_switch: false,
+        lds_instructions: None,
     };
     match lifter.stage() {
         Ok(()) => {
@@ -112,8 +112,8 @@ struct Lifter<'b, 'p> {
     /// The wave may have written memory or read it coherently, so fences matter.
     shares_memory: bool,
     doubts: agreement::Doubts,
-    /// A branch around LDS instructions has been looked at.
-    tried_switch: bool,
+    /// How many the program has, once they have been counted.
+    lds_instructions: Option<usize>,
 }
 
 impl Lifter<'_, '_> {

@@ -25,16 +25,15 @@ fn lds_within(graph: &Graph, statements: &[Statement]) -> usize {
 impl<'b> Lifter<'b, '_> {
     /// What the condition of a branch is fixed to, if it is such a switch.
     pub(super) fn switch(&mut self, condition: Node<'b>, arms: [&[Statement]; 2]) -> Option<bool> {
-        let (Role::Vertex(geometry) | Role::Workgroup(geometry)) = self.program.role else { return None };
-        let may_gain = self.program.options.fast_paths && geometry.group.lds_bytes != 0;
-        if !may_gain || self.tried_switch || !condition.is_planned() || !geometry.may_be_plain() {
+        if !matches!(self.program.role, Role::Vertex(_))
+            || !self.program.options.fast_paths
+            || !condition.is_planned()
+        {
             return None;
         }
         let graph = self.program.graph;
-        let most = arms.map(|arm| lds_within(graph, arm)).into_iter().max()?;
-        // Only one branch is looked at, which keeps the cost linear.
-        self.tried_switch = most != 0;
-        (most != 0 && most == lds_instructions(&graph.instructions))
+        let all = *self.lds_instructions.get_or_insert_with(|| lds_instructions(&graph.instructions));
+        (all != 0 && arms.iter().any(|arm| lds_within(graph, arm) == all))
             .then(|| self.planner.fix(condition, 1) != 0)
     }
 }

@@ -21,6 +21,9 @@ const MANY_SLOTS: u32 = 4;
 /// The most accesses in one loop. Each turn chooses among the operands of all.
 const MOST_ROWS: usize = 64;
 
+/// The same with fast paths, for accesses that are quicker than choosing among many.
+const MOST_QUICK_ROWS: usize = 8;
+
 /// The fewest accesses that are worth a loop, unless they walk the page table.
 const FEWEST_ROWS: usize = 4;
 
@@ -41,6 +44,7 @@ pub(super) struct Clusters<'b> {
     found: FxHashMap<Value, Cluster>,
     /// How many more turns may be spent, on a host that limits them.
     turns_left: Option<usize>,
+    fast_paths: bool,
     /// The results of the last cluster, by member and slot.
     results: FxHashMap<(Value, usize), Node<'b>>,
 }
@@ -74,6 +78,7 @@ impl<'b> Clusters<'b> {
             order: Vec::new(),
             found: FxHashMap::default(),
             turns_left,
+            fast_paths: options.fast_paths,
             results: FxHashMap::default(),
         };
         let (mut loops, mut around) = (total_turns(function, live, |_| None).into_iter(), Vec::new());
@@ -142,7 +147,12 @@ impl<'b> Clusters<'b> {
                 | Op::Store(Access { space: Space::Guest, .. })
                 | Op::Atomic(Space::Guest, _)
         );
-        for rows in rows.chunks(if is_paged || rows.len() >= FEWEST_ROWS { MOST_ROWS } else { 1 }) {
+        let most = match is_paged {
+            false if rows.len() < FEWEST_ROWS => 1,
+            false if self.fast_paths => MOST_QUICK_ROWS,
+            _ => MOST_ROWS,
+        };
+        for rows in rows.chunks(most) {
             let operands: Vec<_> = rows
                 .iter()
                 .map(|&(value, slot)| spread(old[value].op, rebuild.operands(value, slot)))

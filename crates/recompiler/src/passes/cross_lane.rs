@@ -37,7 +37,12 @@ impl<'b> Lanes<'b> {
             Op::Ballot(half) => self.ballot(rebuild, first, half.into()),
             Op::LaneBit => {
                 let (lane, [low, high, ..]) = (self.lane(slot), rebuild.operands(value, slot));
-                if second.is_some() { lane.less(32).select(low, high) } else { low }.bit(lane)
+                let word = if second.is_some() { lane.less(32).select(low, high) } else { low };
+                let (known, places) = (word.known(), self.places(slot));
+                match [known.zeros, known.ones].map(|bits| bits & places == places) {
+                    [false, false] => word.bit(lane),
+                    [_, is_set] => b.truth(is_set),
+                }
             }
             Op::Shuffle => self.shuffle(rebuild, first, rebuild.get(second, slot)),
             Op::QuadSwizzle(pattern) => match self.waves.link {
@@ -87,6 +92,12 @@ impl<'b> Lanes<'b> {
             true => self.index(Input::LocalIndex) & (self.waves.size - 1),
             false => self.own() | (slot as u32 * self.waves.width()),
         }
+    }
+
+    /// The bits that a slot's lanes have in their half of a mask.
+    fn places(&self, slot: usize) -> u32 {
+        let width = if self.waves.per_lane { 32 } else { self.waves.width().min(32) };
+        (u32::MAX >> (32 - width)) << (slot as u32 * width % 32)
     }
 
     fn wave(&self) -> Node<'b> {
@@ -203,8 +214,9 @@ impl<'b> Lanes<'b> {
 
     fn ballot(&self, rebuild: &Rebuild<'b>, condition: Value, half: u32) -> Node<'b> {
         let (width, zero) = (self.waves.width(), self.b.word(0));
-        let word = |vote: Node<'b>, at: u32| {
-            vote.apply(Op::Host(Host::Ballot), Type::Words(4)).component(at as usize)
+        let word = |vote: Node<'b>, at: u32| match vote.constant() {
+            Some(1) => self.b.word(self.places(0)),
+            _ => vote.apply(Op::Host(Host::Ballot), Type::Words(4)).component(at as usize),
         };
         if width == 64 {
             return word(rebuild.get(condition, 0), half);

@@ -177,8 +177,13 @@ impl Geometry {
     }
 
     /// The same stage with so few primitives in a workgroup that, if one allows it, their threads are
-    /// fewer than `lanes`.
+    /// fewer than `lanes`. A program that moves vertices through its LDS, as one that culls does, may put them in
+    /// any lane, so it would gain nothing.
     pub(crate) fn narrowed(&self, lanes: u32) -> Self {
+        let moves_vertices = self.group.lds_bytes != 0 && self.group.invocations.is_none();
+        if moves_vertices && lanes > 1 {
+            return self.clone();
+        }
         self.with_primitives((lanes - 1) / (self.group.threads() / self.group.primitives))
     }
 

@@ -5,4 +5,5 @@ mod hostile;
 mod modules;
 mod plans;
 mod refusals;
+mod short_forms;
 mod wave_modes;

@@ -5,7 +5,7 @@ use rspirv::spirv::Op;
 
 use crate::case::Case;
 
-fn body(case: &mut Case) -> Vec<Instruction> {
+pub fn body(case: &mut Case) -> Vec<Instruction> {
     load_words(case.translate().unwrap().spirv).unwrap().functions[0].all_inst_iter().cloned().collect()
 }
 

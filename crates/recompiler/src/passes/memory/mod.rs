@@ -274,16 +274,17 @@ impl<'b> Memory<'b> {
             let bits = data << (address << 3) & field;
             if space == Space::Shared {
                 // Other lanes may be writing the rest of the dword.
-                dword.builder.add(
-                    Op::Atomic(space, Atomic::And),
-                    Type::U32,
-                    &[b.truth(true).value, dword.value, (!field).value],
-                );
-                dword.builder.add(
-                    Op::Atomic(space, Atomic::Or),
-                    Type::U32,
-                    &[b.truth(true).value, dword.value, bits.value],
-                );
+                let change = |operation, operand: Node<'b>| {
+                    b.add(
+                        Op::Atomic(space, operation),
+                        Type::U32,
+                        &[b.truth(true).value, dword.value, operand.value],
+                    );
+                };
+                change(Atomic::And, !field);
+                if bits.constant() != Some(0) {
+                    change(Atomic::Or, bits);
+                }
             } else {
                 store(whole, dword, b.word(4).apply_with(Op::Load(whole), Type::U32, dword) & !field | bits);
             }

@@ -1,0 +1,100 @@
+//! That the analyses find what they are there for. The differential tests show that they find no more.
+
+use puck_hardware::registers::*;
+use puck_recompiler::{Bindings, Kind, Linkage, Primitive, Shader, Supplied, translate};
+use rspirv::spirv::Op;
+
+use crate::case::{CODE, Case};
+use crate::modules::body;
+
+const STORE: &str = "global_store_dword v0, v1, s[0:1]";
+
+/// A shader whose v1 is stored, in memory that needs no page table.
+fn case(source: &str) -> Case {
+    let mut case = Case::new(&format!("{}\n{STORE}", source.replace(';', "\n")));
+    case.memory.0.push((0x20_0000, vec![0; 1024]));
+    case.user_data(&[0x20_0000, 0]);
+    case
+}
+
+fn count(case: &mut Case, op: Op) -> usize {
+    body(case).iter().filter(|it| it.class.opcode == op).count()
+}
+
+#[test]
+fn the_shuffles_of_a_sum_become_one_reduction() {
+    let steps = [1, 2, 4, 8].map(|across| format!("v_add_nc_u32 v1, v1, v1 row_xmask:{across};")).concat();
+    let mut case = case(&format!(
+        "v_mul_lo_u32 v1, v0, v0; {steps} v_permlanex16_b32 v2, v1, 0, 0; v_add_nc_u32 v1, v1, v2
+         v_readlane_b32 s20, v1, 0; v_readlane_b32 s21, v1, 32; s_add_u32 s20, s20, s21; v_mov_b32 v1, s20"
+    ));
+    let counts =
+        |case: &mut Case| [Op::GroupNonUniformIAdd, Op::GroupNonUniformShuffle].map(|op| count(case, op));
+    assert_eq!(counts(&mut case), [1, 0]);
+    case.options.fast_paths = false;
+    assert_eq!(counts(&mut case), [0, 12]);
+}
+
+#[test]
+fn lanes_do_not_meet_for_accesses_that_cannot_be_an_exchange() {
+    let barriers = |source| count(&mut case(source), Op::ControlBarrier);
+    let own = "v_lshlrev_b32 v2, 3, v0; ds_write_b64 v2, v[0:1]; ds_read_b32 v1, v2 offset:4";
+    let apart = "v_and_b32 v2, 60, v0; ds_write_b32 v2, v0; ds_read_b32 v1, v2 offset:64";
+    let counting = "v_and_b32 v2, 60, v0; ds_add_u32 v2, v0; ds_sub_u32 v2, v2";
+    assert_eq!([own, apart, counting].map(barriers), [0; 3]);
+    assert_eq!(barriers("v_and_b32 v2, 60, v0; ds_write_b32 v2, v0; ds_read_b32 v1, v2 offset:60"), 1);
+}
+
+#[test]
+fn a_loop_that_a_float_counts_runs_per_lane() {
+    let source = "again: v_cmp_ngt_f32 vcc, s2, v2; s_cbranch_vccnz done
+                  v_add_nc_u32 v1, v1, v0; v_add_f32 v2, 1.0, v2; s_branch again; done:";
+    assert_eq!(case(source).translate().unwrap().full_subgroups, None);
+}
+
+#[test]
+fn a_loop_is_not_watched_while_its_count_is_small() {
+    let mut case = case(
+        "v_cvt_u32_f32 v2, s2; v_readfirstlane_b32 s21, v2; s_mov_b32 s20, 0
+         again: v_mul_lo_u32 v1, v1, v0; s_add_u32 s20, s20, 1; s_cmp_lt_u32 s20, s21; s_cbranch_scc1 again",
+    );
+    let mut with_count = |count: f32| {
+        let translation = case.user_data(&[0x20_0000, 0, count.to_bits()]).translate().unwrap();
+        (translation.supplied.iter().any(|&(what, _)| what == Supplied::Hang), translation.plan)
+    };
+    let ((is_watched, plan), (is_long_watched, _)) = (with_count(20.0), with_count(1e6));
+    assert!(!is_watched && is_long_watched);
+    assert!(!plan.evaluate(&case.registers, CODE, &mut case.memory, &mut Bindings::default()));
+}
+
+#[test]
+fn a_single_that_cannot_be_denormal_or_too_large_is_taken_as_it_is() {
+    let selects = |source: &str| count(&mut case(&format!("v_mul_lo_u32 v1, v0, v0; {source}")), Op::Select);
+    assert_eq!(selects("v_fma_f32 v1, v1, v1, 1.0; v_rsq_f32 v1, v1"), 0);
+    assert_eq!(selects("v_mul_f32 v1, v1, v1 clamp; v_mul_f32 v1, 0x437f0000, v1; v_cvt_u32_f32 v1, v1"), 0);
+    assert_eq!(selects("v_mul_f32 v1, v1, v1; v_rsq_f32 v1, v1"), 1);
+}
+
+#[test]
+fn a_primitive_shader_is_a_vertex_shader_while_its_lds_is_switched_off() {
+    let mut case = Case::new(
+        "s_cmp_eq_u32 s8, 0
+        s_cbranch_scc1 plain
+        ds_write_b32 v5, v5
+        ds_read_b32 v5, v5 offset:4
+        plain: exp prim v0, off, off, off done
+        exp pos0 v5, v5, v5, v5 done",
+    );
+    case.registers.set(SpiShaderPgmLoEs((CODE.get() >> 8) as u32));
+    case.registers.set(SpiShaderPgmRsrc2Gs(0).with_user_sgpr(1).with_lds_size(1));
+    case.registers.set(VgtShaderStagesEn(0).with_primgen_en(true).with_primgen_passthru_en(true));
+    let linkage = Linkage { primitive: Primitive::Point, varyings: &[], assist: Default::default() };
+    let shader = Shader::geometry(&case.registers, &linkage).unwrap();
+    let off = translate(&shader, &case.registers, &mut case.memory, &case.options).unwrap();
+    assert_eq!(off.kind, Kind::Vertex);
+
+    case.registers.set_at(0, SpiShaderUserDataGs(1));
+    assert!(!off.plan.evaluate(&case.registers, CODE, &mut case.memory, &mut Bindings::default()));
+    let on = translate(&shader, &case.registers, &mut case.memory, &case.options).unwrap();
+    assert_ne!(on.kind, Kind::Vertex);
+}
