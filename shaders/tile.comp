@@ -5,6 +5,7 @@
 #include "placement.glsl"
 
 layout(local_size_x = 128) in;
+// 1 to tile, and 2 to tile only what differs from the rows at `extra`.
 layout(constant_id = 0) const uint TO_BLOCKS = 0;
 // How many bytes are in the same order on both sides: 1, 2, 4, 8 or 16.
 layout(constant_id = 1) const uint RUN = 16;
@@ -73,13 +74,13 @@ void gather(inout uvec4 chunk, uint byte, uint64_t base, uint offset) {
 
 // Loads are unconditional, so that all of an invocation's are in flight together. Those past the edge of the
 // surface read some other part of it.
-uvec4 load(uvec4 at, uint place) {
+uvec4 load(uvec4 at, uint place, uint64_t rows) {
     uint64_t block = is_inside(at) ? block_address(in_elements(at)) : placement.blocks;
-    uint row = row_offset(at), last_run = placement.extra.x - RUN;
+    uint row = row_offset(at), last_run = row_offset(uvec4(0, 0, limits().z, 0)) - RUN;
     uvec4 chunk = uvec4(0);
     [[unroll]] for (uint byte = 0; byte < 16; byte++) {
         if (byte % RUN != 0) continue;
-        if (TO_BLOCKS != 0) gather(chunk, byte, placement.rows, min(row + row_offset(coordinates(byte)), last_run));
+        if (TO_BLOCKS != 0) gather(chunk, byte, rows, min(row + row_offset(coordinates(byte)), last_run));
         else gather(chunk, byte, block, place ^ flips_of(coordinates(byte)));
     }
     return chunk;
@@ -95,17 +96,36 @@ uvec4 padding(uvec4 at) {
     return bits;
 }
 
+// The bits of the elements that two chunks agree in. Each dword of a larger one counts on its own.
+uvec4 alike(uvec4 a, uvec4 b) {
+    uint width = 8 * min(1u << ELEMENT, 4);
+    uvec4 bits = uvec4(0);
+    [[unroll]] for (uint first = 0; first < 32; first += 8) {
+        uint mask = low_bits(width) << first;
+        if (first % width == 0) bits |= uvec4(equal((a ^ b) & mask, uvec4(0))) * mask;
+    }
+    return bits;
+}
+
 void store(uvec4 at, uint place, uvec4 chunk) {
     if (TO_BLOCKS == 0) {
         Bytes16(placement.rows + row_offset(at)).value = chunk;
         return;
     }
-    Bytes16 target = Bytes16(block_address(in_elements(at)) + place);
-    if (ELEMENT < 4 && !is_inside(at + coordinates(15))) {
-        uvec4 kept = padding(at);
-        chunk = (chunk & ~kept) | (target.value & kept);
+    uint64_t target = block_address(in_elements(at)) + place;
+    uvec4 kept = TO_BLOCKS == 2 ? alike(chunk, load(at, place, packUint2x32(placement.extra))) : uvec4(0);
+    if (ELEMENT < 4 && !is_inside(at + coordinates(15))) kept |= padding(at);
+    if (kept == uvec4(0)) {
+        Bytes16(target).value = chunk;
+    } else if (kept != uvec4(~0u)) {
+        // The CPU may be writing what is kept, so whole dwords of that are not touched.
+        [[unroll]] for (uint dword = 0; dword < 4; dword++) {
+            if (kept[dword] == ~0u) continue;
+            Bytes4 word = Bytes4(target + 4 * dword);
+            uint old = ELEMENT < 2 && kept[dword] != 0 ? word.value & kept[dword] : 0;
+            word.value = chunk[dword] & ~kept[dword] | old;
+        }
     }
-    target.value = chunk;
 }
 
 void main() {
@@ -119,7 +139,7 @@ void main() {
     uvec4 chunks[TURNS];
     [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
         uvec4 step = coordinates(turn << TURN);
-        chunks[turn] = load(first | step, first_place ^ flips_of(step));
+        chunks[turn] = load(first | step, first_place ^ flips_of(step), placement.rows);
     }
     [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
         uvec4 step = coordinates(turn << TURN);

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use puck_command_processor::{Commands, Queue};
 use puck_features::Feature;
-use puck_gpu::{Config, Gpu, Report};
+use puck_gpu::{Config, Gpu, HostMemory, Report};
 use puck_hardware::{Guest, GuestAddress};
 
 /// Above 4 GiB, so that the high half of each address matters.
@@ -34,6 +34,8 @@ pub struct Machine {
     pub guest: Guest,
     /// The wave size of the shaders that are set from now on.
     pub wave_size: u32,
+    /// Whether memory that is allocated from now on is the frontend's, which its CPU may use unannounced.
+    pub shares_memory: bool,
     commands: Commands,
     next_address: GuestAddress,
 }
@@ -49,12 +51,16 @@ impl Machine {
         Self::with(Config { without: features.to_vec(), ..config(Guest::Navi21) })
     }
 
-    /// Machines that between them have each guest, each wave size, and fast paths on and off.
+    /// Machines that between them have each guest, each wave size, fast paths on and off, and both kinds of memory.
     pub fn variants() -> impl Iterator<Item = Self> {
         let variants = [(Guest::Navi21, 64, true), (Guest::Navi10, 32, true), (Guest::Ps5, 64, false)];
         variants.into_iter().map(|(guest, wave_size, fast_paths)| {
             println!("on {guest}, wave{wave_size}, fast paths: {fast_paths}");
-            Self { wave_size, ..Self::with(Config { fast_paths, ..config(guest) }) }
+            Self {
+                wave_size,
+                shares_memory: wave_size == 32 || !fast_paths,
+                ..Self::with(Config { fast_paths, ..config(guest) })
+            }
         })
     }
 
@@ -63,7 +69,14 @@ impl Machine {
         let guest = config.guest;
         let gpu = Gpu::new(config).unwrap_or_else(|error| panic!("no GPU to test on: {error}"));
         let next_address = GuestAddress::new(FIRST_ADDRESS);
-        let mut machine = Self { gpu, guest, wave_size: 64, commands: Commands::default(), next_address };
+        let mut machine = Self {
+            gpu,
+            guest,
+            wave_size: 64,
+            shares_memory: false,
+            commands: Commands::default(),
+            next_address,
+        };
         machine.set_default_state();
         machine
     }
@@ -71,7 +84,10 @@ impl Machine {
     /// Maps `size` bytes of zeros.
     pub fn allocate(&mut self, size: u64) -> GuestAddress {
         let (address, size) = (self.next_address, size.max(1).next_multiple_of(ALIGNMENT));
-        self.gpu.map(address, size).unwrap();
+        match self.shares_memory {
+            true => self.gpu.map_host(address, HostMemory::zeroed(size).unwrap()).unwrap(),
+            false => self.gpu.map(address, size).unwrap(),
+        }
         self.next_address = address + size + ALIGNMENT;
         address
     }

@@ -18,6 +18,7 @@ pub struct HostMemory {
     size: u64,
     protection: Protection,
     guard: Option<Arc<dyn PageGuard>>,
+    is_private: bool,
     owner: Arc<dyn Any + Send + Sync>,
 }
 
@@ -37,13 +38,18 @@ impl HostMemory {
         Ok(unsafe { Self::new(pointer, size, Arc::new(MmapRaw::from(pages))) })
     }
 
+    /// Zeroes that no frontend has a pointer to. Whatever their protection, every access of the CPU is announced.
+    pub fn private(size: u64) -> Result<Self, MapError> {
+        Ok(Self { is_private: true, ..Self::zeroed(size)? })
+    }
+
     /// Wraps the frontend's own memory.
     ///
     /// # Safety
     /// The `size` bytes at `pointer` must stay readable and writable until `owner` is dropped, and no Rust
     /// reference to them may exist while the GPU can use them.
     pub unsafe fn new(pointer: NonNull<u8>, size: u64, owner: Arc<dyn Any + Send + Sync>) -> Self {
-        Self { pointer, size, protection: Protection::default(), guard: None, owner }
+        Self { pointer, size, protection: Protection::default(), guard: None, is_private: false, owner }
     }
 
     /// With `false`, promises that the guest's CPU neither reads nor writes these bytes directly.
@@ -78,6 +84,11 @@ impl HostMemory {
     /// Whether the guest's CPU may read or write these bytes without saying so.
     pub fn is_cpu_visible(&self) -> bool {
         self.protection.cpu != Access::None
+    }
+
+    /// Whether it came from [`Self::private`].
+    pub fn is_private(&self) -> bool {
+        self.is_private
     }
 
     /// The first byte.

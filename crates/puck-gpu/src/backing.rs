@@ -1,32 +1,14 @@
 //! The memory behind mappings: whose it is, where else it shows, and which of it is in use.
 
-use std::sync::Arc;
-
 use puck_capture::Range;
 use puck_hardware::GuestAddress;
-use puck_memory::{AddressSpace, HostMemory, MapError, Mapping, PAGE_SIZE, pages};
+use puck_memory::{AddressSpace, Mapping, PAGE_SIZE, pages};
 
 use crate::Error;
 use crate::capture::changed_blocks;
 
 /// How much memory is read at a time when all of it is looked through.
 const CHUNK: usize = 1 << 20;
-
-/// The owner of memory that the frontend has no pointer to.
-struct Own {
-    _pages: HostMemory,
-}
-
-/// Zeroes that are Puck's own.
-pub(crate) fn own_memory(size: u64) -> Result<HostMemory, MapError> {
-    let pages = HostMemory::zeroed(size)?;
-    // SAFETY: the new owner keeps the pages, to which there is no other way.
-    Ok(unsafe { HostMemory::new(pages.pointer(), size, Arc::new(Own { _pages: pages })) })
-}
-
-pub(crate) fn is_own(memory: &HostMemory) -> bool {
-    memory.owner().is::<Own>()
-}
 
 /// The mappings that would show at `range` what `space` has at `source`.
 pub(crate) fn show_again(
@@ -94,7 +76,8 @@ mod tests {
     #[test]
     fn a_mapping_is_cut_where_its_twins_begin_and_end() {
         let at = |page: u64| GuestAddress::new(page * PAGE_SIZE);
-        let whole = Mapping { address: at(0), memory: own_memory(10 * PAGE_SIZE).unwrap() };
+        let whole =
+            Mapping { address: at(0), memory: puck_memory::HostMemory::private(10 * PAGE_SIZE).unwrap() };
         let part = |first: u64, end: u64, page| Mapping {
             address: at(page),
             ..whole.clip(first * PAGE_SIZE..end * PAGE_SIZE).unwrap()

@@ -3,7 +3,7 @@
 use std::thread;
 
 use crate::gpu::STACK_BYTES;
-use crate::{Access, Error, Gpu, GuestAddress, Protection};
+use crate::{Access, Error, Gpu, GuestAddress, MemoryReport, Protection};
 
 impl Gpu {
     /// Says what the guest's CPU and GPU may do to whole mapped pages from now on.
@@ -18,6 +18,11 @@ impl Gpu {
     /// Puck need not write back what it has drawn there.
     pub fn discard(&self, address: GuestAddress, size: u64) -> Result<(), Error> {
         self.engine()?.discard(address, size)
+    }
+
+    /// What Puck holds on the device, and the bytes that it has moved and compared to keep its copies right.
+    pub fn memory_report(&self) -> Result<MemoryReport, Error> {
+        Ok(self.engine()?.memory_report())
     }
 
     /// Tells of an access that a [`PageGuard`](crate::PageGuard) stopped, or that the CPU is about to make,

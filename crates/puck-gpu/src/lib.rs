@@ -58,7 +58,8 @@ pub use puck_hardware::{Guest, GuestAddress};
 pub use puck_memory::{Access, HostMemory, PageGuard, Protection};
 pub use puck_vulkan::{Compiling, PipelineCounts, Replacement, ReplacementError};
 pub use puck_vulkan::{
-    DeviceHandles, DeviceInfo, DeviceRequest, Error as DeviceError, FrameImage, SharedDevice, ash, devices,
+    DeviceHandles, DeviceInfo, DeviceRequest, Error as DeviceError, FrameImage, MemoryReport, SharedDevice,
+    ash, devices,
 };
 pub use replay::{Checked, Outcome, Reached, Replay, ReplayError};
 pub use report::{Report, Tally};

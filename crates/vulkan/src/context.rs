@@ -82,6 +82,12 @@ impl Context {
         self.memory.place(&mut self.recorder, &range, Use::Once)
     }
 
+    /// The same for a range that is not likely to be read again, which is not worth a mirror.
+    pub fn readable_once(&mut self, range: Range<u64>) -> Result<Span> {
+        self.memory.write_held(&mut self.recorder, &range)?;
+        self.memory.place_briefly(&mut self.recorder, &range)
+    }
+
     /// Where the next step can read and write `range`. Bytes that it does not write keep their values.
     pub fn writable(&mut self, range: Range<u64>) -> Result<Span> {
         self.memory.write_held(&mut self.recorder, &range)?;

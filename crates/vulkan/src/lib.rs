@@ -45,7 +45,7 @@ pub use assembly::primitive as draw_primitive;
 pub use compiler::{STACK_BYTES, Workers};
 pub use device::{Device, DeviceHandles, DeviceInfo, DeviceKind, DeviceRequest, SharedDevice, devices};
 pub use error::{Error, Result};
-pub use memory::Guards;
+pub use memory::{Guards, MemoryReport};
 pub use native::NativeCompute;
 pub use native_draws::NativeDraws;
 pub use options::{Compiling, Options};

@@ -4,7 +4,7 @@ use puck_hardware::GuestAddress;
 
 use crate::Result;
 use crate::executor::Executor;
-use crate::memory::range;
+use crate::memory::{Use, range};
 
 /// A fill or a copy of at most this many bytes may be a fence, and is held back like one.
 const LABEL_SIZE: usize = 8;
@@ -69,7 +69,7 @@ impl Executor {
         self.settle(from.clone())?;
         self.settle(to.clone())?;
         // Placing either range may move the other.
-        self.context.readable(to.clone())?;
+        self.context.memory.place(&mut self.context.recorder, &to, Use::Written)?;
         let mut from = self.context.readable(from)?;
         if target.get().abs_diff(source.get()) < size || self.context.memory.aliases.overlaps(&to) {
             let scratch = self.context.scratch(size)?;

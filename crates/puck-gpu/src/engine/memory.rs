@@ -6,10 +6,10 @@ use puck_capture::Tolerance;
 use puck_command_processor::Backend;
 use puck_hardware::GuestAddress;
 use puck_memory::{Access, HostMemory, Mapping, Protection, pages};
-use puck_vulkan::Guards;
+use puck_vulkan::{Guards, MemoryReport};
 
 use super::Engine;
-use crate::backing::{is_own, own_memory, show_again};
+use crate::backing::show_again;
 use crate::{Error, MAX_MAPPED_BYTES};
 
 fn span(address: GuestAddress, size: u64) -> Range<u64> {
@@ -18,13 +18,13 @@ fn span(address: GuestAddress, size: u64) -> Range<u64> {
 
 /// Whether the frontend's CPU uses this memory directly.
 fn is_shared(memory: &HostMemory) -> bool {
-    memory.is_cpu_visible() && !is_own(memory)
+    memory.is_cpu_visible() && !memory.is_private()
 }
 
 impl Engine {
     pub fn map_zeroed(&mut self, address: GuestAddress, size: u64) -> Result<(), Error> {
         self.check_room(size)?;
-        let memory = own_memory(size)?;
+        let memory = HostMemory::private(size)?;
         self.map(address, memory.clone())?;
         self.try_record(|recorder| recorder.map(&Mapping { address, memory }, false).map(drop))
     }
@@ -96,6 +96,10 @@ impl Engine {
     pub fn discard(&mut self, address: GuestAddress, size: u64) -> Result<(), Error> {
         // A replay would keep the contents, and a capture must not depend on the difference.
         if self.recorder().is_some() { Ok(()) } else { Ok(self.vulkan.discard(address, size)?) }
+    }
+
+    pub fn memory_report(&self) -> MemoryReport {
+        self.vulkan.memory_report()
     }
 
     pub fn guards(&self) -> Guards {

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use puck_capture::{Backing, Range, Saved, SavedMapping, SavedState, StateWriter};
 use puck_command_processor::{Backend, Queue};
 use puck_hardware::GuestAddress;
-use puck_memory::{AddressSpace, Mapping};
+use puck_memory::{AddressSpace, HostMemory, Mapping};
 use puck_vulkan::Totals;
 
 use super::{EVERYTHING, Engine};
-use crate::backing::{chunks, is_own, own_memory, show_again, twins, used_blocks};
+use crate::backing::{chunks, show_again, twins, used_blocks};
 use crate::fence::{Signal, fence};
 use crate::queues::{Job, Queues};
 use crate::{Error, Fence, MAX_MAPPED_BYTES, SaveOptions};
@@ -99,7 +99,7 @@ impl Engine {
         self.hooks.restores += 1;
         // Nothing that is cached may be written back over what the frontend has put in its memory.
         for Mapping { address, memory } in
-            restored.space.mappings(EVERYTHING).filter(|it| !is_own(&it.memory))
+            restored.space.mappings(EVERYTHING).filter(|it| !it.memory.is_private())
         {
             self.vulkan.discard(*address, memory.size())?;
         }
@@ -120,7 +120,7 @@ impl Engine {
 
 /// How a mapping is saved. The frontend maps its memory twice again itself, so only Puck's has aliases.
 fn describe(mapping: &Mapping, earlier: &[Mapping], options: SaveOptions) -> Vec<SavedMapping> {
-    let own = is_own(&mapping.memory);
+    let own = mapping.memory.is_private();
     let is_saved =
         options.host_memory || !mapping.memory.is_cpu_visible() || mapping.address >= GuestAddress::ON_CHIP;
     let saved = |(range, source): (Range, Option<GuestAddress>)| SavedMapping {
@@ -177,10 +177,11 @@ impl Restored {
             return Err(Error::TooMuchMapped(size));
         }
         let pieces = match backing {
-            Backing::Own => vec![Mapping { address, memory: own_memory(size)? }],
+            Backing::Own => vec![Mapping { address, memory: HostMemory::private(size)? }],
             Backing::Alias => show_again(&self.space, source, range)?,
             Backing::Frontend | Backing::FrontendSaves => {
-                let pieces: Vec<_> = present.pieces(pages).filter(|piece| !is_own(&piece.memory)).collect();
+                let pieces: Vec<_> =
+                    present.pieces(pages).filter(|piece| !piece.memory.is_private()).collect();
                 if pieces.iter().map(|piece| piece.memory.size()).sum::<u64>() != size {
                     return Err(Error::HostMemoryMissing { address, size });
                 }

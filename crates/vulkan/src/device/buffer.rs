@@ -60,6 +60,7 @@ impl Device {
             AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
         let allocation = self.allocator.lock().allocate(&description)?;
         self.room.fetch_sub(counted, Ordering::Relaxed);
+        self.allocated.fetch_add(allocation.size(), Ordering::Relaxed);
         Ok(Memory { allocation, counted, device: Arc::clone(self) })
     }
 
@@ -116,6 +117,7 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         self.device.room.fetch_add(self.counted, Ordering::Relaxed);
+        self.device.allocated.fetch_sub(self.allocation.size(), Ordering::Relaxed);
         // Freeing fails only for an allocation of another allocator.
         let _ = self.device.allocator.lock().free(std::mem::take(&mut self.allocation));
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use ash::vk;
 
@@ -56,6 +57,7 @@ impl Device {
     /// # Safety
     /// It came from this device, has no other owner, and the GPU will be done with it when it is dropped.
     pub(crate) unsafe fn own<T: Destroy>(self: &Arc<Self>, raw: T) -> Owned<T> {
+        self.objects.fetch_add(1, Ordering::Relaxed);
         Owned { raw, device: Arc::clone(self) }
     }
 }
@@ -70,6 +72,7 @@ impl<T: Destroy> Deref for Owned<T> {
 
 impl<T: Destroy> Drop for Owned<T> {
     fn drop(&mut self) {
+        self.device.objects.fetch_sub(1, Ordering::Relaxed);
         // SAFETY: the caller of `own` vouched for it.
         unsafe { self.raw.destroy(&self.device.raw) }
     }

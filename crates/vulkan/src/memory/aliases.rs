@@ -7,6 +7,7 @@ use std::ops::Range;
 use puck_memory::{AddressSpace, Mapping};
 
 use super::EVERYTHING;
+use super::intervals::Intervals;
 use super::ranges::{RangeMap, RangeSet, intersection, shifted};
 
 fn host_range(mapping: &Mapping) -> Range<u64> {
@@ -20,6 +21,8 @@ pub(crate) struct Aliases {
     by_host: RangeMap<u64>,
     /// For each guest address that is not a home, the distance to its home.
     away: RangeMap<u64>,
+    /// The same by the homes.
+    by_home: Intervals,
     /// The guest addresses of all bytes that have several.
     shared: RangeSet,
 }
@@ -65,12 +68,10 @@ impl Aliases {
     }
 
     fn views(&self, home: Range<u64>) -> impl Iterator<Item = Range<u64>> {
-        let first = home.clone();
-        let others = self.away.within(&EVERYTHING).filter_map(move |(away, shift)| {
-            let common = intersection(&shifted(&away, shift), &home);
-            (!common.is_empty()).then(|| shifted(&common, shift.wrapping_neg()))
-        });
-        [first].into_iter().chain(others)
+        let all = self.by_home.overlapping(&home);
+        [home.clone()]
+            .into_iter()
+            .chain(all.map(move |(homes, shift)| shifted(&intersection(&homes, &home), shift.wrapping_neg())))
     }
 
     pub fn add(&mut self, mapping: &Mapping) {
@@ -81,6 +82,7 @@ impl Aliases {
                 None => self.by_host.set(part, own),
                 Some(home) => {
                     self.away.set(shifted(&part, own), home.wrapping_sub(own));
+                    self.by_home.insert(&shifted(&part, home), home.wrapping_sub(own));
                     [own, home].into_iter().for_each(|shift| self.shared.insert(shifted(&part, shift)));
                 }
             }
@@ -96,9 +98,22 @@ impl Aliases {
             others.within(&EVERYTHING).flat_map(|(twin, ())| space.pieces(twin)).collect();
         for piece in space.pieces(range.clone()).chain(others.iter().cloned()) {
             self.by_host.remove(&host_range(&piece));
-            self.away.remove(&piece.range());
+            self.remove_away(&piece.range());
             self.shared.remove(&piece.range());
         }
         others.iter().for_each(|piece| self.add(piece));
+    }
+
+    fn remove_away(&mut self, range: &Range<u64>) {
+        for (part, shift) in self.away.within(range) {
+            let gone = shifted(&part, shift);
+            let cut: Vec<_> = self.by_home.overlapping(&gone).filter(|found| found.1 == shift).collect();
+            for (homes, _) in cut {
+                self.by_home.remove(&homes, shift);
+                let rest = [homes.start..gone.start, gone.end..homes.end];
+                rest.iter().filter(|rest| !rest.is_empty()).for_each(|rest| self.by_home.insert(rest, shift));
+            }
+        }
+        self.away.remove(range);
     }
 }

@@ -30,6 +30,13 @@ impl Cpu {
             self.guards.restrict(range, access);
         }
     }
+
+    /// Has the CPU fault on any access to `ranges`, wherever it can be made to.
+    pub fn hide(&self, ranges: &RangeSet) {
+        if self.guarded.overlaps(&EVERYTHING) {
+            ranges.within(&EVERYTHING).for_each(|(range, ())| self.restrict(&range, Access::None));
+        }
+    }
 }
 
 impl Drop for Cpu {
@@ -59,7 +66,8 @@ impl GuestMemory {
             self.aliases.shared(&piece.range()).for_each(|shared| single.remove(&shared));
             for part in single.within(range).filter_map(|(part, ())| piece.clip(part)) {
                 let is_guarded = protection.cpu != Access::None && part.memory.guard().is_some();
-                let unseen = if is_guarded { Access::None } else { protection.cpu };
+                let unseen =
+                    if is_guarded || part.memory.is_private() { Access::None } else { protection.cpu };
                 let sets = [
                     (&mut cpu.unwritten, unseen < Access::ReadWrite),
                     (&mut cpu.unread, unseen < Access::Read),
@@ -77,7 +85,7 @@ impl GuestMemory {
     pub fn cpu_turn(&mut self) {
         self.cpu_turn = self.writes.tick();
         self.writes.bound();
-        self.mirrors.unchanged.retain(&self.cpu.unwritten);
+        self.mirrors.doubt_all_but(&self.cpu.unwritten);
         if self.cpu.guarded.overlaps(&EVERYTHING) {
             self.cpu.guards.take_written().within(&EVERYTHING).for_each(|(range, ())| self.cpu_wrote(range));
         }
@@ -85,8 +93,14 @@ impl GuestMemory {
 
     /// Notes a write by the CPU that has been announced.
     pub fn cpu_wrote(&mut self, range: Range<u64>) {
-        self.mirrors.unchanged.remove(&round_out(&range, PAGE));
+        self.mirrors.doubt(&range);
         self.writes.touch(range);
+    }
+
+    /// Sees to it that the CPU writes `range`, which is about to be drawn to, only after it has been written back.
+    /// Returns false if it cannot, or if the CPU has written there since its last turn.
+    pub fn exclude_cpu(&self, range: &Range<u64>) -> bool {
+        self.cpu.unwritten.covers(range) && (!self.cpu.guarded.overlaps(range) || self.cpu.guards.seal(range))
     }
 
     /// Lets the CPU read the unreadable pages around `range`, but for those that `images` or mirrors still

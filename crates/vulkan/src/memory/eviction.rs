@@ -6,6 +6,9 @@ use super::GuestMemory;
 use crate::Result;
 use crate::recorder::Recorder;
 
+/// Past this many ranges that have moved, the page table is brought up to date between them too.
+const MOST_MOVES: usize = 1 << 10;
+
 impl GuestMemory {
     /// Comes before each piece of guest work, and keeps the mirrors within their budget.
     #[inline]
@@ -67,10 +70,11 @@ impl GuestMemory {
     /// Notes that `range` has another place on the device, or none.
     pub(super) fn note_move(&mut self, range: Range<u64>) {
         for twin in self.aliases.twins(&range) {
-            self.mirrors.unchanged.remove(&twin);
+            self.mirrors.doubt(&twin);
             self.moved.insert(twin);
         }
         self.moved.insert(range);
+        self.moved.coarsen(MOST_MOVES, |(), ()| ());
         self.moves += 1;
     }
 }

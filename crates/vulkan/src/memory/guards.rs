@@ -63,6 +63,13 @@ impl Guards {
         self.0.lock().set(range, access, |now| now > access);
     }
 
+    /// Has the CPU fault on any access. Returns whether the back end has heard of all its writes there.
+    pub(super) fn seal(&self, range: &Range<u64>) -> bool {
+        let mut pages = self.0.lock();
+        pages.set(range, Access::None, |now| now > Access::None);
+        !pages.written.overlaps(range)
+    }
+
     /// Lets the CPU read pages that hold their newest bytes.
     pub(super) fn allow_reads(&self, range: &Range<u64>) {
         self.0.lock().set(range, Access::Read, |now| now == Access::None);

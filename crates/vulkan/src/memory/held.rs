@@ -8,8 +8,7 @@ use std::ops::Range;
 use puck_hardware::GuestAddress;
 use puck_memory::AddressSpace;
 
-use super::PAGE;
-use super::ranges::{RangeMap, RangeSet, round_out};
+use super::ranges::RangeMap;
 use crate::Ticket;
 
 struct Write {
@@ -80,8 +79,8 @@ impl Held {
         unreleased.for_each(|write| write.after = Some(batch));
     }
 
-    /// Makes the writes that are due, and takes their addresses out of `unchanged`.
-    pub fn retire(&mut self, completed: Ticket, space: &AddressSpace, unchanged: &mut RangeSet) {
+    /// Makes the writes that are due, and tells `written` of each.
+    pub fn retire(&mut self, completed: Ticket, space: &AddressSpace, mut written: impl FnMut(&Range<u64>)) {
         let is_due = |write: &Write| write.after.is_some_and(|batch| batch <= completed);
         while self.writes.front().is_some_and(is_due) {
             let Some(Write { range, position, .. }) = self.writes.pop_front() else { break };
@@ -96,7 +95,7 @@ impl Held {
                 }
                 rest.start = part.end;
             }
-            unchanged.remove(&round_out(&range, PAGE));
+            written(&range);
             self.bytes.drain(..(range.end - range.start) as usize);
             self.first += range.end - range.start;
         }

@@ -71,10 +71,11 @@ impl Vulkan {
     /// Writes as the CPU, whatever that may do directly.
     pub fn write_as_cpu(&mut self, address: GuestAddress, bytes: &[u8]) -> Result<()> {
         let range = range(address, bytes.len() as u64);
-        self.fetch(address, bytes.len() as u64)?;
+        let announced: Vec<_> = self.executor.context.memory.cpu.unwritten.within(&range).collect();
+        announced.iter().try_for_each(|(part, ())| self.executor.fetch(part))?;
         let guest = &mut self.executor.context.memory;
         guest.space.write(address, bytes)?;
-        if guest.cpu.unwritten.overlaps(&range) {
+        if !announced.is_empty() {
             guest.cpu_wrote(range);
         }
         Ok(())

@@ -6,9 +6,10 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::ptr::NonNull;
 
 use puck_hardware::GuestAddress;
-use puck_memory::{Access, AddressSpace, HostMemory};
+use puck_memory::{Access, AddressSpace};
 
 use super::cpu::Cpu;
 use super::ranges::{RangeSet, intersection, overlapping, round_out};
@@ -16,6 +17,9 @@ use super::writes::Writes;
 use super::{EVERYTHING, MIRROR_UNIT, PAGE, mapped, offsets};
 use crate::recorder::Recorder;
 use crate::{Buffer, Location, Result, Span, Ticket};
+
+/// What the GPU may have written is compared this many bytes at a time.
+const STRETCH: usize = 256;
 
 struct Mirror {
     range: Range<u64>,
@@ -49,7 +53,11 @@ pub(super) struct Mirrors {
     /// The pages that have been copied to the device.
     loaded: RangeSet,
     /// The pages that have been compared since the CPU could last write them unannounced.
-    pub unchanged: RangeSet,
+    unchanged: RangeSet,
+    /// Whether that is all of them.
+    pub are_current: bool,
+    /// The pages that the open batch uploads.
+    uploading: RangeSet,
     /// What the open batch ends by reading back.
     dirty: RangeSet,
     /// What the GPU may have written and nobody has asked for. The CPU cannot read it unannounced.
@@ -61,6 +69,11 @@ pub(super) struct Mirrors {
     pub size: u64,
     /// Counts the pieces of guest work.
     pub now: u64,
+    /// The last of them that used every mirror.
+    pub all_used: Option<u64>,
+    /// The bytes that have been compared with their shadows, and that have been read back.
+    pub compared: u64,
+    pub read_back: u64,
 }
 
 impl Mirrors {
@@ -82,6 +95,9 @@ impl Mirrors {
 
     /// The least recently used mirrors, without which `bytes` are left. The latest work keeps its own.
     pub fn surplus(&self, bytes: u64) -> Vec<Range<u64>> {
+        if self.all_used == Some(self.now) {
+            return Vec::new();
+        }
         let mut idle: Vec<&Mirror> = self.sorted.iter().filter(|mirror| mirror.used != self.now).collect();
         idle.sort_by_key(|mirror| mirror.used);
         let mut left = self.size;
@@ -102,6 +118,7 @@ impl Mirrors {
         // The work in hand may yet record reads of the old ones.
         recorder.transient.defer(self.remove(&range));
         self.size += size;
+        self.are_current = false;
         let span = buffer.span();
         self.sorted.insert(self.positions(&range).start, Mirror { range, buffer, shadow, used: self.now });
         Ok(span)
@@ -119,11 +136,26 @@ impl Mirrors {
         buffers
     }
 
+    /// Has the pages of `range` compared before they are used again.
+    pub fn doubt(&mut self, range: &Range<u64>) {
+        self.are_current &= !self.overlaps(range);
+        self.unchanged.remove(&round_out(range, PAGE));
+    }
+
+    /// The same for all pages that are not `trusted`.
+    pub fn doubt_all_but(&mut self, trusted: &RangeSet) {
+        self.are_current = false;
+        self.unchanged.retain(trusted);
+    }
+
     /// The first run of `pages`, which one mirror holds, that the device has no current copy of.
     pub fn first_stale(&mut self, space: &AddressSpace, cpu: &Cpu, pages: &Range<u64>) -> Option<Range<u64>> {
         let index = self.positions(pages).start;
         let mirror = &mut self.sorted[index];
         mirror.used = self.now;
+        if self.unchanged.covers(pages) {
+            return None;
+        }
         while let Some(gap) = self.unchanged.first_gap(pages) {
             cpu.restrict(&gap, Access::Read);
             let mut now = [0; PAGE as usize];
@@ -136,6 +168,7 @@ impl Mirrors {
             let start = starts.find(|&page| is_stale(page)).unwrap_or(gap.end);
             let end = starts.find(|&page| !is_stale(page)).unwrap_or(gap.end);
             self.unchanged.insert(gap.start..start);
+            self.compared += end - gap.start;
             if start < end {
                 return Some(start..end);
             }
@@ -148,10 +181,25 @@ impl Mirrors {
         let index = self.positions(&pages).start;
         let mirror = &mut self.sorted[index];
         self.loaded.remove(&pages);
-        for piece in mapped(space, &pages) {
-            space.read(GuestAddress::new(piece.start), mirror.shadow(&piece))?;
+        let mut is_zero = true;
+        for start in mapped(space, &pages).flat_map(|piece| piece.step_by(PAGE as usize)) {
+            let mut now = [0; PAGE as usize];
+            space.read(GuestAddress::new(start), &mut now)?;
+            is_zero &= now == [0; PAGE as usize];
+            // A page of the shadow that is never written takes no memory.
+            let shadow = mirror.shadow(&(start..start + PAGE));
+            if *shadow != now {
+                shadow.copy_from_slice(&now);
+            }
         }
-        recorder.write(mirror.span(pages.start), mirror.shadow(&pages))?;
+        let (to, size) = (mirror.span(pages.start), pages.end - pages.start);
+        match self.uploading.overlaps(&pages) {
+            _ if is_zero && size > MIRROR_UNIT => recorder.fill(to, size, 0),
+            true => recorder.write(to, mirror.shadow(&pages)),
+            // The CPU cannot know that any of the open batch has run, so that may see these bytes too.
+            false => recorder.write_early(to, mirror.shadow(&pages)),
+        }?;
+        self.uploading.insert(pages.clone());
         self.loaded.insert(pages.clone());
         self.unchanged.insert(pages);
         Ok(())
@@ -185,6 +233,7 @@ impl Mirrors {
 
     /// Ends the open batch with copies of all that it may have written, but for what is kept.
     pub fn read_back(&mut self, recorder: &mut Recorder, writes: &mut Writes) -> Result<()> {
+        self.uploading.clear();
         while let Some((range, ())) = self.demanded.pop() {
             writes.in_batch(range.clone(), recorder.next());
             self.dirty.insert(range);
@@ -196,6 +245,7 @@ impl Mirrors {
             let buffer = Buffer::new(&recorder.device, range.end - range.start, Location::Readback)?;
             recorder.copy(mirror.span(range.start), buffer.span(), buffer.size)?;
             self.dirty.remove(&range);
+            self.read_back += buffer.size;
             self.readbacks.push_back(Readback { batch: recorder.next(), range, buffer });
         }
         Ok(())
@@ -208,25 +258,41 @@ impl Mirrors {
             let index = overlapping(&self.sorted, &range, |mirror| &mirror.range).start;
             for piece in space.pieces(range.clone()) {
                 let written = &buffer.bytes_mut()[(piece.address.get() - range.start) as usize..];
-                merge(written, self.sorted[index].shadow(&piece.range()), &piece.memory);
+                let shadow = self.sorted[index].shadow(&piece.range());
+                assert_eq!(shadow.len() as u64, piece.memory.size());
+                let stretches = shadow.chunks_mut(STRETCH).zip(written.chunks(STRETCH)).enumerate();
+                for (at, (shadow, written)) in stretches.filter(|(_, (old, new))| **old != new[..old.len()]) {
+                    // SAFETY: the stretch lies within the piece, which is as long as its shadow.
+                    unsafe { merge(written, shadow, piece.memory.pointer().add(at * STRETCH)) };
+                }
             }
         }
     }
 }
 
 /// Stores each byte of `written` that differs from its shadow, and no other.
-fn merge(written: &[u8], shadow: &mut [u8], guest: &HostMemory) {
-    const BLOCK: usize = 32;
-    assert_eq!(shadow.len() as u64, guest.size());
+///
+/// # Safety
+/// As many bytes as the shadow has can be written at `guest`.
+unsafe fn merge(written: &[u8], shadow: &mut [u8], guest: NonNull<u8>) {
+    const BLOCK: usize = 8;
     for (block, (written, shadow)) in written.chunks(BLOCK).zip(shadow.chunks_mut(BLOCK)).enumerate() {
         let written = &written[..shadow.len()];
         if written == shadow {
             continue;
         }
-        for (at, (&new, old)) in written.iter().zip(shadow).enumerate() {
-            if new != std::mem::replace(old, new) {
-                // SAFETY: the byte lies within `guest`, which is as long as the shadow.
-                unsafe { guest.pointer().add(block * BLOCK + at).write_volatile(new) };
+        let changed =
+            written.iter().zip(&*shadow).rfold(0u8, |mask, (new, old)| mask << 1 | u8::from(new != old));
+        shadow.copy_from_slice(written);
+        // SAFETY: the caller vouches for it.
+        unsafe {
+            let target = guest.add(block * BLOCK).as_ptr();
+            if changed == u8::MAX {
+                target.copy_from_nonoverlapping(written.as_ptr(), BLOCK);
+                continue;
+            }
+            for at in (0..BLOCK).filter(|at| changed >> at & 1 != 0) {
+                target.add(at).write_volatile(written[at]);
             }
         }
     }

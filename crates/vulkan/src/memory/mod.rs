@@ -6,15 +6,18 @@
 
 mod aliases;
 mod cpu;
+mod digests;
 mod eviction;
 mod guards;
 mod held;
 mod imports;
+pub(crate) mod intervals;
 mod mapping;
 mod mirrors;
 mod page_table;
 mod placement;
 pub(crate) mod ranges;
+mod report;
 #[cfg(test)]
 mod tests;
 mod watch;
@@ -29,6 +32,7 @@ use puck_memory::{Access, AddressSpace, PAGE_SIZE as PAGE};
 
 pub use guards::Guards;
 pub(crate) use placement::Use;
+pub use report::MemoryReport;
 pub use watch::Watch;
 
 use crate::recorder::Recorder;
@@ -76,7 +80,10 @@ pub(crate) struct GuestMemory {
     pub aliases: aliases::Aliases,
     /// Where the GPU may not write.
     pub read_only: ranges::RangeSet,
+    /// The totals that no part keeps for itself.
+    pub traffic: MemoryReport,
     cpu: cpu::Cpu,
+    digests: digests::Digests,
     imports: imports::Imports,
     mirrors: mirrors::Mirrors,
     page_table: Option<page_table::PageTable>,
@@ -175,7 +182,7 @@ impl GuestMemory {
         loop {
             let held = self.aliases.homes(range).find_map(|(_, home)| self.held.first(&home));
             let Some((part, bytes)) = held else { return Ok(()) };
-            let span = self.place(recorder, &part, Use::Once)?;
+            let span = self.place(recorder, &part, Use::Written)?;
             self.soil(&part);
             recorder.write(span, &bytes)?;
             self.held.forget(&part);
@@ -186,7 +193,7 @@ impl GuestMemory {
     /// Places a range that the next ordered step writes.
     pub fn place_for_write(&mut self, recorder: &mut Recorder, range: Range<u64>) -> Result<Span> {
         self.check_writable(&range)?;
-        let span = self.place(recorder, &range, Use::Once)?;
+        let span = self.place(recorder, &range, Use::Written)?;
         self.soil(&range);
         self.for_each_view(range, |writes, view| writes.ordered(view, recorder.next()));
         Ok(span)
@@ -217,9 +224,12 @@ impl GuestMemory {
         self.writes.since(range, time)
     }
 
-    /// Whether the CPU may write any of `range` while the GPU works.
-    pub fn is_cpu_writable(&self, range: &Range<u64>) -> bool {
-        self.space.mappings(range.clone()).any(|mapping| mapping.memory.protection().cpu == Access::ReadWrite)
+    /// Whether nothing that later work must see can have written `range` after `time`.
+    #[inline]
+    pub fn is_unchanged(&self, range: &Range<u64>, time: u64) -> bool {
+        (time >= self.cpu_turn || self.cpu.unwritten.covers(range))
+            && !self.writes.since(range, time)
+            && !self.aliases.overlaps(range)
     }
 
     /// Whether the newest bytes of `range` may stay on the device past a fence. If so, a CPU that can be
@@ -254,7 +264,7 @@ impl GuestMemory {
     /// Submits, and lets the held writes follow. Every image must have been written back or withheld.
     pub fn release(&mut self, recorder: &mut Recorder) -> Result<Ticket> {
         let ticket = self.submit(recorder)?;
-        self.mirrors.kept.within(&EVERYTHING).for_each(|(kept, ())| self.cpu.restrict(&kept, Access::None));
+        self.cpu.hide(&self.mirrors.kept);
         self.held.release(ticket);
         self.wait(recorder, ticket, Duration::ZERO)?;
         Ok(ticket)
@@ -283,6 +293,6 @@ impl GuestMemory {
         self.writes.retire(completed);
         self.hash_landings(completed);
         self.faults.extend(self.page_table.as_mut().and_then(|table| table.take_fault()));
-        self.held.retire(completed, &self.space, &mut self.mirrors.unchanged);
+        self.held.retire(completed, &self.space, |range| self.mirrors.doubt(range));
     }
 }

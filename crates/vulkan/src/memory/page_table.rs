@@ -7,6 +7,7 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use puck_hardware::GuestAddress;
+use puck_memory::AddressSpace;
 use rustc_hash::FxHashMap;
 
 use super::PAGE;
@@ -57,6 +58,19 @@ impl PageTable {
         })
     }
 
+    /// Frees the leaves around `pages` under which nothing is mapped.
+    pub fn prune(&mut self, recorder: &mut Recorder, space: &AddressSpace, pages: &Range<u64>) -> Result<()> {
+        for index in pages.start / LEAF_REACH..pages.end.div_ceil(LEAF_REACH) {
+            if self.leaves.contains_key(&index)
+                && space.mappings(index * LEAF_REACH..(index + 1) * LEAF_REACH).next().is_none()
+            {
+                recorder.fill(self.root.span().at(index * ENTRY_SIZE), ENTRY_SIZE, 0)?;
+                recorder.discard(self.leaves.remove(&index));
+            }
+        }
+        Ok(())
+    }
+
     /// Points `pages` at device memory from `target` on, or at nothing.
     pub fn set(&mut self, recorder: &mut Recorder, pages: Range<u64>, target: Option<u64>) -> Result<()> {
         for index in pages.start / LEAF_REACH..pages.end.div_ceil(LEAF_REACH) {
@@ -65,9 +79,16 @@ impl PageTable {
                 Entry::Occupied(leaf) => leaf.get().span(),
                 Entry::Vacant(_) if target.is_none() => continue,
                 Entry::Vacant(place) => {
-                    let leaf = place.insert(empty_level(recorder)?).span();
-                    recorder.write(self.root.span().at(index * ENTRY_SIZE), &leaf.address.to_le_bytes())?;
-                    leaf
+                    let leaf = empty_level(recorder)?;
+                    let linked = recorder
+                        .write(self.root.span().at(index * ENTRY_SIZE), &leaf.span().address.to_le_bytes());
+                    match linked {
+                        Ok(()) => place.insert(leaf).span(),
+                        Err(error) => {
+                            recorder.discard(leaf);
+                            return Err(error);
+                        }
+                    }
                 }
             };
             let entry = |page: u64| target.map_or(0, |target| target + (page - pages.start));

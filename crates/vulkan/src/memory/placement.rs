@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use puck_hardware::GuestAddress;
+
 use super::page_table::{PageTable, READ_ONLY};
 use super::ranges::{intersection, round_out};
-use super::{EVERYTHING, GuestMemory, MIRROR_UNIT, PAGE, mapped};
+use super::{EVERYTHING, GuestMemory, MIRROR_UNIT, PAGE, mapped, offsets};
 use crate::recorder::Recorder;
 use crate::{Error, Result, Span};
 
@@ -19,8 +21,10 @@ const LONGEST_UNREAD_PROMOTION: u64 = 1 << 30;
 pub(crate) enum Use {
     /// Through the page table, which says nothing of what is used.
     Paged,
-    /// In one pass, by a copy.
+    /// Read in one pass, by a copy.
     Once,
+    /// Written by a copy.
+    Written,
     /// By a guest shader or as indices, which is worth a copy in device memory.
     Hot,
 }
@@ -50,15 +54,39 @@ impl GuestMemory {
         Ok(span.at(range.start - mirror.start))
     }
 
-    /// Whether a range is better off in device memory. One that the CPU neither watches nor awaits costs
-    /// nothing there.
+    /// Places a range that the next step reads, and that is not likely to be read again. Where that would take
+    /// a new mirror, a copy that lasts for the work in hand will do.
+    pub fn place_briefly(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<Span> {
+        if self.mirrors.overlaps(range)
+            || self.aliases.overlaps(range)
+            || self.imported(recorder, range).is_some()
+        {
+            return self.place(recorder, range, Use::Once);
+        }
+        self.await_writes(recorder, range)?;
+        self.traffic.uploaded += range.end - range.start;
+        recorder.transient.upload_with((range.end - range.start) as usize, |bytes| {
+            if self.space.read(GuestAddress::new(range.start), bytes).is_err() {
+                bytes.fill(0);
+                for piece in mapped(&self.space, range) {
+                    // It is mapped.
+                    let _ = self
+                        .space
+                        .read(GuestAddress::new(piece.start), &mut bytes[offsets(&piece, range.start)]);
+                }
+            }
+        })
+    }
+
+    /// Whether a range is better off in device memory. What the GPU writes where the CPU neither watches
+    /// nor awaits it can stay there.
     #[inline]
     fn promotes(&self, range: &Range<u64>, usage: Use) -> bool {
         self.promote
             && match usage {
-                Use::Paged => false,
+                Use::Paged | Use::Once => false,
                 _ if self.cpu.unread.covers(range) => range.end - range.start <= LONGEST_UNREAD_PROMOTION,
-                Use::Once => false,
+                Use::Written => false,
                 Use::Hot => range.end - range.start <= LONGEST_PROMOTION,
             }
     }
@@ -78,7 +106,7 @@ impl GuestMemory {
         };
         if self.aliases.twins(range).iter().any(is_rival) {
             self.await_writes(recorder, range)?;
-            self.mirrors.unchanged.remove(&round_out(range, PAGE));
+            self.mirrors.doubt(range);
         }
         Ok(())
     }
@@ -105,6 +133,7 @@ impl GuestMemory {
     fn refresh(&mut self, recorder: &mut Recorder, pages: &Range<u64>) -> Result<()> {
         while let Some(stale) = self.mirrors.first_stale(&self.space, &self.cpu, pages) {
             self.await_writes(recorder, &stale)?;
+            self.traffic.uploaded += stale.end - stale.start;
             self.mirrors.load(recorder, &self.space, stale)?;
         }
         Ok(())
@@ -119,19 +148,37 @@ impl GuestMemory {
         while let Some((range, ())) = self.moved.pop() {
             self.enter(recorder, &range).inspect_err(|_| self.moved.insert(range))?;
         }
-        let mut rest = EVERYTHING;
-        loop {
-            let Some((mirror, _)) = self.mirrors.within(&rest).next() else { break };
-            self.reconcile(recorder, &mirror)?;
-            self.refresh(recorder, &mirror)?;
-            rest.start = mirror.end;
+        // Mirrors of the same bytes make each other stale.
+        if !self.mirrors.are_current || self.aliases.overlaps(&EVERYTHING) {
+            self.refresh_mirrors(recorder)?;
         }
+        self.mirrors.all_used = Some(self.mirrors.now);
         let table = self.page_table(recorder)?;
         Ok((table.root(), table.fault_pointer()))
     }
 
+    /// The address of the word in which shaders report a fault.
+    pub fn fault_word(&mut self, recorder: &mut Recorder) -> Result<u64> {
+        Ok(self.page_table(recorder)?.fault_pointer())
+    }
+
+    fn refresh_mirrors(&mut self, recorder: &mut Recorder) -> Result<()> {
+        // A wait on the way may make held writes, which takes this back.
+        self.mirrors.are_current = true;
+        let mut rest = EVERYTHING;
+        loop {
+            let Some((mirror, _)) = self.mirrors.within(&rest).next() else { return Ok(()) };
+            let refreshed = self.reconcile(recorder, &mirror).and_then(|()| self.refresh(recorder, &mirror));
+            refreshed.inspect_err(|_| self.mirrors.are_current = false)?;
+            rest.start = mirror.end;
+        }
+    }
+
     /// Brings the page table's entries for `range` up to date.
     fn enter(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<()> {
+        if let Some(table) = &mut self.page_table {
+            table.prune(recorder, &self.space, range)?;
+        }
         let mut rest = range.clone();
         while !rest.is_empty() {
             let mapped = mapped(&self.space, &rest).next().unwrap_or(rest.end..rest.end);

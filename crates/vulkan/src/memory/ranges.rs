@@ -27,7 +27,16 @@ pub(crate) fn overlapping<T>(
     if range.is_empty() {
         return first..first;
     }
-    first..first + sorted[first..].partition_point(|item| key(item).start < range.end)
+    // Most ranges meet one item or none.
+    let reaches = |item: &T| key(item).start < range.end;
+    let rest = &sorted[first..];
+    first
+        ..first
+            + if rest.get(1).is_some_and(reaches) {
+                rest.partition_point(reaches)
+            } else {
+                usize::from(rest.first().is_some_and(reaches))
+            }
 }
 
 /// A value for each of some addresses. Neighbours of equal value are joined.
@@ -70,7 +79,14 @@ impl<V: Copy + PartialEq> RangeMap<V> {
 
     /// Whether all of `range` has a value.
     pub fn covers(&self, range: &Range<u64>) -> bool {
-        self.first_gap(range).is_none()
+        let mut rest = range.start;
+        for (entry, _) in &self.entries[self.entries.partition_point(|(entry, _)| entry.end <= rest)..] {
+            if entry.start > rest || rest >= range.end {
+                break;
+            }
+            rest = entry.end;
+        }
+        rest >= range.end
     }
 
     /// Keeps the values of the addresses in `kept`.
@@ -83,6 +99,11 @@ impl<V: Copy + PartialEq> RangeMap<V> {
             kept.within(entry).map(move |(part, ())| (part, value))
         };
         self.entries = self.entries.iter().flat_map(parts).collect();
+    }
+
+    /// Keeps the entries whose value `is_kept`.
+    pub fn keep(&mut self, is_kept: impl Fn(V) -> bool) {
+        self.entries.retain(|&(_, value)| is_kept(value));
     }
 
     /// If there are more than `most` entries, makes one of each two and of the gap between them.
@@ -101,8 +122,10 @@ impl<V: Copy + PartialEq> RangeMap<V> {
         self.entries.pop()
     }
 
+    #[inline]
     pub fn overlaps(&self, range: &Range<u64>) -> bool {
-        !self.positions(range).is_empty()
+        let first = self.entries.partition_point(|(entry, _)| entry.end <= range.start);
+        self.entries.get(first).is_some_and(|(entry, _)| entry.start < range.end && !range.is_empty())
     }
 
     /// The first stretch of `range` that has no value.
@@ -173,6 +196,7 @@ mod tests {
                 let gap = array[cells.clone()].iter().position(Option::is_none);
                 prop_assert_eq!(map.first_gap(&range).map(|gap| (gap.start - start) as usize), gap);
                 prop_assert_eq!(map.overlaps(&range), array[cells.clone()].iter().any(Option::is_some));
+                prop_assert_eq!(map.covers(&range), gap.is_none());
                 array[cells].fill(value);
                 match value {
                     Some(value) => map.set(range, value),

@@ -4,11 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use puck_hardware::GuestAddress;
 use puck_memory::Access;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::{GuestMemory, PAGE, mapped};
+use super::{GuestMemory, mapped};
 use crate::Ticket;
 
 /// What a watched range held, as the CPU sees it.
@@ -17,7 +15,7 @@ pub(super) enum Contents {
     Hash(u64),
     /// The watcher's own write is on its way. The hash is taken when it lands.
     Landing,
-    /// Another's write was on its way, so that a write by the CPU could not be told from it.
+    /// No hash was taken, so any turn of the CPU counts as a write.
     Unknown,
 }
 
@@ -35,10 +33,18 @@ pub struct Watch {
 impl GuestMemory {
     pub fn watch(&self, range: Range<u64>, completed: Ticket) -> Watch {
         self.cpu.restrict(&range, Access::Read);
+        // A write by the CPU could not be told from another's that is on its way.
         let is_moving =
             self.watched(&range).any(|part| self.writes.under_way(&part, completed) || self.is_held(&part));
         let contents = if is_moving { Contents::Unknown } else { Contents::Hash(self.hash(&range)) };
         self.watch_from(range, contents)
+    }
+
+    /// Watches a range whose copy is about to be written, so that a hash would be wasted.
+    pub fn watch_briefly(&self, range: Range<u64>) -> Watch {
+        self.cpu.restrict(&range, Access::Read);
+        let is_announced = self.cpu.unwritten.covers(&range);
+        self.watch_from(range, if is_announced { Contents::Hash(0) } else { Contents::Unknown })
     }
 
     /// Watches a range that the caller has just written in `batch`.
@@ -71,7 +77,9 @@ impl GuestMemory {
 
     fn differs(&self, watch: &Watch) -> bool {
         match *watch.contents.lock() {
-            Contents::Hash(hash) => hash != self.hash(&watch.range),
+            Contents::Hash(hash) => {
+                hash != self.digests.at_turn(&watch.range, self.cpu_turn, || self.hash(&watch.range))
+            }
             Contents::Landing => false,
             Contents::Unknown => true,
         }
@@ -94,16 +102,7 @@ impl GuestMemory {
     }
 
     fn hash(&self, range: &Range<u64>) -> u64 {
-        let mut page = [0; PAGE as usize];
-        let mut hash = 0;
-        for part in self.watched(range).flat_map(|part| mapped(&self.space, &part)) {
-            for start in part.clone().step_by(page.len()) {
-                let bytes = &mut page[..(part.end - start).min(PAGE) as usize];
-                if self.space.read(GuestAddress::new(start), bytes).is_ok() {
-                    hash = xxh3_64(bytemuck::bytes_of(&[hash, xxh3_64(bytes)]));
-                }
-            }
-        }
-        hash
+        let parts = self.watched(range).flat_map(|part| mapped(&self.space, &part));
+        parts.fold(0, |total, part| total.wrapping_add(self.digests.of(&self.space, part)))
     }
 }

@@ -19,6 +19,7 @@ pub(super) struct Writes {
     /// The last batch that writes each address, until that has run.
     batches: RangeMap<Ticket>,
     newest: Ticket,
+    retired: Ticket,
     /// What shaders wrote since the guest's last barrier. The guest cannot count on seeing it yet.
     unordered: RangeSet,
     /// Whether one of those shaders wrote through the page table.
@@ -101,6 +102,9 @@ impl Writes {
     pub fn retire(&mut self, completed: Ticket) {
         if completed >= self.newest {
             self.batches.clear();
+        } else if completed > self.retired {
+            self.batches.keep(|batch| batch > completed);
         }
+        self.retired = completed;
     }
 }

@@ -1,5 +1,6 @@
 //! Command buffers: recording, barriers, render passes and submission. It knows nothing of the guest.
 
+mod early;
 mod labels;
 mod pass;
 mod query;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ash::vk;
+use smallvec::SmallVec;
 
 pub(crate) use labels::Labels;
 pub(crate) use pass::Pass;
@@ -27,6 +29,7 @@ pub struct Ticket(u64);
 struct Batch {
     ticket: Ticket,
     commands: vk::CommandBuffer,
+    early: early::Early,
     pool: Owned<vk::CommandPool>,
     fence: Owned<vk::Fence>,
 }
@@ -38,9 +41,10 @@ impl Batch {
         unsafe {
             let pool = device.own(device.raw.create_command_pool(&info, None)?);
             let fence = device.own(device.raw.create_fence(&Default::default(), None)?);
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(*pool).command_buffer_count(1);
-            let commands = device.raw.allocate_command_buffers(&info)?[0];
-            Ok(Self { ticket: Ticket::default(), commands, pool, fence })
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(*pool).command_buffer_count(2);
+            let buffers = device.raw.allocate_command_buffers(&info)?;
+            let (commands, early) = (buffers[0], early::Early::new(buffers[1]));
+            Ok(Self { ticket: Ticket::default(), commands, early, pool, fence })
         }
     }
 }
@@ -170,7 +174,8 @@ impl Recorder {
         let Some(mut batch) = self.open.take() else { return Ok(self.submitted) };
         self.end_pass(batch.commands);
         self.record_barrier(batch.commands, vk::PipelineStageFlags2::HOST, vk::AccessFlags2::HOST_READ);
-        let commands = [batch.commands];
+        let commands: SmallVec<[_; 2]> =
+            self.record_early(&mut batch.early)?.into_iter().chain([batch.commands]).collect();
         let info = vk::SubmitInfo::default().command_buffers(&commands);
         // SAFETY: the command buffer is recording, the fence is unsignalled, and the queue is locked.
         unsafe {

@@ -5,17 +5,18 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::baseline::Baseline;
-use super::entry::Entry;
+use super::dirty::{Dirty, DirtyRegions};
+use super::entry::{Entry, Purpose};
 use super::image::Shape;
 use super::need::{Need, PlaneNeed};
 use super::passes::Passes;
 use super::rows::Rows;
 use super::tiler::Region;
-use crate::memory::ranges::{RangeSet, intersection};
+use crate::memory::intervals::Intervals;
+use crate::memory::ranges::intersection;
 use crate::{Context, Error, Result};
 
 /// How many images may start at one address. Drivers reuse memory for surfaces of ever new sizes.
@@ -34,40 +35,26 @@ pub struct Found {
     rivals: u64,
 }
 
-/// A region that only an image has.
-struct Dirty {
-    id: Id,
-    plane: usize,
-    region: Region,
-    range: Range<u64>,
-    /// Present if something else may write the same addresses.
-    baseline: Option<Baseline>,
-}
-
 #[derive(Default)]
 pub struct Cache {
     entries: FxHashMap<Id, Entry>,
     /// The entries with a plane at each address.
     by_address: FxHashMap<u64, SmallVec<[Id; 2]>>,
-    dirty: Vec<Dirty>,
-    /// The addresses of the dirty regions.
-    pub dirty_ranges: RangeSet,
+    /// The memory of each plane of each entry.
+    extents: Intervals,
+    pub dirty: DirtyRegions,
+    /// The dirty regions up to this number may stay so past a fence.
+    withheld: u64,
     pub passes: Passes,
     made: u64,
     /// The device memory of all entries.
     pub bytes: u64,
     /// How many entries were dropped for lack of room.
     pub evicted: u64,
-    /// Counts the times that a part became dirty or clean, or an entry went.
-    pub changes: u64,
     /// Counts draws and dispatches.
     pub now: u64,
     /// The work in hand may use every entry that was used at this count or later, without having bound it.
     pub held_since: Option<u64>,
-}
-
-fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
-    !intersection(a, b).is_empty()
 }
 
 impl Cache {
@@ -116,13 +103,23 @@ impl Cache {
         for plane in &entry.planes {
             self.by_address.entry(plane.key.surface.address.get()).or_default().push(id);
         }
+        entry.ranges().for_each(|range| self.extents.insert(&range, id.0));
         self.bytes += entry.image.bytes;
         self.entries.insert(id, entry);
         Ok(Found { id, plane: 0, rivals: 0 })
     }
 
+    /// The memory that what `need` shows can depend on.
+    pub fn sources(&self, found: Found, need: &Need) -> SmallVec<[Range<u64>; 2]> {
+        let entry = &self.entries[&found.id];
+        let slices = entry.planes[found.plane].key.surface.slices;
+        let keys = need.planes.iter().flat_map(|plane| plane.clears.iter().flatten());
+        entry.ranges().chain(keys.map(|clear| clear.whole(slices))).collect()
+    }
+
     /// Makes the parts that `need` uses show what the guest would see there.
-    pub fn refresh(&mut self, ctx: &mut Context, found: Found, need: &Need) -> Result<()> {
+    pub fn refresh(&mut self, ctx: &mut Context, found: Found, need: &Need, writes: bool) -> Result<()> {
+        let purpose = Purpose { expands: need.expands, writes };
         for level in need.levels.clone() {
             let mut keyed = Vec::new();
             for (plane, wanted) in (found.plane..).zip(&need.planes) {
@@ -135,13 +132,41 @@ impl Cache {
                         dirty.id != found.id || need.rounds || is_overtaken
                     })?;
                 }
+                if need.expands {
+                    self.keep_before_keys(ctx, found.id, (plane, &region), wanted)?;
+                }
                 let Some(entry) = self.entries.get_mut(&found.id) else { continue };
-                let runs = entry.refresh(ctx, &mut self.passes, plane, &region, wanted, need.expands)?;
+                let runs = entry.refresh(
+                    ctx,
+                    &mut self.passes,
+                    (plane, &region),
+                    wanted.clears_of(&region),
+                    purpose,
+                )?;
                 keyed.extend(runs.into_iter().map(|run| (plane, run)));
             }
             self.settle_keys(ctx, found, need, &keyed)?;
         }
         Ok(())
+    }
+
+    /// Filling in fast clears writes the image too. Where the CPU may write beside them, a baseline comes first.
+    fn keep_before_keys(
+        &mut self,
+        ctx: &mut Context,
+        id: Id,
+        (plane, region): (usize, &Region),
+        need: &PlaneNeed,
+    ) -> Result<()> {
+        let Some(entry) = self.entries.get_mut(&id) else { return Ok(()) };
+        let range = entry.planes[plane].range(region);
+        if !entry.awaits_keys(ctx, plane, region, need) || ctx.memory.exclude_cpu(&range) {
+            return Ok(());
+        }
+        ctx.memory.check_writable(&range)?;
+        let purpose = Purpose { expands: true, writes: true };
+        entry.refresh(ctx, &mut self.passes, (plane, region), [None; 3], purpose)?;
+        self.soil_with_baseline(ctx, id, plane, region)
     }
 
     /// Depth and stencil share their keys, so these are expanded only when both planes have read them.
@@ -190,22 +215,22 @@ impl Cache {
         for plane in found.plane..found.plane + need.planes.len() {
             let entry = self.entry(found.id);
             let region = entry.region(plane, need.levels.start, &need.slices);
-            let (range, is_linear) =
-                (entry.planes[plane].range(&region), entry.planes[plane].layout.equation.is_none());
+            let range = entry.planes[plane].range(&region);
             let is_stored = ctx.memory.aliases.twins(&range).iter().chain([&range]).any(is_stored);
-            if !(is_stored
-                || ctx.memory.is_written_anywhere()
-                || is_linear && ctx.memory.is_cpu_writable(&range))
-            {
-                continue;
+            if is_stored || ctx.memory.is_written_anywhere() || !ctx.memory.exclude_cpu(&range) {
+                self.flush_plain(ctx, &range)?;
+                self.soil_with_baseline(ctx, found.id, plane, &region)?;
             }
-            self.flush_plain(ctx, &range)?;
-            let first = self.dirty.len();
-            self.soil_region(found.id, plane, &region);
-            let Some(entry) = self.entries.get_mut(&found.id) else { continue };
-            for dirty in &mut self.dirty[first..] {
-                dirty.baseline = Some(entry.baseline(ctx, &mut self.passes, plane, &dirty.region)?);
-            }
+        }
+        Ok(())
+    }
+
+    fn soil_with_baseline(&mut self, ctx: &mut Context, id: Id, plane: usize, region: &Region) -> Result<()> {
+        let first = self.dirty.changes + 1;
+        self.soil_region(id, plane, region);
+        let Some(entry) = self.entries.get_mut(&id) else { return Ok(()) };
+        for (_, dirty) in self.dirty.by_number.range_mut(first..) {
+            dirty.baseline = Some(entry.baseline(ctx, &mut self.passes, plane, &dirty.region)?);
         }
         Ok(())
     }
@@ -214,6 +239,7 @@ impl Cache {
     pub fn read(&mut self, ctx: &mut Context, id: Id, plane: usize, level: u32, slice: u32) -> Result<Rows> {
         let entry = self.entries.get_mut(&id).expect("whatever names an entry is dropped with it");
         let region = Region { level, slices: slice..slice + 1 };
+        self.passes.staging.begin(ctx);
         entry.planes[plane].read_image(ctx, &mut self.passes, &mut entry.image, &region)
     }
 
@@ -229,9 +255,7 @@ impl Cache {
         self.entry(id).written = self.now;
         for region in self.entry(id).soil(plane, region) {
             let range = self.entry(id).planes[plane].range(&region);
-            self.dirty_ranges.insert(range.clone());
-            self.dirty.push(Dirty { id, plane, region, range, baseline: None });
-            self.changes += 1;
+            self.dirty.insert(Dirty { id, plane, region, range, baseline: None });
         }
     }
 
@@ -254,61 +278,80 @@ impl Cache {
         chosen: impl Fn(&Context, &Dirty) -> bool,
     ) -> Result<()> {
         for view in ctx.memory.aliases.twins(range).iter().chain([range]) {
-            if self.dirty_ranges.overlaps(view) {
-                self.write_back(ctx, |ctx, dirty| overlap(&dirty.range, view) && chosen(ctx, dirty))?;
+            if self.dirty.addresses.overlaps(view) {
+                self.write_back(ctx, &self.dirty.within(view), &chosen)?;
             }
         }
         Ok(())
     }
 
-    /// Writes back the dirty regions that the CPU may look at unannounced.
+    /// Ends a submission: writes back the dirty regions that the CPU may look at unannounced.
     pub fn flush_visible(&mut self, ctx: &mut Context) -> Result<()> {
-        self.write_back(ctx, |ctx, dirty| !ctx.memory.withhold(&dirty.range))
+        let new: Vec<u64> =
+            self.dirty.by_number.range(self.withheld + 1..).map(|(&number, _)| number).collect();
+        self.write_back(ctx, &new, |ctx, dirty| !ctx.memory.withhold(&dirty.range))?;
+        self.withheld = self.dirty.changes;
+        self.passes.staging.age(ctx);
+        Ok(())
     }
 
-    fn write_back(&mut self, ctx: &mut Context, chosen: impl Fn(&Context, &Dirty) -> bool) -> Result<()> {
-        let mut next = 0;
-        while let Some(skipped) = self.dirty[next..].iter().position(|dirty| chosen(ctx, dirty)) {
-            next += skipped;
-            let Dirty { id, plane, region, baseline, .. } = &self.dirty[next];
+    fn write_back(
+        &mut self,
+        ctx: &mut Context,
+        numbers: &[u64],
+        chosen: impl Fn(&Context, &Dirty) -> bool,
+    ) -> Result<()> {
+        for &number in numbers {
+            let dirty = self.dirty.by_number.get(&number).filter(|dirty| chosen(ctx, dirty));
+            let Some(Dirty { id, plane, region, baseline, .. }) = dirty else { continue };
             let entry = self.entries.get_mut(id).expect("an entry is clean before it is dropped");
             let written = entry.write_back(ctx, &mut self.passes, *plane, region, baseline.as_ref());
             // With more room it can be tried again. A refusal would only repeat itself.
             if !matches!(written, Err(Error::OutOfMemory)) {
-                self.clean(ctx, next);
+                self.clean(ctx, number);
             }
             written?;
         }
         Ok(())
     }
 
-    fn clean(&mut self, ctx: &mut Context, index: usize) {
-        let taken = self.dirty.remove(index);
-        self.dirty_ranges.remove(&taken.range);
-        for other in self.dirty.iter().filter(|other| overlap(&other.range, &taken.range)) {
-            self.dirty_ranges.insert(other.range.clone());
+    fn clean(&mut self, ctx: &mut Context, number: u64) {
+        if let Some(baseline) = self.dirty.remove(number).and_then(|dirty| dirty.baseline) {
+            self.passes.staging.give_back(ctx, baseline.bytes);
         }
-        self.changes += 1;
-        taken.baseline.into_iter().for_each(|baseline| ctx.recorder.discard(baseline));
+    }
+
+    /// The dirty regions of an entry, in order.
+    fn dirty_in(&self, id: Id) -> Vec<u64> {
+        let ranges = self.entries.get(&id).into_iter().flat_map(Entry::ranges);
+        let mut numbers: Vec<u64> = ranges.flat_map(|range| self.dirty.within(&range)).collect();
+        numbers.retain(|number| self.dirty.by_number[number].id == id);
+        numbers.sort_unstable();
+        numbers
+    }
+
+    /// The entries that have memory in `range`, oldest first.
+    fn within(&self, range: &Range<u64>) -> Vec<Id> {
+        let mut numbers: Vec<u64> = self.extents.overlapping(range).map(|(_, number)| number).collect();
+        numbers.sort_unstable();
+        numbers.dedup();
+        numbers.into_iter().map(Id).collect()
     }
 
     /// Drops the entries that lie wholly in `range`, and what was written to them.
     pub fn discard(&mut self, ctx: &mut Context, range: &Range<u64>) -> Result<()> {
-        let is_inside = |entry: &Entry| entry.ranges().all(|own| intersection(&own, range) == own);
-        let inside = self.entries.iter().filter(|(_, entry)| is_inside(entry)).map(|(&id, _)| id);
-        for id in inside.collect::<Vec<_>>() {
-            while let Some(index) = self.dirty.iter().position(|dirty| dirty.id == id) {
-                self.clean(ctx, index);
+        for id in self.within(range) {
+            if self.entries[&id].ranges().all(|own| intersection(&own, range) == own) {
+                self.dirty_in(id).into_iter().for_each(|number| self.clean(ctx, number));
+                self.remove(ctx, id)?;
             }
-            self.remove(ctx, id)?;
         }
         Ok(())
     }
 
     /// Drops the entries that have memory in `range`.
     pub fn forget(&mut self, ctx: &mut Context, range: &Range<u64>) -> Result<()> {
-        let inside = self.entries.iter().filter(|(_, entry)| entry.ranges().any(|own| overlap(&own, range)));
-        inside.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().try_for_each(|id| self.remove(ctx, id))
+        self.within(range).into_iter().try_for_each(|id| self.remove(ctx, id))
     }
 
     /// Those of `ids` that the work in hand does not use, least recently used first.
@@ -330,26 +373,31 @@ impl Cache {
         Ok(())
     }
 
-    /// Drops the clean entries, or else a dirty one. Returns whether there was any.
+    /// Frees the staging buffers, or else drops the clean entries, or else a dirty one. Returns whether there was any.
     pub fn evict_some(&mut self, ctx: &mut Context) -> Result<bool> {
-        let is_clean = |id: &Id| self.dirty.iter().all(|dirty| dirty.id != *id);
-        let mut ids: Vec<Id> = self.entries.keys().copied().filter(is_clean).collect();
-        ids.extend(self.dirty.first().map(|dirty| dirty.id).filter(|_| ids.is_empty()));
+        if self.passes.staging.free(ctx) {
+            return Ok(true);
+        }
+        let mut dirty = self.dirty.by_number.values().map(|dirty| dirty.id);
+        let soiled: FxHashSet<Id> = dirty.clone().collect();
+        let mut ids: Vec<Id> = self.entries.keys().copied().filter(|id| !soiled.contains(id)).collect();
+        ids.extend(dirty.next().filter(|_| ids.is_empty()));
         ids.iter().try_for_each(|&id| self.remove(ctx, id))?;
         self.evicted += ids.len() as u64;
         Ok(!ids.is_empty())
     }
 
     fn remove(&mut self, ctx: &mut Context, id: Id) -> Result<()> {
-        self.write_back(ctx, |_, dirty| dirty.id == id)?;
+        self.write_back(ctx, &self.dirty_in(id), |_, _| true)?;
         let Some(entry) = self.entries.remove(&id) else { return Ok(()) };
         for address in entry.planes.iter().map(|plane| plane.key.surface.address.get()) {
             let others = self.by_address.remove(&address).into_iter().flatten().filter(|&other| other != id);
             self.by_address
                 .extend(Some((address, others.collect::<SmallVec<_>>())).filter(|(_, ids)| !ids.is_empty()));
         }
+        entry.ranges().for_each(|range| self.extents.remove(&range, id.0));
         self.bytes -= entry.image.bytes;
-        self.changes += 1;
+        self.dirty.changes += 1;
         ctx.recorder.discard(entry.image);
         Ok(())
     }

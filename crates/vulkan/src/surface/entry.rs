@@ -40,6 +40,15 @@ struct Part {
     applied: [Option<Applied>; 3],
 }
 
+/// What parts are made current for.
+#[derive(Clone, Copy)]
+pub struct Purpose {
+    /// Their metadata keys are to be set to "expanded".
+    pub expands: bool,
+    /// They are about to be written.
+    pub writes: bool,
+}
+
 /// What it takes to make a part current.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Work {
@@ -189,31 +198,45 @@ impl Entry {
         runs
     }
 
-    /// Makes a region show what the guest would see there. Returns the runs whose keys were read.
+    /// Whether a region has fast clears that are yet to be filled in and expanded.
+    pub fn awaits_keys(&mut self, ctx: &Context, plane: usize, region: &Region, need: &PlaneNeed) -> bool {
+        let clears = need.clears_of(region);
+        clears.iter().any(Option::is_some)
+            && self.parts(plane, region).any(|(part, _)| part.work(ctx, &clears, true) != Work::None)
+    }
+
+    /// Makes a region show what the guest would see there through `clears`. Returns the runs whose keys were read.
     pub fn refresh(
         &mut self,
         ctx: &mut Context,
         passes: &mut Passes,
-        plane: usize,
-        region: &Region,
-        need: &PlaneNeed,
-        expands: bool,
+        (plane, region): (usize, &Region),
+        clears: [Option<&FastClear>; 3],
+        purpose: Purpose,
     ) -> Result<Vec<Region>> {
-        let clears =
-            need.clears.each_ref().map(|clear| clear.as_ref().filter(|clear| clear.range(region).is_some()));
         let mut keyed = Vec::new();
-        for (work, run) in self.runs(plane, region, Work::None, |part| part.work(ctx, &clears, expands)) {
+        for (work, run) in
+            self.runs(plane, region, Work::None, |part| part.work(ctx, &clears, purpose.expands))
+        {
+            passes.staging.begin(ctx);
+            // The watches come first, so that they see a write which the load misses.
+            let watch =
+                |range| if purpose.writes { ctx.memory.watch_briefly(range) } else { ctx.watch(range) };
+            let watches = (work == Work::Load).then(|| self.watch(plane, &run, watch));
             let source = &self.planes[plane];
             let rows = match work {
-                Work::Load => source.read_guest(ctx, &run, source.size(&self.image, &run))?,
+                Work::Load => source.read_guest(ctx, passes, &run, source.size(&self.image, &run))?,
                 _ => source.read_image(ctx, passes, &mut self.image, &run)?,
             };
             for clear in clears.iter().flatten() {
                 clear.apply(ctx, &run, &rows)?;
             }
             source.write_image(ctx, passes, &mut self.image, &run, &rows)?;
-            if work == Work::Load {
-                self.agree(plane, &run, |range| ctx.watch(range));
+            let traffic = &mut ctx.memory.traffic;
+            *if work == Work::Load { &mut traffic.loaded } else { &mut traffic.cleared } +=
+                source.bytes(&run);
+            if let Some(watches) = watches {
+                self.agree(plane, &run, watches);
                 self.parts(plane, &run).for_each(|(part, _)| part.applied = Default::default());
             }
             keyed.extend(clears.iter().any(Option::is_some).then_some(run));
@@ -258,10 +281,8 @@ impl Entry {
         plane: usize,
         region: &Region,
     ) -> Result<Baseline> {
-        let plane = &self.planes[plane];
-        Baseline::new(ctx, plane.range(region), |ctx, span| {
-            plane.write_guest(ctx, passes, &mut self.image, region, |_, _| Ok(span))
-        })
+        passes.staging.begin(ctx);
+        Baseline::new(ctx, passes, (&self.planes[plane], &mut self.image), region)
     }
 
     /// Writes a region to guest memory: all of it, or what has changed since `baseline`.
@@ -274,10 +295,10 @@ impl Entry {
         baseline: Option<&Baseline>,
     ) -> Result<()> {
         let Self { planes, image, .. } = self;
+        passes.staging.begin(ctx);
+        ctx.memory.traffic.written_back += planes[plane].bytes(region);
         let written = match baseline {
-            Some(baseline) => baseline.merge(ctx, |ctx, span| {
-                planes[plane].write_guest(ctx, passes, image, region, |_, _| Ok(span))
-            }),
+            Some(baseline) => baseline.merge(ctx, passes, (&planes[plane], image), region),
             None => planes[plane].write_guest(ctx, passes, image, region, Context::writable),
         };
         if matches!(written, Err(Error::OutOfMemory)) {
@@ -286,14 +307,24 @@ impl Entry {
         if baseline.is_some() || self.planes[plane].key.is_too_precise() {
             self.parts(plane, region).for_each(|(part, _)| part.holder = Holder::Guest);
         } else {
-            self.agree(plane, region, |range| ctx.written_back(range));
+            let watches = self.watch(plane, region, |range| ctx.written_back(range));
+            self.agree(plane, region, watches);
         }
         written
     }
 
-    fn agree(&mut self, plane: usize, region: &Region, mut watch: impl FnMut(Range<u64>) -> Watch) {
+    /// A watch of each part.
+    fn watch(
+        &mut self,
+        plane: usize,
+        region: &Region,
+        mut watch: impl FnMut(Range<u64>) -> Watch,
+    ) -> Vec<Watch> {
         let regions: Vec<Region> = self.parts(plane, region).map(|(_, own)| own).collect();
-        let watches: Vec<Watch> = regions.iter().map(|own| watch(self.planes[plane].range(own))).collect();
+        regions.iter().map(|own| watch(self.planes[plane].range(own))).collect()
+    }
+
+    fn agree(&mut self, plane: usize, region: &Region, watches: Vec<Watch>) {
         self.parts(plane, region)
             .zip(watches)
             .for_each(|((part, _), watch)| part.holder = Holder::Both(watch));

@@ -76,6 +76,11 @@ impl FastClear {
         ((region.level as usize) < keys.levels.len()).then(|| keys.range(region.level, region.slices.clone()))
     }
 
+    /// Where the keys of all levels of the first `slices` slices are.
+    pub fn whole(&self, slices: u32) -> Range<u64> {
+        self.layout.keys.whole(slices)
+    }
+
     /// Fills the cleared tiles of `rows`, which hold the region in the guest's format.
     pub fn apply(&self, ctx: &mut Context, region: &Region, rows: &Rows) -> Result<()> {
         let layout = &self.layout.keys;

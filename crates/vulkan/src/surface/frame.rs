@@ -46,7 +46,7 @@ impl Surfaces {
 
         let found = self.cache.find(&need).map_or_else(|| self.create(ctx, &need), Ok)?;
         self.cache.entry(found.id).used = self.cache.now;
-        self.cache.refresh(ctx, found, &need)?;
+        self.cache.refresh(ctx, found, &need, false)?;
         self.commit();
         let image = &mut self.cache.entry(found.id).image;
         let view = image.view(&ctx.device, need.view)?;

@@ -16,6 +16,7 @@ use super::fast_clear::{FastClear, depth_element};
 use super::formats::{self, HostFormat, Order, RGBA};
 use super::image::{Shape, ViewKey};
 use super::plane::PlaneKey;
+use super::tiler::Region;
 use crate::{Context, Error, Result};
 
 /// One plane of a [`Need`].
@@ -23,6 +24,13 @@ pub struct PlaneNeed {
     pub key: PlaneKey,
     /// DCC or HTILE, then CMASK, then FMASK.
     pub clears: [Option<FastClear>; 3],
+}
+
+impl PlaneNeed {
+    /// The metadata that has keys for a region.
+    pub fn clears_of(&self, region: &Region) -> [Option<&FastClear>; 3] {
+        self.clears.each_ref().map(|clear| clear.as_ref().filter(|clear| clear.range(region).is_some()))
+    }
 }
 
 pub struct Need {

@@ -11,6 +11,7 @@ use super::image::{Image, ViewKey};
 use super::plane::PlaneKey;
 use super::programs::{Program, Programs, STAGES};
 use super::rows::Rows;
+use super::staging::Staging;
 use crate::recorder::Pass;
 use crate::{Context, Result};
 
@@ -55,6 +56,7 @@ pub struct Masked {
 #[derive(Default)]
 pub struct Passes {
     programs: Option<Programs>,
+    pub staging: Staging,
 }
 
 impl Passes {

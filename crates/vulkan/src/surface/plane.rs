@@ -51,6 +51,12 @@ impl Plane {
         self.layout.range(region.level, region.slices.clone())
     }
 
+    /// The guest memory that a region takes, without the other levels between its slabs.
+    pub fn bytes(&self, region: &Region) -> u64 {
+        let slabs = region.slices.len().div_ceil(1 << self.layout.slab_depth());
+        slabs as u64 * self.layout.levels[region.level as usize].size
+    }
+
     pub fn size(&self, image: &Image, region: &Region) -> Size {
         let [width, height, _] = image.shape.level(region.level - self.key.first_level);
         let extent = [width.div_ceil(self.key.block[0]), height.div_ceil(self.key.block[1])];
@@ -68,10 +74,20 @@ impl Plane {
     }
 
     /// The region as guest memory has it.
-    pub fn read_guest(&self, ctx: &mut Context, region: &Region, size: Size) -> Result<Rows> {
-        let span = ctx.readable(self.range(region))?;
+    pub fn read_guest(
+        &self,
+        ctx: &mut Context,
+        passes: &mut Passes,
+        region: &Region,
+        size: Size,
+    ) -> Result<Rows> {
+        // The other levels lie between one slab and the next, and are read in their turn.
+        let is_whole = self.layout.levels.len() == 1 || size.slices <= 1 << self.layout.slab_depth();
+        let place = if is_whole { Context::readable_once } else { Context::readable };
+        let span = place(ctx, self.range(region))?;
         let Some(equation) = &self.layout.equation else { return self.linear_rows(region, size, span) };
-        let rows = Rows::scratch(ctx, size, self.key.surface.element_bytes)?;
+        let rows =
+            Rows::packed(size, self.key.surface.element_bytes, |bytes| passes.staging.lend(ctx, bytes))?;
         Blocks { layout: &self.layout, equation, region, span }.copy_to(ctx, &rows)?;
         Ok(rows)
     }
@@ -103,12 +119,14 @@ impl Plane {
         image: &mut Image,
         region: &Region,
     ) -> Result<Rows> {
-        let rows = Rows::scratch(ctx, self.size(image, region), self.key.surface.element_bytes)?;
+        let rows = Rows::packed(self.size(image, region), self.key.surface.element_bytes, |bytes| {
+            passes.staging.lend(ctx, bytes)
+        })?;
         self.read_image_into(ctx, passes, image, region, &rows)?;
         Ok(rows)
     }
 
-    fn read_image_into(
+    pub fn read_image_into(
         &self,
         ctx: &mut Context,
         passes: &mut Passes,
@@ -116,7 +134,7 @@ impl Plane {
         region: &Region,
         rows: &Rows,
     ) -> Result<()> {
-        let host = self.host_rows(ctx, image, region, rows)?;
+        let host = self.host_rows(ctx, passes, image, region, rows)?;
         if rows.size.samples > 1 {
             for (slice, layer) in (0..).zip(region.slices.clone()) {
                 passes.read_samples(ctx, image, &self.key, layer, &host.slice(slice))?;
@@ -141,7 +159,7 @@ impl Plane {
         region: &Region,
         rows: &Rows,
     ) -> Result<()> {
-        let host = self.host_rows(ctx, image, region, rows)?;
+        let host = self.host_rows(ctx, passes, image, region, rows)?;
         if let Some(conversion) = self.key.conversion {
             conversion.to_host(ctx, rows, &host)?;
         }
@@ -159,10 +177,19 @@ impl Plane {
     }
 
     /// Where the elements of `rows` are in the host's format.
-    fn host_rows(&self, ctx: &mut Context, image: &Image, region: &Region, rows: &Rows) -> Result<Rows> {
+    fn host_rows(
+        &self,
+        ctx: &Context,
+        passes: &mut Passes,
+        image: &Image,
+        region: &Region,
+        rows: &Rows,
+    ) -> Result<Rows> {
         let Some(conversion) = self.key.conversion else { return Ok(*rows) };
         let [width, height, _] = image.shape.level(region.level - self.key.first_level);
-        Rows::scratch(ctx, Size { extent: [width, height], ..rows.size }, conversion.host.bytes())
+        Rows::packed(Size { extent: [width, height], ..rows.size }, conversion.host.bytes(), |bytes| {
+            passes.staging.lend(ctx, bytes)
+        })
     }
 
     /// A copy for each slice, since the slices of a linear mip chain are no whole number of rows apart.

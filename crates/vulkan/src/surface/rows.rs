@@ -1,6 +1,6 @@
 //! Elements in plain rows: the form in which they pass between guest memory and images.
 
-use crate::{Context, Error, Result, Span};
+use crate::{Error, Result, Span};
 
 /// The width and height of a workgroup of every surface shader.
 pub const GROUP: u32 = 8;
@@ -24,12 +24,11 @@ pub struct Rows {
 }
 
 impl Rows {
-    /// Rows in scratch memory, each a multiple of 16 bytes.
-    pub fn scratch(ctx: &mut Context, size: Size, element_bytes: u32) -> Result<Self> {
+    /// Rows that are each a multiple of 16 bytes, where `place` finds room for so many bytes.
+    pub fn packed(size: Size, element_bytes: u32, place: impl FnOnce(u64) -> Result<Span>) -> Result<Self> {
         let row_bytes = (size.extent[0] * element_bytes).next_multiple_of(16);
         let plane_bytes = u64::from(row_bytes) * u64::from(size.extent[1]);
-        let total = narrow(plane_bytes * u64::from(size.slices * size.samples))?;
-        let span = ctx.scratch(total.into())?;
+        let span = place(narrow(plane_bytes * u64::from(size.slices * size.samples))?.into())?;
         Ok(Self { span, size, element_bytes, row_bytes, plane_bytes: plane_bytes as u32 })
     }
 

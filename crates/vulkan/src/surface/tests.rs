@@ -51,8 +51,9 @@ impl Bench {
         for level in 0..levels {
             let [width, height, slices] = shape.level(level);
             let region = Region { level, slices: 0..slices };
-            let rows =
-                from.read_guest(ctx, &region, Size { extent: [width, height], slices, samples }).unwrap();
+            let rows = from
+                .read_guest(ctx, passes, &region, Size { extent: [width, height], slices, samples })
+                .unwrap();
             if let Some(image) = &mut image {
                 from.write_image(ctx, passes, image, &region, &rows).unwrap();
                 to.write_guest(ctx, passes, image, &region, Context::writable).unwrap();

@@ -46,6 +46,13 @@ pub struct Placement {
     row_bytes: u32,
 }
 
+#[derive(Clone, Copy)]
+enum Direction {
+    ToRows,
+    ToBlocks,
+    ChangesToBlocks(Span),
+}
+
 /// A region of a surface that is made of blocks, where the device can reach it.
 pub struct Blocks<'a> {
     pub layout: &'a Layout,
@@ -83,26 +90,36 @@ impl Blocks<'_> {
 
     /// Detiles the blocks into `rows`.
     pub fn copy_to(&self, ctx: &mut Context, rows: &Rows) -> Result<()> {
-        self.copy(ctx, rows, false)
+        self.copy(ctx, rows, Direction::ToRows)
     }
 
     /// Tiles `rows` into the blocks.
     pub fn copy_from(&self, ctx: &mut Context, rows: &Rows) -> Result<()> {
-        self.copy(ctx, rows, true)
+        self.copy(ctx, rows, Direction::ToBlocks)
     }
 
-    fn copy(&self, ctx: &mut Context, rows: &Rows, to_blocks: bool) -> Result<()> {
+    /// Tiles those elements of `rows` that differ from the ones at `before`.
+    pub fn copy_changes_from(&self, ctx: &mut Context, rows: &Rows, before: Span) -> Result<()> {
+        self.copy(ctx, rows, Direction::ChangesToBlocks(before))
+    }
+
+    fn copy(&self, ctx: &mut Context, rows: &Rows, direction: Direction) -> Result<()> {
         let (size, element) = (rows.size, rows.element_bytes.ilog2());
         let mut placement = self.placement(rows, self.equation.bits)?;
-        placement.extra = u64::from(rows.plane_bytes) * u64::from(size.slices * size.samples);
+        let to_blocks;
+        (to_blocks, placement.extra) = match direction {
+            Direction::ToRows => (0, 0),
+            Direction::ToBlocks => (1, 0),
+            Direction::ChangesToBlocks(before) => (2, before.address),
+        };
         let in_rows = std::array::from_fn(|bit| Bit::new(0, bit));
         let in_blocks = micro_order(self.equation, element as usize);
-        let walk = if to_blocks { Walk::new(in_blocks, in_rows) } else { Walk::new(in_rows, in_blocks) };
+        let walk = if to_blocks != 0 { Walk::new(in_blocks, in_rows) } else { Walk::new(in_rows, in_blocks) };
         let run = 1 << (0..CHUNK).take_while(|&bit| in_rows[bit] == in_blocks[bit]).count();
         let [a, b, c, d] = walk.words();
         let counts = [size.extent[0] << element, size.extent[1], size.slices, size.samples];
         let [x, y, z, samples] = std::array::from_fn(|axis| counts[axis].div_ceil(1 << walk.extent(axis)));
-        let constants = [to_blocks.into(), run, element, a, b, c, d];
+        let constants = [to_blocks, run, element, a, b, c, d];
         ctx.run(&TILE, &constants, bytemuck::bytes_of(&placement), [x, y, z * samples])
     }
 }

@@ -38,7 +38,11 @@ impl Backing {
 }
 
 fn machines() -> impl Iterator<Item = Machine> {
-    Backing::ALL.into_iter().map(|backing| Machine::with(backing.config(Guest::Navi21)))
+    Backing::ALL.into_iter().map(|backing| {
+        let mut machine = Machine::with(backing.config(Guest::Navi21));
+        machine.shares_memory = true;
+        machine
+    })
 }
 
 /// `size` bytes from `at` bytes after [`BASE`].
