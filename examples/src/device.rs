@@ -131,7 +131,7 @@ fn create_device(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Resu
     let extensions =
         among(&offered, &[khr::swapchain::NAME, ext::transform_feedback::NAME, ext::mesh_shader::NAME]);
     let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
-    let mut mesh = vk::PhysicalDeviceMeshShaderFeaturesEXT::default().mesh_shader(true);
+    let mut mesh = vk::PhysicalDeviceMeshShaderFeaturesEXT::default().mesh_shader(true).task_shader(true);
     if !among(&offered, &[ext::transform_feedback::NAME]).is_empty() {
         features = features.push_next(&mut feedback);
     }

@@ -9,9 +9,9 @@ use ash::vk;
 
 use crate::{Buffer, Gpu, Image};
 
-/// Each stage with its macro, and the extension that tells glslang what it is. The last three are optional: a
+/// Each stage with its macro, and the extension that tells glslang what it is. The last four are optional: a
 /// pipeline has them if its source names them.
-const STAGES: [(vk::ShaderStageFlags, &str, &str); 7] = [
+const STAGES: [(vk::ShaderStageFlags, &str, &str); 8] = [
     (vk::ShaderStageFlags::COMPUTE, "COMPUTE", "comp"),
     (vk::ShaderStageFlags::VERTEX, "VERTEX", "vert"),
     (vk::ShaderStageFlags::MESH_EXT, "MESH", "mesh"),
@@ -19,6 +19,7 @@ const STAGES: [(vk::ShaderStageFlags, &str, &str); 7] = [
     (vk::ShaderStageFlags::TESSELLATION_CONTROL, "TESS_CONTROL", "tesc"),
     (vk::ShaderStageFlags::TESSELLATION_EVALUATION, "TESS_EVALUATION", "tese"),
     (vk::ShaderStageFlags::GEOMETRY, "GEOMETRY", "geom"),
+    (vk::ShaderStageFlags::TASK_EXT, "TASK", "task"),
 ];
 
 const MESH_PRELUDE: &str = "#extension GL_EXT_mesh_shader : require\n#define AFTER_MESH\n";
@@ -56,6 +57,8 @@ pub struct Raster {
     pub cull: vk::CullModeFlags,
     /// Whether the colour is laid over the target by its alpha.
     pub blend: bool,
+    /// Whether primitives are dropped before the rasteriser.
+    pub discard: bool,
     /// Whether a mesh shader takes the vertex shader's place. The source then also has `AFTER_MESH` defined.
     pub meshes: bool,
     /// The format and the size in bytes of each attribute, as they lie in a vertex of the vertex buffer.
@@ -68,6 +71,7 @@ impl Default for Raster {
             topology: vk::PrimitiveTopology::TRIANGLE_LIST,
             cull: vk::CullModeFlags::NONE,
             blend: false,
+            discard: false,
             meshes: false,
             attributes: &[],
         }
@@ -115,6 +119,7 @@ impl Gpu {
         let source = &if raster.meshes { format!("{MESH_PRELUDE}{source}") } else { source.to_owned() };
         let stages = [first, vk::ShaderStageFlags::FRAGMENT];
         let optional = STAGES[4..].iter().filter(|(_, name, _)| source.contains(name)).map(|row| row.0);
+        let optional = optional.filter(|&stage| raster.meshes || stage != vk::ShaderStageFlags::TASK_EXT);
         let stages = stages
             .into_iter()
             .chain(optional)
@@ -149,8 +154,10 @@ impl Gpu {
         let patches = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(3);
         let viewport =
             vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
-        let rasterization =
-            vk::PipelineRasterizationStateCreateInfo::default().cull_mode(raster.cull).line_width(1.0);
+        let rasterization = vk::PipelineRasterizationStateCreateInfo::default()
+            .rasterizer_discard_enable(raster.discard)
+            .cull_mode(raster.cull)
+            .line_width(1.0);
         let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(samples);
         let test = vk::PipelineDepthStencilStateCreateInfo::default().depth_compare_op(vk::CompareOp::LESS);
         let test = test.depth_test_enable(true).depth_write_enable(true);

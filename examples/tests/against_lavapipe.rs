@@ -113,6 +113,11 @@ fn a_mesh_shader_draws_what_its_vertex_shader_does() {
 }
 
 #[test]
+fn a_task_shader_starts_mesh_shaders_through_a_ring() {
+    compare("task_shader", "", &[("navi21", "ext_ms")]);
+}
+
+#[test]
 fn a_captured_draw_is_timed_beside_the_native_one() {
     let folder = tempfile::tempdir().unwrap();
     let capture = folder.path().join("triangles.puck");

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use puck_features::Feature;
 use puck_hardware::registers::*;
 
 use crate::{Machine, TexelFormat};
@@ -100,6 +101,12 @@ impl Machine {
             .set(VgtEsgsRingItemsize(1))
             .set(GeMaxOutputPerSubgroup(128))
             .set(group.with_gs_inst_prims_in_subgrp(128));
+    }
+
+    /// Whether the host could enable `feature`.
+    pub fn host_has(&self, feature: Feature) -> bool {
+        let device = puck_gpu::devices().unwrap().into_iter().find(|it| it.name == self.gpu.device_name());
+        device.unwrap().supported.features.has(feature)
     }
 
     /// Sets how vertices make primitives.

@@ -18,6 +18,8 @@ puck_hardware::bit_fields! {
         draw_index: 0..=15, first_index_enable: 28, count_indirect: 30, draw_index_enable: 31,
     }
     pub struct MeshLocations { dimensions: 0..=15, draw_index: 16..=31 }
+    pub struct TaskLocations { first: 0..=15, second: 16..=31 }
+    pub struct TaskControl { count_indirect: 1, draw_index_enable: 2, size_enable: 3, draw_index: 16..=31 }
     pub struct StrmoutUpdate { store: 0, source: 1..=2, in_bytes: 7, buffer: 8..=9 }
     pub struct BufferControl { dwords: 0..=19, chain: 20 }
     pub struct BranchControl { mode: 0..=1, function: 8..=10 }

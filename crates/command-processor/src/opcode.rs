@@ -81,7 +81,7 @@ packets! {
     ReleaseMem "RELEASE_MEM" = 0x49 => release_mem,
     PreambleCntl "PREAMBLE_CNTL" = 0x4a => ignore,
     DispatchMeshIndirectMulti "DISPATCH_MESH_INDIRECT_MULTI" = 0x4c => dispatch_mesh_indirect_multi,
-    DispatchTaskmeshGfx "DISPATCH_TASKMESH_GFX" = 0x4d => refuse,
+    DispatchTaskmeshGfx "DISPATCH_TASKMESH_GFX" = 0x4d => dispatch_taskmesh_gfx,
     DmaData "DMA_DATA" = 0x50 => dma_data,
     ContextRegRmw "CONTEXT_REG_RMW" = 0x51 => context_reg_rmw,
     AcquireMem "ACQUIRE_MEM" = 0x58 => acquire_mem,
@@ -110,9 +110,9 @@ packets! {
     WaitRegMem64 "WAIT_REG_MEM64" = 0x93 => wait_reg_mem_64,
     SetShRegIndex "SET_SH_REG_INDEX" = 0x9b => set_reg,
     LoadContextRegIndex "LOAD_CONTEXT_REG_INDEX" = 0x9f => load_reg_index,
-    DispatchTaskStateInit "DISPATCH_TASK_STATE_INIT" = 0xa9 => refuse,
-    DispatchTaskmeshDirectAce "DISPATCH_TASKMESH_DIRECT_ACE" = 0xaa => refuse,
-    DispatchTaskmeshIndirectMultiAce "DISPATCH_TASKMESH_INDIRECT_MULTI_ACE" = 0xad => refuse,
+    DispatchTaskStateInit "DISPATCH_TASK_STATE_INIT" = 0xa9 => dispatch_task_state_init,
+    DispatchTaskmeshDirectAce "DISPATCH_TASKMESH_DIRECT_ACE" = 0xaa => dispatch_taskmesh_direct_ace,
+    DispatchTaskmeshIndirectMultiAce "DISPATCH_TASKMESH_INDIRECT_MULTI_ACE" = 0xad => dispatch_taskmesh_indirect_multi_ace,
 }
 
 impl fmt::Display for Opcode {

@@ -249,7 +249,9 @@ impl Processor {
                 } else {
                     execution.execute(body)
                 };
-                if let Ok(Flow::Wait(condition)) = outcome {
+                if let Ok(Flow::Again) = outcome {
+                    return Ok(None);
+                } else if let Ok(Flow::Wait(condition)) = outcome {
                     let stall = Stall { queue: self.state.queue, origin, condition, advanced: false };
                     return Ok(Some(Progress::Blocked(stall)));
                 }
@@ -269,7 +271,7 @@ impl Processor {
     fn follow(&mut self, flow: Flow, dwords: u32) -> Result<(), Cause> {
         self.state.spend(dwords)?;
         match flow {
-            Flow::Next | Flow::Wait(_) => {}
+            Flow::Next | Flow::Again | Flow::Wait(_) => {}
             Flow::Refetch => self.window.discard(),
             Flow::Skip(dwords) => {
                 self.stack.note_branch();

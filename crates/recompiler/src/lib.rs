@@ -73,6 +73,9 @@ pub fn reachable(
     address: GuestAddress,
     guest: &mut dyn Guest,
 ) -> Result<Vec<(GuestAddress, Instruction)>, Refusal> {
+    if address == Shader::NO_PROGRAM {
+        return Ok(Vec::new());
+    }
     let graph = flow::Graph::read(address, guest, &mut flow::Jumps::default())?;
     let mut found: Vec<_> =
         graph.instructions.iter().map(|at| (address + at.site.offset as u64, at.instruction)).collect();

@@ -1,6 +1,7 @@
 //! The steps of a translation, in order.
 
 use puck_features::{Feature, Stage as HostStage, mesh};
+use puck_hardware::GuestAddress;
 use puck_hardware::registers::{DbShaderControl, Register, Registers, SpiPsInputEna};
 
 use crate::flow::{Graph, Jumps, structure, votes_only_skip};
@@ -18,6 +19,21 @@ const MAX_JUMP_ROUNDS: u32 = 64;
 /// From this subgroup size on, a wave has at most two slots.
 const WIDE_SUBGROUP: u32 = 32;
 
+/// What [`Shader::NO_PROGRAM`] holds.
+struct NoProgram;
+
+impl Guest for NoProgram {
+    fn read(&mut self, _: GuestAddress, words: &mut [u32]) -> usize {
+        const S_ENDPGM: u32 = 0xbf81_0000;
+        words.fill(S_ENDPGM);
+        words.len()
+    }
+
+    fn contiguous(&mut self, _: GuestAddress, _: u64) -> bool {
+        false
+    }
+}
+
 pub(crate) struct Translator<'a> {
     pub shader: &'a Shader,
     pub registers: &'a Registers,
@@ -30,6 +46,10 @@ impl<'a> Translator<'a> {
     pub fn run(&mut self, guest: &mut dyn Guest) -> Result<Translation, Refusal> {
         match &self.shader.state.stage {
             Stage::Compute(compute) => self.module(Role::Compute(compute), guest),
+            Stage::Pixel(pixel) if self.shader.address == Shader::NO_PROGRAM => {
+                let translation = self.module(Role::Pixel(pixel), &mut NoProgram)?;
+                Ok(Translation { code: Vec::new(), ..translation })
+            }
             Stage::Pixel(pixel) => {
                 self.module(Role::Pixel(pixel), guest).map_err(|refusal| self.blame_register(refusal))
             }

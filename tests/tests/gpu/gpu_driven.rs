@@ -35,7 +35,7 @@ fn on_both_paths(waits: u64, test: impl Fn(&mut Machine)) {
 }
 
 /// Has a shader write `words` to a new buffer, before the packets that follow.
-fn by_shader(machine: &mut Machine, words: &[u32]) -> Buffer {
+pub fn by_shader(machine: &mut Machine, words: &[u32]) -> Buffer {
     let (source, target) = (machine.buffer(words), machine.buffer(&vec![0; words.len()]));
     let copy = "v_lshlrev_b32 v0, 2, v0
                 buffer_load_dword v1, v0, s[0:3], 0 offen
@@ -51,11 +51,16 @@ fn by_shader(machine: &mut Machine, words: &[u32]) -> Buffer {
 /// Rectangle `n` is six vertices over pixel `n` of the first row. The shader adds s12 to a vertex's id, moves
 /// down by its instance and s13, and has the value of entry s14 of a table.
 fn columns(machine: &mut Machine) -> Image {
+    columns_through(machine, "")
+}
+
+/// The same, with `more` run on each vertex before it is exported.
+pub fn columns_through(machine: &mut Machine, more: &str) -> Image {
     let target = machine.color_target(Shape::COLOR);
     let vertices: Vec<_> = (0..8).flat_map(|x| rectangle(x..x + 1, 0..1)).collect();
     let vertices = machine.buffer(&vertices).records(size_of::<Vertex>() as u32, TexelFormat::RGBA32_FLOAT);
     let values = machine.buffer(&[1.0f32, 2.0, 3.0, 4.0]).raw();
-    let source = "v_add_nc_u32 v5, s12, v5
+    let fetch = "v_add_nc_u32 v5, s12, v5
                   buffer_load_dwordx4 v[10:13], v5, s[8:11], 0 idxen
                   s_lshl_b32 s0, s14, 2
                   s_buffer_load_dword s0, s[16:19], s0
@@ -63,10 +68,9 @@ fn columns(machine: &mut Machine) -> Image {
                   v_cvt_f32_u32 v8, v8
                   s_waitcnt vmcnt(0) lgkmcnt(0)
                   v_fmac_f32 v11, 0x3e800000, v8
-                  v_mov_b32 v14, s0
-                  exp pos0 v10, v11, v12, v13 done
-                  exp param0 v14, v14, v14, v14";
-    machine.flat_pixel_shader().vertex_shader(&[vertices, [0; 4], values].concat(), source);
+                  v_mov_b32 v14, s0";
+    let source = format!("{fetch}\n{more}\nexp pos0 v10, v11, v12, v13 done\nexp param0 v14, v14, v14, v14");
+    machine.flat_pixel_shader().vertex_shader(&[vertices, [0; 4], values].concat(), &source);
     target
 }
 
@@ -75,7 +79,7 @@ fn locations() -> [u32; 3] {
     [4, 5, 6].map(|at| SpiShaderUserDataGs::ROW.element(at).index())
 }
 
-fn multi_draw(
+pub fn multi_draw(
     machine: &mut Machine,
     opcode: Opcode,
     table: Buffer,
@@ -89,7 +93,7 @@ fn multi_draw(
     machine.packet(opcode, &[0, vertex, instance, control, draws, low, high, stride, 0]);
 }
 
-fn index_buffer(machine: &mut Machine, indices: Buffer, kind: IndexType, capacity: u32) {
+pub fn index_buffer(machine: &mut Machine, indices: Buffer, kind: IndexType, capacity: u32) {
     machine.packet(Opcode::IndexType, &[kind as u32]).packet(Opcode::IndexBase, &indices.pointer());
     machine.packet(Opcode::IndexBufferSize, &[capacity]);
 }

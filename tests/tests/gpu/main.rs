@@ -12,6 +12,7 @@ mod hangs;
 mod helpers;
 mod hot_path;
 mod images;
+mod indirect_geometry;
 mod memory;
 mod neighbours;
 mod output_merger;

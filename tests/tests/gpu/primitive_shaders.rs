@@ -6,7 +6,7 @@ use puck_hardware::registers::*;
 use puck_tests::{Machine, NGG_PROLOGUE, Shape, TexelFormat, Topology, Vertex, rectangle};
 
 /// Makes the program that is set run as a whole workgroup, whatever the fast paths could prove of it.
-const USE_LDS: &str = "
+pub const USE_LDS: &str = "
     v_lshlrev_b32 v20, 2, v9
     ds_write_b32 v20, v14
     s_waitcnt lgkmcnt(0)
@@ -54,6 +54,50 @@ fn the_last_instance_wins_across_batches() {
     machine.instances(INSTANCES).draw(6);
     machine.run();
     assert_eq!(machine.read::<f32>(target.memory)[0], (INSTANCES - 1) as f32);
+}
+
+#[test]
+fn a_large_draw_loses_its_culled_primitives_and_keeps_the_order_of_the_rest() {
+    // Each triangle covers the pixel of its instance, modulo 64. It is culled unless 7 divides the instance.
+    let source = "
+        s_mov_b32 m0, 0x1003
+        s_sendmsg sendmsg(MSG_GS_ALLOC_REQ)
+        v_mbcnt_lo_u32_b32 v9, -1, 0
+        v_mbcnt_hi_u32_b32 v9, -1, v9
+        v_cmpx_gt_u32 3, v9
+        buffer_load_dwordx4 v[10:13], v5, s[8:11], 0 idxen
+        v_and_b32 v15, 7, v8
+        v_bfe_u32 v16, v8, 3, 3
+        v_cvt_f32_u32 v15, v15
+        v_cvt_f32_u32 v16, v16
+        v_cvt_f32_u32 v14, v8
+        s_waitcnt vmcnt(0)
+        v_fmac_f32 v10, 0x3e800000, v15
+        v_fmac_f32 v11, 0x3e800000, v16
+        exp pos0 v10, v11, v12, v13 done
+        exp param0 v14, v14, v14, v14
+        v_cmpx_eq_u32 0, v9
+        v_mul_lo_u32 v15, 0xb6db6db7, v8
+        v_cmp_lt_u32 VCC, 0x24924924, v15
+        v_cndmask_b32 v15, 0, 1, VCC
+        v_lshl_or_b32 v15, v15, 31, 0x200400
+        exp prim v15, off, off, off done";
+    const INSTANCES: u32 = 33_000;
+    let mut machine = Machine::new();
+    let (target, program) = (machine.color_target(Shape::COLOR), machine.program(source));
+    workgroup_program(
+        &mut machine,
+        &[Vertex::at(0.0, 0.0), Vertex::at(1.25, 0.0), Vertex::at(0.0, 1.25)],
+        1,
+        "",
+    );
+    machine
+        .set_base::<SpiShaderPgmLoEs, SpiShaderPgmHiEs>(0, program)
+        .set(VgtShaderStagesEn(0).with_primgen_en(true));
+    machine.instances(INSTANCES).draw(3);
+    assert_eq!(machine.run().waits, 0);
+    let last = |pixel| (0..INSTANCES).rfind(|instance| instance % 64 == pixel && instance % 7 == 0).unwrap();
+    machine.expect(&target, |at| [last(8 * at.y + at.x) as f32; 4]);
 }
 
 #[test]

@@ -123,6 +123,20 @@ fn a_stipple_pattern_runs_on_through_a_strip_and_starts_anew_in_a_list() {
 }
 
 #[test]
+fn a_stippled_line_without_a_pixel_shader_writes_depth_only_in_its_pattern() {
+    for mut machine in Machine::variants() {
+        const ALWAYS: u32 = 7;
+        let depth = machine.depth_target(Shape::DEPTH, 0.0);
+        machine.set(DbDepthControl(0).with_z_enable(true).with_z_write_enable(true).with_zfunc(ALWAYS));
+        machine.topology(Topology::Lines).set(PaSuLineCntl(0).with_width(8));
+        machine.set(PaScModeCntl0(0).with_line_stipple_enable(true));
+        machine.set(PaScLineStipple(0).with_line_pattern(0b110_1101).with_auto_reset_cntl(1));
+        let ends: Vec<_> = centres(&[(0, 1), (7, 1)]).into_iter().map(|end| end.depth(1.0)).collect();
+        machine.draw_vertices(&ends).expect_rows(&depth, &["", "1.11.11"]);
+    }
+}
+
+#[test]
 fn a_smooth_line_tells_the_pixel_shader_which_samples_it_covers() {
     let mut machine = Machine::new();
     let target = start(&mut machine, 1);

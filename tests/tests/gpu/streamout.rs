@@ -7,7 +7,7 @@ use puck_tests::{Buffer, Machine, Topology, config};
 
 /// The events that sample the counts of each stream.
 const SAMPLE_STREAM: [u32; 4] = [0x320, 0x301, 0x302, 0x303];
-const VALID: u64 = 1 << 63;
+pub const VALID: u64 = 1 << 63;
 
 /// What buffers hold where nothing has been written.
 const UNTOUCHED: u32 = 9;
@@ -44,7 +44,7 @@ impl Outlet {
         filled
     }
 
-    fn resume(&self, machine: &mut Machine, filled: Buffer) {
+    pub fn resume(&self, machine: &mut Machine, filled: Buffer) {
         let [low, high] = filled.pointer();
         machine.packet(Opcode::StrmoutBufferUpdate, &[self.index << 8 | 0x84, 0, 0, low, high]);
     }
@@ -68,7 +68,7 @@ pub fn vertex_stage(
 }
 
 /// Has the primitives that a stream needed and has written so far stored.
-fn sample(machine: &mut Machine, stream: usize) -> Buffer {
+pub fn sample(machine: &mut Machine, stream: usize) -> Buffer {
     let counts = machine.buffer(&[0u64; 2]);
     let [low, high] = counts.pointer();
     machine.packet(Opcode::EventWrite, &[SAMPLE_STREAM[stream], low, high]);
@@ -76,7 +76,7 @@ fn sample(machine: &mut Machine, stream: usize) -> Buffer {
 }
 
 /// Streams 100 times the instance plus the vertex id to the first dword of each two in buffer 2.
-fn stream_ids(machine: &mut Machine, vertices: u32) -> Outlet {
+pub fn stream_ids(machine: &mut Machine, vertices: u32) -> Outlet {
     let source = format!(
         "{WRITE_PLACE}
         v_lshl_add_u32 v4, v4, 1, s10
@@ -91,7 +91,11 @@ fn stream_ids(machine: &mut Machine, vertices: u32) -> Outlet {
     outlet
 }
 
-fn with_gaps(values: impl IntoIterator<Item = u32>, (offset, stride): (u32, u32), vertices: u32) -> Vec<u32> {
+pub fn with_gaps(
+    values: impl IntoIterator<Item = u32>,
+    (offset, stride): (u32, u32),
+    vertices: u32,
+) -> Vec<u32> {
     let record = |value| (0..stride).map(move |at| if at == offset { value } else { UNTOUCHED });
     values.into_iter().chain(std::iter::repeat(UNTOUCHED)).take(vertices as usize).flat_map(record).collect()
 }

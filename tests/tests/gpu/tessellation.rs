@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use puck_hardware::registers::*;
-use puck_tests::{Machine, Shape};
+use puck_tests::{Buffer, Image, Machine, Shape};
 
+use crate::primitive_shaders::USE_LDS;
 use crate::streamout::{Outlet, WRITE_PLACE};
 
 const LINES: u32 = 0;
@@ -104,7 +105,7 @@ fn tessellate(machine: &mut Machine, mode: VgtTfParam, levels: &[[f32; 6]], inst
     let filled = outlet.pause(machine);
     assert_eq!(machine.run().waits, 0);
     let fixed = |bits| (f64::from(f32::from_bits(bits)) * ONE as f64) as i64;
-    let written = puck_tests::Buffer { size: machine.read::<u32>(filled)[0], ..outlet.memory };
+    let written = Buffer { size: machine.read::<u32>(filled)[0], ..outlet.memory };
     machine
         .read::<[u32; 4]>(written)
         .into_iter()
@@ -241,12 +242,14 @@ fn more_triangles_than_one_pass_holds_come_in_order() {
     }
 }
 
-#[test]
-fn a_primitive_shader_draws_the_domain() {
-    // Patch n covers the left half of row n, in the colour of its tag.
-    let place = "
-        v_lshlrev_b32 v7, 2, v7
+/// Draws patches with an NGG domain shader, which runs `more` too. Patch n covers the left half of row n, in the
+/// colour of its tag plus 1. Returns the target, and how often the domain shader will have run.
+fn draw_rows(machine: &mut Machine, levels: &[[f32; 6]], more: &str) -> (Image, Buffer) {
+    let place = format!(
+        "v_lshlrev_b32 v7, 2, v7
         buffer_load_dword v14, v7, s[8:11], s4 offen
+        v_mov_b32 v15, 1
+        buffer_atomic_add v15, off, s[12:15], 0
         v_cvt_f32_u32 v8, v8
         v_add_f32 v6, v6, v8
         v_add_f32 v10, -1.0, v5
@@ -255,22 +258,67 @@ fn a_primitive_shader_draws_the_domain() {
         s_waitcnt vmcnt(0)
         v_cvt_f32_u32 v14, v14
         v_add_f32 v14, 1.0, v14
+        {more}
         exp pos0 v10, v11, v13, v13 done
-        exp param0 v14, v14, v14, v14";
+        exp param0 v14, v14, v14, v14"
+    );
+    let (target, runs) = (machine.color_target(Shape::COLOR), machine.buffer(&[0u32]));
+    let (offchip, is_narrow) = (hull_stage(machine, QUAD, levels), machine.wave_size == 32);
+    let stages = VgtShaderStagesEn(0).with_hs_en(true).with_primgen_en(true).with_primgen_passthru_en(true);
+    machine.flat_pixel_shader().vertex_shader(&[offchip, runs.raw()].concat(), &place);
+    machine.set(SpiShaderPgmRsrc2Gs(0).with_user_sgpr(8).with_es_vgpr_comp_cnt(3).with_lds_size(1));
+    machine.set(VgtGsOnchipCntl(0).with_es_verts_per_subgrp(32).with_gs_prims_per_subgrp(32));
+    machine.set(stages.with_hs_w32_en(is_narrow).with_gs_w32_en(is_narrow)).set(mode(QUAD, ODD, NEGATIVE));
+    (target, runs)
+}
+
+const ROWS: [&str; 8] = ["", "2222", "3333", "4444", "5555", "6666", "7777", "8888"];
+
+fn growing_levels(patches: u8) -> Vec<[f32; 6]> {
+    (0..patches).map(|id| [f32::from(id), 2.0, 3.0, 1.0, 4.0, f32::from(id)]).collect()
+}
+
+#[test]
+fn a_primitive_shader_draws_the_domain() {
     for mut machine in Machine::variants() {
-        let target = machine.color_target(Shape::COLOR);
-        let levels: Vec<_> = (0..8u8).map(|id| [f32::from(id), 2.0, 3.0, 1.0, 4.0, f32::from(id)]).collect();
-        let offchip = hull_stage(&mut machine, QUAD, &levels);
-        let is_narrow = machine.wave_size == 32;
-        let stages =
-            VgtShaderStagesEn(0).with_hs_en(true).with_primgen_en(true).with_primgen_passthru_en(true);
-        machine.flat_pixel_shader().vertex_shader(&offchip, place);
-        machine.set(stages.with_hs_w32_en(is_narrow).with_gs_w32_en(is_narrow));
-        machine.set(mode(QUAD, ODD, NEGATIVE)).draw(8);
-        assert_eq!(machine.run().waits, 0);
-        assert_eq!(
-            machine.picture(&target),
-            "........ 2222.... 3333.... 4444.... 5555.... 6666.... 7777.... 8888...."
+        let (target, _) = draw_rows(&mut machine, &growing_levels(8), "");
+        machine.draw(8);
+        machine.expect_rows(&target, &ROWS);
+        assert_eq!(machine.gpu.report().waits, 0);
+    }
+}
+
+#[test]
+fn the_triangles_of_a_patch_share_their_vertices() {
+    const COUNT: u8 = 20;
+    let levels = growing_levels(COUNT);
+    let counts = levels[1..].iter().map(|levels| vertices(QUAD, ODD, levels));
+    let (points, corners) = counts.fold((0, 0), |(all, corners), (border, inside)| {
+        (all + border + inside, corners + 3 * (border + 2 * inside - 2))
+    });
+    // As a vertex shader, and as workgroups.
+    for more in ["", USE_LDS] {
+        let mut machine = Machine::new();
+        let (target, runs) = draw_rows(&mut machine, &levels, more);
+        machine.draw(COUNT.into());
+        machine.expect_rows(&target, &ROWS);
+        let runs = machine.read::<u32>(runs)[0] as usize;
+        assert!(
+            (points..corners / 2).contains(&runs),
+            "{runs} runs for {points} points and {corners} corners"
         );
+    }
+}
+
+#[test]
+fn the_first_half_of_a_hull_shader_jumps_to_the_second() {
+    let (first, second) = HULL.split_once("s_barrier").unwrap();
+    for mut machine in Machine::variants() {
+        let (target, _) = draw_rows(&mut machine, &growing_levels(8), "");
+        let halves = [format!("{first}s_setpc_b64 s[6:7]"), format!("s_barrier{second}")];
+        let [first, second] = halves.map(|source| machine.program(&source));
+        machine.set_base::<SpiShaderPgmLoLs, SpiShaderPgmHiLs>(0, first);
+        machine.set_base::<SpiShaderPgmLoHs, SpiShaderPgmHiHs>(0, second).draw(8);
+        machine.expect_rows(&target, &ROWS);
     }
 }

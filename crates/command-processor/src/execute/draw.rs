@@ -16,6 +16,7 @@ pub(super) struct Bases {
     pub draw_arguments: GuestAddress,
     pub dispatch_arguments: GuestAddress,
     pub register_tables: GuestAddress,
+    pub task_control: GuestAddress,
 }
 
 impl<B: Backend> Execution<'_, B> {

@@ -34,7 +34,7 @@ fn sampled_counter(kind: u32) -> Option<Counter> {
 }
 
 impl<B: Backend> Execution<'_, B> {
-    fn barrier(&mut self, barrier: Barrier) -> Outcome<B, ()> {
+    pub(super) fn barrier(&mut self, barrier: Barrier) -> Outcome<B, ()> {
         self.backend.barrier(barrier).map_err(Stop::Backend)
     }
 

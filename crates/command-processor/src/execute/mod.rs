@@ -11,6 +11,7 @@ mod predicate;
 mod registers;
 mod saved;
 mod streamout;
+mod task;
 mod transfer;
 mod wait;
 
@@ -32,6 +33,7 @@ pub(crate) struct State {
     pub events: Vec<Event>,
     loading: registers::Loading,
     bases: draw::Bases,
+    tasks: task::Launched,
     /// The value in memory before the last ATOMIC_MEM.
     atomic_result: u64,
     /// The buffer and argument of a flip that was announced, and happens with the next interrupt.
@@ -52,6 +54,7 @@ impl State {
             events: Vec::new(),
             loading: registers::Loading::default(),
             bases: draw::Bases::default(),
+            tasks: task::Launched::default(),
             atomic_result: 0,
             flip: None,
         }
@@ -76,6 +79,8 @@ pub(crate) enum Flow {
         chain: bool,
         conditional: bool,
     },
+    /// Nowhere. The packet has done a part of its work, and runs again for the next.
+    Again,
     /// Nowhere. The packet runs again, so it must have had no effect.
     Wait(Condition),
 }

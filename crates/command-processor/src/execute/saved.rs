@@ -68,7 +68,7 @@ impl<A: Field, B: Field> Field for (A, B) {
 impl State {
     /// Visits all but the registers, with their keys. A new field goes at the end.
     fn visit(&mut self, mut each: impl FnMut(u32, u32) -> u32) {
-        let fields: [&mut dyn Field; 12] = [
+        let fields: [&mut dyn Field; 15] = [
             &mut self.predicate.passes,
             &mut self.predicate.any,
             &mut self.loading.loads_disabled,
@@ -81,6 +81,9 @@ impl State {
             &mut self.bases.register_tables,
             &mut self.atomic_result,
             &mut self.flip,
+            &mut self.bases.task_control,
+            &mut self.tasks.grids,
+            &mut self.tasks.groups,
         ];
         let mut next = FIRST_FIELD;
         for field in fields {

@@ -1,5 +1,6 @@
 //! The state of the pixel stage.
 
+use puck_hardware::GuestAddress;
 use puck_hardware::format::{Format, Number};
 use puck_hardware::registers::*;
 use puck_hardware::samples::SampleOrder;
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Primitive, Shader, Stage, State, lds_bytes, scratch, user_sgprs};
 
 /// What a pixel shader is given, and where its exports go.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Pixel {
     /// SPI_PS_INPUT_ENA: the inputs that hold a value.
     pub(crate) inputs: u32,
@@ -73,6 +74,16 @@ pub(crate) struct Target {
 }
 
 impl Shader {
+    /// The address of a program that ends at once. It is in Puck's own part of the address space, and not mapped.
+    pub(crate) const NO_PROGRAM: GuestAddress = GuestAddress::new(GuestAddress::ON_CHIP.get() - 0x100);
+
+    /// A pixel shader that does nothing, for a draw that has none but whose lines a module must shape.
+    pub fn empty_pixel(registers: &Registers, primitive: Primitive) -> Self {
+        let state = Self::pixel(registers, primitive).state;
+        let stage = Stage::Pixel(Pixel::default());
+        Self { address: Self::NO_PROGRAM, state: State { user_sgprs: 0, scratch: 0, stage, ..state } }
+    }
+
     /// The same pixel shader for primitives that are [expanded](crate::Assist::expands), and perhaps stippled or smooth.
     #[must_use]
     pub fn expanded(mut self, stipples: bool, smooths: bool) -> Self {

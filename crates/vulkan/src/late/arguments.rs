@@ -12,7 +12,7 @@ use super::{draws, modules};
 use crate::draw::Graphics;
 use crate::executor::Executor;
 use crate::shader::Stage;
-use crate::{Helper, Location, Result, Span};
+use crate::{Helper, Location, Result, Span, assembly};
 
 /// Every draw that there may be is recorded. Past this many, waiting for the count costs less.
 const MOST_DRAWS: u32 = 1 << 14;
@@ -200,6 +200,11 @@ pub(super) fn indirect(
     });
     let draws = draw.table.map_or(1, |table| table.draws);
     if !(is_readable && is_simple(registers) && (1..=MOST_DRAWS).contains(&draws)) {
+        return Ok(false);
+    }
+    if assembly::host_assembly(registers, draw.indices)?.is_none()
+        && assembly::listed_vertices(registers, &modules::whole(draw))?.is_none()
+    {
         return Ok(false);
     }
     let request = Request::new(executor, registers, draw)?;

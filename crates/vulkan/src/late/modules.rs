@@ -43,6 +43,12 @@ impl Taking {
     }
 }
 
+/// The draw of all the indices that the packet's draws may take.
+pub(super) fn whole(draw: &IndirectDraw) -> Draw {
+    let count = draw.indices.map_or(0, |indices| indices.available);
+    Draw { origin: draw.origin, count, instances: 1, indices: draw.indices }
+}
+
 /// Records the draws of a packet whose stages have been prepared, or returns false.
 pub(super) fn record(
     executor: &mut Executor,
@@ -50,8 +56,7 @@ pub(super) fn record(
     registers: &mut Registers,
     (draw, request): (&IndirectDraw, Request),
 ) -> Result<bool> {
-    let count = draw.indices.map_or(0, |indices| indices.available);
-    let whole = Draw { origin: draw.origin, count, instances: 1, indices: draw.indices };
+    let whole = whole(draw);
     let are_many = has_streams(registers) && draw.table.is_some_and(|table| table.draws > MOST_STREAMING);
     let taking = assembly::listed_vertices(registers, &whole)?
         .filter(|_| geometry::is_rasterised(registers, 0) && !are_many)

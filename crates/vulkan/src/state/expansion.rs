@@ -31,7 +31,7 @@ pub(super) fn becomes_lines(registers: &Registers, primitive: Primitive) -> bool
 }
 
 /// Whether `primitive` becomes lines with gaps.
-pub(super) fn is_stippled(registers: &Registers, primitive: Primitive) -> bool {
+fn is_stippled(registers: &Registers, primitive: Primitive) -> bool {
     registers.get::<PaScModeCntl0>().line_stipple_enable()
         && registers.get::<PaScLineStipple>().line_pattern() != 0xffff
         && becomes_lines(registers, primitive)
@@ -42,7 +42,6 @@ pub(super) fn is_smooth(registers: &Registers, primitive: Primitive) -> bool {
     primitive == Primitive::Line
         && registers.get::<DbEqaa>().overrasterization_amount() != 0
         && super::multisample::coverage_samples(registers) > 1
-        && super::runs_pixel_shader(registers)
 }
 
 /// Whether the stipple pattern runs on from one line of a strip to the next.
@@ -100,10 +99,10 @@ pub(crate) fn expands(registers: &Registers, primitive: Primitive, enabled: &Ena
 
 /// The pixel shader of a draw that rasterises `primitive`, if it has one.
 pub fn pixel_shader(registers: &Registers, primitive: Primitive, expands: bool) -> Option<Shader> {
-    let shader = super::runs_pixel_shader(registers).then(|| Shader::pixel(registers, primitive))?;
-    Some(if expands {
-        shader.expanded(is_stippled(registers, primitive), is_smooth(registers, primitive))
-    } else {
-        shader
-    })
+    let [stipples, smooths] = [is_stippled, is_smooth].map(|test| expands && test(registers, primitive));
+    let shader = match super::runs_pixel_shader(registers) {
+        true => Shader::pixel(registers, primitive),
+        false => (stipples || smooths).then(|| Shader::empty_pixel(registers, primitive))?,
+    };
+    Some(if expands { shader.expanded(stipples, smooths) } else { shader })
 }

@@ -5,9 +5,9 @@ use puck_features::{Enabled, Feature};
 use puck_hardware::registers::*;
 use puck_recompiler::Primitive;
 
-use super::expansion::{becomes_lines, is_stippled};
+use super::expansion::becomes_lines;
 use super::multisample::Multisample;
-use super::{Setting, Targets, convert, refuse, runs_pixel_shader};
+use super::{Setting, Targets, convert, refuse};
 use crate::Result;
 
 /// The part of this state that belongs to a pipeline.
@@ -64,9 +64,6 @@ impl Raster {
             ..Self::default()
         };
         if expands {
-            if is_stippled(registers, primitive) && !runs_pixel_shader(registers) {
-                return refuse("line stipple without a pixel shader");
-            }
             return Ok(Self { modes: Modes::default(), ..raster });
         }
         match primitive {

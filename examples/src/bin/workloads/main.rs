@@ -1,6 +1,7 @@
 //! Small workloads that each load one part of a GPU, timed with its timestamps.
 
 mod compute;
+mod geometry;
 mod pixels;
 mod vertices;
 
@@ -13,7 +14,8 @@ use puck_examples::{Buffer, Gpu, Resource};
 const PRELUDE: &str = include_str!("../../../shaders/workloads/prelude.glsl");
 
 /// Each file's workloads.
-const GROUPS: [fn() -> Vec<Workload>; 3] = [compute::workloads, pixels::workloads, vertices::workloads];
+const GROUPS: [fn() -> Vec<Workload>; 4] =
+    [compute::workloads, pixels::workloads, vertices::workloads, geometry::workloads];
 
 const SMALL_SIDE: u32 = 128;
 

@@ -84,9 +84,7 @@ fn every_atomic_works_on_32_bits() {
 #[test]
 fn every_atomic_works_on_64_bits_where_the_host_has_them() {
     let mut machine = Machine::new();
-    let device =
-        puck_gpu::devices().unwrap().into_iter().find(|device| device.name == machine.gpu.device_name());
-    if device.unwrap().supported.features.has(Feature::ShaderImageInt64Atomics) {
+    if machine.host_has(Feature::ShaderImageInt64Atomics) {
         check_atomics(&mut machine, 2);
     }
     let mut machine = Machine::without(&[Feature::ShaderImageInt64Atomics]);
