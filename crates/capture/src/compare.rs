@@ -1,5 +1,7 @@
 //! Comparing a result with its reference.
 
+use std::ops::Range;
+
 use serde::Deserialize;
 
 use crate::{Expected, StepError};
@@ -97,6 +99,15 @@ impl Tolerance {
 }
 
 impl Expected {
+    /// The bytes of each element that `found` lacks, or has beyond the tolerance.
+    pub fn differing(&self, found: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        let size = self.tolerance.element.size();
+        let elements = (0..self.bytes.len() / size).map(move |index| index * size..(index + 1) * size);
+        elements.filter(move |bytes| {
+            !found.get(bytes.clone()).is_some_and(|it| self.tolerance.accepts(it, &self.bytes[bytes.clone()]))
+        })
+    }
+
     /// Compares `found` with the reference. Elements that `found` lacks count as differing.
     pub fn compare(&self, found: &[u8]) -> Result<(), Mismatch> {
         if found == self.bytes {
@@ -106,14 +117,9 @@ impl Expected {
         let size = element.size();
         let elements = self.bytes.len() / size;
         let allowed = (outliers * elements as f64) as usize;
-        let mut wrong = (0..)
-            .step_by(size)
-            .zip(self.bytes.chunks_exact(size))
-            .map(|(offset, expected)| (offset, found.get(offset..offset + size), expected))
-            .filter(|(_, found, expected)| {
-                !found.is_some_and(|found| self.tolerance.accepts(found, expected))
-            });
-        let Some((offset, found, expected)) = wrong.next() else { return Ok(()) };
+        let mut wrong = self.differing(found);
+        let Some(first) = wrong.next() else { return Ok(()) };
+        let (offset, found, expected) = (first.start, found.get(first.clone()), &self.bytes[first]);
         let differing = 1 + wrong.count();
         if differing <= allowed {
             return Ok(());

@@ -7,8 +7,10 @@ mod bench;
 mod completions;
 mod convert;
 mod devices;
+mod diff;
 mod disasm;
 mod input;
+mod inspect;
 mod options;
 mod output;
 mod progress;
@@ -32,6 +34,7 @@ use tracing::Level;
 Examples:
   puck replay my-scene --out frames
   puck run --capture cube.puck -- vkcube --c 100
+  puck inspect cube.puck --html frame.html
   puck disasm cube.puck")]
 struct Cli {
     #[command(subcommand)]
@@ -45,6 +48,10 @@ enum Command {
     /// Run a Vulkan or OpenGL program on Mesa's AMD drivers on Puck
     #[cfg(target_os = "linux")]
     Run(run::Args),
+    /// List the packets and draws of a scene or a capture, or write a frame as a web page
+    Inspect(inspect::Args),
+    /// Find the first draw whose result differs
+    Diff(diff::Args),
     /// Write every shader of a scene or a capture as SPIR-V, with no GPU
     Recompile(recompile::Args),
     /// List the shaders of a scene or a capture, or raw machine code, as assembly
@@ -74,6 +81,8 @@ fn main() -> ExitCode {
         Command::Replay(args) => replay::run(args),
         #[cfg(target_os = "linux")]
         Command::Run(args) => run::run(args),
+        Command::Inspect(args) => inspect::run(&args),
+        Command::Diff(args) => diff::run(&args),
         Command::Recompile(args) => recompile::run(args),
         Command::Disasm(args) => disasm::run(args),
         Command::Convert(args) => convert::run(args),

@@ -7,19 +7,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use puck_gpu::Frame;
+use puck_inspect::Escaped;
 
 /// Prints a line on standard error. It may quote the input, so control characters are escaped.
 pub fn note(message: impl Display) {
-    let mut line = String::from("puck: ");
-    for character in message.to_string().chars() {
-        if character.is_control() && character != '\n' {
-            line.extend(character.escape_default());
-        } else {
-            line.push(character);
-        }
-    }
+    let lines: Vec<String> = message.to_string().split('\n').map(|line| Escaped(line).to_string()).collect();
     // With standard error closed there is nowhere left to complain.
-    let _ = crate::progress::Stderr.write_all((line + "\n").as_bytes());
+    let _ = crate::progress::Stderr.write_all(format!("puck: {}\n", lines.join("\n")).as_bytes());
 }
 
 /// `count` with its noun: "1 draw", "2 draws".
@@ -58,11 +52,16 @@ impl FrameFolder {
     pub fn write(&mut self, frame: &Frame) -> Result<()> {
         let path = self.path.join(format!("frame-{:04}.png", self.next));
         self.next += 1;
-        write_png(&path, frame).with_context(|| format!("cannot write {}", path.display()))
+        write_png(&path, frame)
     }
 }
 
-fn write_png(path: &Path, frame: &Frame) -> Result<()> {
+/// Writes a picture, opaque; an error names the file.
+pub fn write_png(path: &Path, frame: &Frame) -> Result<()> {
+    encode_png(path, frame).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn encode_png(path: &Path, frame: &Frame) -> Result<()> {
     let mut encoder = png::Encoder::new(BufWriter::new(File::create(path)?), frame.width, frame.height);
     encoder.set_color(png::ColorType::Rgba);
     encoder.set_compression(png::Compression::Fast);

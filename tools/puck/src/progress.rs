@@ -32,6 +32,32 @@ pub fn passes(what: String) -> impl Fn(u64, u64) + Send + Sync {
     }
 }
 
+/// Counts `things` whose number is not known, one at each call.
+pub fn counter(things: &'static str) -> impl Fn() + Send + Sync {
+    let (start, state) = (Instant::now(), Mutex::new((0, None)));
+    move || {
+        let (count, shown) = &mut *state.lock();
+        *count += 1;
+        if start.elapsed() > PATIENCE {
+            let style = || ProgressStyle::with_template("{pos} {prefix} {elapsed}").expect("the template is valid");
+            shown.get_or_insert_with(|| bar(things, 0).with_style(style())).set_position(*count);
+        }
+    }
+}
+
+/// Standard output, written above the bars.
+pub struct Stdout;
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        BARS.suspend(|| io::stdout().write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
+
 /// Standard error, written above the bars.
 pub struct Stderr;
 

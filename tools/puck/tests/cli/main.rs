@@ -5,6 +5,7 @@ mod bench;
 mod bench_programs;
 mod caches;
 mod captures;
+mod debugging;
 mod faults;
 mod replacing;
 mod replay;
@@ -163,7 +164,7 @@ impl Run {
 #[test]
 fn every_command_has_help_with_an_example() {
     for command in
-        ["replay", "run", "recompile", "disasm", "convert", "warm", "devices", "bench", "completions"]
+        ["replay", "inspect", "diff", "run", "recompile", "disasm", "convert", "warm", "devices", "bench", "completions"]
     {
         assert!(
             Scene::new().puck(&format!("{command} --help")).gives(0, &[]).out.contains("\n  puck "),
