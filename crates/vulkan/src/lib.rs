@@ -25,6 +25,7 @@ mod helper;
 mod late;
 mod memory;
 mod native;
+mod native_compile;
 mod native_draws;
 mod options;
 mod pipeline;
@@ -47,6 +48,7 @@ pub use device::{Device, DeviceHandles, DeviceInfo, DeviceKind, DeviceRequest, S
 pub use error::{Error, Result};
 pub use memory::{Guards, MemoryReport};
 pub use native::NativeCompute;
+pub use native_compile::CompileRig;
 pub use native_draws::NativeDraws;
 pub use options::{Compiling, Options};
 pub use pipeline::PipelineCounts;

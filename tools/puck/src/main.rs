@@ -64,6 +64,9 @@ enum Command {
     Devices(devices::Args),
     /// Time translation, and recompiled shaders beside native ones
     Bench(bench::Args),
+    /// One sample of `bench --compile`
+    #[command(hide = true)]
+    CompileTimes(bench::compile::Args),
     /// Print the completion script for a shell
     Completions(completions::Args),
 }
@@ -89,6 +92,7 @@ fn main() -> ExitCode {
         Command::Warm(args) => warm::run(&args),
         Command::Devices(args) => devices::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::CompileTimes(args) => bench::compile::run(&args),
         Command::Completions(args) => completions::run(&args, Cli::command()),
     };
     outcome.unwrap_or_else(|error| {

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod features;
+mod graphics;
 mod instance;
 mod names;
 mod owned;
@@ -22,6 +23,7 @@ use parking_lot::Mutex;
 use puck_features::{Enabled, Feature};
 
 pub(crate) use buffer::{ALIGNMENT, Buffer, Location, Memory, Span};
+pub(crate) use graphics::PlainGraphics;
 use instance::Instance;
 pub(crate) use owned::Owned;
 pub use physical::{DeviceInfo, DeviceKind, devices};
@@ -150,6 +152,15 @@ impl Device {
         let info = vk::ShaderModuleCreateInfo::default().code(spirv);
         // SAFETY: `info` outlives the call, and the new module has no other owner.
         unsafe { Ok(self.own(self.raw.create_shader_module(&info, None)?)) }
+    }
+
+    pub(crate) fn set_layout(
+        self: &Arc<Self>,
+        bindings: &[vk::DescriptorSetLayoutBinding<'_>],
+    ) -> Result<Owned<vk::DescriptorSetLayout>> {
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(bindings);
+        // SAFETY: `info` outlives the call, and the new layout has no other owner.
+        unsafe { Ok(self.own(self.raw.create_descriptor_set_layout(&info, None)?)) }
     }
 
     pub(crate) fn pipeline_layout(

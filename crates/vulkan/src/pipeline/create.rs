@@ -94,12 +94,7 @@ impl Target<'_> {
     }
 
     fn create(&self, info: vk::GraphicsPipelineCreateInfo<'_>) -> Result<Owned<vk::Pipeline>> {
-        let info = info.flags(self.flags).layout(self.layout).base_pipeline_index(-1);
-        // SAFETY: the validator has accepted the modules and the state, and the new pipeline has no other owner.
-        unsafe {
-            let made = self.device.raw.create_graphics_pipelines(self.cache, &[info], None);
-            Ok(self.device.own(made.map_err(|(_, error)| error)?[0]))
-        }
+        self.device.graphics_pipeline(self.cache, info.flags(self.flags).layout(self.layout))
     }
 
     /// A stage with the subgroups that its module was written for.

@@ -94,8 +94,5 @@ fn set_layout(
         let binding = vk::DescriptorSetLayoutBinding::default().binding(index).stage_flags(stages);
         binding.descriptor_type(kind).descriptor_count(count)
     };
-    let bindings: Vec<_> = bindings.zip(0..).map(binding).collect();
-    let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-    // SAFETY: `info` outlives the call, and the new layout has no other owner.
-    unsafe { Ok(device.own(device.raw.create_descriptor_set_layout(&info, None)?)) }
+    device.set_layout(&bindings.zip(0..).map(binding).collect::<Vec<_>>())
 }

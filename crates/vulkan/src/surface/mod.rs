@@ -4,6 +4,7 @@
 //! would find in those bytes. This module knows nothing of guest shaders, pipelines or packets.
 
 mod baseline;
+mod blank;
 mod bptc;
 mod cache;
 mod constants;
@@ -45,6 +46,7 @@ use puck_recompiler::{ImagePurpose, ImageUse, SamplerUse};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub(crate) use self::blank::Blank;
 use self::cache::{Cache, Found};
 use self::constants::Constants;
 pub use self::frame::FrameImage;

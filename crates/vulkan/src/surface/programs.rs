@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ash::vk::{self, ImageAspectFlags as Aspect, ShaderStageFlags as Stage};
 use rustc_hash::FxHashMap;
 
+use crate::device::PlainGraphics;
 use crate::{Context, Device, Error, Owned, Result};
 
 /// The stages that see the image and the push constants.
@@ -157,50 +158,18 @@ impl Programs {
             }
             _ => (0xf, format_of(Aspect::STENCIL), SET_STENCIL),
         };
-        let colors = usize::from(aspect == Aspect::COLOR);
-        let (formats, blends) = (
-            [format],
-            [vk::PipelineColorBlendAttachmentState::default()
-                .color_write_mask(vk::ColorComponentFlags::from_raw(channels.into()))],
-        );
-        let mut rendering = vk::PipelineRenderingCreateInfo::default()
-            .color_attachment_formats(&formats[..colors])
-            .depth_attachment_format(format_of(Aspect::DEPTH))
-            .stencil_attachment_format(stencil);
-        let depth_stencil = vk::PipelineDepthStencilStateCreateInfo::default()
+        let tests = vk::PipelineDepthStencilStateCreateInfo::default()
             .depth_test_enable(aspect == Aspect::DEPTH)
             .depth_write_enable(aspect == Aspect::DEPTH)
             .depth_compare_op(vk::CompareOp::ALWAYS)
             .stencil_test_enable(stencil != vk::Format::UNDEFINED)
             .front(face)
             .back(face);
-        let vertices = vk::PipelineVertexInputStateCreateInfo::default();
-        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
-            .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
-        let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
-        let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
-        let multisample = vk::PipelineMultisampleStateCreateInfo::default()
-            .rasterization_samples(vk::SampleCountFlags::from_raw(samples));
-        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends[..colors]);
-        let dynamic =
-            [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR, vk::DynamicState::STENCIL_WRITE_MASK];
-        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
-        let info = vk::GraphicsPipelineCreateInfo::default()
-            .stages(&stages)
-            .vertex_input_state(&vertices)
-            .input_assembly_state(&assembly)
-            .viewport_state(&viewport)
-            .rasterization_state(&raster)
-            .multisample_state(&multisample)
-            .depth_stencil_state(&depth_stencil)
-            .color_blend_state(&blend)
-            .dynamic_state(&dynamic)
-            .layout(*self.layout)
-            .push_next(&mut rendering);
-        // SAFETY: `info` outlives the call, and the new pipeline has no other owner.
-        unsafe {
-            let made = ctx.device.raw.create_graphics_pipelines(ctx.cache.pipelines(), &[info], None);
-            Ok(ctx.device.own(made.map_err(|(_, error)| error)?[0]))
-        }
+        let color =
+            (aspect == Aspect::COLOR).then_some((format, vk::ColorComponentFlags::from_raw(channels.into())));
+        let depth = format_of(Aspect::DEPTH);
+        let graphics =
+            PlainGraphics { stages: &stages, color, depth, stencil, tests, samples, ..Default::default() };
+        graphics.create(&ctx.device, ctx.cache.pipelines(), *self.layout)
     }
 }

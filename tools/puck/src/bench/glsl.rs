@@ -7,7 +7,9 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 fn precompiled(source: &Path) -> PathBuf {
-    source.with_extension("comp.spv")
+    let mut name = source.as_os_str().to_owned();
+    name.push(".spv");
+    name.into()
 }
 
 pub fn exists(source: &Path) -> bool {
@@ -27,8 +29,9 @@ pub fn compile(source: &Path) -> Result<Vec<u32>> {
 
 fn run(command: &mut Command) -> Result<()> {
     let tool = command.get_program().display().to_string();
-    let output =
-        command.output().with_context(|| format!("there is no source.comp.spv, and {tool} cannot be run"))?;
+    let output = command
+        .output()
+        .with_context(|| format!("there is no .spv beside the GLSL, and {tool} cannot be run"))?;
     let said = [output.stdout, output.stderr].concat();
     ensure!(output.status.success(), "{tool} failed:\n{}", String::from_utf8_lossy(&said));
     Ok(())

@@ -22,7 +22,7 @@ pub fn measure(bench: &Bench<'_>, path: &Path, input: &Input) {
     }
 }
 
-fn name(path: &Path) -> String {
+pub fn name(path: &Path) -> String {
     let path = if path.ends_with("scene.toml") { path.parent().unwrap_or(path) } else { path };
     path.file_name().unwrap_or(path.as_os_str()).display().to_string()
 }

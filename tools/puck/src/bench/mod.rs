@@ -3,6 +3,7 @@
 //! A group is a function that adds rows to a [`Bench`]. Those that need no input are listed in [`GROUPS`].
 
 mod child;
+pub mod compile;
 mod compute;
 mod draws;
 mod frames;
@@ -61,6 +62,7 @@ Examples:
   puck bench scenes/compute scenes/compute-sort
   puck bench -- target/release/game --size 4k
   puck bench --frames game.puck
+  puck bench --compile scenes/* game.puck
   xvfb-run puck bench --glmark2=build,shadow
   puck bench triangles.puck -- target/release/triangles
 
@@ -88,6 +90,9 @@ pub struct Args {
     /// Time the inputs' frames, and not their shaders
     #[arg(long, requires = "inputs")]
     frames: bool,
+    /// Time the host driver's compilation of the inputs' shaders, and nothing else of them
+    #[arg(long, requires = "inputs", conflicts_with = "frames")]
+    compile: bool,
     /// Time these of glmark2's scenes, or all, natively and on Puck. It needs an X display
     #[arg(long, value_name = "SCENE,...", value_delimiter = ',', num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = glmark2::SCENES)]
@@ -178,7 +183,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let inputs = args.inputs.iter().map(|path| crate::input::open(path)).collect::<Result<Vec<_>>>()?;
     let bench = Bench::new(&args)?;
     bench.save()?;
-    args.inputs.iter().zip(&inputs).for_each(|(path, input)| inputs::measure(&bench, path, input));
+    let opened = args.inputs.iter().zip(&inputs);
+    if args.compile {
+        compile::measure(&bench, opened.map(|(path, input)| (inputs::name(path), input)));
+    } else {
+        opened.for_each(|(path, input)| inputs::measure(&bench, path, input));
+    }
     let groups: Vec<_> = GROUPS.iter().filter(|group| args.asks_for(group.0)).collect();
     let bar = crate::progress::bar("measuring", (groups.len() + args.glmark2.len()) as u64);
     for scene in bar.wrap_iter(args.glmark2.iter()) {
