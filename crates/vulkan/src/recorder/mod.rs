@@ -1,5 +1,6 @@
 //! Command buffers: recording, barriers, render passes and submission. It knows nothing of the guest.
 
+mod ahead;
 mod early;
 mod labels;
 mod pass;
@@ -9,7 +10,7 @@ mod transient;
 use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ash::vk;
 use smallvec::SmallVec;
@@ -25,10 +26,13 @@ use crate::{Device, Owned, Result, Span};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ticket(u64);
 
-/// One command buffer, and the fence that tells when it has run.
+/// Command buffers, and the fence that tells when they have run.
 struct Batch {
     ticket: Ticket,
+    /// The last of those that have been begun.
     commands: vk::CommandBuffer,
+    buffers: Vec<vk::CommandBuffer>,
+    begun: usize,
     early: early::Early,
     pool: Owned<vk::CommandPool>,
     fence: Owned<vk::Fence>,
@@ -44,8 +48,31 @@ impl Batch {
             let info = vk::CommandBufferAllocateInfo::default().command_pool(*pool).command_buffer_count(2);
             let buffers = device.raw.allocate_command_buffers(&info)?;
             let (commands, early) = (buffers[0], early::Early::new(buffers[1]));
-            Ok(Self { ticket: Ticket::default(), commands, early, pool, fence })
+            Ok(Self {
+                ticket: Ticket::default(),
+                commands,
+                buffers: vec![commands],
+                begun: 0,
+                early,
+                pool,
+                fence,
+            })
         }
+    }
+
+    /// Begins a command buffer that runs after the others, which go on recording.
+    fn begin_next(&mut self, device: &Device) -> Result<()> {
+        let one = vk::CommandBufferAllocateInfo::default().command_pool(*self.pool).command_buffer_count(1);
+        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the command buffer is new or was reset with its pool.
+        unsafe {
+            if self.begun == self.buffers.len() {
+                self.buffers.extend(device.raw.allocate_command_buffers(&one)?);
+            }
+            device.raw.begin_command_buffer(self.buffers[self.begun], &info)?;
+        }
+        (self.commands, self.begun) = (self.buffers[self.begun], self.begun + 1);
+        Ok(())
     }
 }
 
@@ -59,12 +86,19 @@ pub(crate) struct Recorder {
     submitted: Ticket,
     completed: Ticket,
     pass: Option<Pass>,
+    ahead: Option<ahead::Ahead>,
     /// The queries that are active in the pass, one of each type.
     queries: [Option<Query>; 2],
     /// Whether the next work has to wait for all earlier work.
     barrier_due: bool,
+    /// Whether a draw of the pass stores or reads its targets, and whether the guest has put a barrier in it.
+    is_entangled: bool,
+    is_parted: bool,
+    /// The time spent on waiting for batches and recycling them.
+    pub waited: Duration,
     /// How many draws, dispatches and copies the open batch holds.
     length: u32,
+    failure: Option<crate::Error>,
 }
 
 impl Recorder {
@@ -78,9 +112,14 @@ impl Recorder {
             submitted: Ticket::default(),
             completed: Ticket::default(),
             pass: None,
+            ahead: None,
             queries: [None; 2],
             barrier_due: false,
+            is_entangled: false,
+            is_parted: false,
+            waited: Duration::ZERO,
             length: 0,
+            failure: None,
         }
     }
 
@@ -113,6 +152,17 @@ impl Recorder {
         self.barrier_due = true;
     }
 
+    /// A barrier that is left out between draws which only write the targets of one pass: those are in order.
+    pub fn part_draws(&mut self) {
+        self.is_parted = true;
+        self.barrier_due |= self.pass.is_none() || self.is_entangled || self.ahead.is_some();
+    }
+
+    /// Opens a batch, unless one is open.
+    pub fn open(&mut self) -> Result<()> {
+        self.commands().map(drop)
+    }
+
     /// The command buffer for a step that follows all earlier work and precedes all later work.
     pub fn ordered(&mut self) -> Result<vk::CommandBuffer> {
         self.barrier();
@@ -125,6 +175,7 @@ impl Recorder {
     pub fn outside_pass(&mut self) -> Result<vk::CommandBuffer> {
         let commands = self.commands()?;
         self.end_pass(commands);
+        self.ahead = None;
         if std::mem::take(&mut self.barrier_due) {
             let access = vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE;
             self.record_barrier(commands, vk::PipelineStageFlags2::ALL_COMMANDS, access);
@@ -135,12 +186,31 @@ impl Recorder {
 
     /// The command buffer for a draw, and whether the pass is new, so that no state may be relied on.
     pub fn inside_pass(&mut self, pass: &Pass) -> Result<(vk::CommandBuffer, bool)> {
-        if !self.barrier_due && self.pass.as_ref() == Some(pass) {
-            self.length += 1;
-            return Ok((self.commands()?, false));
+        self.barrier_due |= self.is_parted && self.pass.is_some();
+        let inside = self.inside_pass_apart(pass);
+        self.is_entangled = true;
+        inside
+    }
+
+    /// The same for a draw that stores nothing, and reads none of its targets as a texture.
+    #[inline]
+    pub fn inside_pass_apart(&mut self, pass: &Pass) -> Result<(vk::CommandBuffer, bool)> {
+        match &self.open {
+            Some(batch) if !self.barrier_due && self.pass.as_ref() == Some(pass) => {
+                self.length += 1;
+                Ok((batch.commands, false))
+            }
+            _ => self.begin_pass(pass),
         }
+    }
+
+    fn begin_pass(&mut self, pass: &Pass) -> Result<(vk::CommandBuffer, bool)> {
+        (self.is_entangled, self.is_parted) = (false, false);
+        // Work may go on ahead of this pass if nothing has come between the two.
+        let ahead = self.ahead.filter(|_| !self.barrier_due && self.pass.is_none());
         self.barrier();
         let commands = self.outside_pass()?;
+        self.ahead = ahead;
         pass.begin(&self.device, commands);
         self.pass = Some(*pass);
         Ok((commands, true))
@@ -171,15 +241,25 @@ impl Recorder {
 
     /// Sends off what has been recorded.
     pub fn submit(&mut self) -> Result<Ticket> {
+        // A batch that fails is gone, and what follows must not run without it.
+        self.failure
+            .clone()
+            .map_or_else(|| self.submit_open(), Err)
+            .inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    fn submit_open(&mut self) -> Result<Ticket> {
         let Some(mut batch) = self.open.take() else { return Ok(self.submitted) };
         self.end_pass(batch.commands);
+        self.ahead = None;
+        let own = &batch.buffers[..std::mem::take(&mut batch.begun)];
         self.record_barrier(batch.commands, vk::PipelineStageFlags2::HOST, vk::AccessFlags2::HOST_READ);
         let commands: SmallVec<[_; 2]> =
-            self.record_early(&mut batch.early)?.into_iter().chain([batch.commands]).collect();
+            self.record_early(&mut batch.early)?.into_iter().chain(own.iter().copied()).collect();
         let info = vk::SubmitInfo::default().command_buffers(&commands);
-        // SAFETY: the command buffer is recording, the fence is unsignalled, and the queue is locked.
+        // SAFETY: the command buffers are recording, the fence is unsignalled, and the queue is locked.
         unsafe {
-            self.device.raw.end_command_buffer(batch.commands)?;
+            own.iter().try_for_each(|&commands| self.device.raw.end_command_buffer(commands))?;
             self.device.raw.queue_submit(*self.device.queue.lock(), &[info], *batch.fence)?;
         }
         self.submitted = self.next();
@@ -191,6 +271,13 @@ impl Recorder {
 
     /// Waits for the oldest batch if it is `until` or earlier, and says whether it has run.
     pub fn complete_one(&mut self, until: Ticket, timeout: Duration) -> Result<bool> {
+        let start = Instant::now();
+        let has_run = self.recycle_one(until, timeout);
+        self.waited += start.elapsed();
+        has_run
+    }
+
+    fn recycle_one(&mut self, until: Ticket, timeout: Duration) -> Result<bool> {
         let Some(batch) = self.in_flight.front().filter(|batch| batch.ticket <= until) else {
             return Ok(false);
         };
@@ -201,8 +288,9 @@ impl Recorder {
                 Err(vk::Result::TIMEOUT) => return Ok(false),
                 result => result?,
             }
-            self.device.raw.reset_fences(&[*batch.fence])?;
+            // The fence comes last, so that the batch can be waited for again if this fails.
             self.device.raw.reset_command_pool(*batch.pool, Default::default())?;
+            self.device.raw.reset_fences(&[*batch.fence])?;
         }
         self.completed = batch.ticket;
         self.spare.extend(self.in_flight.pop_front());
@@ -229,10 +317,8 @@ impl Recorder {
         if let Some(batch) = &self.open {
             return Ok(batch.commands);
         }
-        let batch = self.spare.pop().map_or_else(|| Batch::new(&self.device), Ok)?;
-        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        // SAFETY: the command buffer is new or was reset.
-        unsafe { self.device.raw.begin_command_buffer(batch.commands, &info) }?;
+        let mut batch = self.spare.pop().map_or_else(|| Batch::new(&self.device), Ok)?;
+        batch.begin_next(&self.device)?;
         Ok(self.open.insert(batch).commands)
     }
 
