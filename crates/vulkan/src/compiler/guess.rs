@@ -7,14 +7,16 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use puck_command_processor::Draw;
 use puck_hardware::GuestAddress;
 use puck_hardware::registers::{Dirty, Registers};
 use puck_memory::AddressSpace;
-use puck_recompiler::{Guest, Kind, Shader, Translation};
+use puck_recompiler::{Guest, Kind, Shader, Stage, Translation};
 use rustc_hash::{FxHashSet, FxHasher};
 
 use super::Compiler;
 use super::foresight::Sight;
+use crate::geometry::{Demand, better_form};
 use crate::pipeline::check_stages;
 use crate::shader::{Module, Plain, Source, draw_shaders};
 use crate::state::{self, Fixed, Setting, Targets};
@@ -51,7 +53,8 @@ impl Guessed {
 pub(super) struct Guess {
     pub sight: Arc<Sight>,
     pub registers: Registers,
-    pub is_draw: bool,
+    /// Nothing for a dispatch.
+    pub draw: Option<Draw>,
     pub signature: u64,
 }
 
@@ -61,11 +64,11 @@ impl Guess {
         device: &Device,
         space: &AddressSpace,
         registers: &Registers,
-        is_draw: bool,
+        draw: Option<&Draw>,
     ) -> Option<u64> {
         let mut hasher = FxHasher::default();
-        let fixed = is_draw.then(|| fixed(device, registers, u8::MAX)).transpose().ok()?;
-        fixed.as_ref().map(|fixed| &fixed.baked).hash(&mut hasher);
+        let fixed = draw.map(|_| fixed(device, registers, u8::MAX)).transpose().ok()?;
+        (fixed.as_ref().map(|fixed| &fixed.baked), draw.map(size_class)).hash(&mut hasher);
         let add = |shader: Shader| {
             let mut code = [0; TELLING_DWORDS];
             Plain(space).read(shader.address, &mut code);
@@ -103,11 +106,11 @@ impl Guess {
     }
 
     fn modules(&self, compiler: &Compiler) -> Result<Vec<Arc<Module>>> {
-        let fixed = self.is_draw.then(|| fixed(&compiler.device, &self.registers, u8::MAX)).transpose()?;
+        let fixed = self.draw.map(|_| fixed(&compiler.device, &self.registers, u8::MAX)).transpose()?;
         let mut modules = Ok(Vec::new());
         visit(&self.registers, fixed.as_ref(), |shader| {
             let found = modules.as_mut().ok()?;
-            match compiler.library.module(&shader, &self.registers, &mut &*self.sight) {
+            match self.module(compiler, &shader) {
                 Ok(module) => found.push(module),
                 Err(error) => modules = Err(error),
             }
@@ -115,6 +118,30 @@ impl Guess {
         })?;
         modules
     }
+
+    /// The module of `shader`, in the form that the draw will take.
+    fn module(&self, compiler: &Compiler, shader: &Shader) -> Result<Arc<Module>> {
+        let translate = |shader| compiler.library.module(shader, &self.registers, &mut &*self.sight);
+        let module = translate(shader)?;
+        let (Some(draw), Stage::Geometry(_)) = (&self.draw, &shader.state.stage) else { return Ok(module) };
+        // What is no plain list is about a primitive for each vertex, and is given indices.
+        let listed = crate::assembly::listed_vertices(&self.registers, draw)?;
+        let demand = Demand {
+            primitives: draw.count / listed.unwrap_or(1),
+            instances: draw.instances,
+            has_indices: draw.indices.is_some() || listed.is_none(),
+            counts_statistics: false,
+            fast_paths: compiler.library.options.fast_paths,
+        };
+        better_form(&self.registers, (shader, &module.translation), &demand)
+            .as_ref()
+            .map_or(Ok(module), translate)
+    }
+}
+
+/// Draws of one class mostly take the same form of their primitive shader.
+pub(super) fn size_class(draw: &Draw) -> (u32, bool) {
+    ((u64::from(draw.count) * u64::from(draw.instances) / 3).max(1).ilog2() / 2, draw.indices.is_some())
 }
 
 /// Shows `each` the shaders of a draw with the `fixed` state, or else of a dispatch.

@@ -12,7 +12,7 @@ use puck_memory::{AccessError, AddressSpace};
 use rustc_hash::FxHashSet;
 
 use super::foresight::Sight;
-use super::guess::Guess;
+use super::guess::{Guess, size_class};
 use super::{Compiler, Task};
 
 /// Each guess holds a copy of the registers.
@@ -27,6 +27,8 @@ struct Scout<'a> {
     sight: &'a Arc<Sight>,
     space: &'a AddressSpace,
     seen: FxHashSet<u64>,
+    /// The sizes of the draws since the state last changed.
+    sizes: FxHashSet<(u32, bool)>,
 }
 
 /// There is no use in going on.
@@ -52,7 +54,8 @@ pub(super) fn run(
         processors.entry(queue).or_insert_with(new).submit(buffer);
     }
     let space = sight.space.read();
-    let mut scout = Scout { compiler, sight, space: &space, seen: FxHashSet::default() };
+    let mut scout =
+        Scout { compiler, sight, space: &space, seen: FxHashSet::default(), sizes: FxHashSet::default() };
     let _ = processors.into_values().try_for_each(|mut processor| {
         if processor.registers().owner == registers.owner {
             processor.set_registers(registers.clone());
@@ -77,13 +80,17 @@ impl Scout<'_> {
         if self.sight.is_closed() || self.seen.len() >= MOST_GUESSES { Err(Halt) } else { Ok(()) }
     }
 
-    fn guess(&mut self, registers: &Registers, is_draw: bool) -> Result<(), Halt> {
-        if let Some(signature) = Guess::signature(&self.compiler.device, self.space, registers, is_draw)
+    fn guess(&mut self, registers: &Registers, draw: Option<&Draw>) -> Result<(), Halt> {
+        if let Some(signature) = Guess::signature(&self.compiler.device, self.space, registers, draw)
             && !self.compiler.guessed.has(signature)
             && self.seen.insert(signature)
         {
-            let guess =
-                Guess { sight: Arc::clone(self.sight), registers: registers.clone(), is_draw, signature };
+            let guess = Guess {
+                sight: Arc::clone(self.sight),
+                registers: registers.clone(),
+                draw: draw.copied(),
+                signature,
+            };
             self.compiler.post(Task::Foreseen, move |compiler| guess.make(compiler));
         }
         self.go_on()
@@ -97,14 +104,16 @@ impl Backend for Scout<'_> {
         self.space
     }
 
-    fn draw(&mut self, registers: &mut Registers, _: &Draw) -> Result<(), Halt> {
-        let changed = registers.take_dirty(!COMPUTE);
-        if USER_DATA.contains(changed) { self.go_on() } else { self.guess(registers, true) }
+    fn draw(&mut self, registers: &mut Registers, draw: &Draw) -> Result<(), Halt> {
+        if !USER_DATA.contains(registers.take_dirty(!COMPUTE)) {
+            self.sizes.clear();
+        }
+        if self.sizes.insert(size_class(draw)) { self.guess(registers, Some(draw)) } else { self.go_on() }
     }
 
     fn dispatch(&mut self, registers: &mut Registers, _: &Dispatch) -> Result<(), Halt> {
         let changed = registers.take_dirty(Dirty::COMPUTE_SHADER);
-        if changed.is_empty() { self.go_on() } else { self.guess(registers, false) }
+        if changed.is_empty() { self.go_on() } else { self.guess(registers, None) }
     }
 
     fn read(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<(), Halt> {

@@ -21,6 +21,7 @@ use puck_recompiler::{Kind, Primitive, Refusal, Shader};
 pub(crate) use hull::tessellated_primitive;
 pub(crate) use reused::Reused;
 pub(crate) use streamout::is_rasterised;
+pub(crate) use variant::{Demand, better_form};
 
 use crate::assembly::{self, Assembler, Reader, Vertices};
 use crate::draw::Output;

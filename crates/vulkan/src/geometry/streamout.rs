@@ -62,8 +62,8 @@ pub(crate) fn is_rasterised(registers: &Registers, stream: usize) -> bool {
 }
 
 /// Whether the module stores to the buffers of a stream.
-pub(super) fn streams_out(stage: &Stage) -> bool {
-    stage.translation().supplied.iter().any(|&(wanted, _)| wanted == Supplied::Streamout)
+pub(super) fn streams_out(translation: &puck_recompiler::Translation) -> bool {
+    translation.supplied.iter().any(|&(wanted, _)| wanted == Supplied::Streamout)
 }
 
 /// The dwords of a vertex in each buffer that `stream` writes to, and zero for the others.
@@ -110,7 +110,7 @@ impl Streams {
         let is_counted = registers.stream_buffers(stream).is_some()
             && registers.get::<ComputePipelinestatEnable>().pipelinestat_enable();
         if let (Count::Known([primitives, instances]), [0, 0, 0, 0], false) =
-            (count, strides, streams_out(stage))
+            (count, strides, streams_out(stage.translation()))
         {
             let needed = u64::from(primitives) * u64::from(instances) * u64::from(is_counted);
             queries.add_streamed(stream, StreamCounts { needed, written: 0 });

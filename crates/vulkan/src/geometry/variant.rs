@@ -1,7 +1,7 @@
 //! Which form of the exporting stage suits a draw. The one that was prepared is the best for a small draw.
 
 use puck_hardware::registers::{PaClClipCntl, Registers, VgtShaderStagesEn};
-use puck_recompiler::{Kind, Shader};
+use puck_recompiler::{Kind, Shader, Translation};
 
 use super::streamout::{is_rasterised, streams_out};
 use crate::assembly::{Source, Vertices};
@@ -19,6 +19,16 @@ const MOST_MESHES: u64 = 64;
 /// The same for the primitives of a vertex shader that only streams out.
 const MOST_STREAMED: u64 = 1 << 14;
 
+/// What the choice depends on besides the registers and the shader.
+pub(crate) struct Demand {
+    /// Of each instance.
+    pub primitives: u32,
+    pub instances: u32,
+    pub has_indices: bool,
+    pub counts_statistics: bool,
+    pub fast_paths: bool,
+}
+
 /// The form that suits the instances of `vertices` better than `stage` does, if there is one.
 pub(super) fn variant(
     executor: &Executor,
@@ -30,22 +40,37 @@ pub(super) fn variant(
     if executor.late.record.is_some() {
         return shader.with_late_size();
     }
-    let groups = |each: u32| u64::from(vertices.primitives.div_ceil(each)) * u64::from(instances);
+    let demand = Demand {
+        primitives: vertices.primitives,
+        instances,
+        has_indices: !matches!(vertices.source, Source::Counting),
+        counts_statistics: executor.queries.counts_statistics(registers),
+        fast_paths: executor.context.fast_paths,
+    };
+    better_form(registers, (shader, translation), &demand)
+}
+
+/// The same for a draw whose size the CPU knows.
+pub(crate) fn better_form(
+    registers: &Registers,
+    (shader, translation): (&Shader, &Translation),
+    demand: &Demand,
+) -> Option<Shader> {
+    let groups = |each: u32| u64::from(demand.primitives.div_ceil(each)) * u64::from(demand.instances);
     let is_worth_sharing = match registers.get::<VgtShaderStagesEn>().hs_en() {
         true => groups(1) >= FEWEST_PATCHES,
-        false => groups(1) >= FEWEST_SHARING && !matches!(vertices.source, Source::Counting),
+        false => groups(1) >= FEWEST_SHARING && demand.has_indices,
     };
-    let may_share =
-        executor.context.fast_paths && translation.kind != Kind::Vertex && translation.batches.is_none();
+    let may_share = demand.fast_paths && translation.kind != Kind::Vertex && translation.batches.is_none();
     // The host runs neither a mesh shader nor a vertex shader without drawing.
     let is_hidden = !is_rasterised(registers, 0);
     let is_compute = match translation.kind {
         // Vulkan counts no clipped primitives for a mesh shader.
         Kind::Mesh { primitives, parts } => {
             let is_large = groups(primitives).saturating_mul(parts.into()) > MOST_MESHES;
-            is_hidden || is_large || executor.queries.counts_statistics(registers)
+            is_hidden || is_large || demand.counts_statistics
         }
-        Kind::Vertex if streams_out(stage) => {
+        Kind::Vertex if streams_out(translation) => {
             is_hidden || registers.get::<PaClClipCntl>().dx_rasterization_kill() && groups(1) > MOST_STREAMED
         }
         _ => false,

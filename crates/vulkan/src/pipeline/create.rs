@@ -56,7 +56,8 @@ impl Target<'_> {
             .attachments(&attachments[..formats.color_count])
             .logic_op_enable(blend.logic.is_some())
             .logic_op(blend.logic.unwrap_or(vk::LogicOp::COPY));
-        let dynamic = dynamic_states(stages.iter().any(|it| it.stage == vk::ShaderStageFlags::MESH_EXT));
+        let is_mesh = stages.iter().any(|it| it.stage == vk::ShaderStageFlags::MESH_EXT);
+        let dynamic = dynamic_states(subset.contains(Subset::VERTEX_INPUT_INTERFACE) && !is_mesh);
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
             .color_attachment_formats(&formats.colors[..formats.color_count])
@@ -118,9 +119,9 @@ impl Target<'_> {
     }
 }
 
-fn dynamic_states(is_mesh: bool) -> Vec<vk::DynamicState> {
+fn dynamic_states(takes_vertices: bool) -> Vec<vk::DynamicState> {
     let assembling = [vk::DynamicState::PRIMITIVE_TOPOLOGY, vk::DynamicState::PRIMITIVE_RESTART_ENABLE];
-    state::DYNAMIC.iter().copied().filter(|state| !(is_mesh && assembling.contains(state))).collect()
+    state::DYNAMIC.iter().copied().filter(|state| takes_vertices || !assembling.contains(state)).collect()
 }
 
 /// The structures of extensions, each linked in only where the state differs from Vulkan's own.

@@ -45,7 +45,7 @@ pub(crate) struct Library {
     device: Arc<Device>,
     cache: Arc<Cache>,
     layouts: Arc<LayoutTable>,
-    options: Options,
+    pub options: Options,
     replacements: Replacements,
     /// By a hash of the code and the state.
     families: Mutex<FxHashMap<u128, Family>>,
