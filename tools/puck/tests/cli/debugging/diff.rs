@@ -90,7 +90,7 @@ fn a_recorded_frame_alone_leads_back_to_the_draw() {
     }
     scene.puck("diff spoilt --out images").gives(1, &[]).prints(&[
         "frame 0, draw 2: ",
-        "of the 15 elements that this draw was the last to change, 15 are wrong",
+        "of the 15 elements that draw 2 was the last to change, 15 are wrong",
         "they reached the result through: 4",
     ]);
     assert_eq!(marked(&scene), blended()[..15]);
@@ -101,7 +101,8 @@ fn a_missing_feature_is_found_at_the_draw_that_needs_it() {
     let scene = Scene::new();
     capture(&scene, "logic.puck", |machine| {
         four_draws(machine, ONE);
-        machine.set(CbColorControl(0x66_0010)).cover().run_unchecked();
+        machine.set(CbColorControl(0x66_0010));
+        machine.cover().run_unchecked();
     });
     let run = scene.puck("diff logic.puck --without logicOp").gives(1, &[]);
     run.prints(&["frame 0, draw 4: ", "differs in refusals: none -> a logic operation needs logicOp"]);

@@ -1,5 +1,7 @@
 //! The page, in Chromium.
 
+use puck_hardware::descriptor::ImageDescriptor;
+
 use super::browser::Browser;
 use super::*;
 
@@ -19,7 +21,8 @@ fn six_draws(machine: &mut Machine) {
     machine.set(DbDepthControl(0).with_z_enable(true).with_z_write_enable(true).with_zfunc(1));
     machine.pixel_shader(SpiPsInputEna(0), &texture.descriptor(), LOAD);
     fill(machine, 0..2, 6..8, [0.0; 4]);
-    machine.set(CbColorControl(0x66_0010)).cover();
+    machine.set(CbColorControl(0x66_0010));
+    machine.cover();
     present(machine, &target);
 }
 
@@ -105,6 +108,35 @@ fn the_page_shows_each_draw_and_why_one_differs() {
     page.open(&scene.path("six.html"), "#draw=3&tab=Registers&pixel=6,6");
     page.shows("heading", &["Draw 3"]);
     page.shows("pixel", &["6, 6", "1  1  1  1"]);
+}
+
+/// A float target of four samples, and a texture of BC1 blocks whose colours are their first: red, but blue in the last.
+#[test]
+fn compressed_textures_and_samples_are_shown() {
+    const BC1: u32 = 169;
+    let scene = Scene::new();
+    capture(&scene, "formats.puck", |machine| {
+        let blocks = machine.image(Shape { format: TexelFormat::RGBA16_UINT, width: 2, height: 2, ..RGBA8 });
+        machine.paint(&blocks, |texel| [if texel.x + texel.y == 2 { 0x001f } else { 0xf800u16 }, 0, 0, 0]);
+        let mut descriptor = blocks.descriptor();
+        ImageDescriptor::FORMAT.set(&mut descriptor, BC1);
+        ImageDescriptor::WIDTH_LO.set(&mut descriptor, SIZE - 1);
+        ImageDescriptor::WIDTH_HI.set(&mut descriptor, (SIZE - 1) >> 2);
+        ImageDescriptor::LAST_ROW.set(&mut descriptor, SIZE - 1);
+        let target = machine.color_target(Shape { samples: 4, ..Shape::COLOR });
+        machine.paint(&target, |texel| [0.0, 0.0, texel.sample as f32 / 5.0, 1.0]);
+        machine.pixel_shader(SpiPsInputEna(0), &descriptor, LOAD);
+        fill(machine, 0..4, 0..4, [0.0; 4]);
+        machine.run();
+    });
+    scene.puck("inspect formats.puck --html formats.html").gives(0, &[]);
+
+    let mut page = Browser::start();
+    page.open(&scene.path("formats.html"), "#draw=0&plane=2");
+    assert_eq!([page.color(1, 1), page.color(6, 6)], [[255, 0, 0], [0, 0, 102]]);
+    page.press("ArrowRight");
+    page.shows("pixel", &["8x8 BC1 unorm"]);
+    assert_eq!([page.color(7, 3), page.color(4, 4)], [[255, 0, 0], [0, 0, 255]]);
 }
 
 /// Draw `n` fills pixel `n % 64` with the red and green that spell `n`.
