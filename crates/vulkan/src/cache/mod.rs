@@ -45,7 +45,7 @@ pub(crate) struct Cache {
 struct Saved {
     /// The snapshots that the next one replaces.
     names: Vec<String>,
-    /// The size of the driver's cache in the newest.
+    /// The size of the driver's cache in the largest.
     size: usize,
 }
 
@@ -64,10 +64,10 @@ impl Cache {
         };
         let Some(folder) = cache.folder.take() else { return Ok(cache) };
         let own = folder.names(&cache.title);
-        // A new title starts from what was cached under no title.
-        let names =
-            if own.is_empty() { folder.names(&subfolder(device, options, None)) } else { own.clone() };
-        for snapshot in names.iter().filter_map(|name| folder.load(name)) {
+        // What was cached under no title, as by warming, serves every title.
+        let common = Some(subfolder(device, options, None)).filter(|common| *common != cache.title);
+        let common = common.map(|common| folder.names(&common)).unwrap_or_default();
+        for snapshot in own.iter().chain(&common).filter_map(|name| folder.load(name)) {
             cache.merge(&snapshot)?;
         }
         cache.listed = distinct(&cache.listed).into_iter().copied().collect();
@@ -86,7 +86,8 @@ impl Cache {
             // SAFETY: both are this device's, and nothing else has either yet.
             unsafe { self.device.raw.merge_pipeline_caches(*self.pipelines, &[*earlier]) }?;
             self.compiled.extend(&recipes);
-            self.saved.get_mut().size = data.len();
+            let saved = self.saved.get_mut();
+            saved.size = saved.size.max(data.len());
         }
         self.listed.extend(recipes);
         Ok(())

@@ -36,14 +36,16 @@ fn a_second_run_translates_nothing_and_has_every_pipeline_before_its_first_draw(
 }
 
 #[test]
-fn a_title_builds_its_own_pipelines_and_shares_translations() {
+fn a_title_builds_its_own_pipelines_and_those_of_no_title() {
     let folder = tempdir().unwrap();
-    let run = |title: &str| {
+    let titled = |title: &str, value| {
         let compiling = Compiling { title: Some(title.to_owned()), ..Compiling::default() };
-        let report = open(folder.path(), compiling).add(&[1]).check();
+        let report = open(folder.path(), compiling).add(&[value]).check();
         (report.shaders_compiled, report.pipelines.from_cache)
     };
-    assert_eq!(["one", "other", "one"].map(run), [(2, 0), (0, 0), (0, 1)]);
+    assert_eq!(["one", "other", "one"].map(|title| titled(title, 1)), [(2, 0), (0, 0), (0, 1)]);
+    run(folder.path(), &[2]);
+    assert_eq!(titled("one", 2), (0, 1));
 }
 
 #[test]
