@@ -53,8 +53,6 @@ impl Parts {
             let last = Arc::clone(last);
             compiler.post(Task::Foreseen, move |compiler| last.build_ahead(compiler));
         }
-        // A mesh shader takes no vertices.
-        let parts = &parts[usize::from(vertex.is_mesh())..];
         let libraries = parts.iter().map(|part| part.build(compiler)).collect::<Result<Vec<_>>>()?;
         // Linking takes less time than a look-up, and would only fill the driver's cache.
         let (cache, flags) = (vk::PipelineCache::null(), vk::PipelineCreateFlags::empty());

@@ -143,7 +143,8 @@ impl Slot {
         layout: vk::PipelineLayout,
     ) -> Option<(Owned<vk::Pipeline>, Vec<Arc<Part>>)> {
         let (Recipe::Graphics { state, .. }, Some(pixel)) = (&self.recipe, &self.pixel) else { return None };
-        if !compiler.links || self.is_replaced() {
+        // The validation layer of Debian 12 loses sight of a mesh shader in a library.
+        if !compiler.links || self.first.is_mesh() || self.is_replaced() {
             return None;
         }
         if compiler.device.enabled.has(Feature::PipelineCreationCacheControl)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use puck_command_processor::{Comparison, Queue};
-use puck_gpu::HostMemory;
+use puck_gpu::{HostMemory, Replacement};
 use puck_tests::{Buffer, TexelFormat, Topology, assemble};
 
 use super::*;
@@ -65,6 +65,23 @@ fn a_wrong_guess_is_neither_run_nor_counted() {
         sum.machine.gpu.write(address, bytemuck::cast_slice(&code(&shader(2)))).unwrap();
     }
     assert_eq!(release(&mut sum, label).shaders_compiled, before.shaders_compiled + 1);
+}
+
+#[test]
+fn a_replacement_serves_its_own_address_and_not_the_same_code_elsewhere() {
+    let place = |sum: &mut Sum| sum.add(&[1]).machine.program(&shader(2));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytemuck::cast_slice(&assemble(&format!("{}\ns_endpgm", shader(100)), 64)))
+        .unwrap();
+    // Every machine allocates alike.
+    let name = format!("pixel-{:x}", place(&mut Sum::with(Compiling::default())).get());
+    let replacements = vec![Replacement::open(Some(&name), file.path()).unwrap()];
+    let mut sum = Sum::with(Compiling { replacements, ..Compiling::default() });
+    let (replaced, other) = (place(&mut sum), sum.machine.program(&shader(2)));
+    for (address, value) in [(other, 2), (replaced, 100), (other, 2)] {
+        sum.add_from(address, value);
+    }
+    sum.check();
 }
 
 #[test]

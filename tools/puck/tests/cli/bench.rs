@@ -43,6 +43,18 @@ fn bench_needs_no_compiler_for_a_precompiled_source() {
 }
 
 #[test]
+fn the_driver_s_compiler_is_timed_beside_glsl_and_on_inputs_that_have_none() {
+    let scene = with_source(3);
+    scene.puck("convert scene capture.puck").gives(0, &[]);
+    scene.puck("bench --compile --quick scene capture.puck --json b.json").gives(0, &[]);
+    let results = scene.json("b.json");
+    let rows = rows(&results, "compile");
+    let names: Vec<_> = rows.iter().map(|row| &row["name"]).collect();
+    assert_eq!(names, ["scene", "median", "90th percentile", "slowest"]);
+    assert!(rows[0]["ratio"].as_f64() > Some(0.0) && rows[1]["puck"].as_f64() > Some(0.0), "{results}");
+}
+
+#[test]
 fn a_native_shader_with_another_result_is_not_timed() {
     let scene = with_source(4);
     scene
