@@ -6,6 +6,7 @@
 
 mod host;
 mod protection;
+mod reads;
 mod space;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ mod tests;
 pub use host::HostMemory;
 pub use protection::{Access, PageGuard, Protection};
 use puck_hardware::GuestAddress;
+pub use reads::ReadLog;
 pub use space::{AddressSpace, Mapping, pages};
 
 /// The granularity of mappings, in bytes.

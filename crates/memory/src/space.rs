@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use puck_hardware::GuestAddress;
 
-use crate::{AccessError, HostMemory, MapError, PAGE_SIZE, Protection};
+use crate::{AccessError, HostMemory, MapError, PAGE_SIZE, Protection, ReadLog};
 
 /// Fills and copies go through a buffer of this many bytes.
 const CHUNK: usize = 4096;
@@ -41,6 +42,7 @@ impl Mapping {
 pub struct AddressSpace {
     /// Keyed by end address, so that the first entry after an address is the one that may hold it.
     by_end: BTreeMap<u64, Mapping>,
+    reads: OnceLock<ReadLog>,
 }
 
 impl AddressSpace {
@@ -125,7 +127,21 @@ impl AddressSpace {
 
     /// Reads the bytes at `address`.
     pub fn read(&self, address: GuestAddress, bytes: &mut [u8]) -> Result<(), AccessError> {
+        self.note_read(address, bytes.len() as u64);
         self.access(address, bytes.len(), |memory, offset, part| memory.read(offset, &mut bytes[part]))
+    }
+
+    /// Starts to note which pages are read.
+    pub fn log_reads(&self) -> ReadLog {
+        self.reads.get_or_init(ReadLog::default).clone()
+    }
+
+    /// Tells the log, if there is one, of a read that does not go through [`read`](Self::read).
+    #[inline]
+    pub fn note_read(&self, address: GuestAddress, size: u64) {
+        if let Some(log) = self.reads.get() {
+            log.add(address, size);
+        }
     }
 
     /// Writes `bytes` at `address`.

@@ -41,6 +41,7 @@ mod replay;
 mod report;
 mod state;
 mod survey;
+pub mod trim;
 mod worker;
 
 pub use compiling::warm_cache;

@@ -45,7 +45,8 @@ enum Command {
 fn write_seeds(target: Target, corpus: &Path, inputs: &[PathBuf]) -> Result<()> {
     fs::create_dir_all(corpus)?;
     for path in inputs {
-        for seed in target.seeds(&Input::open(path)?)? {
+        let seeds = target.seeds(&Input::open(path)?);
+        for seed in seeds.inspect_err(|error| eprintln!("no seeds from {error}")).unwrap_or_default() {
             fs::write(corpus.join(format!("{:016x}", xxh3_64(&seed))), seed)?;
         }
     }

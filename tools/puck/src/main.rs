@@ -19,6 +19,7 @@ mod replay;
 #[cfg(target_os = "linux")]
 mod run;
 mod shaders;
+mod trim;
 mod warm;
 
 use std::io;
@@ -52,6 +53,8 @@ enum Command {
     Inspect(inspect::Args),
     /// Find the first draw whose result differs
     Diff(diff::Args),
+    /// Cut a scene or a capture down to one frame or one draw
+    Trim(trim::Args),
     /// Write every shader of a scene or a capture as SPIR-V, with no GPU
     Recompile(recompile::Args),
     /// List the shaders of a scene or a capture, or raw machine code, as assembly
@@ -93,6 +96,7 @@ fn main() -> ExitCode {
         Command::Devices(args) => devices::run(args),
         Command::Bench(args) => bench::run(args),
         Command::CompileTimes(args) => bench::compile::run(&args),
+        Command::Trim(args) => trim::run(args),
         Command::Completions(args) => completions::run(&args, Cli::command()),
     };
     outcome.unwrap_or_else(|error| {

@@ -102,6 +102,10 @@ impl Engine {
         self.vulkan.memory_report()
     }
 
+    pub fn log_reads(&self) -> puck_memory::ReadLog {
+        self.vulkan.memory().log_reads()
+    }
+
     pub fn guards(&self) -> Guards {
         self.vulkan.guards()
     }

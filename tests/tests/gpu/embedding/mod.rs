@@ -5,6 +5,7 @@ mod frames;
 mod frontend;
 mod hooks;
 mod linking;
+mod names;
 mod state;
 mod threads;
 

@@ -15,6 +15,7 @@ mod shaders;
 mod state;
 #[cfg(target_os = "linux")]
 mod terminal;
+mod trim;
 #[cfg(target_os = "linux")]
 mod window;
 
@@ -164,7 +165,7 @@ impl Run {
 #[test]
 fn every_command_has_help_with_an_example() {
     for command in
-        ["replay", "inspect", "diff", "run", "recompile", "disasm", "convert", "warm", "devices", "bench", "completions"]
+        ["replay", "inspect", "diff", "run", "recompile", "disasm", "convert", "warm", "devices", "bench", "completions", "trim"]
     {
         assert!(
             Scene::new().puck(&format!("{command} --help")).gives(0, &[]).out.contains("\n  puck "),

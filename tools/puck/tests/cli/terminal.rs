@@ -8,7 +8,7 @@ fn bash_completes_commands_and_their_options() {
     fs::write(scene.path("script"), scene.puck("completions bash").gives(0, &[]).out).unwrap();
     for (line, completed) in [("puck repl", "replay"), ("puck replay --no-f", "--no-fast-paths")] {
         let script = format!(
-            "source script; COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            "source ./script; COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
             _puck puck ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo ${{COMPREPLY[*]}}"
         );
         let run = Run::of(Command::new("bash").args(["-c", &script]).current_dir(scene.root.path()));
