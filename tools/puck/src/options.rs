@@ -53,6 +53,9 @@ pub struct DeviceOptions {
     #[arg(long, value_name = "TURNS", default_value_t = puck_recompiler::Options::LOOP_LIMIT)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i32::MAX.into()))]
     loop_limit: u32,
+    /// Refuse a draw with more vertices than this, or a dispatch with more threads
+    #[arg(long, value_name = "COUNT", default_value_t = puck_vulkan::Options::default().work_limit)]
+    work_limit: u64,
     #[command(flatten)]
     paths: PathOptions,
 }
@@ -72,6 +75,7 @@ impl DeviceOptions {
             without: self.paths.without.clone(),
             fast_paths: !self.paths.no_fast_paths,
             loop_limit: self.loop_limit,
+            work_limit: self.work_limit,
             cache: self.cache.clone(),
             compiling: Compiling {
                 title: self.title.clone(),
