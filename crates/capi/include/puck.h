@@ -498,6 +498,9 @@ PuckResult puck_write(const struct PuckGpu *gpu, uint64_t address, const void *b
 // The counters so far, with those of every submission whose fence is complete.
 PuckResult puck_counters(const struct PuckGpu *gpu, struct PuckCounters *counters);
 
+// How long the GPU's thread has taken so far to turn packets into host commands, without its waits.
+PuckResult puck_recording_time(const struct PuckGpu *gpu, uint64_t *nanoseconds);
+
 // Calls `each` with every cause of a refusal, a fault or a validation message so far, and how often it came.
 PuckResult puck_list_problems(const struct PuckGpu *gpu, void (*each)(void *user,
                                                                       PuckProblem kind,

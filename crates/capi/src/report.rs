@@ -74,6 +74,18 @@ pub extern "C" fn puck_counters(
     })
 }
 
+/// How long the GPU's thread has taken so far to turn packets into host commands, without its waits.
+#[unsafe(no_mangle)]
+pub extern "C" fn puck_recording_time(
+    gpu: Option<&PuckGpu>,
+    nanoseconds: Option<&mut MaybeUninit<u64>>,
+) -> PuckResult {
+    on(gpu, |gpu| {
+        given(nanoseconds, "nanoseconds")?.write(gpu.recording_time().as_nanos() as u64);
+        Ok(())
+    })
+}
+
 /// Calls `each` with every cause of a refusal, a fault or a validation message so far, and how often it came.
 #[unsafe(no_mangle)]
 pub extern "C" fn puck_list_problems(

@@ -7,7 +7,7 @@ use puck_hardware::registers::{Dirty, Registers};
 use puck_hardware::{Guest, GuestAddress};
 use serde::{Deserialize, Serialize};
 
-use crate::execute::{Execution, Flow, State, Stop};
+use crate::execute::{Body, Execution, Flow, State, Stop};
 use crate::stream::{Stack, Window};
 use crate::{Backend, Cause, CommandBuffer, Fault, Fetched, Header, Hooked, Opcode, Origin, Stall, limits};
 
@@ -175,7 +175,8 @@ impl Processor {
         self.window.discard();
         let (mut advanced, mut left) = (false, Self::PACKETS_BETWEEN);
         while let Some(rest) = self.next_commands() {
-            match self.step(backend, rest) {
+            let common = if backend.watches_packets() { 0 } else { self.run_common(backend, rest)? };
+            match if common == 0 { self.step(backend, rest) } else { Ok(None) } {
                 Ok(None) => {}
                 Ok(Some(Progress::Blocked(stall))) => {
                     return Ok(Progress::Blocked(Stall { advanced, ..stall }));
@@ -188,7 +189,7 @@ impl Processor {
                 Err(Stop::Backend(error)) => return Err(error),
             }
             advanced = true;
-            left -= 1;
+            left = left.saturating_sub(common.max(1));
             if left == 0 {
                 left = Self::PACKETS_BETWEEN;
                 between(backend)?;
@@ -207,6 +208,52 @@ impl Processor {
             self.state.budget = limits::DWORDS;
             self.faults = 0;
         }
+    }
+
+    /// Runs the packets that most of a stream is made of, as far as they are fetched and simply lead to the next.
+    /// Returns how many. One that faults has had no effect that matters, and is left to [`Self::step`].
+    #[inline(never)]
+    fn run_common<B: Backend>(&mut self, backend: &mut B, rest: CommandBuffer) -> Result<u32, B::Error> {
+        let (mut words, mut dwords, mut packets) = (self.window.fetched(rest), 0, 0);
+        while let [first, after @ ..] = words {
+            let (header, address) = (Header(*first), rest.address + 4 * u64::from(dwords));
+            let length = header.count() + 2;
+            let Some((body, next)) = after.split_at_checked(length as usize - 1) else { break };
+            let is_taken = self.hooked.takes(header.opcode() as u8, address);
+            if header.kind() != 3 || header.predicate() || is_taken || self.state.budget < length {
+                break;
+            }
+            macro_rules! common {
+                ($($packet:ident => $handler:ident,)*) => {
+                    match Opcode::from_code(header.opcode()) {
+                        $(Some(Opcode::$packet) => {
+                            let Ok(body) = Body::split(body) else { break };
+                            let origin = Origin { packet: Opcode::$packet, address };
+                            Execution { state: &mut self.state, backend, origin, header }.$handler(body)
+                        })*
+                        _ => break,
+                    }
+                };
+            }
+            match common! {
+                SetShReg => set_reg,
+                SetContextReg => set_reg,
+                SetUconfigReg => set_reg,
+                SetUconfigRegIndex => set_reg,
+                NumInstances => num_instances,
+                DrawIndexAuto => draw_index_auto,
+                DrawIndex2 => draw_index_2,
+                DrawIndexOffset2 => draw_index_offset_2,
+            } {
+                Ok(Flow::Next) => {}
+                Err(Stop::Backend(error)) => return Err(error),
+                _ => break,
+            }
+            self.state.budget = self.state.budget.saturating_sub(length);
+            (words, dwords, packets) = (next, dwords + length, packets + 1);
+        }
+        self.stack.advance(dwords);
+        Ok(packets)
     }
 
     /// Runs the packet at the start of `rest`. A fault is returned only if the packet cannot be fetched.

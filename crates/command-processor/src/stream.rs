@@ -118,6 +118,14 @@ impl Window {
         self.words.clear();
     }
 
+    /// As much of the start of `rest` as has been fetched.
+    #[inline]
+    pub fn fetched(&self, rest: CommandBuffer) -> &[u32] {
+        let offset = rest.address.get().wrapping_sub(self.address.get());
+        let words = self.words.get((offset / 4) as usize..).filter(|_| offset.is_multiple_of(4));
+        words.map_or(&[], |words| &words[..words.len().min(rest.dwords as usize)])
+    }
+
     /// The first `dwords` of `rest`.
     #[inline]
     pub fn fetch<B: Backend>(

@@ -310,6 +310,8 @@ impl SamplerDescriptor {
         force_unnormalized: 0[15];
         /// Whether the texels are decoded as sRGB whatever their format.
         force_degamma: 0[20];
+        /// Whether point sampling takes coordinates as they are, and not rounded to 1/256 of a texel.
+        trunc_coord: 0[27];
         /// Whether filtering stops at the edges of a cube's faces.
         disable_cube_wrap: 0[28];
         /// How texels are combined: 0 blend, 1 minimum, 2 maximum.

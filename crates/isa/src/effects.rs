@@ -30,28 +30,43 @@ impl RegisterSet {
         ones(self.vector[0]).chain(ones(self.vector[1]).map(|bit| bit + 128))
     }
 
+    #[inline(always)]
     fn add(&mut self, operand: Operand, kind: Type, wave64: bool) {
-        if operand == Operand::None {
-            return;
-        }
-        let run = (1u128 << kind.dwords(wave64)) - 1;
+        let run = |kind: Type| u128::from((1u32 << kind.dwords(wave64)) - 1);
         match operand {
             Operand::NULL => {}
-            Operand::Sgpr(first) => self.scalar |= run << first & !(1 << 125),
+            Operand::Sgpr(first) => self.scalar |= run(kind) << first & !(1 << 125),
             Operand::Vgpr(first @ ..128) => {
-                self.vector[0] |= run << first;
-                self.vector[1] |= run >> 1 >> (127 - first);
+                self.vector[0] |= run(kind) << first;
+                self.vector[1] |= run(kind) >> 1 >> (127 - first);
             }
-            Operand::Vgpr(first) => self.vector[1] |= run << (first - 128),
-            Operand::Special(Special::Vccz) => self.add(Operand::VCC, Type::Mask, wave64),
-            Operand::Special(Special::Execz) => self.add(Operand::EXEC, Type::Mask, wave64),
-            Operand::Special(Special::Scc) => self.scc = true,
-            Operand::Special(Special::LdsDirect) => self.add(Operand::M0, Type::B32, wave64),
+            Operand::Vgpr(first) => self.vector[1] |= run(kind) << (first - 128),
+            Operand::Special(special) => self.add_special(special, wave64),
             _ => {}
         }
     }
 
+    #[inline(always)]
+    fn add_special(&mut self, special: Special, wave64: bool) {
+        self.scc |= special == Special::Scc;
+        self.scalar |= Self::behind(special, wave64);
+    }
+
+    /// The scalar registers that a special source is computed from.
+    #[cold]
+    fn behind(special: Special, wave64: bool) -> u128 {
+        let mut set = Self::default();
+        match special {
+            Special::Vccz => set.add(Operand::VCC, Type::Mask, wave64),
+            Special::Execz => set.add(Operand::EXEC, Type::Mask, wave64),
+            Special::LdsDirect => set.add(Operand::M0, Type::B32, wave64),
+            _ => {}
+        }
+        set.scalar
+    }
+
     /// Adds every general register that an index can reach from `base`.
+    #[inline(always)]
     fn add_from(&mut self, base: Operand) {
         match base {
             Operand::Sgpr(first) => self.scalar |= u128::MAX << first & ((1 << 106) - 1),
@@ -90,7 +105,17 @@ impl BitOrAssign for RegisterSet {
 impl Instruction {
     /// The types of this instruction's operands: `None` just where it has no operand.
     /// Of an image's addresses, `src[0]` is only the first.
+    #[inline]
     pub fn types(&self) -> Types {
+        match self.detail {
+            Detail::Scalar { .. } | Detail::Vector(_) | Detail::Lds(_) | Detail::Interpolate(_) => {
+                self.op.types()
+            }
+            _ => self.fitted_types(),
+        }
+    }
+
+    fn fitted_types(&self) -> Types {
         let mut types = self.op.types();
         match self.detail {
             Detail::Buffer(buffer) => {
@@ -101,15 +126,13 @@ impl Instruction {
                 types.src[0] = Type::U32;
             }
             Detail::Image(image) => self.fit_image(&image, &mut types),
-            Detail::Export(_) | Detail::Flat(_) | Detail::ScalarMemory(_) => {}
-            _ => return types,
+            _ => {}
         }
-        let places = std::iter::once(&mut types.dst).chain(&mut types.src);
-        for (kind, operand) in places.zip(std::iter::once(self.dst).chain(self.src)) {
-            if operand == Operand::None {
-                *kind = Type::None;
-            }
-        }
+        let fit = |kind: &mut Type, operand: &Operand| {
+            *kind = if *operand == Operand::None { Type::None } else { *kind }
+        };
+        fit(&mut types.dst, &self.dst);
+        types.src.iter_mut().zip(&self.src).for_each(|(kind, operand)| fit(kind, operand));
         types
     }
 
@@ -137,9 +160,37 @@ impl Instruction {
     /// They include a result of which an active lane may keep some bits. They do not include a
     /// vector result merely because lanes outside EXEC keep theirs.
     pub fn reads(&self, wave64: bool) -> RegisterSet {
-        let (op, types) = (self.op, self.types());
+        self.reads_as(&self.types(), wave64)
+    }
+
+    /// The registers that the instruction may write.
+    pub fn writes(&self, wave64: bool) -> RegisterSet {
+        self.writes_as(&self.types(), wave64)
+    }
+
+    /// Whether it is arithmetic of the active lanes that reads no scalar register but EXEC, and writes none.
+    #[inline]
+    pub fn uses_only_vectors(&self) -> bool {
+        let is_scalar = |operand: &Operand| matches!(operand, Operand::Sgpr(_) | Operand::Special(_));
+        let implies = Traits::VCC_IN | Traits::M0 | Traits::INDEX_SRC | Traits::INDEX_DST | Traits::EXEC;
+        matches!((&self.detail, &self.dst, &self.sdst), (Detail::Vector(_), Operand::Vgpr(_), Operand::None))
+            && !self.src.iter().any(is_scalar)
+            && !self.op.has(implies)
+            && self.op != Op::v_writelane_b32
+    }
+
+    /// [`Self::reads`] and [`Self::writes`] without the vector registers, in a third of the time.
+    #[inline]
+    pub fn scalar_effects(&self, wave64: bool) -> (RegisterSet, RegisterSet) {
+        let (types, scalars) = (self.types(), |set| RegisterSet { vector: [0; 2], ..set });
+        (scalars(self.reads_as(&types, wave64)), scalars(self.writes_as(&types, wave64)))
+    }
+
+    #[inline(always)]
+    fn reads_as(&self, types: &Types, wave64: bool) -> RegisterSet {
+        let op = self.op;
         let mut set = RegisterSet { scc: op.has(Traits::SCC_IN), ..RegisterSet::default() };
-        for (operand, kind) in self.src.into_iter().zip(types.src) {
+        for (&operand, &kind) in self.src.iter().zip(&types.src) {
             set.add(operand, kind, wave64);
         }
         if let Detail::Image(image) = &self.detail {
@@ -148,14 +199,17 @@ impl Instruction {
             }
         }
         let vector = !matches!(self.detail, Detail::Scalar { .. } | Detail::ScalarMemory(_));
-        let implied = [
-            (op.has(Traits::EXEC_IN) || vector && op.class() != Class::Hint, Operand::EXEC, Type::Mask),
-            (op.has(Traits::VCC_IN), Operand::VCC, Type::Mask),
-            (self.reads_m0(), Operand::M0, Type::B32),
-            (self.merges(), self.dst, types.dst),
-        ];
-        for (_, operand, kind) in implied.into_iter().filter(|(read, ..)| *read) {
-            set.add(operand, kind, wave64);
+        if op.has(Traits::EXEC_IN) || vector && !matches!(op.class(), Class::Hint) {
+            set.add(Operand::EXEC, Type::Mask, wave64);
+        }
+        if op.has(Traits::VCC_IN) {
+            set.add(Operand::VCC, Type::Mask, wave64);
+        }
+        if self.reads_m0() {
+            set.add(Operand::M0, Type::B32, wave64);
+        }
+        if self.merges() {
+            set.add(self.dst, types.dst, wave64);
         }
         if op.has(Traits::INDEX_SRC) {
             set.add_from(self.src[0]);
@@ -166,9 +220,9 @@ impl Instruction {
         set
     }
 
-    /// The registers that the instruction may write.
-    pub fn writes(&self, wave64: bool) -> RegisterSet {
-        let (op, types) = (self.op, self.types());
+    #[inline(always)]
+    fn writes_as(&self, types: &Types, wave64: bool) -> RegisterSet {
+        let op = self.op;
         let mut set = RegisterSet { scc: op.has(Traits::SCC), ..RegisterSet::default() };
         set.add(self.dst, types.dst, wave64);
         set.add(self.sdst, types.sdst, wave64);
@@ -190,6 +244,7 @@ impl Instruction {
         set
     }
 
+    #[inline]
     fn reads_m0(&self) -> bool {
         self.op.has(Traits::M0 | Traits::INDEX_SRC | Traits::INDEX_DST | Traits::INTERPOLATES)
             || match self.detail {
@@ -200,6 +255,7 @@ impl Instruction {
             }
     }
 
+    #[inline]
     fn merges(&self) -> bool {
         let keeps_half = match self.op.class() {
             Class::Load { d16, .. } => d16 != D16::No,

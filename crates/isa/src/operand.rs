@@ -34,6 +34,7 @@ impl Operand {
     ///
     /// A 16-bit or packed operand gets a dword, whose halves `op_sel` chooses between: an inline
     /// float fills only the low one.
+    #[inline]
     pub fn constant(self, kind: Type) -> Option<u64> {
         let bits = match (self, kind.bits()) {
             (Self::Integer(value), 64) => i64::from(value) as u64,
@@ -135,6 +136,7 @@ impl Type {
     }
 
     /// The width of a value; that of a mask is given for wave64.
+    #[inline]
     pub const fn bits(self) -> u32 {
         match self {
             Self::None => 0,
@@ -146,6 +148,7 @@ impl Type {
     }
 
     /// How many registers the operand takes.
+    #[inline]
     pub const fn dwords(self, wave64: bool) -> u8 {
         match self {
             Self::Mask if !wave64 => 1,

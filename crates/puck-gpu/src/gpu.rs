@@ -226,6 +226,12 @@ impl Gpu {
         self.lock().report()
     }
 
+    /// How long the GPU's thread has taken so far to turn packets into host commands. Its waits for the host GPU
+    /// do not count.
+    pub fn recording_time(&self) -> Duration {
+        self.lock().recording
+    }
+
     /// The GPU time of each dispatch that finished since the last call, with [`Config::time_dispatches`].
     pub fn take_dispatch_times(&self) -> Result<Vec<Duration>, Error> {
         self.with_engine(Engine::take_dispatch_times)

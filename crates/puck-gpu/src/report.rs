@@ -28,6 +28,8 @@ pub struct Report {
     pub pipelines: crate::PipelineCounts,
     /// The times that recording had to wait for the host GPU.
     pub waits: u64,
+    /// The host's render passes.
+    pub passes: u64,
     /// Cached images dropped for lack of room.
     pub images_evicted: u64,
     /// Copies of guest memory dropped for lack of room.
@@ -87,6 +89,7 @@ impl AddAssign for Report {
         self.pipelines_created += other.pipelines_created;
         self.pipelines += other.pipelines;
         self.waits += other.waits;
+        self.passes += other.passes;
         self.images_evicted += other.images_evicted;
         self.mirrors_evicted += other.mirrors_evicted;
         other.skipped.into_iter().for_each(|tally| add(&mut self.skipped, tally));

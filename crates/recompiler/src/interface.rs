@@ -49,7 +49,30 @@ pub struct Translation {
     pub instructions: u32,
 }
 
+/// The push constants of a vertex module and of a pixel module, in bytes. Every device has this many.
+pub const PUSHED: [std::ops::Range<u32>; 2] = [0..96, 96..128];
+
+/// Where a parameter block lies among the push constants, if it is short enough. Others are uniform buffers.
+pub(crate) fn pushed_at(stage: puck_features::Stage, words: u32) -> Option<u32> {
+    let range = match stage {
+        puck_features::Stage::Vertex => &PUSHED[0],
+        puck_features::Stage::Fragment => &PUSHED[1],
+        _ => return None,
+    };
+    (1..=(range.end - range.start) / 4).contains(&words).then_some(range.start)
+}
+
 impl Translation {
+    /// Where its parameter block lies among the [push constants](PUSHED), unless it is a uniform buffer.
+    pub fn pushed_at(&self) -> Option<u32> {
+        let stage = match self.kind {
+            Kind::Vertex => puck_features::Stage::Vertex,
+            Kind::Pixel => puck_features::Stage::Fragment,
+            _ => return None,
+        };
+        pushed_at(stage, self.plan.parameter_words() as u32)
+    }
+
     /// Whether the code at `address` is what this was translated from.
     pub fn matches_code(&self, address: GuestAddress, guest: &mut dyn Guest) -> bool {
         let mut found = Vec::new();
@@ -208,7 +231,7 @@ pub enum Supplied {
     Fault,
     /// The device address of the [index](crate::Entries::index) of one of the tables, aligned to 16 bytes.
     Table(u16),
-    /// The count of its rows, less one.
+    /// The count of its rows less one, or where it goes by address the count of its places.
     TableMask(u16),
     /// The device address of the 64 bits that [`Hang::read`] understands. They start as zero.
     Hang,

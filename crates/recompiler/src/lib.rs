@@ -22,7 +22,7 @@ use puck_isa::Instruction;
 use serde::{Deserialize, Serialize};
 
 pub use interface::*;
-pub use plan::{Array, Bindings, DirectBuffer, Entries, Guest, Inputs, Plan, Table};
+pub use plan::{Array, Bindings, DirectBuffer, Entries, Guest, Inputs, Plan, Stale, Table};
 pub use refusal::{Cause, Refusal};
 pub use state::{Assist, Compute, Emitter, Geometry, Hull, Linkage, Pixel, Primitive, Shader, Stage, State};
 

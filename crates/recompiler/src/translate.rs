@@ -147,15 +147,9 @@ impl<'a> Translator<'a> {
                     .iter_mut()
                     .for_each(|at| at.instruction.op = at.instruction.op.on_gfx1030());
             }
-            let statements = structure(&graph);
-            let program = Program {
-                address,
-                state,
-                role,
-                graph: &graph,
-                statements: &statements,
-                options: self.options,
-            };
+            let structure = structure(&graph);
+            let statements = structure.statements();
+            let program = Program { address, state, role, graph: &graph, statements, options: self.options };
             let (builder, mut planner) =
                 (Builder::new(5 * graph.instructions.len() + 200), self.planner(guest));
             let findings = lift(program, &builder, &mut planner, &mut jumps)?;
@@ -163,7 +157,7 @@ impl<'a> Translator<'a> {
                 continue;
             }
             let proof =
-                || votes_only_skip(&graph, &statements, state.wave64, &findings.votes, role.has_sleepers());
+                || votes_only_skip(&graph, statements, state.wave64, &findings.votes, role.has_sleepers());
             let translation = self
                 .finish(role, builder.finish(), &findings, planner, proof)
                 .map_err(|cause| cause.at(address))?;

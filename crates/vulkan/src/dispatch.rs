@@ -5,12 +5,12 @@ use std::time::Duration;
 use ash::vk;
 use puck_command_processor::{Dispatch, Statistic};
 use puck_hardware::GuestAddress;
-use puck_hardware::registers::{Dirty, Registers};
+use puck_hardware::registers::{ComputeDimX, ComputeDimY, ComputeDimZ, Dirty, Registers};
 use puck_recompiler::{Shader, Supplied};
 
 use crate::batches::batches;
 use crate::executor::Executor;
-use crate::shader::{Program, Sets, Stage};
+use crate::shader::{Bound, Program, Sets, Stage};
 use crate::timer::Timer;
 use crate::{Context, Error, Result, Span};
 
@@ -53,6 +53,7 @@ impl Compute {
         let translation = stage.translation();
         if self.timers.is_some()
             || translation.batches.is_some()
+            || translation.plan.reads_dispatch_size()
             || translation.supplied.iter().any(needs_size)
         {
             return Ok(false);
@@ -73,6 +74,14 @@ impl Compute {
         let ends = [0, 1, 2].map(|axis| start[axis].saturating_add(groups[axis]));
         puck_validator::check_dispatch(ends, &executor.context.device.enabled).map_err(Error::unsupported)?;
         executor.context.admit([groups, threads].as_flattened(), "threads")?;
+        // A plan bounds workgroup ids by these, whichever packet the dispatch came from.
+        for (offset, end) in
+            [ComputeDimX::OFFSET, ComputeDimY::OFFSET, ComputeDimZ::OFFSET].into_iter().zip(ends)
+        {
+            if registers.read(offset) < end {
+                registers.write(offset, end);
+            }
+        }
         if executor.queries.counts_statistics(registers) {
             let last = partial.unwrap_or(threads);
             let along =
@@ -121,8 +130,13 @@ fn program(executor: &mut Executor, registers: &Registers) -> Result<(Program, [
 /// The workgroups of a host dispatch.
 #[derive(Clone, Copy)]
 enum Size {
-    Known { start: [u32; 3], groups: [u32; 3] },
+    Known {
+        start: [u32; 3],
+        groups: [u32; 3],
+    },
     Indirect(Span),
+    /// A row of them, ahead of the open render pass.
+    Ahead(u32),
 }
 
 impl Executor {
@@ -155,27 +169,41 @@ impl Executor {
         Ok(())
     }
 
+    /// The same for a stage that only feeds the next draw. It leaves the render pass open.
+    pub fn dispatch_ahead(&mut self, stage: &mut Stage, groups: u32) -> Result<()> {
+        self.record_dispatch(stage, Size::Ahead(groups))?;
+        self.commit([&*stage]);
+        Ok(())
+    }
+
     fn record_dispatch(&mut self, stage: &mut Stage, size: Size) -> Result<()> {
         let Self { context, shaders, pipelines, late, .. } = self;
         let pipeline = pipelines.compute(context, &stage.module)?;
         if stage.writes_images() {
             context.recorder.barrier();
         }
-        let (commands, point) = (context.recorder.outside_pass()?, vk::PipelineBindPoint::COMPUTE);
-        Sets { commands, point, layout: pipeline.layout, are_bound: false }.bind(
+        let point = vk::PipelineBindPoint::COMPUTE;
+        let commands = match size {
+            Size::Ahead(_) => context.recorder.ahead_of_pass(pipeline.raw)?,
+            _ => context.recorder.outside_pass()?,
+        };
+        Sets { commands, point, layout: pipeline.layout }.bind(
             context,
-            &mut shaders.layouts,
+            (&mut shaders.layouts, &mut Bound::default()),
             stage,
             None,
         )?;
         let device = &context.device.raw;
         // SAFETY: the command buffer is recording outside a pass, and all that the pipeline uses is bound.
         unsafe {
-            device.cmd_bind_pipeline(commands, point, pipeline.raw);
+            if !matches!(size, Size::Ahead(_)) {
+                device.cmd_bind_pipeline(commands, point, pipeline.raw);
+            }
             late.gated(commands, point, || match size {
                 Size::Known { start, groups: [x, y, z] } => {
                     device.cmd_dispatch_base(commands, start[0], start[1], start[2], x, y, z)
                 }
+                Size::Ahead(groups) => device.cmd_dispatch(commands, groups, 1, 1),
                 Size::Indirect(at) => device.cmd_dispatch_indirect(commands, at.buffer, at.offset),
             });
         }

@@ -85,6 +85,12 @@ impl From<vk::Result> for Error {
     }
 }
 
+impl From<std::collections::TryReserveError> for Error {
+    fn from(_: std::collections::TryReserveError) -> Self {
+        Self::OutOfMemory
+    }
+}
+
 impl From<AllocationError> for Error {
     fn from(error: AllocationError) -> Self {
         match error {

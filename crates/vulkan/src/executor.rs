@@ -12,7 +12,7 @@ use crate::memory::{self, EVERYTHING, Use};
 use crate::pipeline::Pipelines;
 use crate::query::Queries;
 use crate::shader::{Program, Shaders, Stage};
-use crate::surface::Surfaces;
+use crate::surface::{Stamp, Surfaces};
 use crate::{Context, Error, Options, Result, Span, Ticket};
 
 /// A batch is sent off at this many commands, so that the GPU works while the CPU records.
@@ -102,6 +102,22 @@ impl Executor {
         self.images_due = true;
     }
 
+    /// A barrier of the guest's. If no shader has stored anything since the last, nothing that is known of memory
+    /// goes stale, and the pass may go on.
+    pub fn guest_barrier(&mut self) {
+        if !self.context.fast_paths || self.context.memory.has_unordered_writes() {
+            return self.barrier();
+        }
+        self.context.recorder.part_draws();
+        self.images_due = true;
+    }
+
+    /// The present.
+    #[inline]
+    pub fn stamp(&self) -> Stamp {
+        self.surfaces.stamp(&self.context)
+    }
+
     /// Sends off all work, with the write-backs and then the fences behind it.
     pub fn flush(&mut self) -> Result<Ticket> {
         self.surfaces.flush_visible(&mut self.context)?;
@@ -129,7 +145,6 @@ impl Executor {
     }
 
     /// Loads `stage` with the variant of `program` that fits the registers.
-    #[inline]
     pub fn select<'a>(
         &mut self,
         registers: &Registers,
@@ -138,18 +153,31 @@ impl Executor {
     ) -> Result<&'a mut Stage> {
         let has_late = !registers.late().is_empty();
         let program = if has_late { self.shaders.with_late_user_data(program, registers) } else { program };
-        let stage = Stage::load(stage, |bindings| {
-            self.shaders.select(&mut self.context, &mut self.surfaces, registers, program, bindings)
-        })?;
+        let stage =
+            self.shaders.select((&mut self.context, &mut self.surfaces), registers, program, stage)?;
         if has_late {
             self.late.supply(registers, stage);
         }
         Ok(stage)
     }
 
+    /// The same for a stage that a draw may lack.
+    pub fn select_any(
+        &mut self,
+        registers: &Registers,
+        program: Option<Program>,
+        stage: &mut Option<Stage>,
+    ) -> Result<()> {
+        match program {
+            Some(program) => _ = self.select(registers, program, stage)?,
+            None => self.shaders.park(stage),
+        }
+        Ok(())
+    }
+
     /// Makes current and places all that the stages use, and the range `extra`, whose place is returned.
     /// After this, record the work with nothing between that takes a guest range.
-    #[inline]
+    #[inline(always)]
     pub fn acquire(
         &mut self,
         registers: &Registers,
@@ -157,8 +185,48 @@ impl Executor {
         extra: Option<Range<u64>>,
     ) -> Result<Option<Span>> {
         for stage in stages.iter_mut().flatten() {
-            stage.find_images(&mut self.context, &mut self.surfaces, registers)?;
+            self.shaders.resources.find((&mut self.context, &mut self.surfaces), registers, stage)?;
         }
+        let (now, memory) = (self.stamp(), &self.context.memory);
+        let is_placed = |stage: &mut &mut Stage| {
+            stage.place_again(memory, now) && !(self.images_due && stage.reaches_anywhere())
+        };
+        let span = extra.as_ref().map(|range| memory.window(now, range));
+        if stages.iter_mut().flatten().all(is_placed) && span != Some(None) {
+            self.surfaces.share(&mut self.context, false, |_| false)?;
+            if self.stamp() == now {
+                return Ok(span.flatten());
+            }
+        }
+        self.place_and_remember(stages, extra)
+    }
+
+    #[inline(never)]
+    fn place_and_remember(
+        &mut self,
+        stages: &mut [Option<&mut Stage>],
+        extra: Option<Range<u64>>,
+    ) -> Result<Option<Span>> {
+        // With the batch open, whatever is let go of from here on outlives the stamp.
+        self.context.recorder.open()?;
+        let now = self.stamp();
+        let span = self.place(stages, extra.clone())?;
+        if self.context.fast_paths && self.stamp() == now {
+            let Context { memory, recorder, .. } = &mut self.context;
+            stages.iter_mut().flatten().for_each(|stage| stage.note_placed(now));
+            let readers = stages.iter().flatten().filter(|stage| stage.only_reads());
+            for range in readers.flat_map(|stage| stage.buffers()).chain(extra) {
+                memory.open_window(recorder, now, &range, self.surfaces.dirty());
+            }
+        }
+        Ok(span)
+    }
+
+    fn place(
+        &mut self,
+        stages: &mut [Option<&mut Stage>],
+        extra: Option<Range<u64>>,
+    ) -> Result<Option<Span>> {
         for stage in stages.iter_mut().flatten() {
             stage.buffers().try_for_each(|range| self.settle(range))?;
             if stage.reaches_anywhere() && (self.images_due || self.context.memory.is_held(&EVERYTHING)) {
@@ -188,7 +256,7 @@ impl Executor {
     #[inline]
     pub fn commit<'a>(&mut self, stages: impl IntoIterator<Item = &'a Stage>) {
         self.surfaces.commit();
-        for stage in stages {
+        for stage in stages.into_iter().filter(|stage| !stage.only_reads()) {
             stage.note_writes(&mut self.context);
             // The guest orders its own accesses to one image. The host's rules want all of them ordered.
             if stage.writes_images() {

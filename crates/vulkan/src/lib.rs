@@ -58,7 +58,7 @@ pub use recorder::Ticket;
 pub use report::Report;
 pub use shader::{Plain, Replacement, ReplacementError, each_shader};
 pub use state::{assist, pixel_shader};
-pub use surface::{FrameImage, TilingRig};
+pub use surface::{FrameImage, NativeTransfers, TilingRig};
 pub use vulkan::Vulkan;
 
 use context::Context;

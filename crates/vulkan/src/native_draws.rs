@@ -6,52 +6,66 @@ use std::time::{Duration, Instant};
 use ash::vk;
 use puck_hardware::Guest;
 
+use crate::device::PlainGraphics;
 use crate::recorder::Pass;
+use crate::surface::Blank;
 use crate::{Context, Error, Options, Owned, Result};
 
 const STAGE: vk::ShaderStageFlags = vk::ShaderStageFlags::VERTEX;
+const POINT: vk::PipelineBindPoint = vk::PipelineBindPoint::GRAPHICS;
+const IMAGE: vk::DescriptorType = vk::DescriptorType::SAMPLED_IMAGE;
 const PUSH_WORDS: usize = 16;
 const PIXEL: vk::Extent2D = vk::Extent2D { width: 1, height: 1 };
 
-/// Two pipelines that draw a triangle to no target, with 64 bytes of push constants.
+/// Two pipelines that draw a triangle to no target, with 64 bytes of push constants and perhaps a texture.
 pub struct NativeDraws {
     // First, because dropping it waits for the GPU.
     ctx: Context,
     pipelines: [Owned<vk::Pipeline>; 2],
     layout: Owned<vk::PipelineLayout>,
+    sets: Vec<vk::DescriptorSet>,
+    _set_owners: (Owned<vk::DescriptorSetLayout>, Blank),
 }
 
 impl NativeDraws {
+    /// How many descriptor sets take turns.
+    pub const TEXTURES: u32 = 64;
+
     /// Opens the device that `options` names.
     pub fn new(options: &Options) -> Result<Self> {
-        let ctx = Context::new(Guest::default(), options)?;
+        let mut ctx = Context::new(Guest::default(), options)?;
+        let binding = vk::DescriptorSetLayoutBinding::default().descriptor_type(IMAGE).descriptor_count(1);
+        let set_layout = ctx.device.set_layout(&[binding.stage_flags(STAGE)])?;
         let push = vk::PushConstantRange { stage_flags: STAGE, offset: 0, size: 4 * PUSH_WORDS as u32 };
-        let layout = ctx.device.pipeline_layout(&[], &[push])?;
+        let layout = ctx.device.pipeline_layout(&[*set_layout], &[push])?;
+        let texture = Blank::for_usage(&mut ctx, vk::Format::R32_SFLOAT, vk::ImageUsageFlags::SAMPLED)?;
+        let sets =
+            (0..Self::TEXTURES).map(|_| set(&mut ctx, *set_layout, texture.view)).collect::<Result<_>>()?;
         let [first, second] =
             [vk::CullModeFlags::NONE, vk::CullModeFlags::BACK].map(|cull| pipeline(&ctx, *layout, cull));
-        Ok(Self { pipelines: [first?, second?], layout, ctx })
+        Ok(Self { pipelines: [first?, second?], layout, sets, _set_owners: (set_layout, texture), ctx })
     }
 
-    /// Runs `draws` draws with another pipeline every `period`, and returns how long it took to record them.
-    pub fn time(&mut self, draws: u32, period: u32) -> Result<Duration> {
-        let start = Instant::now();
-        let (commands, _) = self.ctx.recorder.inside_pass(&Pass {
-            extent: PIXEL,
-            layers: 1,
-            samples: 1,
-            ..Pass::default()
-        })?;
-        let device = &self.ctx.device.raw;
+    /// Runs `draws` draws with another pipeline every `period`, and if so another descriptor set for each. Returns
+    /// how long it took to record them.
+    pub fn time(&mut self, draws: u32, period: u32, has_textures: bool) -> Result<Duration> {
+        let (start, pass) =
+            (Instant::now(), Pass { extent: PIXEL, layers: 1, samples: 1, ..Pass::default() });
+        let (commands, _) = self.ctx.recorder.inside_pass(&pass)?;
+        let (device, layout) = (&self.ctx.device.raw, *self.layout);
         for draw in 0..draws {
             // SAFETY: the command buffer is recording inside a pass that the pipelines were made for.
             unsafe {
                 if draw % period == 0 {
-                    let pipeline = *self.pipelines[(draw / period % 2) as usize];
-                    device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline);
+                    device.cmd_bind_pipeline(commands, POINT, *self.pipelines[(draw / period % 2) as usize]);
+                }
+                if has_textures {
+                    let set = self.sets[(draw % Self::TEXTURES) as usize];
+                    device.cmd_bind_descriptor_sets(commands, POINT, layout, 0, &[set], &[]);
                 }
                 device.cmd_push_constants(
                     commands,
-                    *self.layout,
+                    layout,
                     STAGE,
                     0,
                     bytemuck::bytes_of(&[draw; PUSH_WORDS]),
@@ -64,6 +78,16 @@ impl NativeDraws {
     }
 }
 
+/// So few sets never take the place of their pool.
+fn set(ctx: &mut Context, layout: vk::DescriptorSetLayout, view: vk::ImageView) -> Result<vk::DescriptorSet> {
+    let (set, _) = ctx.recorder.transient.descriptor_set(layout)?;
+    let images = [vk::DescriptorImageInfo::default().image_view(view).image_layout(vk::ImageLayout::GENERAL)];
+    let write = vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(IMAGE).image_info(&images);
+    // SAFETY: the set is new, and has this binding.
+    unsafe { ctx.device.raw.update_descriptor_sets(&[write], &[]) };
+    Ok(set)
+}
+
 fn pipeline(
     ctx: &Context,
     layout: vk::PipelineLayout,
@@ -71,31 +95,7 @@ fn pipeline(
 ) -> Result<Owned<vk::Pipeline>> {
     let spirv = ash::util::read_spv(&mut Cursor::new(spirv!("cover.vert"))).map_err(Error::unsupported)?;
     let module = ctx.device.shader_module(&spirv)?;
-    let stages = [vk::PipelineShaderStageCreateInfo::default().stage(STAGE).module(*module).name(c"main")];
-    let (viewports, scissors) =
-        ([vk::Viewport { width: 1.0, height: 1.0, ..Default::default() }], [PIXEL.into()]);
-    let viewport = vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
-    let assembly =
-        vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_LIST);
-    let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0).cull_mode(cull);
-    let samples =
-        vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
-    let (vertices, depth, blend) = Default::default();
-    let mut rendering = vk::PipelineRenderingCreateInfo::default();
-    let info = vk::GraphicsPipelineCreateInfo::default()
-        .stages(&stages)
-        .vertex_input_state(&vertices)
-        .input_assembly_state(&assembly)
-        .viewport_state(&viewport)
-        .rasterization_state(&raster)
-        .multisample_state(&samples)
-        .depth_stencil_state(&depth)
-        .color_blend_state(&blend)
-        .layout(layout)
-        .push_next(&mut rendering);
-    // SAFETY: `info` outlives the call, and the new pipeline has no other owner.
-    unsafe {
-        let made = ctx.device.raw.create_graphics_pipelines(ctx.cache.pipelines(), &[info], None);
-        Ok(ctx.device.own(made.map_err(|(_, error)| error)?[0]))
-    }
+    let stages = &[vk::PipelineShaderStageCreateInfo::default().stage(STAGE).module(*module).name(c"main")];
+    let graphics = PlainGraphics { stages, cull, extent: Some(PIXEL), ..Default::default() };
+    graphics.create(&ctx.device, ctx.cache.pipelines(), layout)
 }

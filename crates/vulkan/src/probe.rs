@@ -82,7 +82,7 @@ impl Vulkan {
 
     /// The fixed-function state that Vulkan was given for the last draw, as names and values.
     pub fn host_state(&self) -> Vec<(String, String)> {
-        self.graphics.output.fixed.describe()
+        self.graphics.output.fixed().describe()
     }
 
     /// The targets that a draw with `registers` uses, each with whether it may write it.

@@ -23,6 +23,8 @@ pub struct Report {
     pub pipelines: crate::PipelineCounts,
     /// The times that recording had to wait for the host GPU.
     pub waits: u64,
+    /// Render passes begun.
+    pub passes: u64,
     /// Cached images dropped for lack of room.
     pub images_evicted: u64,
     /// Copies of guest memory dropped for lack of room.

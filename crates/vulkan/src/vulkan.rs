@@ -62,8 +62,18 @@ impl Vulkan {
         self.executor.context.memory.cpu_turn();
         self.executor.shaders.trim();
         self.executor.renew_pipelines();
-        self.graphics.forget();
+        self.graphics.begin_submission(&self.executor);
         self.compute.forget();
+    }
+
+    /// Comes instead when a submission goes on after a hook, which may have written descriptors and constants.
+    pub fn resume_submission(&mut self) {
+        self.executor.context.memory.doubt_plans();
+    }
+
+    /// How long the CPU has waited for the GPU, and taken to recycle its command buffers.
+    pub fn waited(&self) -> Duration {
+        self.executor.context.recorder.waited
     }
 
     /// Hands all work so far to the GPU.
@@ -91,6 +101,9 @@ impl Vulkan {
         }
         if let Some(hang) = self.executor.context.watchdog.take() {
             self.faults.add(format_args!("{hang}"), |cause| tracing::warn!("[gpu] guest fault: {cause}"));
+        }
+        if let Some(cause) = self.executor.surfaces.take_refusal() {
+            self.skipped.add(cause, |cause| tracing::warn!("[gpu] skipped clear: {cause}"));
         }
         for cause in self.executor.late.take_refusals(&self.executor.context.device) {
             self.skipped
@@ -172,6 +185,7 @@ impl Vulkan {
             shaders_compiled: self.executor.shaders.translated(),
             pipelines_created: self.executor.pipelines.count(),
             pipelines: self.executor.pipelines.counts,
+            passes: self.executor.context.recorder.passes,
             waits: self.executor.context.memory.waits,
             images_evicted: self.executor.surfaces.evicted(),
             mirrors_evicted: self.executor.context.memory.evicted,
@@ -234,7 +248,10 @@ impl Backend for Vulkan {
         self.label(registers, draw.origin)?;
         let result = self.executor.with_room(|executor| {
             executor.context.admit(&[draw.count, draw.instances], "vertices")?;
-            executor.retrying(registers, |executor, registers| self.graphics.draw(executor, registers, draw))
+            executor.retrying(registers, |executor, registers| {
+                let is_done = self.graphics.repeat(executor, registers, draw)?;
+                if is_done { Ok(()) } else { self.graphics.draw(executor, registers, draw) }
+            })
         });
         let Origin { packet, .. } = draw.origin;
         let place = || format!("{packet}, {}", report::draw_place(registers));
@@ -317,7 +334,7 @@ impl Backend for Vulkan {
     }
 
     fn barrier(&mut self, _: Barrier) -> Result<()> {
-        self.executor.barrier();
+        self.executor.guest_barrier();
         Ok(())
     }
 }

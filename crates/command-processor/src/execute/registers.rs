@@ -51,8 +51,13 @@ impl<B: Backend> Execution<'_, B> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_registers(&mut self, space: Space, first: u32, values: &[u32]) -> Result<(), Cause> {
+        if let (Space::Sh, [_, _, ..], Some(at)) = (space, values, RegisterOffset::new(Space::Sh, first))
+            && self.state.registers.write_user_data(at, values)
+        {
+            return Ok(());
+        }
         for (index, &value) in (first..).zip(values) {
             self.state.registers.write(offset(space, index)?, value);
         }
@@ -78,7 +83,7 @@ impl<B: Backend> Execution<'_, B> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set_reg(&mut self, ([select], values): ([u32; 1], &[u32])) -> Outcome<B> {
         let (space, first) = (self.space(), RegisterSelect(select).offset());
         self.set_registers(space, first, values)?;

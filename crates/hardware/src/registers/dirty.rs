@@ -54,4 +54,11 @@ bitflags::bitflags! {
 impl Dirty {
     /// No group: the register is read where it is used, or no result depends on it.
     pub const NONE: Self = Self::empty();
+
+    /// The user data of every stage.
+    pub const USER_DATA: Self = Self::USER_DATA_PS
+        .union(Self::USER_DATA_VS)
+        .union(Self::USER_DATA_GS)
+        .union(Self::USER_DATA_HS)
+        .union(Self::USER_DATA_COMPUTE);
 }

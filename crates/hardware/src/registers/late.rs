@@ -4,12 +4,6 @@
 
 use super::{Dirty, RegisterOffset, Registers, UserData};
 
-const USER_DATA: Dirty = Dirty::USER_DATA_PS
-    .union(Dirty::USER_DATA_VS)
-    .union(Dirty::USER_DATA_GS)
-    .union(Dirty::USER_DATA_HS)
-    .union(Dirty::USER_DATA_COMPUTE);
-
 impl UserData {
     /// Every bank.
     pub const ALL: [Self; 5] = [Self::Ps, Self::Vs, Self::Gs, Self::Hs, Self::Compute];
@@ -44,7 +38,7 @@ impl Registers {
         if !self.is_late(offset) {
             self.late.push(offset);
         }
-        self.dirty |= self.groups[offset.slot()] & USER_DATA;
+        self.dirty |= self.groups[offset.slot()] & Dirty::USER_DATA;
     }
 
     #[cold]

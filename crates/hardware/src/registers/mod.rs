@@ -7,6 +7,7 @@ mod color;
 mod compute;
 mod depth;
 mod dirty;
+mod fingerprint;
 mod geometry;
 mod lanes;
 mod late;
@@ -23,6 +24,7 @@ pub use color::*;
 pub use compute::*;
 pub use depth::*;
 pub use dirty::Dirty;
+pub use fingerprint::Fingerprints;
 pub use geometry::*;
 pub use offset::{RegisterOffset, Space};
 pub use raster::*;
@@ -33,15 +35,15 @@ use crate::{Guest, GuestAddress};
 
 const SLOTS: usize = RegisterOffset::COUNT;
 
-static GROUPS: LazyLock<Box<[Dirty; SLOTS]>> = LazyLock::new(|| per_slot(|row| row.dirty));
-static RESET: LazyLock<Box<[u32; SLOTS]>> = LazyLock::new(|| per_slot(|row| row.reset));
+static GROUPS: LazyLock<Box<[Dirty; SLOTS]>> = LazyLock::new(|| per_slot(|it| it.row.dirty));
+static RESET: LazyLock<Box<[u32; SLOTS]>> = LazyLock::new(|| per_slot(|it| it.row.reset));
 
-fn per_slot<T: Copy + Default>(column: impl Fn(&Row) -> T) -> Box<[T; SLOTS]> {
-    let mut slots = Box::new([T::default(); SLOTS]);
+fn per_slot<T: Copy + Default>(column: impl Fn(Element) -> T) -> Box<[T; SLOTS]> {
+    let mut slots = vec![T::default(); SLOTS];
     for element in elements() {
-        slots[element.offset().slot()] = column(element.row);
+        slots[element.offset().slot()] = column(element);
     }
-    slots
+    slots.try_into().ok().expect("the vector has that length")
 }
 
 /// The value of one register of the table.
@@ -90,6 +92,8 @@ pub struct Registers {
     values: Box<[u32; SLOTS]>,
     groups: &'static [Dirty; SLOTS],
     dirty: Dirty,
+    weights: &'static [u128; SLOTS],
+    fingerprints: Fingerprints,
     /// The registers whose value is not in `values`.
     late: Vec<RegisterOffset>,
     /// Tells this queue's registers from those of the others.
@@ -104,6 +108,8 @@ impl Registers {
             values: RESET.clone(),
             groups: &GROUPS,
             dirty: Dirty::all(),
+            weights: &fingerprint::WEIGHTS,
+            fingerprints: Fingerprints::default(),
             late: Vec::new(),
             owner: 0,
         };
@@ -118,9 +124,8 @@ impl Registers {
 
     /// Returns the context registers to their first values, as CLEAR_STATE does.
     pub fn clear_context(&mut self) {
-        let context = Space::Context.start()..Space::Context.start() + Space::Context.size();
-        self.values[context.clone()].copy_from_slice(&RESET[context]);
-        self.late.retain(|offset| offset.space() != Space::Context);
+        let reset = &**RESET;
+        Space::Context.offsets().for_each(|offset| self.write(offset, reset[offset.slot()]));
         self.apply_guest_defaults();
         self.dirty = Dirty::all();
     }
@@ -187,9 +192,36 @@ impl Registers {
             self.forget_late(offset);
         }
         let slot = offset.slot();
-        if std::mem::replace(&mut self.values[slot], value) != value {
+        let old = std::mem::replace(&mut self.values[slot], value);
+        if old != value {
             self.dirty |= self.groups[slot];
+            self.fingerprints.follow(self.groups[slot], self.weights[slot], old, value);
         }
+    }
+
+    /// Writes registers from `first` on in one go, if they lie in one bank of user data. Returns whether so.
+    #[inline]
+    pub fn write_user_data(&mut self, first: RegisterOffset, values: &[u32]) -> bool {
+        let holds =
+            |bank: UserData| bank.position(first).is_some_and(|at| at + values.len() <= bank.row().count);
+        let is_written = self.late.is_empty() && UserData::ALL.into_iter().any(holds);
+        if is_written {
+            self.values[first.slot()..][..values.len()].copy_from_slice(values);
+            self.dirty |= self.groups[first.slot()];
+        }
+        is_written
+    }
+
+    /// Every register, at its [slot](RegisterOffset::slot).
+    #[inline]
+    pub fn flat(&self) -> &[u32; SLOTS] {
+        &self.values
+    }
+
+    /// What stands for the values of the graphics state.
+    #[inline]
+    pub fn fingerprints(&self) -> Fingerprints {
+        self.fingerprints
     }
 
     /// The groups that changed since they were last taken.

@@ -241,21 +241,20 @@ impl Layout {
         start + (block << equation.bits) + u64::from(equation.place([x, y, slice, sample]) ^ self.xor)
     }
 
-    /// The first slice of level 0 as tightly packed rows. `bytes` holds the guest's `self.range(0, 0..1)`.
-    pub fn detile(&self, bytes: &[u8], width: u32, height: u32) -> Vec<u8> {
+    /// Fills `rows`, tightly packed, from the first slice of level 0. `bytes` holds the guest's `self.range(0, 0..1)`.
+    pub fn detile(&self, bytes: &[u8], width: u32, rows: &mut [u8]) {
         let first = self.range(0, 0..1).start;
         let offset = |x, y| (self.address(0, [x, y, 0, 0]) - first) as usize;
         // Block numbers add; places inside a block combine by XOR, which would count the first's twice.
         let inside = self.equation.map_or(0, |equation| (1 << equation.bits) - 1);
         let columns: Vec<usize> = (0..width).map(|x| offset(x, 0) ^ offset(0, 0) & inside).collect();
         let size = self.element_bytes as usize;
-        let mut rows = Vec::with_capacity(width as usize * height as usize * size);
-        for row in (0..height).map(|y| offset(0, y)) {
-            for column in &columns {
+        for (y, elements) in (0..).zip(rows.chunks_exact_mut(width as usize * size)) {
+            let row = offset(0, y);
+            for (column, element) in columns.iter().zip(elements.chunks_exact_mut(size)) {
                 let at = (row ^ column & inside) + (column & !inside);
-                rows.extend_from_slice(&bytes[at..at + size]);
+                element.copy_from_slice(&bytes[at..at + size]);
             }
         }
-        rows
     }
 }

@@ -40,7 +40,9 @@ fn detiling_follows_the_addresses_and_the_pipe_xor() {
         let bytes: Vec<u8> = range.clone().step_by(4).flat_map(|at| (at as u32).to_le_bytes()).collect();
         let pixels = (0..140).flat_map(|y| (0..300).map(move |x| [x, y, 0, 0]));
         let expected: Vec<u8> = pixels.flat_map(|at| (layout.address(0, at) as u32).to_le_bytes()).collect();
-        assert!(layout.detile(&bytes, 300, 140) == expected, "mode {mode}");
+        let mut rows = vec![0; expected.len()];
+        layout.detile(&bytes, 300, &mut rows);
+        assert!(rows == expected, "mode {mode}");
         assert_eq!(layout.address(0, [0; 4]), address);
     }
 }

@@ -57,7 +57,20 @@ pub fn decode(words: &[u32]) -> Result<Instruction> {
         _ => Err(decoder.unknown()),
     }?;
     instruction.dwords = decoder.length;
-    decoder.check_ranges(&instruction)?;
+    let is_narrow = matches!(instruction.detail, Detail::Scalar { .. } | Detail::Vector(_))
+        && instruction.op != Op::v_mqsad_u32_u8;
+    // Other arithmetic has at most two scalar registers an operand, and nothing has more than 16 scalar or 17 vector ones.
+    let may_overrun = |operand: &Operand| match *operand {
+        Operand::Sgpr(first) => first > if is_narrow { 126 } else { 112 },
+        Operand::Vgpr(first) => first >= 240,
+        _ => false,
+    };
+    if may_overrun(&instruction.dst)
+        || may_overrun(&instruction.sdst)
+        || instruction.src.iter().any(may_overrun)
+    {
+        decoder.check_ranges(&instruction)?;
+    }
     Ok(instruction)
 }
 
@@ -116,6 +129,7 @@ impl Decoder<'_> {
     }
 
     /// A source by its 9-bit code. All literals of an instruction are the dword at `literal`.
+    #[inline(always)]
     fn source(&mut self, code: u32, kind: Type, literal: Option<u8>) -> Result<Operand> {
         const FLOATS: [f32; 9] = [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, INVERSE_TWO_PI];
         Ok(match (code, literal) {
@@ -140,6 +154,7 @@ impl Decoder<'_> {
     }
 
     /// Refuses an operand that runs past the last register. A mask is as narrow as in wave32.
+    #[inline(never)]
     fn check_ranges(&self, instruction: &Instruction) -> Result<()> {
         let types = instruction.types();
         let results = [(instruction.dst, types.dst), (instruction.sdst, types.sdst)];
@@ -159,6 +174,7 @@ impl Decoder<'_> {
 }
 
 /// An instruction with those of the given operands that its opcode uses.
+#[inline(always)]
 fn instruction(op: Op, dst: Operand, mut src: [Operand; 4], detail: Detail) -> Instruction {
     let types = &op.row().types;
     for (operand, kind) in src.iter_mut().zip(types.src) {

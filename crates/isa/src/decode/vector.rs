@@ -172,6 +172,7 @@ impl Decoder<'_> {
     }
 
     /// Fills in the operands that an opcode implies in any encoding.
+    #[inline(always)]
     fn vector(
         &self,
         op: Op,

@@ -69,27 +69,32 @@ static BY_NUMBER: [[Option<Op>; 1024]; Encoding::COUNT] = {
 
 impl Op {
     /// The mnemonic.
+    #[inline]
     pub fn name(self) -> &'static str {
         self.row().name
     }
 
     /// The family.
+    #[inline]
     pub fn class(self) -> Class {
         self.row().class
     }
 
     /// The usual operand types. [`Instruction::types`](crate::Instruction::types) has those of
     /// one instruction, whose fields may widen or omit an operand.
+    #[inline]
     pub fn types(self) -> Types {
         self.row().types
     }
 
     /// The shortest encoding.
+    #[inline]
     pub fn encoding(self) -> Encoding {
         self.row().encoding
     }
 
     /// What the same bits mean on gfx1030, which made the two legacy multiply-adds fused.
+    #[inline]
     pub fn on_gfx1030(self) -> Self {
         match self {
             Self::v_mac_legacy_f32 => Self::v_fmac_legacy_f32,
@@ -98,14 +103,17 @@ impl Op {
         }
     }
 
+    #[inline]
     pub(crate) fn row(self) -> &'static Row {
         &ROWS[self as usize]
     }
 
+    #[inline]
     pub(crate) fn has(self, traits: Traits) -> bool {
         self.row().traits.intersects(traits)
     }
 
+    #[inline]
     pub(crate) fn find(encoding: Encoding, number: u32) -> Option<Self> {
         *BY_NUMBER[encoding as usize].get(number as usize)?
     }

@@ -62,7 +62,8 @@ impl Engine {
     fn read_linear(&mut self, scanout: &Scanout) -> Result<Vec<u8>, Error> {
         let (row, rows) = (scanout.width as usize * 4, scanout.height as usize);
         let pitch = scanout.pitch.map_or(row, |pitch| pitch as usize * 4);
-        let mut bytes = vec![0; linear_bytes(scanout)];
+        let mut bytes =
+            bytemuck::try_zeroed_vec(linear_bytes(scanout)).map_err(|()| puck_vulkan::Error::OutOfMemory)?;
         self.read(scanout.address, &mut bytes)?;
         if pitch != row {
             (1..rows).for_each(|y| bytes.copy_within(y * pitch..y * pitch + row, y * row));

@@ -49,6 +49,8 @@ pub(crate) struct Engine {
     announced: Instant,
     /// What is counted here; the back end counts the rest.
     report: Report,
+    /// The time spent on running packets, without that of waiting for the host GPU.
+    pub recording: Duration,
     capture: Option<Capture>,
     pub observer: Option<Box<dyn Observer>>,
     failure: Option<Error>,
@@ -95,6 +97,7 @@ impl Engine {
             stall_limit: config.stall_limit,
             announced: Instant::now(),
             report: Report::default(),
+            recording: Duration::ZERO,
             capture: None,
             observer: None,
             failure: None,
@@ -171,7 +174,10 @@ impl Engine {
         if !self.queues.has_work() {
             return Ok(false);
         }
-        if !self.undisturbed {
+        let (start, waited) = (Instant::now(), self.vulkan.waited());
+        if self.undisturbed {
+            self.vulkan.resume_submission();
+        } else {
             self.vulkan.begin_submission();
         }
         let log = self.capture.as_mut().and_then(Capture::recorder).map(|recorder| &mut recorder.log as _);
@@ -199,6 +205,7 @@ impl Engine {
             }
             None => self.queues.run(&mut self.vulkan, between),
         }?;
+        self.recording += start.elapsed().saturating_sub(self.vulkan.waited() - waited);
         round.hooked.into_iter().try_for_each(|(queue, packet)| self.prepare_call(queue, packet))?;
         let events: Vec<_> =
             round.events.into_iter().filter_map(|(queue, event)| self.sort(queue, event)).collect();
@@ -283,6 +290,7 @@ impl Engine {
             pipelines_created: counted.pipelines_created,
             pipelines: counted.pipelines,
             waits: counted.waits,
+            passes: counted.passes,
             images_evicted: counted.images_evicted,
             mirrors_evicted: counted.mirrors_evicted,
             skipped: tallies(counted.skipped),

@@ -6,6 +6,7 @@ use puck_hardware::GuestAddress;
 use puck_isa::{Class, DecodeError, Instruction, LONGEST, When};
 use rustc_hash::FxHashMap;
 
+use super::places::Places;
 use crate::{Cause, Code, Guest, Refusal};
 
 /// The most instructions in a shader, counting a subroutine once for each call.
@@ -21,11 +22,15 @@ const CHUNK: usize = 128;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Site {
     /// 0 outside subroutines, else one more than the call's index in [`Jumps`].
-    call: u32,
+    pub(super) call: u32,
     /// Bytes from the shader's first instruction.
     pub offset: i64,
     /// Which of its targets a jump tries here.
     pub choice: u16,
+}
+
+impl Site {
+    pub(super) const START: Self = Self { call: 0, offset: 0, choice: 0 };
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -116,15 +121,15 @@ pub enum Exit<T = usize> {
 
 impl<T: Copy> Exit<T> {
     pub fn targets(self) -> impl Iterator<Item = T> {
-        let (first, second) = match self {
+        let (mut first, mut second) = match self {
             Self::End => (None, None),
             Self::To(target) => (Some(target), None),
             Self::Branch { taken, otherwise, .. } => (Some(taken), Some(otherwise)),
         };
-        first.into_iter().chain(second)
+        std::iter::from_fn(move || std::mem::replace(&mut first, second.take()))
     }
 
-    fn map<U>(self, convert: impl Fn(T) -> U) -> Exit<U> {
+    fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Exit<U> {
         match self {
             Self::End => Exit::End,
             Self::To(target) => Exit::To(convert(target)),
@@ -155,13 +160,16 @@ impl Graph {
             guest,
             jumps,
             instructions: Vec::with_capacity(CHUNK),
-            places: FxHashMap::with_capacity_and_hasher(CHUNK, Default::default()),
+            places: Places::new(),
             exits: Vec::with_capacity(32),
             code: Vec::new(),
-            pending: vec![Site { call: 0, offset: 0, choice: 0 }],
+            pending: Vec::with_capacity(32),
         };
+        reader.run(Site::START)?;
         while let Some(start) = reader.pending.pop() {
-            reader.run(start)?;
+            if reader.places.get(start).is_none() {
+                reader.run(start)?;
+            }
         }
         Ok(reader.into_graph())
     }
@@ -176,7 +184,7 @@ struct Reader<'a> {
     guest: &'a mut dyn Guest,
     jumps: &'a mut Jumps,
     instructions: Vec<Located>,
-    places: FxHashMap<Site, usize>,
+    places: Places,
     /// The instructions that end a block, by index and in order.
     exits: Vec<(usize, Exit<Site>)>,
     code: Vec<Code>,
@@ -186,9 +194,6 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// Decodes from `start` until control leaves for good or meets code that is already decoded.
     fn run(&mut self, start: Site) -> Result<(), Refusal> {
-        if self.places.contains_key(&start) {
-            return Ok(());
-        }
         let (mut words, mut at, mut mapped, mut site) = (Vec::with_capacity(CHUNK), 0, true, start);
         loop {
             let address = self.address + site.offset as u64;
@@ -199,15 +204,23 @@ impl Reader<'_> {
                 words.truncate(have + found);
                 mapped = found == CHUNK;
             }
-            let located = self.decode(site, &words[at..]).map_err(|cause| cause.at(address))?;
-            at += usize::from(located.instruction.dwords);
-            site = Site { offset: located.end(), choice: 0, ..site };
-            let exit = self.exit(&located, site).map_err(|cause| cause.at(address))?;
-            let exit = exit.or_else(|| self.places.contains_key(&site).then_some(Exit::To(site)));
-            let Some(exit) = exit else { continue };
+            let dwords = self.decode(site, &words[at..]).map_err(|cause| cause.at(address))?;
+            at += usize::from(dwords);
+            site = Site { offset: site.offset.wrapping_add(4 * i64::from(dwords)), choice: 0, ..site };
+            let is_known = self.places.get(site).is_some();
+            let exit = match self.instructions[self.instructions.len() - 1].instruction.op.class() {
+                Class::Branch(When::Debugging) => None,
+                Class::End | Class::Debug => Some(Exit::End),
+                Class::Branch(_) | Class::Call | Class::Jump => {
+                    Some(self.exit(site).map_err(|cause| cause.at(address))?)
+                }
+                _ => None,
+            };
+            let Some(exit) = exit.or(is_known.then_some(Exit::To(site))) else { continue };
             self.exits.push((self.instructions.len() - 1, exit));
-            self.pending.extend(exit.targets());
-            if self.places.contains_key(&site) || exit.targets().all(|target| target != site) {
+            let goes_on = !is_known && exit.targets().any(|target| target == site);
+            exit.targets().filter(|&target| target != site).for_each(|target| self.pending.push(target));
+            if !goes_on {
                 break;
             }
         }
@@ -216,46 +229,56 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn decode(&mut self, site: Site, words: &[u32]) -> Result<Located, Cause> {
-        let instruction = puck_isa::decode(words).map_err(|error| match error {
-            DecodeError::Truncated => Cause::UnmappedCode,
-            error => error.into(),
-        })?;
+    /// Appends an instruction, and returns its length.
+    fn decode(&mut self, site: Site, words: &[u32]) -> Result<u8, Cause> {
         self.places.insert(site, self.instructions.len());
-        self.instructions.push(Located { site, instruction });
-        Cause::limit("instructions", self.instructions.len(), MAX_INSTRUCTIONS)?;
-        Ok(Located { site, instruction })
+        Cause::limit("instructions", self.instructions.len() + 1, MAX_INSTRUCTIONS)?;
+        match puck_isa::decode(words) {
+            Ok(instruction) => {
+                self.instructions.push(Located { site, instruction });
+                Ok(instruction.dwords)
+            }
+            Err(DecodeError::Truncated) => Err(Cause::UnmappedCode),
+            Err(error) => Err(error.into()),
+        }
     }
 
-    fn exit(&mut self, located: &Located, next: Site) -> Result<Option<Exit<Site>>, Cause> {
+    /// Where control goes from the last instruction, which is a branch, a call or a jump.
+    fn exit(&mut self, next: Site) -> Result<Exit<Site>, Cause> {
+        let located = &self.instructions[self.instructions.len() - 1];
         let target = located.instruction.branch_target(located.site.offset as u64);
         let taken = target.map_or(next, |offset| Site { offset: offset as i64, ..next });
-        Ok(match located.instruction.op.class() {
-            Class::End | Class::Debug => Some(Exit::End),
-            Class::Branch(When::Debugging) => None,
-            Class::Branch(When::Always) => Some(Exit::To(taken)),
-            Class::Branch(when) => Some(Exit::Branch { when, taken, otherwise: next }),
-            Class::Call | Class::Jump => Some(self.jumps.exit(located)?),
-            _ => None,
-        })
+        match located.instruction.op.class() {
+            Class::Branch(When::Always) => Ok(Exit::To(taken)),
+            Class::Branch(when) => Ok(Exit::Branch { when, taken, otherwise: next }),
+            _ => self.jumps.exit(located),
+        }
     }
 
     fn into_graph(self) -> Graph {
-        let Self { instructions, places, exits, code, .. } = self;
-        let targets = exits.iter().flat_map(|(_, exit)| exit.targets()).map(|site| places[&site]);
-        let mut starts: Vec<usize> = targets.chain([0]).collect();
-        starts.sort_unstable();
-        starts.dedup();
-        let block_of = |site: Site| starts.partition_point(|&start| start < places[&site]);
+        const NO_START: u32 = u32::MAX;
+        let Self { instructions, mut places, exits, code, .. } = self;
+        // For each instruction, the block that it starts.
+        let mut starts = vec![NO_START; instructions.len()];
+        starts[0] = 0;
+        let mut start = |site| {
+            let index = places.get(site).expect("every target is decoded");
+            starts[index] = 0;
+            index
+        };
+        let exits: Vec<_> = exits.iter().map(|&(last, exit)| (last, exit.map(&mut start))).collect();
+        let mut blocks = Vec::<Block>::with_capacity(2 * exits.len());
+        for (at, start) in starts.iter_mut().enumerate().filter(|(_, start)| **start != NO_START) {
+            *start = blocks.len() as u32;
+            blocks.last_mut().into_iter().for_each(|before| before.instructions.end = at);
+            blocks.push(Block { instructions: at..instructions.len(), exit: Exit::To(blocks.len() + 1) });
+        }
         let mut exits = exits.iter().peekable();
-        let ends = starts.iter().copied().skip(1).chain([instructions.len()]);
-        let blocks = starts.iter().zip(ends).enumerate().map(|(index, (&start, end))| {
-            let exit = exits.next_if(|(last, _)| last + 1 == end);
-            Block {
-                instructions: start..end,
-                exit: exit.map_or(Exit::To(index + 1), |(_, exit)| exit.map(block_of)),
+        for block in &mut blocks {
+            if let Some((_, exit)) = exits.next_if(|(last, _)| last + 1 == block.instructions.end) {
+                block.exit = exit.map(|index| starts[index] as usize);
             }
-        });
-        Graph { blocks: blocks.collect(), instructions, code }
+        }
+        Graph { instructions, blocks, code }
     }
 }

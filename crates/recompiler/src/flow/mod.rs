@@ -2,9 +2,13 @@
 
 mod components;
 mod graph;
+mod parts;
+mod places;
+mod statements;
 mod structure;
 mod votes;
 
 pub(crate) use graph::{Exit, Graph, Jumps, Located};
-pub(crate) use structure::{Statement, structure};
+pub(crate) use statements::{Statement, Statements};
+pub(crate) use structure::structure;
 pub(crate) use votes::{Vote, votes_only_skip};

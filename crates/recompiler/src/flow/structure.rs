@@ -6,13 +6,10 @@
 //! by that flag. A loop goes round again while the flag of one of its entries is set, so a cycle
 //! with several entries needs nothing special.
 
-use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use puck_isa::When;
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::components::{Blocks, components};
+use super::parts::{Level, Part, Parts};
+use super::statements::{Item, Span, Structure};
 use super::{Exit, Graph};
 
 /// The deepest that loops nest. One at this depth takes in all the cycles inside it.
@@ -21,193 +18,128 @@ const MAX_LOOP_DEPTH: u32 = 12;
 /// Below this depth, blocks follow each other under guards instead of nesting further.
 const MAX_DEPTH: usize = 64;
 
-#[derive(Debug, PartialEq)]
-pub enum Statement {
-    /// Clears the block's flag and runs its instructions.
-    Block(usize),
-    /// Sets a block's flag.
-    Goto(usize),
-    Branch {
-        when: When,
-        taken: Vec<Statement>,
-        otherwise: Vec<Statement>,
-    },
-    /// Runs the body if the flag of one of the entries is set.
-    Guard {
-        entries: Blocks,
-        body: Vec<Statement>,
-    },
-    /// Runs the body, which holds `blocks`, and again while the flag of one of the entries is set.
-    Loop {
-        entries: Blocks,
-        blocks: Blocks,
-        body: Vec<Statement>,
-    },
+pub fn structure(graph: &Graph) -> Structure {
+    let count = graph.blocks.len();
+    let mut out = Structure { items: Vec::with_capacity(4 * count), blocks: Vec::with_capacity(4 * count) };
+    out.items.push(Item::Goto(0));
+    let blocks = out.span(0..count);
+    let mut nesting = Nesting {
+        graph,
+        parts: Parts::new(graph),
+        out,
+        level: Level::default(),
+        loops: 0,
+        open: 0,
+        regions: 0,
+        pending: BinaryHeap::new(),
+    };
+    nesting.level(blocks, Span(0, 1), 0);
+    nesting.out
 }
 
-pub fn structure(graph: &Graph) -> Vec<Statement> {
-    let blocks: Vec<usize> = (0..graph.blocks.len()).collect();
-    let mut statements = vec![Statement::Goto(0)];
-    statements.append(&mut Level::new(graph, &blocks, &[0], 0).emit(0).0);
-    statements
-}
-
-/// A block, or a whole loop, within one level.
-#[derive(Default)]
-struct Part {
-    blocks: Blocks,
-    /// The blocks that are entered from outside it.
-    entries: Blocks,
-    is_loop: bool,
-    /// How many edges lead to it.
-    edges: usize,
-    /// The parts that it immediately dominates, but for those that were nested in its arms.
-    dominated: Blocks,
-}
-
-/// The whole shader or the body of one loop, with the loops inside it as single parts.
-struct Level<'g> {
+struct Nesting<'g> {
     graph: &'g Graph,
-    /// In an order that every edge follows.
-    parts: Vec<Part>,
-    /// The part of each block that an edge can lead to without starting the next turn.
-    part_of: FxHashMap<usize, usize>,
-    /// The parts that nothing dominates.
-    roots: Blocks,
-    entries: &'g [usize],
+    parts: Parts<'g>,
+    out: Structure,
+    level: Level,
     /// How many loops are around the level.
     loops: u32,
-    /// The edges so far whose target is still to come. An end counts as one that never does.
-    open: usize,
+    /// The level's edges so far whose target is still to come. An end counts as one that never does.
+    open: u32,
+    /// How many regions are being written, one inside the other.
+    regions: u32,
+    /// The parts whose dominator has been written, each after the number of its region. The next is the greatest.
+    pending: BinaryHeap<(u32, u32)>,
 }
 
-type Pending = BinaryHeap<Reverse<usize>>;
-
-/// The immediate dominator of each of `count` parts, given each edge as its target and its source.
-/// Every edge leads to a later part.
-fn dominators(count: usize, mut edges: Vec<(usize, Option<usize>)>) -> Vec<Option<usize>> {
-    edges.sort_unstable();
-    // For each part, its dominator, and the last target for which it is known to lie below the answer.
-    let (mut dominators, mut passed) = (vec![None; count], vec![usize::MAX; count]);
-    for incoming in edges.chunk_by(|one, other| one.0 == other.0) {
-        let (target, mut common) = incoming[0];
-        for &(_, mut from) in &incoming[1..] {
-            while from != common && from.is_none_or(|from| passed[from] != target) {
-                let later = if from > common { &mut from } else { &mut common };
-                *later = later.and_then(|part| {
-                    passed[part] = target;
-                    dominators[part]
-                });
-            }
-        }
-        dominators[target] = common;
-    }
-    dominators
-}
-
-impl<'g> Level<'g> {
-    fn new(graph: &'g Graph, blocks: &[usize], entries: &'g [usize], loops: u32) -> Self {
-        let mut local: FxHashMap<usize, usize> =
-            blocks.iter().enumerate().map(|(at, &block)| (block, at)).collect();
-        let starts: Blocks = entries.iter().map(|entry| local[entry]).collect();
-        if loops > 0 {
-            entries.iter().for_each(|entry| _ = local.remove(entry));
-        }
-        let successors =
-            |at: usize| graph.blocks[blocks[at]].exit.targets().filter_map(|to| local.get(&to).copied());
-        let found = components(blocks.len(), starts.iter().copied(), successors);
-        let mut part_at: Blocks = smallvec::smallvec![0; blocks.len()];
-        let mut parts = Vec::with_capacity(found.len());
-        for (index, members) in found.iter().enumerate() {
-            members.iter().for_each(|&member| part_at[member] = index);
-            parts.push(Part { blocks: members.iter().map(|&at| blocks[at]).collect(), ..Part::default() });
-        }
-        // `None` stands for the level's start, which comes before every part.
-        let inner = found.iter().flatten().flat_map(|&from| successors(from).map(move |to| (Some(from), to)));
-        let mut edges = Vec::with_capacity(2 * blocks.len());
-        for (from, to) in starts.iter().map(|&to| (None, to)).chain(inner) {
-            let (from, part) = (from.map(|from| part_at[from]), &mut parts[part_at[to]]);
-            if from == Some(part_at[to]) {
-                part.is_loop = true;
-            } else {
-                part.edges += 1;
-                part.entries.push(blocks[to]);
-                edges.push((part_at[to], from));
-            }
-        }
-        let dominators = dominators(parts.len(), edges);
-        let mut roots = Blocks::new();
-        for (index, dominator) in dominators.into_iter().enumerate() {
-            parts[index].entries.sort_unstable();
-            parts[index].entries.dedup();
-            dominator.map_or(&mut roots, |dominator| &mut parts[dominator].dominated).push(index);
-        }
-        let part_of = local.iter().map(|(&block, &at)| (block, part_at[at])).collect();
-        Self { graph, parts, part_of, roots, entries, loops, open: entries.len() }
+impl Nesting<'_> {
+    /// Writes a level, and adds the edges that leave it to the open ones.
+    fn level(&mut self, blocks: Span, entries: Span, depth: usize) {
+        let level = self.parts.divide(&mut self.out, blocks, entries, self.loops > 0);
+        let outer = std::mem::replace(&mut self.level, level);
+        let open = std::mem::replace(&mut self.open, entries.range().len() as u32);
+        self.regions += 1;
+        self.release(level.start);
+        self.drain(0, depth);
+        self.parts.all.truncate(level.first);
+        (self.level, self.open) = (outer, open + self.open - level.back_edges);
     }
 
-    /// The level's statements, and how many edges leave it.
-    fn emit(mut self, depth: usize) -> (Vec<Statement>, usize) {
-        let mut pending: Pending = self.roots.iter().copied().map(Reverse).collect();
-        let mut statements = Vec::new();
-        self.drain(0, depth, &mut statements, &mut pending);
-        let targets = self
-            .parts
-            .iter()
-            .flat_map(|part| &part.blocks)
-            .flat_map(|&block| self.graph.blocks[block].exit.targets());
-        let back =
-            targets.filter(|target| self.loops > 0 && self.entries.binary_search(target).is_ok()).count();
-        (statements, self.open - back)
+    /// Writes a part and everything that it dominates.
+    fn region(&mut self, part: usize, depth: usize) {
+        let base = self.open;
+        self.regions += 1;
+        self.part(part, depth);
+        self.drain(base, depth);
     }
 
-    /// A part and everything that it dominates.
-    fn region(&mut self, part: usize, depth: usize) -> Vec<Statement> {
-        let (base, mut statements, mut pending) = (self.open, Vec::with_capacity(4), Pending::new());
-        self.part(part, depth, &mut statements, &mut pending);
-        self.drain(base, depth, &mut statements, &mut pending);
-        statements
-    }
-
-    fn drain(&mut self, base: usize, depth: usize, out: &mut Vec<Statement>, pending: &mut Pending) {
-        while let Some(Reverse(part)) = pending.pop() {
-            self.open -= self.parts[part].edges;
+    /// Writes what is pending in the innermost region, and ends that.
+    fn drain(&mut self, base: u32, depth: usize) {
+        while let Some(&(_, part)) = self.pending.peek().filter(|next| next.0 == self.regions) {
+            self.pending.pop();
+            let (part, Part { edges, entries, .. }) = (part as usize, self.parts.all[part as usize]);
+            self.open -= edges;
             if self.open == base {
                 // Every path through the region so far leads here.
-                self.part(part, depth, out, pending);
+                self.part(part, depth);
                 continue;
             }
-            let mut body = Vec::new();
+            let at = self.reserve();
             if depth < MAX_DEPTH {
-                body = self.region(part, depth + 1);
+                self.region(part, depth + 1)
             } else {
-                self.part(part, depth + 1, &mut body, pending);
+                self.part(part, depth + 1)
             }
-            out.push(Statement::Guard { entries: self.parts[part].entries.clone(), body });
+            self.out.items[at] = Item::Guard { entries, body: self.written_after(at) };
+        }
+        self.regions -= 1;
+    }
+
+    /// The place of an item whose bodies are written first.
+    fn reserve(&mut self) -> usize {
+        self.out.items.push(Item::Goto(0));
+        self.out.items.len() - 1
+    }
+
+    fn written_after(&self, place: usize) -> u32 {
+        (self.out.items.len() - place - 1) as u32
+    }
+
+    fn part(&mut self, index: usize, depth: usize) {
+        let Part { blocks, entries, is_loop, .. } = self.parts.all[index];
+        if is_loop {
+            let (entries, at) = (if self.cuts_loops() { self.cut(index) } else { entries }, self.reserve());
+            self.loops += 1;
+            self.level(blocks, entries, depth + 1);
+            self.loops -= 1;
+            self.out.items[at] = Item::Loop { entries, blocks, body: self.written_after(at) };
+        } else {
+            self.block(self.out.blocks[blocks.0 as usize], depth);
+        }
+        self.release(index);
+    }
+
+    fn block(&mut self, block: usize, depth: usize) {
+        self.out.items.push(Item::Block(block as u32));
+        match self.graph.blocks[block].exit {
+            Exit::End => self.open += 1,
+            Exit::To(target) => self.goto(target),
+            Exit::Branch { when, taken, otherwise } => {
+                let at = self.reserve();
+                self.arm(otherwise, depth);
+                let otherwise = self.written_after(at);
+                self.arm(taken, depth);
+                self.out.items[at] =
+                    Item::Branch { when, otherwise, taken: self.written_after(at) - otherwise };
+            }
         }
     }
 
-    fn part(&mut self, index: usize, depth: usize, out: &mut Vec<Statement>, pending: &mut Pending) {
-        let Part { blocks, entries, is_loop, .. } = &self.parts[index];
-        if *is_loop {
-            let entries = if self.cuts_loops() { self.cut(blocks, entries) } else { entries.clone() };
-            let (body, leaving) = Level::new(self.graph, blocks, &entries, self.loops + 1).emit(depth + 1);
-            self.open += leaving;
-            out.push(Statement::Loop { entries, blocks: blocks.clone(), body });
-        } else {
-            let block = blocks[0];
-            out.push(Statement::Block(block));
-            match self.graph.blocks[block].exit {
-                Exit::End => self.open += 1,
-                Exit::To(target) => out.push(self.goto(target)),
-                Exit::Branch { when, taken, otherwise } => {
-                    let otherwise = self.arm(index, otherwise, depth);
-                    let taken = self.arm(index, taken, depth);
-                    out.push(Statement::Branch { when, taken, otherwise });
-                }
-            }
+    /// Makes the parts that `part` dominates pending, but for those that went into its arms.
+    fn release(&mut self, part: usize) {
+        for next in self.parts.dominated(part).filter(|&next| self.parts.all[next].edges > 0) {
+            self.pending.push((self.regions, next as u32));
         }
-        pending.extend(self.parts[index].dominated.iter().copied().map(Reverse));
     }
 
     fn cuts_loops(&self) -> bool {
@@ -215,33 +147,34 @@ impl<'g> Level<'g> {
     }
 
     /// The entries of a loop, and every block that is jumped back to within it. No cycle avoids them all.
-    fn cut(&self, blocks: &[usize], entries: &[usize]) -> Blocks {
-        let inside: FxHashSet<usize> = blocks.iter().copied().collect();
+    fn cut(&mut self, part: usize) -> Span {
+        let Part { blocks, entries, .. } = self.parts.all[part];
         let backwards = |&from: &usize| self.graph.blocks[from].exit.targets().filter(move |&to| to <= from);
-        let mut cut: Blocks = blocks.iter().flat_map(backwards).filter(|to| inside.contains(to)).collect();
-        cut.extend_from_slice(entries);
+        let is_inside = |&block: &usize| self.parts.part_of(self.level, block) == Some(part);
+        let mut cut: Vec<_> =
+            self.out.blocks[blocks.range()].iter().flat_map(backwards).filter(is_inside).collect();
+        cut.extend_from_slice(&self.out.blocks[entries.range()]);
         cut.sort_unstable();
         cut.dedup();
-        cut
+        self.out.span(cut)
     }
 
-    fn arm(&mut self, from: usize, target: usize, depth: usize) -> Vec<Statement> {
-        match self.part_of.get(&target) {
-            Some(&part) if self.parts[part].edges == 1 && depth < MAX_DEPTH => {
-                self.parts[from].dominated.retain(|other| *other != part);
+    fn arm(&mut self, target: usize, depth: usize) {
+        match self.parts.part_of(self.level, target) {
+            Some(part) if self.parts.all[part].edges == 1 && depth < MAX_DEPTH => {
+                self.parts.all[part].edges = 0;
                 // A loop that is cut has more entries than this one, so it must be told which was taken.
-                let is_cut = self.parts[part].is_loop && self.cuts_loops();
-                let mut statements = self.region(part, depth + 1);
-                statements.splice(..0, is_cut.then_some(Statement::Goto(target)));
-                statements
+                let is_cut = self.parts.all[part].is_loop && self.cuts_loops();
+                self.out.items.extend(is_cut.then_some(Item::Goto(target as u32)));
+                self.region(part, depth + 1);
             }
-            _ => vec![self.goto(target)],
+            _ => self.goto(target),
         }
     }
 
-    fn goto(&mut self, target: usize) -> Statement {
+    fn goto(&mut self, target: usize) {
         self.open += 1;
-        Statement::Goto(target)
+        self.out.items.push(Item::Goto(target as u32));
     }
 }
 
@@ -249,9 +182,11 @@ impl<'g> Level<'g> {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::{RngAlgorithm, TestRng, TestRunner};
+    use puck_isa::When;
 
     use super::*;
     use crate::flow::graph::Block;
+    use crate::flow::{Statement, Statements};
 
     /// Runs statements, taking branches as `choices` say until those run out.
     struct Walk<'a> {
@@ -263,15 +198,15 @@ mod tests {
     const LONGEST_WALK: usize = 600;
 
     impl Walk<'_> {
-        fn run(&mut self, statements: &[Statement]) -> Option<()> {
-            for statement in statements {
+        fn run(&mut self, mut statements: Statements<'_>) -> Option<()> {
+            while let Some(statement) = statements.pop() {
                 match statement {
                     Statement::Block(_) if self.visited.len() == LONGEST_WALK => return None,
                     Statement::Block(block) => {
-                        self.flags[*block] = false;
-                        self.visited.push(*block);
+                        self.flags[block] = false;
+                        self.visited.push(block);
                     }
-                    Statement::Goto(block) => self.flags[*block] = true,
+                    Statement::Goto(block) => self.flags[block] = true,
                     Statement::Branch { taken, otherwise, .. } => {
                         let arm = if *self.choices.next()? { taken } else { otherwise };
                         self.run(arm)?;
@@ -325,7 +260,7 @@ mod tests {
             let expected: Vec<_> = std::iter::successors(Some(0), next).take(LONGEST_WALK).collect();
             let mut walk =
                 Walk { flags: vec![false; graph.blocks.len()], choices: choices.iter(), visited: vec![] };
-            walk.run(&structure(&graph));
+            walk.run(structure(&graph).statements());
             prop_assert_eq!(walk.visited, expected);
             Ok(())
         });

@@ -84,6 +84,11 @@ pub enum Alu {
 }
 
 impl Alu {
+    /// Whether it compares integers.
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Self::Equal | Self::Less | Self::SignedLess)
+    }
+
     pub fn is_commutative(self) -> bool {
         use Alu::*;
         matches!(self, Add | Mul | MulHigh | SignedMulHigh | And | Or | Xor | Equal | FloatAdd | FloatMul)
@@ -91,7 +96,7 @@ impl Alu {
     }
 
     /// The result for a first operand of type `kind`, unless it is up to the host's float unit.
-    #[inline]
+    #[inline(always)]
     pub fn evaluate(self, kind: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
         let unused = 64 - kind.bits();
         let signed = |value: u64| (value << unused) as i64 >> unused;

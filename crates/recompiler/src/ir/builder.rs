@@ -2,7 +2,7 @@
 
 use std::cell::{Ref, RefCell};
 
-use super::core::Core;
+use super::core::{Core, padded};
 use super::{Alu, Function, Input, Inst, Known, Node, Op, Type, Value};
 
 /// Builds one function. It is shared by reference, so that [`Node`]s can be used with operators.
@@ -27,41 +27,64 @@ impl Builder {
     }
 
     /// The function so far. Nothing can be built while this is held.
+    #[inline]
     pub fn function(&self) -> Ref<'_, Function> {
         Ref::map(self.core.borrow(), |core| &core.function)
     }
 
+    #[inline]
     pub fn node(&self, value: Value) -> Node<'_> {
         Node::new(self, value, self.function()[value].kind)
     }
 
     /// An absent operand.
+    #[inline]
     pub fn none(&self) -> Node<'_> {
         Node::new(self, Value::NONE, Type::Void)
     }
 
+    #[inline]
     pub fn add(&self, op: Op, kind: Type, args: &[Value]) -> Node<'_> {
-        Node::new(self, self.core.borrow_mut().add(op, kind, args), kind)
+        let [a, b, c, _] = padded(args);
+        let value = match op {
+            Op::Alu(op) => self.alu(op, kind, a, b, c),
+            _ => self.core.borrow_mut().add(op, kind, args),
+        };
+        Node::new(self, value, kind)
     }
 
-    pub(super) fn binary(&self, op: Alu, kind: Type, a: Value, b: Value) -> Node<'_> {
-        Node::new(self, self.core.borrow_mut().binary(op, kind, a, b), kind)
+    #[inline]
+    fn alu(&self, op: Alu, kind: Type, a: Value, b: Value, c: Value) -> Value {
+        self.core.borrow_mut().alu(op, kind, &[a, b, c])
     }
 
+    /// An operation on an integer and a constant.
+    #[inline]
+    pub(super) fn by_constant(&self, op: Alu, kind: Type, a: Value, constant: u32) -> Node<'_> {
+        Node::new(self, self.core.borrow_mut().by_constant(op, kind, a, constant.into()), kind)
+    }
+
+    #[inline]
     pub fn constant(&self, kind: Type, bits: u64) -> Node<'_> {
         Node::new(self, self.core.borrow_mut().constant(kind, bits), kind)
     }
 
+    #[inline]
     pub fn word(&self, value: u32) -> Node<'_> {
-        self.constant(Type::U32, value.into())
+        if value == 0 {
+            Node::new(self, Value::ZERO, Type::U32)
+        } else {
+            self.constant(Type::U32, value.into())
+        }
     }
 
     pub fn float(&self, value: f32) -> Node<'_> {
         self.constant(Type::F32, value.to_bits().into())
     }
 
+    #[inline]
     pub fn truth(&self, value: bool) -> Node<'_> {
-        self.constant(Type::Bool, value.into())
+        Node::new(self, Value::of_truth(value), Type::Bool)
     }
 
     /// Zero, of a scalar or a vector type.
@@ -73,6 +96,7 @@ impl Builder {
         }
     }
 
+    #[inline]
     pub fn leaf(&self, op: Op, kind: Type) -> Node<'_> {
         self.add(op, kind, &[])
     }
@@ -86,12 +110,12 @@ impl Builder {
     }
 
     /// A vector of two to four parts, or the one part itself.
+    #[inline]
     pub fn vector<'b>(&'b self, parts: &[Node<'b>]) -> Node<'b> {
         let count = parts.len() as u8;
         let kind = if parts[0].kind() == Type::F32 { Type::Floats(count) } else { Type::Words(count) };
-        let values: [Value; 4] =
-            std::array::from_fn(|at| parts.get(at).map_or(Value::NONE, |part| part.value));
-        if count == 1 { parts[0] } else { self.add(Op::Vector, kind, &values) }
+        let part = |at: usize| parts.get(at).map_or(Value::NONE, |part| part.value);
+        if count == 1 { parts[0] } else { self.add(Op::Vector, kind, &[part(0), part(1), part(2), part(3)]) }
     }
 
     /// Adds to what is known of a value.
@@ -102,17 +126,23 @@ impl Builder {
     }
 
     /// What `value` is wherever `premise` is `holds`: the choices that this decides are made.
+    #[inline]
     pub(super) fn given(&self, value: Value, premise: Value, holds: bool) -> Value {
-        self.core.borrow_mut().given(value, premise, holds)
+        let is_choice = self.function().choice(value).is_some();
+        if is_choice { self.core.borrow_mut().given(value, premise, holds) } else { value }
     }
 
     /// `value` without the arm of an earlier branch that cannot have run if this point is reached.
     ///
     /// Paths that the guest joins and parts again leave stale registers on the way that is not taken.
+    #[inline]
     pub fn narrowed<'b>(&'b self, value: Node<'b>) -> Node<'b> {
-        let Inst { op, kind, args: [condition, yes, no, branch] } = self.function()[value.value];
-        let taken = (op == Op::Phi && kind != Type::Bool).then(|| self.function().truth(condition));
-        match taken.flatten() {
+        if !matches!(self.function()[value.value].op, Op::Phi) || value.kind() == Type::Bool {
+            return value;
+        }
+        let Inst { kind, args: [condition, yes, no, branch], .. } = self.function()[value.value];
+        let taken = self.function().truth(condition);
+        match taken {
             Some(true) => self.phi(branch, self.node(yes), self.zero(kind)),
             Some(false) => self.phi(branch, self.zero(kind), self.node(no)),
             None => value,

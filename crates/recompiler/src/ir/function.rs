@@ -11,6 +11,14 @@ pub struct Value(pub(super) u32);
 impl Value {
     /// An absent operand.
     pub const NONE: Self = Self(0);
+    /// Every function starts with these constants, so they need no search.
+    pub(super) const FALSE: Self = Self(1);
+    pub(super) const TRUE: Self = Self(2);
+    pub(super) const ZERO: Self = Self(3);
+
+    pub(super) fn of_truth(truth: bool) -> Self {
+        if truth { Self::TRUE } else { Self::FALSE }
+    }
 
     pub fn index(self) -> usize {
         self.0 as usize
@@ -32,28 +40,41 @@ pub struct Inst {
 pub struct Info {
     /// The innermost `If` or `Loop` around the instruction.
     pub parent: Value,
-    /// The `If` or `Else` that starts the innermost arm around it.
-    pub(super) arm: Value,
-    /// The last instruction whose newest operand this is, and the one before this among such.
+    /// The last instruction whose newest operand this is.
     pub(super) last_user: Value,
-    pub(super) earlier_user: Value,
-    /// For an `If` or an `Else`, that its arm has ended.
-    pub(super) closed: bool,
+    /// The instruction before this one that has the same newest operand, or the leaf that has the same hash.
+    pub(super) earlier: Value,
     /// All lanes of a wave hold the same value.
     pub uniform: bool,
     /// The CPU can compute the value before the shader runs.
     pub planned: bool,
     /// The value is a ballot, or made from one by bitwise operations.
     pub from_lanes: bool,
-    /// For a vote, that it is going to be replaced by its condition.
-    pub(super) own: bool,
-    /// What a `Bool` is known to be in the arm that is being built.
-    pub(super) fact: Option<bool>,
+    pub(super) marks: u8,
     pub known: Known,
+}
+
+impl Info {
+    /// The constant that a `Bool` is known to equal in the arm that is being built, or none.
+    pub(super) const FACT: u8 = 3;
+    /// A vote is going to be replaced by its condition.
+    pub(super) const OWN: u8 = 4;
+    /// The arm that the value was made in has ended.
+    pub(super) const CLOSED: u8 = 8;
+
+    pub(super) fn of_constant(bits: u64, kind: Type) -> Self {
+        let marks = if kind == Type::Bool { Value::of_truth(bits != 0).0 as u8 } else { 0 };
+        Self { uniform: true, planned: true, known: Known::exactly(bits, kind), marks, ..Self::default() }
+    }
+
+    pub(super) fn fact(&self) -> Value {
+        Value((self.marks & Self::FACT).into())
+    }
 }
 
 #[derive(Debug)]
 pub struct Function {
+    /// Each fills one cache line.
     pub(super) entries: Vec<(Inst, Info)>,
     /// The instructions that must run even if nothing uses them.
     pub effects: Vec<Value>,
@@ -61,15 +82,17 @@ pub struct Function {
 
 impl Function {
     pub(super) fn with_capacity(capacity: usize) -> Self {
+        let leaf = |op, kind| Inst { op, kind, args: [Value::NONE; 4] };
+        let constant = |bits, kind| (leaf(Op::Constant(bits), kind), Info::of_constant(bits, kind));
+        let absent = (leaf(Op::None, Type::Void), Info::of_constant(0, Type::Void));
         let mut entries = Vec::with_capacity(capacity);
-        let absent = Inst { op: Op::None, kind: Type::Void, args: [Value::NONE; 4] };
-        entries.push((absent, Info { uniform: true, planned: true, ..Info::default() }));
+        entries.extend([absent, constant(0, Type::Bool), constant(1, Type::Bool), constant(0, Type::U32)]);
         Self { entries, effects: Vec::with_capacity(64) }
     }
 
     /// Lets reasoning about conditions look through a vote.
     pub fn take_as_own(&mut self, vote: Value) {
-        self.info_mut(vote).own = true;
+        self.info_mut(vote).marks |= Info::OWN;
     }
 
     pub(super) fn info_mut(&mut self, value: Value) -> &mut Info {
@@ -112,8 +135,8 @@ impl Function {
     }
 
     /// Whether the instruction that is built next may use `value`.
-    pub(super) fn is_available(&self, value: Value) -> bool {
-        !self.info(self.info(value).arm).closed
+    pub fn is_available(&self, value: Value) -> bool {
+        self.info(value).marks & Info::CLOSED == 0
     }
 }
 

@@ -58,6 +58,7 @@ impl Known {
     }
 
     /// What follows for an instruction from what is known of its operands.
+    #[inline(always)]
     pub(super) fn of(inst: &Inst, [a, b, c]: [Self; 3]) -> Self {
         if !matches!(inst.kind, Type::U32 | Type::U64) {
             return Self::default();
@@ -71,7 +72,7 @@ impl Known {
             Op::Alu(op) => op,
             _ => return Self::default(),
         };
-        let low = a.trailing_zeros().min(b.trailing_zeros());
+        let low = || a.trailing_zeros().min(b.trailing_zeros());
         match (op, b.exact().filter(|&amount| amount < 32)) {
             (Alu::Add | Alu::Or | Alu::Xor, _) if a.max() & b.max() == 0 => {
                 Self { zeros: a.zeros & b.zeros, ones: a.ones | b.ones }
@@ -82,8 +83,8 @@ impl Known {
                 Self { zeros: a.zeros & b.zeros | a.ones & b.ones, ones: a.zeros & b.ones | a.ones & b.zeros }
             }
             (Alu::Not, _) => Self { zeros: a.ones, ones: a.zeros },
-            (Alu::Add, _) => Self::aligned(low).and(Self::bounded(a.max().checked_add(b.max()))),
-            (Alu::Sub, _) => Self::aligned(low),
+            (Alu::Add, _) => Self::aligned(low()).and(Self::bounded(a.max().checked_add(b.max()))),
+            (Alu::Sub, _) => Self::aligned(low()),
             (Alu::Mul, _) => Self::aligned(a.trailing_zeros() + b.trailing_zeros())
                 .and(Self::bounded(a.max().checked_mul(b.max()))),
             (Alu::Shl, Some(by)) => Self { zeros: !(a.max() << by), ones: a.ones << by },

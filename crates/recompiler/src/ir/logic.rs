@@ -3,8 +3,7 @@
 //! Compilers for the guest turn control flow into arithmetic on lane masks. This is what sees
 //! through it: that a restored mask is the saved one, or that one mask lies within another.
 
-use smallvec::SmallVec;
-
+use super::function::Info;
 use super::{Alu, Function, Inst, Op, Value};
 
 /// The table of each input.
@@ -20,85 +19,101 @@ const INPUTS: [u64; 6] = [
 /// How many operations one question looks through.
 const MAX_EXPANDED: usize = 12;
 
-/// A few values, kept on the stack.
-struct Few<T, const MOST: usize> {
-    items: [T; MOST],
-    len: usize,
-}
-
-impl<T: Copy + Default, const MOST: usize> Few<T, MOST> {
-    fn new() -> Self {
-        Self { items: [T::default(); MOST], len: 0 }
-    }
-
-    fn push(&mut self, item: T) {
-        self.items[self.len] = item;
-        self.len += 1;
-    }
-
-    fn all(&self) -> &[T] {
-        &self.items[..self.len]
-    }
-}
+const ROWS: usize = INPUTS.len() + MAX_EXPANDED;
 
 /// The truth tables of up to three conditions and of what they are made from.
 pub(super) struct Tables<'f> {
     function: &'f Function,
-    /// Oldest first.
-    rows: Few<(Value, u64), { INPUTS.len() + MAX_EXPANDED }>,
+    /// The inputs, and then what is made of them, oldest first.
+    values: [Value; ROWS],
+    tables: [u64; ROWS],
+    rows: usize,
+}
+
+/// The conditions that have no table yet, oldest first.
+#[derive(Clone, Copy)]
+struct Open {
+    values: [Value; INPUTS.len() + 3],
+    len: usize,
+}
+
+impl Open {
+    #[inline(always)]
+    fn add(&mut self, function: &Function, values: &[Value]) {
+        for &value in values {
+            if function.truth(value).is_some() || self.values[..self.len].iter().any(|&other| other == value)
+            {
+                continue;
+            }
+            let mut at = self.len;
+            while at > 0 && self.values[at - 1] > value {
+                self.values[at] = self.values[at - 1];
+                at -= 1;
+            }
+            (self.values[at], self.len) = (value, self.len + 1);
+        }
+    }
 }
 
 impl<'f> Tables<'f> {
+    #[inline(always)]
     pub fn new(function: &'f Function, roots: &[Value]) -> Self {
-        let mut open = Few::<Value, { INPUTS.len() + 3 }>::new();
-        let add = |open: &mut Few<_, _>, values: &[Value]| {
-            for &value in values {
-                if open.all().iter().all(|&other| other != value) && function.truth(value).is_none() {
-                    open.push(value);
-                }
-            }
-        };
-        add(&mut open, roots);
-        let (mut tables, mut expanded) =
-            (Self { function, rows: Few::new() }, Few::<Value, MAX_EXPANDED>::new());
-        // Newest first, so that nothing is an input in one place and looked through in another.
-        while let Some(newest) = (0..open.len).max_by_key(|&at| open.items[at]) {
-            open.len -= 1;
-            open.items.swap(newest, open.len);
-            let (value, before) = (open.items[open.len], open.len);
-            let (operands, own_input) =
-                (logical_operands(&function[value]), matches!(function[value].op, Op::QuadAny));
-            let operands = if function.info(value).own { &function[value].args[..1] } else { operands };
-            add(&mut open, operands);
-            let fits = open.len + tables.rows.len + usize::from(own_input) <= INPUTS.len();
-            let expands = !operands.is_empty() && fits && expanded.len < MAX_EXPANDED;
-            if expands {
-                expanded.push(value);
-            } else {
-                open.len = before;
-            }
-            if !expands || own_input {
-                tables.rows.push((value, INPUTS[tables.rows.len]));
-            }
-        }
-        for &value in expanded.all().iter().rev() {
-            let inst = &function[value];
-            if matches!(inst.op, Op::QuadAny) {
-                // It holds where its operand does, and wherever else the other lanes make it.
-                let own = tables.of(inst.args[0]);
-                tables.rows.items.iter_mut().filter(|row| row.0 == value).for_each(|row| row.1 |= own);
-            } else {
-                tables.rows.push((value, tables.combine(inst)));
-            }
-        }
+        let mut tables = Self { function, values: [Value::NONE; ROWS], tables: [0; ROWS], rows: 0 };
+        tables.fill(roots);
         tables
     }
 
+    #[inline(never)]
+    fn fill(&mut self, roots: &[Value]) {
+        let (function, mut open) = (self.function, Open { values: [Value::NONE; INPUTS.len() + 3], len: 0 });
+        let (mut expanded, mut count) = ([Value::NONE; MAX_EXPANDED], 0);
+        open.add(function, roots);
+        // Newest first, so that nothing is an input in one place and looked through in another.
+        while open.len > 0 {
+            open.len -= 1;
+            let value = open.values[open.len];
+            let (inst, is_own) = (&function[value], function.info(value).marks & Info::OWN != 0);
+            let operands = if is_own { &inst.args[..1] } else { logical_operands(inst) };
+            if !operands.is_empty() && count < MAX_EXPANDED {
+                let (before, own_input) = (open, matches!(inst.op, Op::QuadAny));
+                open.add(function, operands);
+                if open.len + self.rows + usize::from(own_input) > INPUTS.len() {
+                    open = before;
+                } else {
+                    (expanded[count], count) = (value, count + 1);
+                    if !own_input {
+                        continue;
+                    }
+                }
+            }
+            self.push(value, INPUTS[self.rows]);
+        }
+        for &value in expanded[..count].iter().rev() {
+            let inst = &function[value];
+            match matches!(inst.op, Op::QuadAny).then(|| self.row(value)).flatten() {
+                // It holds where its operand does, and wherever else the other lanes make it.
+                Some(row) => self.tables[row] |= self.of(inst.args[0]),
+                None => self.push(value, self.combine(inst)),
+            }
+        }
+    }
+
     #[inline]
+    fn push(&mut self, value: Value, table: u64) {
+        (self.values[self.rows], self.tables[self.rows]) = (value, table);
+        self.rows += 1;
+    }
+
+    #[inline(always)]
+    fn row(&self, value: Value) -> Option<usize> {
+        self.values.iter().position(|&other| other == value)
+    }
+
+    #[inline(always)]
     pub fn of(&self, value: Value) -> u64 {
-        match self.rows.all().iter().find(|row| row.0 == value) {
-            Some(row) => row.1,
-            None => 0u64.wrapping_sub((self.function.truth(value) == Some(true)).into()),
+        match self.function.truth(value) {
+            Some(truth) => 0u64.wrapping_sub(truth.into()),
+            None => self.row(value).map_or(0, |row| self.tables[row]),
         }
     }
 
@@ -118,14 +133,12 @@ impl<'f> Tables<'f> {
 
     /// An existing value with this table that can be used here.
     pub fn find(&self, table: u64) -> Option<Value> {
-        self.rows
-            .all()
-            .iter()
-            .find(|row| row.1 == table && self.function.is_available(row.0))
-            .map(|row| row.0)
+        let mut rows = self.tables[..self.rows].iter().zip(&self.values);
+        rows.find(|&(&own, &value)| own == table && self.function.is_available(value)).map(|row| *row.1)
     }
 }
 
+#[inline]
 pub(super) fn logical_operands(inst: &Inst) -> &[Value] {
     match inst.op {
         Op::Alu(Alu::Not) | Op::QuadAny => &inst.args[..1],
@@ -138,7 +151,8 @@ pub(super) fn logical_operands(inst: &Inst) -> &[Value] {
 impl Function {
     /// What a condition is known to be.
     pub fn truth(&self, condition: Value) -> Option<bool> {
-        self.constant(condition).map(|bits| bits != 0).or(self.info(condition).fact)
+        let fact = self.info(condition).fact();
+        fact.is_some().then_some(fact == Value::TRUE)
     }
 
     /// Whether `condition` holds either in all lanes where `among` does or in none, and in no others.
@@ -156,14 +170,22 @@ impl Function {
         self.info(condition).uniform || self.decide(condition, &[(among, true)]).is_some() || by_parts()
     }
 
-    /// What `question` is wherever each premise is as given, if that decides it.
+    /// What `question` is wherever each of up to two premises is as given, if that decides it.
     pub fn decide(&self, question: Value, premises: &[(Value, bool)]) -> Option<bool> {
         if let Some(truth) = self.truth(question) {
             return Some(truth);
         }
-        let roots: SmallVec<[Value; 4]> =
-            premises.iter().map(|&(premise, _)| premise).chain([question]).collect();
-        let tables = Tables::new(self, &roots);
+        let (mut roots, is_input) = ([question; 3], |value| {
+            logical_operands(&self[value]).is_empty() && self.info(value).marks & Info::OWN == 0
+        });
+        match *premises {
+            [(premise, holds)] if premise == question => return Some(holds),
+            [(premise, _)] if is_input(premise) && is_input(question) && self.truth(premise).is_none() => {
+                return None;
+            }
+            _ => roots.iter_mut().zip(premises).for_each(|(root, premise)| *root = premise.0),
+        }
+        let tables = Tables::new(self, &roots[..=premises.len()]);
         let cases = premises.iter().fold(u64::MAX, |cases, &(premise, holds)| {
             cases & if holds { tables.of(premise) } else { !tables.of(premise) }
         });

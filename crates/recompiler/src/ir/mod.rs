@@ -4,10 +4,13 @@
 //! bracket the rest. Nothing here knows which guest the code came from.
 
 mod alu;
+mod arithmetic;
 mod builder;
 mod core;
+mod frames;
 mod function;
 mod known;
+mod leaves;
 mod logic;
 mod node;
 mod op;

@@ -23,6 +23,11 @@ pub trait Operand<'b>: Copy {
 
     /// The operand, if it is an integer constant.
     fn number(self) -> Option<u32> {
+        self.immediate()
+    }
+
+    /// The operand, if it is an integer that has no node yet.
+    fn immediate(self) -> Option<u32> {
         None
     }
 }
@@ -43,7 +48,7 @@ impl<'b> Operand<'b> for u32 {
         builder.constant(kind, self.into())
     }
 
-    fn number(self) -> Option<u32> {
+    fn immediate(self) -> Option<u32> {
         Some(self)
     }
 }
@@ -97,7 +102,10 @@ impl ops::Not for Node<'_> {
     type Output = Self;
 
     fn not(self) -> Self {
-        self.constant().map_or_else(|| self.unary(Alu::Not), |bits| self.builder.constant(self.kind, !bits))
+        match self.value {
+            Value::FALSE | Value::TRUE => self.builder.truth(self.value == Value::FALSE),
+            _ => self.unary(Alu::Not),
+        }
     }
 }
 
@@ -127,23 +135,28 @@ impl<'b> Node<'b> {
         self.builder.node(value)
     }
 
+    #[inline]
     pub fn constant(self) -> Option<u64> {
         self.builder.function().constant(self.value)
     }
 
     /// What a condition is known to be here.
+    #[inline]
     pub fn truth(self) -> Option<bool> {
         self.builder.function().truth(self.value)
     }
 
+    #[inline]
     pub fn known(self) -> Known {
         self.builder.function().info(self.value).known
     }
 
+    #[inline]
     pub fn is_uniform(self) -> bool {
         self.builder.function().info(self.value).uniform
     }
 
+    #[inline]
     pub fn is_planned(self) -> bool {
         self.builder.function().info(self.value).planned
     }
@@ -159,21 +172,25 @@ impl<'b> Node<'b> {
     }
 
     /// The value as it is wherever `premise` is `holds`.
+    #[inline]
     pub fn given(self, premise: Self, holds: bool) -> Self {
         Self { value: self.builder.given(self.value, premise.value, holds), ..self }
     }
 
     /// `other` as a node of this one's type.
+    #[inline]
     pub fn like(self, other: impl Operand<'b>) -> Self {
         other.to_node(self.builder, self.kind())
     }
 
     /// Any instruction with this as its only operand.
+    #[inline]
     pub fn apply(self, op: Op, kind: Type) -> Self {
         self.builder.add(op, kind, &[self.value])
     }
 
     /// Any instruction with this and `other` as its operands.
+    #[inline]
     pub fn apply_with(self, op: Op, kind: Type, other: Self) -> Self {
         self.builder.add(op, kind, &[self.value, other.value])
     }
@@ -182,26 +199,36 @@ impl<'b> Node<'b> {
         self.convert(op, self.kind())
     }
 
+    #[inline]
     pub fn convert(self, op: Alu, kind: Type) -> Self {
         self.apply(Op::Alu(op), kind)
     }
 
     pub fn binary(self, op: Alu, other: impl Operand<'b>) -> Self {
-        let kind = self.kind();
-        self.builder.binary(op, kind, self.value, other.to_node(self.builder, kind).value)
+        self.with(op, self.kind, other)
     }
 
     pub fn compare(self, op: Alu, other: impl Operand<'b>) -> Self {
-        self.builder.binary(op, Type::Bool, self.value, self.like(other).value)
+        self.with(op, Type::Bool, other)
+    }
+
+    /// An operation that yields `kind`, on this and a value of the same type.
+    #[inline]
+    fn with(self, op: Alu, kind: Type, other: impl Operand<'b>) -> Self {
+        match other.immediate() {
+            Some(constant) if matches!(self.kind, Type::U32 | Type::U64) => {
+                self.builder.by_constant(op, kind, self.value, constant)
+            }
+            _ => self.apply_with(Op::Alu(op), kind, self.like(other)),
+        }
     }
 
     fn shift(self, op: Alu, amount: impl Operand<'b>) -> Self {
-        let kind = self.kind();
-        let amount = match amount.number() {
-            Some(amount) => self.builder.word(amount % kind.bits()),
-            None => amount.to_node(self.builder, Type::U32) & (kind.bits() - 1),
-        };
-        self.builder.binary(op, kind, self.value, amount.value)
+        let most = self.kind.bits() - 1;
+        match amount.number() {
+            Some(amount) => self.binary(op, amount & most),
+            None => self.apply_with(Op::Alu(op), self.kind, amount.to_node(self.builder, Type::U32) & most),
+        }
     }
 
     pub fn signed_shr(self, amount: impl Operand<'b>) -> Self {
@@ -248,6 +275,7 @@ impl<'b> Node<'b> {
     }
 
     /// Chooses by this condition.
+    #[inline]
     pub fn select(self, yes: Self, no: impl Operand<'b>) -> Self {
         match self.truth() {
             Some(true) => yes,
@@ -266,23 +294,26 @@ impl<'b> Node<'b> {
     }
 
     /// The same bits as a value of `kind`, which has the same width.
+    #[inline]
     pub fn cast(self, kind: Type) -> Self {
         if self.kind() == kind { self } else { self.convert(Alu::Bitcast, kind) }
     }
 
     /// The same bits as an integer.
+    #[inline]
     pub fn bits(self) -> Self {
         self.cast(if self.kind().bits() == 64 { Type::U64 } else { Type::U32 })
     }
 
     /// The same bits as a float.
+    #[inline]
     pub fn float(self) -> Self {
         self.cast(if self.kind().bits() == 64 { Type::F64 } else { Type::F32 })
     }
 
     /// The `U64` with this as its low half.
     pub fn pair(self, high: impl Operand<'b>) -> Self {
-        self.apply_with(Op::Alu(Alu::Pair), Type::U64, self.like(high))
+        self.with(Alu::Pair, Type::U64, high)
     }
 
     pub fn low(self) -> Self {
@@ -294,12 +325,15 @@ impl<'b> Node<'b> {
     }
 
     /// `width` bits from `offset`. The width is below that of the type.
+    #[inline]
     pub fn field(self, offset: impl Operand<'b>, width: impl Operand<'b>) -> Self {
         match (self.constant(), offset.number(), width.number()) {
             (Some(bits), Some(offset), Some(width)) => {
                 let size = self.kind.bits();
-                self.builder.constant(self.kind, bits >> (offset % size) & ((1 << (width % size)) - 1))
+                self.builder
+                    .constant(self.kind, bits >> (offset & (size - 1)) & ((1 << (width & (size - 1))) - 1))
             }
+            (.., Some(width @ ..32)) => (self >> offset) & ((1 << width) - 1),
             _ => (self >> offset) & self.low_bits(width),
         }
     }
@@ -329,9 +363,10 @@ impl<'b> Node<'b> {
         }
     }
 
+    #[inline]
     pub fn bit(self, at: impl Operand<'b>) -> Self {
         match (self.constant(), at.number()) {
-            (Some(bits), Some(at)) => self.builder.truth(bits >> (at % self.kind.bits()) & 1 != 0),
+            (Some(bits), Some(at)) => self.builder.truth(bits >> (at & (self.kind.bits() - 1)) & 1 != 0),
             _ => (self & (self.like(1) << at)).is_nonzero(),
         }
     }
@@ -347,6 +382,7 @@ impl<'b> Node<'b> {
     }
 
     /// One part of a vector. A scalar is its own only part.
+    #[inline]
     pub fn component(self, at: usize) -> Self {
         match self.kind() {
             Type::Words(_) => self.apply(Op::Component(at as u8), Type::U32),

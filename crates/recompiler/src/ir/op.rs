@@ -294,6 +294,7 @@ pub enum MeshOutput {
 
 impl Op {
     /// Whether the instruction must run even if nothing uses its value.
+    #[inline]
     pub fn has_effect(self) -> bool {
         match self {
             Self::Store(_) | Self::Atomic(..) | Self::Barrier | Self::Fence => true,
@@ -316,6 +317,7 @@ impl Op {
     }
 
     /// Whether a second instruction with the same operands yields the same.
+    #[inline]
     pub fn is_repeatable(self) -> bool {
         match self {
             Self::Clock { .. } | Self::Load(_) | Self::Image(Image { kind: ImageOp::Read { .. }, .. }) => {

@@ -3,7 +3,7 @@
 //! The guest has no scalar floats, so a float that counts turns is in a vector register. That it is the same
 //! in all lanes shows only once the whole loop is there.
 
-use super::{Lifter, Program, Role};
+use super::{Lifter, Program};
 use crate::flow::Vote;
 use crate::ir::{Alu, Function, Inst, Node, Op, Type, Value};
 
@@ -28,7 +28,7 @@ impl<'b> Lifter<'b, '_> {
     /// Notes a vote of the current instruction that may turn out to be unanimous.
     pub(super) fn doubt(&mut self, lane: Node<'b>) {
         let Program { options, role, .. } = self.program;
-        if options.fast_paths && !matches!(role, Role::Vertex(_)) && self.b.is_in_loop() {
+        if options.fast_paths && role.threads().is_some() && self.b.is_in_loop() {
             self.doubts.votes.push((self.current, lane.value, self.exec().value));
         }
     }
@@ -44,8 +44,7 @@ impl<'b> Lifter<'b, '_> {
             if let Some(vote) = findings.votes.get_mut(&instruction) {
                 *vote = Vote::Unanimous;
             }
-            let whole_quads = function[exec].op == Op::QuadAny && matches!(self.program.role, Role::Pixel(_));
-            findings.agreed.extend((whole_quads || function.constant(exec) == Some(1)).then_some(condition));
+            findings.agreed.extend((function.constant(exec) == Some(1)).then_some(condition));
         }
     }
 }

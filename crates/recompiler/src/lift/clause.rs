@@ -35,12 +35,19 @@ fn are_alike(one: &Instruction, other: &Instruction) -> bool {
 
 impl<'b> Lifter<'b, '_> {
     /// Lifts the run that `code` starts with, if there is one, and returns how many instructions it spans.
+    #[inline]
     pub(super) fn clause(&mut self, code: &[Located]) -> Result<Option<usize>> {
-        let options = self.program.options;
         // Scratch is told from other buffers by a planned descriptor.
-        if options.fast_paths || self.program.state.scratch != 0 {
-            return Ok(None);
+        if self.program.options.fast_paths || self.program.state.scratch != 0 {
+            Ok(None)
+        } else {
+            self.like_loads(code)
         }
+    }
+
+    #[inline(never)]
+    fn like_loads(&mut self, code: &[Located]) -> Result<Option<usize>> {
+        let options = self.program.options;
         let (mut loads, mut written, mut length) = (Vec::new(), RegisterSet::default(), 0);
         for (at, Located { instruction, .. }) in code.iter().enumerate() {
             if at > 0 && matches!(instruction.op, Op::s_waitcnt | Op::s_clause | Op::s_nop) {

@@ -2,24 +2,26 @@
 
 use puck_isa::{Detail, Operand, RegisterSet, When};
 
-use super::variables::Variable;
+use super::variables::{Change, Variable};
 use super::{Lifter, Result};
 use crate::Cause;
-use crate::flow::Statement;
+use crate::flow::{Statement, Statements};
 use crate::ir::Node;
 use crate::passes::MAX_VALUES;
 
 impl<'b> Lifter<'b, '_> {
-    pub(super) fn statements(&mut self, statements: &[Statement]) -> Result<()> {
-        for statement in statements {
+    pub(super) fn statements(&mut self, mut statements: Statements<'_>) -> Result<()> {
+        while let Some(statement) = statements.pop() {
             match statement {
-                Statement::Block(block) => self.block(*block)?,
-                Statement::Goto(block) => self.variables.set(Variable::flag(*block), self.b.truth(true)),
-                Statement::Branch { when, taken, otherwise } => match self.condition(*when)? {
+                Statement::Block(block) => self.block(block)?,
+                Statement::Goto(block) => self.variables.set(Variable::flag(block), self.b.truth(true)),
+                Statement::Branch { when, taken, otherwise } => match self.condition(when)? {
                     (condition, true) => self.branch(condition, taken, otherwise)?,
                     (condition, false) => self.branch(condition, otherwise, taken)?,
                 },
-                Statement::Guard { entries, body } => self.branch(self.any_flag(entries), body, &[])?,
+                Statement::Guard { entries, body } => {
+                    self.branch(self.any_flag(entries), body, Statements::default())?
+                }
                 Statement::Loop { entries, blocks, body } => self.repeat(entries, blocks, body)?,
             }
             Cause::limit("operations", self.b.function().len(), MAX_VALUES)?;
@@ -57,51 +59,51 @@ impl<'b> Lifter<'b, '_> {
         blocks.iter().fold(self.b.truth(false), |any, &block| any | self.variables.get(Variable::flag(block)))
     }
 
-    fn branch(&mut self, condition: Node<'b>, yes: &[Statement], no: &[Statement]) -> Result<()> {
+    fn branch(&mut self, condition: Node<'b>, yes: Statements<'_>, no: Statements<'_>) -> Result<()> {
         if let Some(truth) = condition.truth().or_else(|| self.switch(condition, [yes, no])) {
             return self.statements(if truth { yes } else { no });
         }
         if yes.is_empty() && !no.is_empty() {
             return self.branch(!condition, no, yes);
         }
-        let mark = self.variables.mark();
+        let (mark, first) = (self.variables.mark(), self.variables.changes.len());
         self.b.begin_if(condition);
         self.statements(yes)?;
-        let first = self.variables.rewind(mark);
+        self.variables.rewind_into(mark, first, 0);
         self.b.begin_else();
         self.statements(no)?;
-        let second = self.variables.rewind(mark);
-        let mut joined = Vec::with_capacity(first.len() + second.len());
-        let (mut first, mut second) = (first.into_iter().peekable(), second.into_iter().peekable());
-        while let Some(variable) =
-            [first.peek(), second.peek()].into_iter().flatten().map(|next| next.0).min()
-        {
-            let [yes, no] =
-                [&mut first, &mut second].map(|arm| match arm.next_if(|next| next.0 == variable) {
-                    Some((_, outcome)) => outcome,
-                    None => self.variables.get(variable),
-                });
-            let no = self.b.narrowed(no);
+        self.variables.rewind_into(mark, first, 1);
+        for Change { outcomes: [yes, no], .. } in &mut self.variables.changes[first..] {
+            *no = self.b.narrowed(*no);
             // Only the second arm is still open, so it is the one that changes type, unless the first
             // holds a constant.
-            let kind = if yes.constant().is_some() { no.kind() } else { yes.kind() };
-            joined.push((variable, yes.cast(kind), no.cast(kind)));
+            if yes.kind() != no.kind() {
+                let kind = if yes.constant().is_some() { no.kind() } else { yes.kind() };
+                (*yes, *no) = (yes.cast(kind), no.cast(kind));
+            }
         }
-        let branch = self.b.end_if();
-        for (variable, yes, no) in joined {
-            self.variables.set(variable, self.b.phi(branch, yes, no));
-        }
+        let (b, branch) = (self.b, self.b.end_if());
+        self.join(first, |[yes, no]| b.phi(branch, yes, no));
         Ok(())
     }
 
-    fn repeat(&mut self, entries: &[usize], blocks: &[usize], body: &[Statement]) -> Result<()> {
+    /// Takes the changes from `first` on, and gives each variable what `joined` makes of its outcomes.
+    fn join(&mut self, first: usize, joined: impl Fn([Node<'b>; 2]) -> Node<'b>) {
+        for at in first..self.variables.changes.len() {
+            let Change { variable, outcomes, .. } = self.variables.changes[at];
+            self.variables.set(variable, joined(outcomes));
+        }
+        self.variables.changes.truncate(first);
+    }
+
+    fn repeat(&mut self, entries: &[usize], blocks: &[usize], body: Statements<'_>) -> Result<()> {
         let mark = self.variables.mark();
         let mut carried = self.assigned_by(blocks);
         if entries.len() > 1 {
             carried.extend(entries.iter().map(|&entry| Variable::flag(entry)));
         }
         self.b.begin_loop();
-        let carried: Vec<_> = (carried.into_iter())
+        let carried: Vec<_> = (carried.iter().copied())
             .map(|variable| (variable, self.b.loop_phi(self.variables.get(variable), variable.is_uniform())))
             .collect();
         carried.iter().for_each(|&(variable, phi)| self.variables.set(variable, phi));
@@ -112,19 +114,21 @@ impl<'b> Lifter<'b, '_> {
             self.b.carry(phi, self.variables.get(variable).given(again, true).cast(phi.kind()));
         }
         self.b.end_loop(again);
-        for (variable, last) in self.variables.rewind(mark) {
-            self.variables.set(variable, last.given(again, false));
-        }
+        let first = self.variables.changes.len();
+        self.variables.rewind_into(mark, first, 0);
+        self.join(first, |[last, _]| last.given(again, false));
         entries.iter().for_each(|&entry| self.variables.set(Variable::flag(entry), self.b.truth(false)));
         Ok(())
     }
 
     /// The variables that the instructions of a loop may assign to.
     fn assigned_by(&mut self, blocks: &[usize]) -> Vec<Variable> {
-        let (mut registers, mut variables) = (RegisterSet::default(), Vec::new());
+        let (mut registers, mut variables) = (RegisterSet::default(), Vec::with_capacity(64));
+        let mut sets_mode = false;
         for located in blocks.iter().flat_map(|&block| self.program.graph.instructions_of(block)) {
             let instruction = &located.instruction;
             registers |= instruction.writes(self.wave64());
+            sets_mode |= !super::alu::mode_variables(instruction).is_empty();
             self.shares_memory |= super::memory::is_shared_access(instruction);
             self.findings.stores_in_loop |= super::image::writes_image(instruction);
             if let Detail::Export(export) = instruction.detail {
@@ -132,15 +136,21 @@ impl<'b> Lifter<'b, '_> {
                 variables.push(Variable::VALID);
             }
         }
-        variables.extend(
-            blocks.iter().flat_map(|&block| self.mode_changes(self.program.graph.instructions_of(block))),
-        );
-        variables.extend(registers.sgprs().map(Variable::scalar));
-        variables.extend(registers.sgprs().map(|register| Variable::lane_view(self.mask_start(register))));
-        variables.extend(registers.vgprs().map(Variable::vector));
-        variables.extend(registers.scc.then_some(Variable::SCC));
+        for &block in blocks.iter().filter(|_| sets_mode) {
+            variables.extend(self.mode_changes(self.program.graph.instructions_of(block)));
+        }
         variables.sort_unstable();
         variables.dedup();
+        let mut view = None;
+        for register in registers.sgprs() {
+            variables.push(Variable::scalar(register));
+            let start = self.mask_start(register);
+            if view.replace(start) != Some(start) {
+                variables.push(Variable::lane_view(start));
+            }
+        }
+        registers.vgprs().for_each(|register| variables.push(Variable::vector(register)));
+        variables.extend(registers.scc.then_some(Variable::SCC));
         variables
     }
 }

@@ -25,7 +25,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use stages::{Role, pull_through, record_bytes};
 use variables::Variables;
 
-use crate::flow::{Graph, Jumps, Statement, Vote};
+use crate::flow::{Graph, Jumps, Statements, Vote};
 use crate::ir::{Builder, Node, Value, pick};
 use crate::plan::Planner;
 use crate::{Cause, ImageUse, Options, Refusal, SamplerUse, State};
@@ -39,7 +39,7 @@ pub(crate) struct Program<'a> {
     pub state: &'a State,
     pub role: Role<'a>,
     pub graph: &'a Graph,
-    pub statements: &'a [Statement],
+    pub statements: Statements<'a>,
     pub options: &'a Options,
 }
 
@@ -60,7 +60,7 @@ pub(crate) struct Findings {
     pub keeps_denormals: bool,
     /// The instructions that ask whether any lane has a condition, by index.
     pub votes: FxHashMap<usize, Vote>,
-    /// Conditions of votes that are the same in the whole wave, or for pixels in the whole quad.
+    /// Conditions of votes that are the same in the whole wave.
     pub agreed: Vec<Value>,
 }
 
@@ -80,8 +80,11 @@ pub(crate) fn lift(
         current: 0,
         exported: [0; 64],
         halves: FxHashMap::default(),
+        scalar_loads: FxHashMap::default(),
         shares_memory: false,
+        last_buffer: None,
         doubts: Default::default(),
+        streamed: None,
         lds_instructions: None,
     };
     match lifter.stage() {
@@ -109,9 +112,14 @@ struct Lifter<'b, 'p> {
     exported: [u8; 64],
     /// The floats that a pair of halves was rounded from.
     halves: FxHashMap<Value, [Node<'b>; 2]>,
+    /// For each dword of a scalar load that may be a descriptor: the load's address, and which dword it is.
+    scalar_loads: FxHashMap<Value, (Node<'b>, u32)>,
     /// The wave may have written memory or read it coherently, so fences matter.
     shares_memory: bool,
+    /// The last buffer descriptor that was read: its words and the layout that was fixed, and its fields.
+    last_buffer: Option<(([Node<'b>; 4], u32), memory::Buffer<'b>)>,
     doubts: agreement::Doubts,
+    streamed: Option<memory::Streamed<'b>>,
     /// How many the program has, once they have been counted.
     lds_instructions: Option<usize>,
 }

@@ -66,6 +66,7 @@ impl<'b> Lifter<'b, '_> {
     }
 
     /// One dword that is right in inactive lanes too.
+    #[inline]
     pub(super) fn dword_of_any_lane(&self, operand: Operand) -> Node<'b> {
         match operand {
             Operand::Sgpr(register) => self.variables.get(Variable::scalar(register)),
@@ -175,6 +176,10 @@ impl<'b> Lifter<'b, '_> {
     fn mask_halves(&self, operand: Operand) -> [Node<'b>; 2] {
         match operand {
             _ if !self.wave64() => [self.word(operand, 0), self.b.none()],
+            Operand::Sgpr(first) if operand != Operand::NULL => [
+                self.variables.get(Variable::scalar(first)).bits(),
+                self.variables.get(Variable::scalar(first + 1)).bits(),
+            ],
             Operand::Sgpr(_) => self.words(operand),
             _ => {
                 let whole = self.read(operand, GuestType::B64);
@@ -195,7 +200,8 @@ impl<'b> Lifter<'b, '_> {
     }
 
     pub(super) fn write_mask(&mut self, operand: Operand, mask: Mask<'b>) {
-        let halves = mask.halves.into_iter().filter(|half| half.value.is_some()).enumerate();
+        let halves =
+            mask.halves[..1 + usize::from(mask.halves[1].value.is_some())].iter().copied().enumerate();
         match operand {
             Operand::NULL | Operand::M0 => self.write(operand, mask.halves[0]),
             Operand::Sgpr(register) if self.mask_start(register) == register => {

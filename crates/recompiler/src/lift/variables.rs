@@ -1,6 +1,6 @@
 //! The current value of everything that guest instructions assign to.
 
-use crate::ir::{Builder, Node, Value};
+use crate::ir::{Builder, Node};
 
 /// Something that holds one value at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,33 +54,55 @@ impl Variable {
     }
 }
 
+/// A variable that was assigned to, and what it holds after each of two ways.
+#[derive(Clone, Copy)]
+pub(super) struct Change<'b> {
+    pub variable: Variable,
+    pub outcomes: [Node<'b>; 2],
+    /// Both ways have assigned to it.
+    is_whole: bool,
+}
+
 pub(super) struct Variables<'b> {
-    builder: &'b Builder,
-    values: Vec<Value>,
+    values: Vec<Node<'b>>,
     /// Each assignment, with the value that it replaced.
-    trail: Vec<(Variable, Value)>,
+    trail: Vec<(Variable, Node<'b>)>,
+    /// Those of the branches and loops that are being joined, innermost last.
+    pub changes: Vec<Change<'b>>,
+    /// Where each variable was last put among them.
+    places: Vec<u32>,
 }
 
 impl<'b> Variables<'b> {
     /// Everything but the float mode starts as zero.
     pub fn new(builder: &'b Builder, blocks: usize, mode: u32) -> Self {
-        let mut values = vec![builder.truth(false).value; Variable::FLAGS as usize + blocks];
-        values[..Variable::LANE_VIEWS as usize].fill(builder.word(0).value);
-        values[Variable::VECTORS as usize..Variable::SCC.0 as usize].fill(builder.word(0).value);
-        values[Variable::ROUNDING.0 as usize] = builder.word(mode & 15).value;
-        values[Variable::DENORMALS.0 as usize] = builder.word(mode >> 4 & 15).value;
-        values[Variable::SWITCHES.0 as usize] = builder.word(mode & !0xff).value;
-        values[Variable::CHOICE.0 as usize] = builder.word(0).value;
-        Self { builder, values, trail: Vec::with_capacity(256) }
+        let count = Variable::FLAGS as usize + blocks;
+        let (mut values, no, zero) = (Vec::with_capacity(count), builder.truth(false), builder.word(0));
+        values.resize(Variable::LANE_VIEWS as usize, zero);
+        values.resize(Variable::VECTORS as usize, no);
+        values.resize(Variable::SCC.0 as usize, zero);
+        values.resize(count, no);
+        values[Variable::ROUNDING.0 as usize] = builder.word(mode & 15);
+        values[Variable::DENORMALS.0 as usize] = builder.word(mode >> 4 & 15);
+        values[Variable::SWITCHES.0 as usize] = builder.word(mode & !0xff);
+        values[Variable::CHOICE.0 as usize] = zero;
+        Self {
+            values,
+            trail: Vec::with_capacity(256),
+            changes: Vec::with_capacity(64),
+            places: vec![0; count],
+        }
     }
 
+    #[inline]
     pub fn get(&self, variable: Variable) -> Node<'b> {
-        self.builder.node(self.values[variable.0 as usize])
+        self.values[variable.0 as usize]
     }
 
+    #[inline]
     pub fn set(&mut self, variable: Variable, value: Node<'b>) {
-        let old = std::mem::replace(&mut self.values[variable.0 as usize], value.value);
-        if old != value.value {
+        let old = std::mem::replace(&mut self.values[variable.0 as usize], value);
+        if old != value {
             self.trail.push((variable, old));
         }
     }
@@ -90,16 +112,38 @@ impl<'b> Variables<'b> {
         self.trail.len()
     }
 
-    /// Undoes the assignments since `mark`, and returns their outcome in the order of the variables.
-    pub fn rewind(&mut self, mark: usize) -> Vec<(Variable, Node<'b>)> {
-        let mut changed: smallvec::SmallVec<[u32; 64]> =
-            self.trail[mark..].iter().map(|(variable, _)| variable.0).collect();
-        changed.sort_unstable();
-        changed.dedup();
-        let outcome = changed.into_iter().map(|at| (Variable(at), self.get(Variable(at)))).collect();
-        for (variable, old) in self.trail.drain(mark..).rev() {
-            self.values[variable.0 as usize] = old;
+    /// Undoes the assignments since `mark`.
+    pub fn rewind(&mut self, mark: usize) {
+        self.trail.drain(mark..).rev().for_each(|(variable, old)| self.values[variable.0 as usize] = old);
+    }
+
+    /// The same, and notes what they came to as the outcomes of `way`, among the changes from `first` on. For
+    /// the other way a change has the value at `mark`, unless it had that way's before.
+    #[inline(always)]
+    pub fn rewind_into(&mut self, mark: usize, first: usize, way: usize) {
+        let Self { values, trail, changes, places } = self;
+        (first..changes.len()).for_each(|at| places[changes[at].variable.0 as usize] = at as u32);
+        let earlier = changes.len();
+        for &(variable, old) in trail[mark..].iter().rev() {
+            let (place, now) =
+                (&mut places[variable.0 as usize], std::mem::replace(&mut values[variable.0 as usize], old));
+            match changes
+                .get_mut(*place as usize)
+                .filter(|change| change.variable == variable && *place as usize >= first)
+            {
+                Some(change) if *place as usize >= earlier => change.outcomes[1 - way] = old,
+                Some(change) if !change.is_whole => (change.outcomes[way], change.is_whole) = (now, true),
+                Some(_) => {}
+                None => {
+                    *place = changes.len() as u32;
+                    changes.push(Change {
+                        variable,
+                        outcomes: if way == 0 { [now, old] } else { [old, now] },
+                        is_whole: false,
+                    });
+                }
+            }
         }
-        outcome
+        trail.truncate(mark);
     }
 }

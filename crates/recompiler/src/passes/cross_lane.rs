@@ -24,7 +24,11 @@ impl<'b> Lanes<'b> {
             Op::Started => self.started(slot),
             Op::Any => {
                 let own = rebuild.each(first).fold(b.truth(false), |any, one| any | one);
-                if self.waves.agreed.contains(&first) { own } else { self.host_any(own) }
+                if self.waves.is_alike(first) || self.waves.agreed.contains(&first) {
+                    own
+                } else {
+                    self.host_any(own)
+                }
             }
             Op::QuadAny if rebuild.old[first].op == Op::Started && self.threads.is_none() => {
                 b.truth(slot == 0)
@@ -33,6 +37,7 @@ impl<'b> Lanes<'b> {
                 let quad = (slot & !3..rebuild.slots).take(4);
                 quad.fold(b.truth(false), |any, slot| any | rebuild.get(first, slot))
             }
+            Op::QuadAny if self.waves.is_alike(first) => rebuild.get(first, slot),
             Op::QuadAny => self.quad_any(rebuild.get(first, slot)),
             Op::Ballot(half) => self.ballot(rebuild, first, half.into()),
             Op::LaneBit => {
@@ -56,7 +61,7 @@ impl<'b> Lanes<'b> {
                     )
                 }
             },
-            Op::ReadFirst if self.waves.width() * self.waves.slots == 1 => rebuild.get(first, 0),
+            Op::ReadFirst if self.waves.is_alike(first) => rebuild.get(first, 0),
             Op::ReadFirst => {
                 let [low, high] = [0, 1].map(|half| self.ballot(rebuild, second, half));
                 let lane = low.unary(Alu::LowestBit).min(high.unary(Alu::LowestBit) | 32);

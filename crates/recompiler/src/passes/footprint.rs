@@ -66,13 +66,17 @@ impl Footprint {
     }
 
     fn strided(stride: u64, offset: u64, bytes: u32) -> Self {
-        let period = (1..=64).rev().find(|period| stride.is_multiple_of(4 * period)).unwrap_or(1);
+        let longest = if stride == 0 { 64 } else { (stride / 4).min(64) };
+        let period = (1..=longest).rev().find(|period| stride.is_multiple_of(4 * period)).unwrap_or(1);
         let dwords = offset / 4..(offset + u64::from(bytes)).div_ceil(4);
         Self { period: period as u32, mask: dwords.fold(0, |mask, dword| mask | 1 << (dword % period)) }
     }
 
     /// Both masks over one period that divides their own.
     fn alike(self, other: Self) -> (u32, [u64; 2]) {
+        if self.period == other.period {
+            return (self.period, [self.mask, other.mask]);
+        }
         let period = gcd(self.period.into(), other.period.into()) as u32;
         let folded = |own: Self| {
             let laps = (0..own.period).step_by(period.max(1) as usize);

@@ -22,29 +22,38 @@ impl Live {
     ) -> Self {
         let mut marks = vec![false; function.len()];
         let mut values = Vec::with_capacity(function.len());
-        values.extend(roots);
-        values.iter().chain([&Value::NONE]).for_each(|value: &Value| marks[value.index()] = true);
+        marks[Value::NONE.index()] = true;
+        values.extend(roots.filter(|root| !std::mem::replace(&mut marks[root.index()], true)));
         let mut next = 0;
         while let Some(&value) = values.get(next) {
             next += 1;
             let inst = &function[value];
-            let operands = match inst.op {
-                op if op.is_leaf() || given(value) => continue,
-                Op::Twin => &inst.args[..1],
-                _ => &inst.args[..],
-            };
+            let [a, b, c, d] = inst.args;
+            if inst.op.is_leaf() || given(value) {
+                continue;
+            }
             let mut need = |needed: Value| {
                 if !std::mem::replace(&mut marks[needed.index()], true) {
                     values.push(needed);
                 }
             };
-            operands.iter().copied().for_each(&mut need);
+            need(a);
             need(function.info(value).parent);
+            if !matches!(inst.op, Op::Twin) {
+                need(b);
+                if c.is_some() || d.is_some() {
+                    need(c);
+                    need(d);
+                }
+            }
         }
-        values.clear();
-        values.extend(
-            function.values().zip(&marks[1..]).filter_map(|(value, &marked)| marked.then_some(value)),
-        );
+        values.push(Value::NONE);
+        let mut count = 0;
+        for (value, &is_marked) in function.values().zip(&marks[1..]) {
+            values[count] = value;
+            count += usize::from(is_marked);
+        }
+        values.truncate(count);
         Self { values }
     }
 

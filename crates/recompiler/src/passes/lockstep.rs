@@ -51,7 +51,7 @@ impl Walk {
             Op::Else => others.last_mut().into_iter().for_each(|other| std::mem::swap(other, now)),
             Op::EndIf => others.pop().into_iter().for_each(|other| now.extend(&other)),
             _ => {
-                step.touch.into_iter().for_each(|touch| now.shared.add(touch));
+                step.touch.iter().for_each(|&touch| now.shared.add(touch));
                 now.write |= step.write;
                 now.fence |= op == Op::Fence;
             }
@@ -68,6 +68,9 @@ pub(super) fn meeting_points(
 ) -> Vec<(Value, bool)> {
     let steps = steps(function, live, is_key);
     let (mut walk, mut points) = (Walk::default(), Vec::new());
+    if steps.iter().all(|step| step.touch.is_none() && !step.write) {
+        return points;
+    }
     for (at, step) in steps.iter().enumerate() {
         let (Inst { op, args, .. }, now) = (function[step.value], &mut walk.now);
         let coherent = match op {
@@ -77,7 +80,7 @@ pub(super) fn meeting_points(
             Op::Image(image) => Some(image.kind == ImageOp::Read { coherent: true }),
             _ => step.write.then_some(false),
         };
-        if step.touch.is_some_and(|touch| now.shared.conflict_with(&touch)) {
+        if step.touch.as_ref().is_some_and(|touch| now.shared.conflict_with(touch)) {
             points.push((step.value, true));
             now.shared = Touches::default();
         } else if coherent.is_some_and(|coherent| now.write && (coherent || now.fence)) {
@@ -121,5 +124,9 @@ fn steps(function: &Function, live: &Live, is_key: &dyn Fn(Op) -> bool) -> Vec<S
         let write = kind != Kind::Read && matches!(space, Space::Guest | Space::Direct(_));
         Some(Step { value, touch, write })
     };
-    live.iter().filter_map(step).collect()
+    let mut steps = Vec::with_capacity(32);
+    live.iter()
+        .filter(|&value| !matches!(function[value].op, Op::Alu(_) | Op::Constant(_)))
+        .for_each(|value| step(value).into_iter().for_each(|step| steps.push(step)));
+    steps
 }

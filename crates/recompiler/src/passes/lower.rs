@@ -61,9 +61,11 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
     let (mut clusters, order) = Clusters::find(lowering, &borrowed).unzip();
     let mut rebuild = Rebuild::new(old, b, waves.slots as usize);
     rebuild.running = Lanes { helpers: lanes.helpers || may_spin(lowering), ..lanes }.any_started();
-    rebuild.run(order.as_ref().unwrap_or(live), lowering.hoisted, |rebuild, value, slot| {
+    let is_hoisted = |value| old.info(value).planned && (lowering.hoisted)(value);
+    let is_kept = |value| routes.is_none() && matches!(old[value].op, Op::Alu(_) | Op::Phi | Op::LoopPhi(_));
+    rebuild.run(order.as_ref().unwrap_or(live), is_hoisted, is_kept, |rebuild, value, slot| {
         let inst = &old[value];
-        if (lowering.hoisted)(value) {
+        if is_hoisted(value) {
             let mut half = |high| b.leaf(Op::Parameter(planner.parameter(old, value, high)), Type::U32);
             let low = half(false).knowing(old.info(value).known);
             return Some(if inst.kind == Type::U64 { low.pair(half(true)) } else { low });

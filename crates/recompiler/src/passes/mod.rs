@@ -15,6 +15,7 @@ mod live;
 mod lockstep;
 mod lower;
 mod memory;
+mod quads;
 mod rebuild;
 mod reductions;
 mod routes;

@@ -2,8 +2,6 @@
 //!
 //! Branches that turn out to be decided and loop variables that never change go on the way.
 
-use rustc_hash::FxHashMap;
-
 use super::Live;
 use super::MAX_VALUES;
 use crate::Cause;
@@ -15,44 +13,39 @@ pub(super) struct Rebuild<'b> {
     pub slots: usize,
     /// A condition without which no loop goes round again.
     pub running: Option<Node<'b>>,
-    /// Where each old value's new values start in `values`, and whether there is one for each slot.
-    places: Vec<(u32, bool)>,
-    values: Vec<Value>,
+    /// What each old value is in the first slot. For an `If` that is the constant which decides it, or nothing
+    /// while it is open, or the new `If`.
+    first: Vec<Value>,
+    /// With several slots: where in `others` a value has those after the first, or zero if it has none.
+    places: Vec<u32>,
+    others: Vec<Value>,
     /// The old `If`s that are open, innermost last.
     open: Vec<Value>,
-    branches: FxHashMap<Value, Branch>,
-    /// The variables of each open loop, with the old value and the slot that they get next.
-    loops: Vec<Vec<(Node<'b>, Value, usize)>>,
+    /// The variables of the open loops, with the old phi and the slot that they stand for.
+    carried: Vec<(Node<'b>, Value, usize)>,
     /// Nothing before this instruction runs.
     skip: Value,
 }
 
-/// What an old `If` became.
-#[derive(Clone, Copy)]
-enum Branch {
-    Decided(bool),
-    Open,
-    Ended(Value),
-}
-
 impl<'b> Rebuild<'b> {
     pub fn new(old: &'b Function, b: &'b Builder, slots: usize) -> Self {
-        let (open, branches, loops, skip) = Default::default();
-        let mut values = Vec::with_capacity(old.len());
-        values.push(Value::NONE);
-        let places = vec![(0, false); old.len()];
-        Self { old, b, slots, running: None, places, values, open, branches, loops, skip }
+        let (open, carried, skip) = (Vec::with_capacity(16), Vec::with_capacity(16), Value::NONE);
+        let (first, places) = (vec![Value::NONE; old.len()], vec![0; if slots > 1 { old.len() } else { 0 }]);
+        Self { old, b, slots, running: None, first, places, others: vec![Value::NONE], open, carried, skip }
     }
 
     /// What an old value is in one slot.
+    #[inline]
     pub fn get(&self, value: Value, slot: usize) -> Node<'b> {
         self.b.node(self.value(value, slot))
     }
 
     #[inline]
     fn value(&self, value: Value, slot: usize) -> Value {
-        let (start, each) = self.places[value.index()];
-        self.values[start as usize + if each { slot } else { 0 }]
+        match if slot == 0 { 0 } else { self.places[value.index()] as usize } {
+            0 => self.first[value.index()],
+            place => self.others[place + slot - 1],
+        }
     }
 
     /// What an old value is in each slot.
@@ -61,40 +54,85 @@ impl<'b> Rebuild<'b> {
     }
 
     pub fn operands(&self, value: Value, slot: usize) -> [Node<'b>; 4] {
-        self.old[value].args.map(|arg| self.get(arg, slot))
+        let [a, b, c, d] = self.old[value].args;
+        [self.get(a, slot), self.get(b, slot), self.get(c, slot), self.get(d, slot)]
     }
 
     /// Builds the new function. `replace` may give an instruction's new value in a slot; if it does
-    /// not, the instruction is built as it was. What `is_global` comes first, outside any branch.
+    /// not, the instruction is built as it was. What `is_global` comes first, outside any branch. What
+    /// `is_kept`, and is not global, is not shown to `replace`.
     pub fn run(
         &mut self,
         live: &Live,
         is_global: impl Fn(Value) -> bool,
+        is_kept: impl Fn(Value) -> bool,
         mut replace: impl FnMut(&Self, Value, usize) -> Option<Node<'b>>,
     ) -> Result<(), Cause> {
-        let (old, b) = (self.old, self.b);
-        let is_global = |value: &Value| old[*value].op.is_leaf() || is_global(*value);
-        for value in live.iter().filter(is_global).chain(live.iter().filter(|value| !is_global(value))) {
-            if value < self.skip || self.control(value) {
+        let old = self.old;
+        let mut local = Vec::with_capacity(live.values.len());
+        for value in live.iter() {
+            match old[value].op {
+                Op::Constant(bits) => {
+                    self.first[value.index()] = self.b.constant(old[value].kind, bits).value
+                }
+                ref op if op.is_leaf() || is_global(value) => self.in_each_slot(value, &mut replace),
+                _ => local.push(value),
+            }
+        }
+        for value in local {
+            if value < self.skip {
                 continue;
             }
-            let each = !old.info(value).uniform;
-            self.places[value.index()] = (self.values.len() as u32, each);
-            for slot in 0..if each { self.slots } else { 1 } {
-                let new = replace(self, value, slot).unwrap_or_else(|| self.copy(value, slot));
-                self.values.push(new.value);
+            match old[value].op {
+                Op::If | Op::Else | Op::EndIf | Op::Loop | Op::EndLoop => self.control(value),
+                _ if !is_kept(value) => self.in_each_slot(value, &mut replace),
+                _ if self.slots == 1 => self.first[value.index()] = self.copy(value, 0).value,
+                _ => self.in_each_slot(value, &mut |_, _, _| None),
             }
-            Cause::limit("operations", b.function().len().max(self.values.len()), MAX_VALUES)?;
+            Cause::limit("operations", self.b.function().len().max(self.others.len()), MAX_VALUES)?;
         }
         Ok(())
     }
 
+    #[inline(never)]
+    fn in_each_slot(
+        &mut self,
+        value: Value,
+        replace: &mut impl FnMut(&Self, Value, usize) -> Option<Node<'b>>,
+    ) {
+        for slot in 0..if self.old.info(value).uniform { 1 } else { self.slots } {
+            let new = replace(self, value, slot).unwrap_or_else(|| self.copy(value, slot)).value;
+            if slot == 0 {
+                self.first[value.index()] = new;
+            } else {
+                self.places[value.index()] = (self.others.len() + 1 - slot) as u32;
+                self.others.push(new);
+            }
+        }
+    }
+
+    #[inline(always)]
     fn copy(&mut self, value: Value, slot: usize) -> Node<'b> {
+        let &Inst { ref op, kind, args: [a, b, c, _] } = &self.old[value];
+        match *op {
+            Op::Alu(op) => self.b.add(
+                Op::Alu(op),
+                kind,
+                &[self.value(a, slot), self.value(b, slot), self.value(c, slot)],
+            ),
+            _ => self.copy_other(value, slot),
+        }
+    }
+
+    #[inline(never)]
+    fn copy_other(&mut self, value: Value, slot: usize) -> Node<'b> {
         let Inst { op, kind, args } = self.old[value];
         match op {
-            Op::Phi => match self.branches[&args[3]] {
-                Branch::Ended(branch) => self.b.phi(branch, self.get(args[1], slot), self.get(args[2], slot)),
-                decided => self.get(args[if matches!(decided, Branch::Decided(true)) { 1 } else { 2 }], slot),
+            Op::Phi => match self.decided(args[3]) {
+                Some(taken) => self.get(args[if taken { 1 } else { 2 }], slot),
+                None => {
+                    self.b.phi(self.first[args[3].index()], self.get(args[1], slot), self.get(args[2], slot))
+                }
             },
             Op::LoopPhi(uniform) => {
                 let first = self.get(args[0], slot);
@@ -104,7 +142,7 @@ impl<'b> Rebuild<'b> {
                 let alignment =
                     first.known().trailing_zeros().min(step_alignment(self.old, value, args[1], 8));
                 let phi = self.b.loop_phi(first, uniform).knowing(Known::aligned(alignment));
-                self.loops.last_mut().expect("a loop is open").push((phi, args[1], slot));
+                self.carried.push((phi, value, slot));
                 phi
             }
             _ if op.is_leaf() => self.b.leaf(op, kind).knowing(self.old.info(value).known),
@@ -112,8 +150,14 @@ impl<'b> Rebuild<'b> {
         }
     }
 
-    /// Handles a marker of control flow, if `value` is one.
-    fn control(&mut self, value: Value) -> bool {
+    /// Which way an old `If` goes, if that is known.
+    fn decided(&self, branch: Value) -> Option<bool> {
+        self.b.function().truth(self.first[branch.index()])
+    }
+
+    /// Handles a marker of control flow.
+    #[inline(never)]
+    fn control(&mut self, value: Value) {
         let (Inst { op, args, .. }, b) = (self.old[value], self.b);
         match op {
             Op::If => {
@@ -124,38 +168,40 @@ impl<'b> Rebuild<'b> {
                     Some(false) => self.skip = args[1],
                     None => b.begin_if(condition),
                 }
-                self.branches.insert(value, truth.map_or(Branch::Open, Branch::Decided));
+                self.first[value.index()] = truth.map_or(Value::NONE, |truth| b.truth(truth).value);
                 self.open.push(value);
             }
-            Op::Else | Op::EndIf => {
+            Op::Else => {
                 let branch = *self.open.last().expect("a branch is open");
-                match (self.branches[&branch], op) {
-                    (Branch::Decided(true), Op::Else) => self.skip = self.old[branch].args[2],
-                    (Branch::Open, Op::Else) => b.begin_else(),
-                    (Branch::Open, _) => _ = self.branches.insert(branch, Branch::Ended(b.end_if())),
-                    _ => {}
+                match self.decided(branch) {
+                    Some(true) => self.skip = self.old[branch].args[2],
+                    Some(false) => {}
+                    None => b.begin_else(),
                 }
-                self.open.pop_if(|_| op == Op::EndIf);
+            }
+            Op::EndIf => {
+                let branch = self.open.pop().expect("a branch is open");
+                if self.decided(branch).is_none() {
+                    self.first[branch.index()] = b.end_if();
+                }
             }
             Op::Loop if repeats(self.old, value) => {
                 self.old
                     .rolled_turns(value)
                     .map_or_else(|| b.begin_loop(), |turns| b.begin_rolled_loop(turns));
-                self.loops.push(Vec::new());
             }
             Op::EndLoop if self.old.constant(args[0]) != Some(0) => {
-                let again = self.get(args[0], 0);
-                for (phi, next, slot) in self.loops.pop().expect("a loop is open") {
-                    b.carry(phi, self.get(next, slot).given(again, true));
+                let (again, start) = (self.get(args[0], 0), self.old.info(value).parent);
+                while let Some((phi, old, slot)) =
+                    self.carried.pop_if(|last| self.old.info(last.1).parent == start)
+                {
+                    b.carry(phi, self.get(self.old[old].args[1], slot).given(again, true));
                 }
-                let running =
-                    self.running.filter(|_| self.old.rolled_turns(self.old.info(value).parent).is_none());
+                let running = self.running.filter(|_| self.old.rolled_turns(start).is_none());
                 b.end_loop(running.map_or(again, |running| again & running));
             }
-            Op::Loop | Op::EndLoop => {}
-            _ => return false,
+            _ => {}
         }
-        true
     }
 }
 
@@ -171,8 +217,11 @@ pub(super) fn repeats(function: &Function, start: Value) -> bool {
 /// Whether a loop's variable always has its first value, which is `first` if that is a known `Bool`.
 pub(super) fn is_invariant(function: &Function, phi: Value, first: Option<bool>) -> bool {
     let (Inst { kind, args: [start, next, ..], .. }, around) = (function[phi], function.info(phi).parent);
-    let kept =
-        |first| function.decide(next, &[(condition(function, around), true), (phi, first)]) == Some(first);
+    let again = condition(function, around);
+    let kept = |first| {
+        function.decide(next, &[(again, true), (phi, first)]) == Some(first)
+            || function.decide(again, &[(phi, first)]) == Some(false)
+    };
     next == start
         || is_only(function, next, phi, 8)
         || !repeats(function, around)

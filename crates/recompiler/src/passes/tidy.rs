@@ -21,7 +21,7 @@ pub(crate) fn tidy(mut function: Function) -> Result<(Function, Live), Cause> {
             break;
         }
         let builder = Builder::new(function.len());
-        Rebuild::new(&function, &builder, 1).run(&marks, |_| false, |_, _, _| None)?;
+        Rebuild::new(&function, &builder, 1).run(&marks, |_| false, |_| true, |_, _, _| None)?;
         function = builder.finish();
         marks = Live::of(&function, |_| false);
     }

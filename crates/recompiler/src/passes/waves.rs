@@ -6,6 +6,7 @@ use super::Live;
 use super::gather::votes_to_pass;
 use super::idle::stay_idle;
 use super::lockstep::meeting_points;
+use super::quads::differences;
 use crate::Options;
 use crate::ir::{Function, Op, Value};
 use crate::lift::Role;
@@ -34,6 +35,8 @@ pub(crate) struct Waves {
     pub shuffles: bool,
     /// The conditions that all invocations of a wave are known to agree on.
     pub agreed: Vec<Value>,
+    /// See [`differences`]. It is empty unless a wave is one quad.
+    differs: Vec<bool>,
     /// See [`meeting_points`].
     meeting_points: Vec<(Value, bool)>,
     /// See [`votes_to_pass`].
@@ -50,6 +53,7 @@ impl Waves {
             per_lane: false,
             shuffles: false,
             agreed: Vec::new(),
+            differs: Vec::new(),
             meeting_points: Vec::new(),
             passed_votes: Vec::new(),
         }
@@ -67,10 +71,12 @@ impl Waves {
     ) -> Self {
         let (mut votes, mut ballots, mut shuffles, mut swizzles, mut implicit) =
             (false, false, false, false, false);
+        let mut reads_first = false;
         for value in live.iter() {
             match function[value].op {
                 Op::Any => votes = true,
-                Op::Ballot(_) | Op::ReadFirst | Op::QuadAny => ballots = true,
+                Op::ReadFirst => (ballots, reads_first) = (true, true),
+                Op::Ballot(_) | Op::QuadAny => ballots = true,
                 Op::Shuffle => shuffles = true,
                 Op::QuadSwizzle(_) => swizzles = true,
                 Op::Image(image) => implicit |= image.kind.needs_quad(),
@@ -86,6 +92,9 @@ impl Waves {
             let reads_idle_lanes = shuffles || swizzles && waves.link == Link::Alone;
             if reads_idle_lanes || !stay_idle(function, live, Some(waves.width())) {
                 waves.slots = size / waves.width();
+            } else if options.fast_paths && waves.link != Link::Alone && (votes || reads_first) {
+                let loads_alike = !options.enabled.limits.helpers_load_zero;
+                waves.differs = differences(function, live, loads_alike).unwrap_or_default();
             }
             return waves;
         };
@@ -126,6 +135,11 @@ impl Waves {
         Some(self.meeting_points[at].1)
     }
 
+    /// Whether every lane of a wave is known to hold the same `value`, although the IR does not say so.
+    pub fn is_alike(&self, value: Value) -> bool {
+        self.width() * self.slots == 1 || self.differs.get(value.index()) == Some(&false)
+    }
+
     /// Whether a vote is made to pass.
     pub fn passes(&self, vote: Value) -> bool {
         self.passed_votes.binary_search(&vote).is_ok()
@@ -134,8 +148,11 @@ impl Waves {
     /// Notes the votes that lowering turns into their own conditions, so that it can tell at once which
     /// of a loop's masks never change.
     pub fn mark_own_votes(&self, function: &mut Function, live: &Live) {
-        for value in live.iter().filter(|_| self.width() * self.slots == 1) {
-            if matches!(function[value].op, Op::Any) && !self.passes(value) {
+        for value in live.iter().filter(|_| self.slots == 1) {
+            if matches!(function[value].op, Op::Any)
+                && self.is_alike(function[value].args[0])
+                && !self.passes(value)
+            {
                 function.take_as_own(value);
             }
         }

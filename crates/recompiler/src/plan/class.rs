@@ -114,6 +114,9 @@ fn sampler_class(sampler: Sampler, address: ImageKind) -> Sampler {
     if address == ImageKind::D3 && differs {
         keep(Sampler::Z_FILTER);
     }
+    // Rounding the coordinates counts only where single texels are read.
+    let is_point = sampler.xy_mag_filter() | sampler.xy_min_filter() == 0 && address != ImageKind::Cube;
+    Sampler::TRUNC_COORD.set(&mut class.0, (sampler.trunc_coord() || !is_point).into());
     class
 }
 

@@ -1,69 +1,205 @@
-//! The registers that a plan reads, sorted by whether a change of them calls for evaluating it again.
+//! Keeping the result of a plan current by running only those steps again whose inputs have changed.
 
+use std::sync::Arc;
+
+use puck_hardware::GuestAddress;
 use puck_hardware::registers::{RegisterOffset, Registers};
 
-use super::{Bindings, Plan, Slot, Step};
+use super::{Bindings, Guest, Plan, Slot, Sources, Step, Values};
 
-/// Keeps the result of a plan current while only registers change that go straight to the shader.
+/// What has to be worked out again. Each low bit stands for a few steps, and each high one for a part of the
+/// bindings.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Stale(u64);
+
+const STEP_BITS: usize = 60;
+const STEPS: u64 = (1 << STEP_BITS) - 1;
+const PARAMETERS: u64 = 1 << 60;
+const BUFFERS: u64 = 1 << 61;
+const DESCRIPTORS: u64 = 1 << 62;
+const TABLES: u64 = 1 << 63;
+
+impl Stale {
+    /// Whether the bindings are current as they are.
+    #[inline]
+    pub fn is_nothing(self) -> bool {
+        self.0 == 0
+    }
+
+    /// Whether the direct buffers are among it.
+    pub fn has_buffers(self) -> bool {
+        self.0 & BUFFERS != 0
+    }
+
+    /// Whether the images, samplers or tables are.
+    pub fn has_descriptors(self) -> bool {
+        self.0 & (DESCRIPTORS | TABLES) != 0
+    }
+}
+
+/// What depends on each value of a plan.
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
-    /// The registers that something is worked out from, each with the slot of its last value.
-    deciding: Vec<(RegisterOffset, Slot)>,
+    /// The registers that something is worked out from, by their flat places, each with its slot.
+    deciding: Vec<(u32, Slot)>,
     /// The other registers, each with its word of the parameter block.
-    passed: Vec<(RegisterOffset, u32)>,
+    passed: Vec<(u32, u32)>,
+    /// The remaining words of that block, and their slots.
+    derived: Vec<(u32, Slot)>,
+    /// The steps that have inputs, each with the first slot that it yields.
+    steps: Vec<(Step, Slot)>,
+    steps_per_bit: usize,
+    /// By slot, what its change makes stale.
+    users: Vec<u64>,
+    /// What a change of memory does.
+    readers: u64,
+}
+
+/// The values of an earlier evaluation, which a step writes over.
+struct Rerun<'a> {
+    values: &'a mut [u64],
+    users: &'a [u64],
+    next: usize,
+    stale: u64,
+}
+
+impl Values for Rerun<'_> {
+    #[inline]
+    fn at(&self, slot: Slot) -> u64 {
+        self.values[slot as usize]
+    }
+
+    #[inline]
+    fn put(&mut self, value: u64) {
+        if std::mem::replace(&mut self.values[self.next], value) != value {
+            self.stale |= self.users[self.next];
+        }
+        self.next += 1;
+    }
+}
+
+impl Step {
+    /// The slots that it reads, and how many it yields.
+    fn shape(self) -> (Vec<Slot>, Slot) {
+        match self {
+            Self::Constant(_) | Self::Register(_) | Self::ProgramAddress => (Vec::new(), 1),
+            Self::Alu(_, _, slots) => (slots.into(), 1),
+            Self::Class(slots, _) => (slots.into(), 1),
+            Self::Contiguous { address, size, .. } => (vec![address, size], 1),
+            Self::Fetch { address, bytes, dwords } => (vec![address, bytes], 1 + Slot::from(dwords)),
+            Self::Expect { slot, .. } => (vec![slot], 0),
+        }
+    }
 }
 
 impl Inputs {
-    /// Sorts the registers of `plan`.
+    /// Works out what depends on what in `plan`.
     pub fn new(plan: &Plan) -> Self {
-        let Plan { steps, parameters, parameter_words: _, buffers, images, samplers, tables } = plan;
-        let (mut registers, mut used, mut next) = (Vec::new(), Vec::new(), 0);
-        for step in steps {
-            let mut yields = 1;
-            match *step {
-                Step::Register(address) => {
-                    registers.extend(RegisterOffset::from_absolute(address).zip(Some(next)))
-                }
-                Step::Constant(_) | Step::ProgramAddress => {}
-                Step::Alu(_, _, slots) => used.extend(slots),
-                Step::Class(slots, _) => used.extend(slots),
-                Step::Contiguous { address, size, .. } => used.extend([address, size]),
-                Step::Fetch { address, bytes, dwords } => {
-                    used.extend([address, bytes]);
-                    yields += Slot::from(dwords);
-                }
-                Step::Expect { slot, .. } => {
-                    used.push(slot);
-                    yields = 0;
-                }
+        let (mut this, mut registers) = (Self::default(), Vec::new());
+        for &step in &plan.steps {
+            let (first, (reads, yields)) = (this.users.len() as Slot, step.shape());
+            if let Step::Register(address) = step {
+                registers.extend(RegisterOffset::from_absolute(address).map(|at| (at.slot() as u32, first)));
             }
-            next += yields;
+            this.steps.extend((!reads.is_empty()).then_some((step, first)));
+            this.users.resize((first + yields) as usize, 0);
         }
-        used.extend(buffers.iter().flat_map(|buffer| [buffer.address, buffer.size]));
-        used.extend(
-            images.iter().flat_map(|(slots, _)| slots).chain(samplers.iter().flat_map(|(slots, _)| slots)),
-        );
-        let (deciding, others): (Vec<_>, Vec<_>) =
-            registers.into_iter().partition(|(_, slot)| !tables.is_empty() || used.contains(slot));
-        let register =
-            |wanted| others.iter().find(|(_, slot)| *slot == wanted).map(|(register, _)| *register);
-        let passed = parameters.iter().filter_map(|&(word, slot)| Some((register(slot)?, word))).collect();
-        Self { deciding, passed }
+        this.note_steps();
+        this.note_bindings(plan);
+        for &(word, slot) in &plan.parameters {
+            match registers.iter().find(|it| it.1 == slot && this.users[slot as usize] == 0) {
+                Some(&(register, _)) => this.passed.push((register, word)),
+                None => this.derived.push((word, slot)),
+            }
+        }
+        this.derived.iter().for_each(|&(_, slot)| this.users[slot as usize] |= PARAMETERS);
+        this.deciding = registers.into_iter().filter(|&(_, slot)| this.users[slot as usize] != 0).collect();
+        this
     }
 
-    /// Updates `bindings`, which the plan has filled from the same memory. Returns false if that takes an
-    /// evaluation.
-    #[inline]
-    pub fn update(&self, registers: &Registers, bindings: &mut Bindings) -> bool {
-        let is_same = |&(register, slot): &(_, Slot)| {
-            u64::from(registers.read(register)) == bindings.values[slot as usize]
-        };
-        let is_current = self.deciding.iter().all(is_same);
-        if is_current {
-            for &(register, word) in &self.passed {
-                bindings.parameters[word as usize] = registers.read(register);
+    fn note_steps(&mut self) {
+        self.steps_per_bit = self.steps.len().div_ceil(STEP_BITS).max(1);
+        for (index, (step, _)) in self.steps.iter().enumerate() {
+            let bit = 1 << (index / self.steps_per_bit);
+            step.shape().0.into_iter().for_each(|slot| self.users[slot as usize] |= bit);
+            if matches!(step, Step::Fetch { .. } | Step::Contiguous { .. }) {
+                self.readers |= bit;
             }
         }
-        is_current
+    }
+
+    fn note_bindings(&mut self, plan: &Plan) {
+        let Plan { steps: _, parameters: _, parameter_words: _, buffers, images, samplers, tables } = plan;
+        let mut note = |slot: Slot, part| self.users[slot as usize] |= part;
+        buffers.iter().flat_map(|it| [it.address, it.size]).for_each(|slot| note(slot, BUFFERS));
+        let words = images.iter().flat_map(|it| &it.0).chain(samplers.iter().flat_map(|it| &it.0));
+        words.for_each(|&slot| note(slot, DESCRIPTORS));
+        for source in tables.iter().flat_map(|table| &table.sources) {
+            source.map(|slot| note(slot, TABLES));
+        }
+        self.readers |= if tables.is_empty() { 0 } else { TABLES };
+    }
+
+    /// Gives the registers' values to `bindings`, which the plan has filled. Unless the result is nothing,
+    /// [`Self::follow`] comes next.
+    #[inline]
+    pub fn update(&self, registers: &Registers, has_memory_changed: bool, bindings: &mut Bindings) -> Stale {
+        let (registers, mut stale) = (registers.flat(), if has_memory_changed { self.readers } else { 0 });
+        let (values, parameters) = (&mut bindings.values[..], &mut bindings.parameters[..]);
+        for &(register, slot) in &self.deciding {
+            let value = registers[register as usize].into();
+            if values[slot as usize] != value {
+                values[slot as usize] = value;
+                stale |= self.users[slot as usize];
+            }
+        }
+        for &(register, word) in &self.passed {
+            parameters[word as usize] = registers[register as usize];
+        }
+        Stale(stale)
+    }
+
+    /// Works out what is `stale`, and returns all that this has changed. `None` if the translation no longer
+    /// fits, after which the bindings need [`Plan::evaluate`].
+    pub fn follow(
+        &self,
+        (plan, stale): (&Plan, Stale),
+        (registers, address): (&Registers, GuestAddress),
+        guest: &mut dyn Guest,
+        bindings: &mut Bindings,
+    ) -> Option<Stale> {
+        let mut sources = Sources { registers, address, guest };
+        let mut rerun = Rerun { values: &mut bindings.values, users: &self.users, next: 0, stale: stale.0 };
+        while rerun.stale & STEPS != 0 {
+            let bit = rerun.stale.trailing_zeros() as usize;
+            for &(step, first) in self.steps[bit * self.steps_per_bit..].iter().take(self.steps_per_bit) {
+                rerun.next = first as usize;
+                step.run(&mut sources, &mut rerun).then_some(())?;
+            }
+            rerun.stale &= !(1 << bit);
+        }
+        let mut stale = rerun.stale;
+        if stale & PARAMETERS != 0 {
+            for &(word, slot) in &self.derived {
+                bindings.parameters[word as usize] = bindings.values[slot as usize] as u32;
+            }
+        }
+        if stale & BUFFERS != 0 {
+            plan.list_buffers(bindings);
+        }
+        if stale & DESCRIPTORS != 0 {
+            plan.list_descriptors(bindings);
+        }
+        if stale & TABLES != 0 {
+            stale &= !TABLES;
+            for (table, old) in plan.tables.iter().zip(&mut bindings.tables) {
+                let entries = table.entries(&bindings.values, sources.guest);
+                if !Arc::ptr_eq(old, &entries) {
+                    table.holds(&entries).then_some(())?;
+                    (*old, stale) = (entries, stale | TABLES);
+                }
+            }
+        }
+        Some(Stale(stale))
     }
 }

@@ -5,6 +5,7 @@
 //! the translation was specialised on.
 
 mod class;
+mod index;
 mod inputs;
 mod planner;
 mod table;
@@ -13,14 +14,15 @@ use std::sync::Arc;
 
 use puck_hardware::GuestAddress;
 use puck_hardware::descriptor::{ImageDescriptor, SamplerDescriptor};
-use puck_hardware::registers::{RegisterOffset, Registers};
+use puck_hardware::registers::{ComputeDimX, ComputeDimZ, RegisterOffset, Registers};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use class::{BORDER, Needs, Sort, has_plain_texels, is_storable};
-pub use inputs::Inputs;
+pub(crate) use index::{ROW_DWORDS, hash};
+pub use inputs::{Inputs, Stale};
 pub(crate) use planner::Planner;
 pub use table::{Array, Entries, Table};
-pub(crate) use table::{ENDLESS, Patch, ROW_DWORDS, Source, Walk, hash};
+pub(crate) use table::{ENDLESS, Patch, Source, Walk};
 
 use crate::ir::{Alu, Type};
 
@@ -86,7 +88,7 @@ pub struct DirectBuffer {
 /// The place of a value in an evaluation.
 pub(crate) type Slot = u32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Step {
     Constant(u64),
     /// A register, by its absolute address.
@@ -141,6 +143,7 @@ pub struct Plan {
 struct PlannedTable {
     sources: Vec<Source<Slot>>,
     sort: Sort,
+    by_place: bool,
     /// The classes that the module has code for, each with the length of its arrays.
     classes: Vec<(u64, u32)>,
 }
@@ -148,7 +151,7 @@ struct PlannedTable {
 impl PlannedTable {
     fn entries(&self, values: &[u64], guest: &mut dyn Guest) -> Arc<Entries> {
         let sources = self.sources.iter().map(|source| source.map(|slot| values[slot as usize]));
-        guest.entries(&Table { sources: sources.collect(), sort: self.sort })
+        guest.entries(&Table { sources: sources.collect(), sort: self.sort, by_place: self.by_place })
     }
 
     fn holds(&self, entries: &Entries) -> bool {
@@ -175,18 +178,25 @@ impl Plan {
         guest: &mut dyn Guest,
         bindings: &mut Bindings,
     ) -> bool {
-        let Bindings { parameters, buffers, images, samplers, tables, values } = bindings;
         let mut sources = Sources { registers, address, guest };
-        values.clear();
-        if !self.steps.iter().all(|step| step.run(&mut sources, values)) {
+        bindings.values.clear();
+        if !self.steps.iter().all(|step| step.run(&mut sources, &mut bindings.values)) {
             return false;
         }
-        let word = |slot: Slot| values[slot as usize] as u32;
+        self.list_buffers(bindings);
+        self.list_descriptors(bindings);
+        let Bindings { parameters, tables, values, .. } = bindings;
         parameters.clear();
         parameters.resize(self.parameter_words(), 0);
         for &(place, slot) in &self.parameters {
-            parameters[place as usize] = word(slot);
+            parameters[place as usize] = values[slot as usize] as u32;
         }
+        tables.clear();
+        tables.extend(self.tables.iter().map(|table| table.entries(values, sources.guest)));
+        self.tables.iter().zip(tables).all(|(table, entries)| table.holds(entries))
+    }
+
+    fn list_buffers(&self, Bindings { buffers, values, .. }: &mut Bindings) {
         buffers.clear();
         buffers.extend(self.buffers.iter().map(|buffer| DirectBuffer {
             address: GuestAddress::new(values[buffer.address as usize]),
@@ -194,13 +204,20 @@ impl Plan {
             written: buffer.written,
             word: buffer.word,
         }));
+    }
+
+    fn list_descriptors(&self, Bindings { images, samplers, values, .. }: &mut Bindings) {
+        let word = |slot: Slot| values[slot as usize] as u32;
         images.clear();
         images.extend(self.images.iter().map(|(slots, _)| ImageDescriptor(slots.map(word))));
         samplers.clear();
         samplers.extend(self.samplers.iter().map(|(slots, _)| SamplerDescriptor(slots.map(word))));
-        tables.clear();
-        tables.extend(self.tables.iter().map(|table| table.entries(values, sources.guest)));
-        self.tables.iter().zip(tables).all(|(table, entries)| table.holds(entries))
+    }
+
+    /// Whether it takes the ends of a dispatch from the registers, to tell how far a buffer is reached.
+    pub fn reads_dispatch_size(&self) -> bool {
+        let sizes = ComputeDimX::OFFSET.absolute()..=ComputeDimZ::OFFSET.absolute();
+        self.steps.iter().any(|step| matches!(step, Step::Register(address) if sizes.contains(address)))
     }
 
     /// Where the images of a binding come from, if the module chooses them as it runs.
@@ -215,17 +232,36 @@ impl Plan {
         self.samplers.get(binding)?.1.as_ref()
     }
 
-    /// The length of the parameter block. A module with none declares no uniform buffer.
+    /// The length of the parameter block. A module with none declares no block.
     pub fn parameter_words(&self) -> usize {
         self.parameter_words.next_multiple_of(4) as usize
+    }
+}
+
+/// What the steps so far have yielded.
+trait Values {
+    fn at(&self, slot: Slot) -> u64;
+    /// Gives the next slot its value.
+    fn put(&mut self, value: u64);
+}
+
+impl Values for Vec<u64> {
+    #[inline]
+    fn at(&self, slot: Slot) -> u64 {
+        self[slot as usize]
+    }
+
+    #[inline]
+    fn put(&mut self, value: u64) {
+        self.push(value);
     }
 }
 
 impl Step {
     /// Appends what the step yields. Returns false if an expectation fails.
     #[inline]
-    fn run(self, sources: &mut Sources<'_>, values: &mut Vec<u64>) -> bool {
-        let get = |slot: Slot| values[slot as usize];
+    fn run(self, sources: &mut Sources<'_>, values: &mut impl Values) -> bool {
+        let get = |slot: Slot| values.at(slot);
         let value = match self {
             Self::Constant(value) => value,
             Self::Register(address) => {
@@ -238,7 +274,7 @@ impl Step {
                 let wanted = usize::from(dwords).min((get(bytes) / 4) as usize);
                 let found = sources.guest.read(GuestAddress::new(get(address)), &mut words[..wanted]);
                 words[found..wanted].fill(0);
-                values.extend(words[..dwords.into()].iter().map(|&word| u64::from(word)));
+                words[..dwords.into()].iter().for_each(|&word| values.put(word.into()));
                 (found == wanted).into()
             }
             Self::Contiguous { address, size, written } => {
@@ -249,7 +285,7 @@ impl Step {
             Self::Class([low, high], sort) => sort.class(sort.example(get(high) << 32 | get(low))),
             Self::Expect { slot, mask, value } => return get(slot) & mask == value,
         };
-        values.push(value);
+        values.put(value);
         true
     }
 }

@@ -14,6 +14,24 @@ const SHORTEST_ARRAY: usize = 16;
 /// Room for the steps of most plans.
 const USUAL_STEPS: usize = 56;
 
+impl std::hash::Hash for Step {
+    /// One word is enough to tell most steps apart.
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        let both = |high: Slot, low: Slot| u64::from(high) << 32 | u64::from(low);
+        state.write_u64(match *self {
+            Self::Constant(bits) => bits,
+            Self::Register(address) => both(address, 0),
+            Self::ProgramAddress => 0,
+            Self::Alu(op, _, [a, b, c]) => both(a, b ^ c << 16) ^ (op as u64) << 56,
+            Self::Fetch { address: a, bytes: b, .. }
+            | Self::Contiguous { address: a, size: b, .. }
+            | Self::Class([a, b], _) => both(a, b),
+            Self::Expect { slot, mask, .. } => both(slot, 0) ^ !mask,
+        });
+    }
+}
+
 pub(crate) struct Planner<'a> {
     sources: Sources<'a>,
     plan: Plan,
@@ -82,12 +100,19 @@ impl<'a> Planner<'a> {
 
     /// The number of the table that has the descriptors of `sources`, and its classes with the length of an
     /// array of each. The translation fits while those hold all of it. If `roomy`, they are longer than needed.
-    pub fn table(&mut self, sources: &[Source<Node<'_>>], sort: Sort, roomy: bool) -> (u16, Vec<(u64, u32)>) {
+    pub fn table(
+        &mut self,
+        sources: &[Source<Node<'_>>],
+        (sort, by_place): (Sort, bool),
+        roomy: bool,
+    ) -> (u16, Vec<(u64, u32)>) {
         let sources: Vec<_> = sources.iter().map(|source| source.map(|node| self.slot(node))).collect();
         let tables = &mut self.plan.tables;
-        let known = tables.iter().position(|table| (&table.sources, table.sort) == (&sources, sort));
+        let known = tables
+            .iter()
+            .position(|table| (&table.sources, table.sort, table.by_place) == (&sources, sort, by_place));
         let number = known.unwrap_or_else(|| {
-            let mut table = PlannedTable { sources, sort, classes: Vec::new() };
+            let mut table = PlannedTable { sources, sort, by_place, classes: Vec::new() };
             let length =
                 |count: usize| if roomy { count.next_power_of_two().max(SHORTEST_ARRAY) } else { count };
             let entries = table.entries(&self.values, self.sources.guest);
@@ -228,9 +253,15 @@ impl<'a> Planner<'a> {
         self.slot_of(&node.builder.function(), node.value)
     }
 
-    fn slot_of(&mut self, function: &Function, root: Value) -> Slot {
+    #[inline]
+    fn slot_of(&mut self, function: &Function, value: Value) -> Slot {
+        self.slots.get(value.index()).copied().flatten().unwrap_or_else(|| self.new_slot(function, value))
+    }
+
+    #[inline(never)]
+    fn new_slot(&mut self, function: &Function, root: Value) -> Slot {
         if self.slots.len() <= root.index() {
-            self.slots.resize(2 * function.len(), None);
+            self.slots.resize((2 * function.len()).max(256), None);
         }
         let mut pending = smallvec::SmallVec::<[Value; 16]>::new();
         let mut value = root;

@@ -1,15 +1,14 @@
 //! Tables: every descriptor that an instruction may be given, where a shader chooses it as it runs.
 //!
-//! The shader finds the one that it holds by its contents. So a table that has too many is only slower, and
-//! one that has too few is noticed.
-
-use std::ops::{BitXor, Shl, Shr};
+//! The shader finds the one that it holds by its contents or by its address. So a table that has too many is
+//! only slower, and one that has too few is noticed.
 
 use puck_hardware::GuestAddress;
 use puck_hardware::descriptor::Field;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use super::index::Places;
 use super::{Guest, Sort};
 
 /// The most places that are read for one table.
@@ -17,9 +16,6 @@ const MAX_PLACES: u64 = 1 << 16;
 
 /// A walk of this many bytes has no end that the code shows.
 pub(crate) const ENDLESS: u64 = 1 << 31;
-
-/// The dwords of a row of [`Entries::index`]: the descriptor, its class, and its place in the class.
-pub(crate) const ROW_DWORDS: u32 = 12;
 
 /// A change to a descriptor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -81,12 +77,15 @@ impl<T: Copy> Source<T> {
 pub struct Table {
     pub(crate) sources: Vec<Source<u64>>,
     pub(crate) sort: Sort,
+    /// It has one source with one walk, and the module looks by the places of that.
+    pub(crate) by_place: bool,
 }
 
 /// The different descriptors of a table, by class. A sampler's last four dwords are zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Entries {
     pub(crate) classes: Vec<(u64, Vec<[u32; 8]>)>,
+    pub(crate) places: Option<Places>,
 }
 
 impl Table {
@@ -99,23 +98,31 @@ impl Table {
                 set: source.patch.set.map(|word| word as u32),
             };
             let guessed = source.walks.iter().any(|walk| walk.reach >= ENDLESS);
-            let found = source.walks.iter().fold(vec![[0; 8]], |pointers, walk| walk.read(&pointers, guest));
-            for words in found.into_iter().map(|words| patch.apply(words)) {
+            let found =
+                source.walks.iter().fold(vec![Some([0; 8])], |pointers, walk| walk.read(&pointers, guest));
+            let found: Vec<_> = found.into_iter().map(|words| Some(patch.apply(words?))).collect();
+            for &words in found.iter().flatten() {
                 if self.sort.admits(words, guessed) && seen.insert(words) {
                     entries.add(self.sort.class(words), words);
                 }
             }
+            entries.places =
+                self.by_place.then(|| Places::new(&found, self.sort, |words| seen.contains(words)));
         }
         entries
     }
 }
 
 impl Walk<u64> {
-    /// What is at its places from each of `pointers`, without repeats.
-    fn read(&self, pointers: &[[u32; 8]], guest: &mut (impl Guest + ?Sized)) -> Vec<[u32; 8]> {
+    /// What is at its places from each of `pointers`, where that is mapped.
+    fn read(
+        &self,
+        pointers: &[Option<[u32; 8]>],
+        guest: &mut (impl Guest + ?Sized),
+    ) -> Vec<Option<[u32; 8]>> {
         let (stride, dwords) = (u64::from(self.stride), usize::from(self.dwords));
         let (mut found, mut seen, mut room) = (Vec::new(), FxHashSet::default(), MAX_PLACES);
-        for &[low, high, ..] in pointers {
+        for &[low, high, ..] in pointers.iter().flatten().filter(|&&pointer| seen.insert(pointer)) {
             let start =
                 GuestAddress::new(self.start.wrapping_add(u64::from(high) << 32 | u64::from(low)) & !3);
             let Some(last) = room.checked_sub(1) else { break };
@@ -126,9 +133,7 @@ impl Walk<u64> {
             {
                 let mut words = [0; 8];
                 room -= 1;
-                if guest.read(start + offset, &mut words[..dwords]) == dwords && seen.insert(words) {
-                    found.push(words);
-                }
+                found.push((guest.read(start + offset, &mut words[..dwords]) == dwords).then_some(words));
             }
         }
         found
@@ -142,39 +147,6 @@ impl Entries {
             None => self.classes.push((class, vec![words])),
         }
     }
-
-    /// The hash table in which a module looks for a descriptor, and its row count less one. What `is_left_out`,
-    /// by class and place, is not found there.
-    pub fn index(&self, is_left_out: impl Fn(u64, usize) -> bool) -> (Vec<u32>, u32) {
-        let count: usize = self.classes.iter().map(|(_, members)| members.len()).sum();
-        // An empty row ends every search.
-        let mask = (2 * count).next_power_of_two() - 1;
-        let mut rows = vec![[0; ROW_DWORDS as usize]; mask + 1];
-        for &(class, ref members) in &self.classes {
-            for (place, words) in members.iter().enumerate().filter(|&(at, _)| !is_left_out(class, at)) {
-                let mut row = hash(words) as usize & mask;
-                while rows[row][8..10] != [0; 2] {
-                    row = (row + 1) & mask;
-                }
-                rows[row][..8].copy_from_slice(words);
-                rows[row][8..11].copy_from_slice(&[class as u32, (class >> 32) as u32, place as u32]);
-            }
-        }
-        (rows.into_flattened(), mask as u32)
-    }
-}
-
-/// Where the search for a descriptor starts, on the CPU and in a shader alike.
-pub(crate) fn hash<T>(words: &[T; 8]) -> T
-where
-    T: Copy + BitXor<Output = T> + Shl<u32, Output = T> + Shr<u32, Output = T>,
-{
-    let stir = |bits: T| {
-        let bits = bits ^ bits << 13;
-        let bits = bits ^ bits >> 17;
-        bits ^ bits << 5
-    };
-    words[1..5].iter().fold(stir(words[0]), |bits, &word| stir(bits ^ word))
 }
 
 /// A binding whose elements are one class of a table.

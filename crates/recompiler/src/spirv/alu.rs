@@ -1,6 +1,5 @@
 //! The instruction for each arithmetic operation.
 
-use rspirv::dr::Operand;
 use rspirv::spirv::{GlslStd450Op as Glsl, Op, Word};
 
 use super::Writer;
@@ -15,6 +14,7 @@ enum Form {
     Special,
 }
 
+#[inline(always)]
 fn form(op: Alu, logical: bool) -> Form {
     use Form::*;
     match op {
@@ -83,9 +83,22 @@ fn form(op: Alu, logical: bool) -> Form {
 }
 
 impl Writer<'_> {
+    #[inline]
     pub(super) fn alu(&mut self, op: Alu, inst: &Inst) -> Word {
-        let ids = inst.args.map(|arg| self.id(arg));
-        let operands = &ids[..inst.args.iter().take_while(|arg| arg.is_some()).count()];
+        let [a, b, c, _] = inst.args;
+        // Most operations are these.
+        if let (Form::Core(core), true, false) = (form(op, inst.kind == Type::Bool), b.is_some(), c.is_some())
+        {
+            return self.compute(core, inst.kind, &[self.id(a), self.id(b)]);
+        }
+        self.other_alu(op, inst)
+    }
+
+    #[inline(never)]
+    fn other_alu(&mut self, op: Alu, inst: &Inst) -> Word {
+        let [a, b, c, _] = inst.args;
+        let ids = [self.id(a), self.id(b), self.id(c)];
+        let operands = &ids[..1 + usize::from(b.is_some()) + usize::from(c.is_some())];
         if op == Alu::Select
             && let Some(result) = self.unit_or_opposite_zero(inst)
         {
@@ -125,7 +138,7 @@ impl Writer<'_> {
                 let word = self.type_of(Type::U32);
                 let pair = self.shape(Shape::Pair(word));
                 let multiply = if op == Alu::MulHigh { Op::UMulExtended } else { Op::SMulExtended };
-                let product = self.emit(multiply, pair, vec![Operand::IdRef(ids[0]), Operand::IdRef(ids[1])]);
+                let product = self.emit(multiply, pair, &ids[..2]);
                 self.extract(inst.kind, product, 1)
             }
         }
@@ -151,7 +164,7 @@ impl Writer<'_> {
     }
 
     fn extended(&mut self, op: Glsl, kind: Type, operands: &[Word]) -> Word {
-        let (kind, result) = (self.type_of(kind), self.builder.id());
+        let (kind, result) = (self.type_of(kind), self.new_id());
         self.instruct(Op::ExtInst, &[kind, result, self.glsl, op as u32], operands);
         result
     }

@@ -56,18 +56,24 @@ impl Writer<'_> {
     }
 
     fn select(&mut self, condition: Value, no: Word, merge: Word) {
-        let yes = self.builder.id();
+        let yes = self.new_id();
         self.instruct(spirv::Op::SelectionMerge, &[merge, SelectionControl::NONE.bits()], &[]);
         self.branch(self.id(condition), yes, no, yes);
     }
 
     /// Writes `body` to run only if `condition` holds, which it seldom does.
     pub(super) fn rarely(&mut self, condition: Word, body: impl FnOnce(&mut Self)) {
-        let [yes, merge] = [(); 2].map(|()| self.builder.id());
+        let [yes, merge] = [(); 2].map(|()| self.new_id());
         self.instruct(spirv::Op::SelectionMerge, &[merge, SelectionControl::DONT_FLATTEN.bits()], &[]);
         self.branch(condition, yes, merge, yes);
         body(self);
         self.jump(merge, merge);
+    }
+
+    /// Moves from an `If` or a `Loop` to its first phi, or from a phi to the next, if there is one.
+    fn next_phi(&self, at: &mut Value) -> bool {
+        *at = self.phis[at.index()];
+        at.is_some()
     }
 
     /// `incoming` is a value and its block, twice.
@@ -81,16 +87,16 @@ impl Writer<'_> {
         match self.function[value].op {
             Op::Kill => {
                 self.report();
-                let merge = self.builder.id();
+                let merge = self.new_id();
                 self.select(condition, merge, merge);
-                self.statement(spirv::Op::Kill, vec![]);
+                self.instruct(spirv::Op::Kill, &[], &[]);
                 self.begin_block(merge);
             }
             Op::If => {
                 let arm = &self.order[self.order.partition_point(|&other| other <= second)..];
                 let empty = arm.iter().find(|&&other| !self.function[other].op.is_leaf()) == Some(&end);
-                let merge = self.builder.id();
-                let other = if empty { merge } else { self.builder.id() };
+                let merge = self.new_id();
+                let other = if empty { merge } else { self.new_id() };
                 self.constructs.push(Construct {
                     start: value,
                     merge,
@@ -115,7 +121,8 @@ impl Writer<'_> {
                 // With no second arm, `earlier` is still the block that branched.
                 let (yes, no) = if other == merge { (self.block, earlier) } else { (earlier, self.block) };
                 self.jump(merge, merge);
-                for phi in self.phis.remove(&start).unwrap_or_default() {
+                let mut phi = start;
+                while self.next_phi(&mut phi) {
                     let [_, first, second, _] = self.function[phi].args;
                     self.phi(phi, [self.id(first), yes, self.id(second), no]);
                 }
@@ -127,14 +134,15 @@ impl Writer<'_> {
     }
 
     fn begin_loop(&mut self, start: Value) {
-        let [header, body, other, merge] = [(); 4].map(|()| self.builder.id());
+        let [header, body, other, merge] = [(); 4].map(|()| self.new_id());
         let before = self.block;
         self.jump(header, header);
-        let mut unfinished = Vec::new();
-        for phi in self.phis.remove(&start).unwrap_or_default() {
+        let mut unfinished = Vec::with_capacity(16);
+        let mut phi = start;
+        while self.next_phi(&mut phi) {
             let [first, next, ..] = self.function[phi].args;
             self.phi(phi, [self.id(first), before, 0, other]);
-            unfinished.push((self.code.len() - 2, next));
+            unfinished.push((self.code.0.len() - 2, next));
         }
         let (escaping, again) = (self.escaping(start), self.function[self.function[start].args[0]].args[0]);
         let mut results = Vec::new();
@@ -143,7 +151,7 @@ impl Writer<'_> {
             let first =
                 if results.len() == escaping.len() { self.constant(kind, 1) } else { self.null(kind) };
             results.push((value, self.compute(spirv::Op::Phi, kind, &[first, before, 0, other])));
-            unfinished.push((self.code.len() - 2, value));
+            unfinished.push((self.code.0.len() - 2, value));
         }
         let control =
             self.function.rolled_turns(start).map_or(LoopControl::NONE, |_| LoopControl::DONT_UNROLL);
@@ -170,7 +178,8 @@ impl Writer<'_> {
         let body = self.order[self.order.partition_point(|&value| value <= start)..].iter().copied();
         let body = body.take_while(|&value| value < end);
         let joins = body.clone().filter(|&value| function[value].op == Op::If);
-        let joins = joins.filter_map(|branch| self.phis.get(&branch)).flatten().copied();
+        let joins =
+            joins.flat_map(|mut phi| std::iter::from_fn(move || self.next_phi(&mut phi).then_some(phi)));
         body.filter(|&value| function[value].op != Op::Phi)
             .chain(joins)
             .filter(escapes)
@@ -180,7 +189,7 @@ impl Writer<'_> {
 
     pub(super) fn null(&mut self, kind: Type) -> Word {
         let kind = self.type_of(kind);
-        self.builder.constant_null(kind)
+        self.declare(spirv::Op::ConstantNull, kind, &[])
     }
 
     /// What a phi in `header` is given for the next turn. NVIDIA's compiler crashes if that is a condition
@@ -198,16 +207,14 @@ impl Writer<'_> {
         let Construct { start, merge, other, earlier: header, unfinished, results } =
             self.constructs.pop().expect("a loop is open");
         let again = self.count_turn(start, self.id(again));
-        let mut carried: Vec<_> =
-            unfinished.into_iter().map(|(word, next)| (word, self.carried(next, header))).collect();
+        unfinished.iter().for_each(|&(word, next)| self.code.0[word] = self.carried(next, header));
         self.jump(other, other);
         if results.is_empty() {
             self.branch(again, header, merge, merge);
         } else {
             self.jump(header, merge);
-            carried.last_mut().into_iter().for_each(|goes_on| goes_on.1 = again);
+            unfinished.last().into_iter().for_each(|&(goes_on, _)| self.code.0[goes_on] = again);
         }
-        carried.into_iter().for_each(|(word, next)| self.code[word] = next);
         results.into_iter().for_each(|(value, phi)| self.ids[value.index()] = phi);
     }
 }

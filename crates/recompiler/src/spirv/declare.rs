@@ -1,8 +1,7 @@
 //! Capabilities and the features that they rest on, global variables, and decorations.
 
 use puck_features::Feature;
-use rspirv::dr::{self, InsertPoint, Operand};
-use rspirv::spirv::{self, Capability, Decoration, StorageClass, Word};
+use rspirv::spirv::{self, Capability, Decoration, ExecutionMode, StorageClass, Word};
 
 use super::types::Shape;
 use super::{Global, Result, Writer};
@@ -12,17 +11,20 @@ impl Writer<'_> {
     pub(super) fn capability(&mut self, capability: Capability) {
         if !self.capabilities.contains(&capability) {
             self.capabilities.push(capability);
-            self.builder.capability(capability);
-            match capability {
-                Capability::StencilExportEXT => self.builder.extension("SPV_EXT_shader_stencil_export"),
-                Capability::Int64ImageEXT => self.builder.extension("SPV_EXT_shader_image_int64"),
-                Capability::ShaderClockKHR => self.builder.extension("SPV_KHR_shader_clock"),
-                Capability::FragmentBarycentricKHR => {
-                    self.builder.extension("SPV_KHR_fragment_shader_barycentric")
-                }
-                _ => {}
-            }
+            let extension = match capability {
+                Capability::StencilExportEXT => "SPV_EXT_shader_stencil_export",
+                Capability::Int64ImageEXT => "SPV_EXT_shader_image_int64",
+                Capability::ShaderClockKHR => "SPV_KHR_shader_clock",
+                Capability::FragmentBarycentricKHR => "SPV_KHR_fragment_shader_barycentric",
+                Capability::MeshShadingEXT => "SPV_EXT_mesh_shader",
+                _ => return,
+            };
+            self.extensions.add_named(spirv::Op::Extension, &[], extension, &[]);
         }
+    }
+
+    pub(super) fn execution_mode(&mut self, mode: ExecutionMode, operands: &[u32]) {
+        self.modes.add(spirv::Op::ExecutionMode, &[self.main, mode as u32], operands);
     }
 
     pub(super) fn need(&self, what: &'static str, feature: Feature) -> Result<()> {
@@ -44,20 +46,15 @@ impl Writer<'_> {
         self.need(what, feature)
     }
 
+    #[inline]
     pub(super) fn decorate(&mut self, target: Word, decoration: Decoration, value: Option<u32>) {
-        self.builder.decorate(target, decoration, value.map(Operand::LiteralBit32));
+        self.decorations.add(spirv::Op::Decorate, &[target, decoration as u32], value.as_slice());
     }
 
     /// Declares a variable of the entry point's interface.
     pub(super) fn variable(&mut self, class: StorageClass, contents: Word) -> Word {
-        let (pointer, variable) = (self.shape(Shape::Pointer(class, contents)), self.builder.id());
-        let declaration = dr::Instruction::new(
-            spirv::Op::Variable,
-            Some(pointer),
-            Some(variable),
-            vec![Operand::StorageClass(class)],
-        );
-        self.builder.insert_types_global_values(InsertPoint::End, declaration);
+        let pointer = self.shape(Shape::Pointer(class, contents));
+        let variable = self.declare(spirv::Op::Variable, pointer, &[class as u32]);
         self.interface.push(variable);
         variable
     }

@@ -27,7 +27,7 @@ impl Writer<'_> {
         for (wanted, feature, (capability, mode), width) in controls {
             if wanted && enabled.has(feature) {
                 self.capability(capability);
-                self.builder.execution_mode(self.main, mode, [width]);
+                self.execution_mode(mode, &[width]);
             }
         }
     }

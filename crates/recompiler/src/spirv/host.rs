@@ -1,7 +1,6 @@
 //! Subgroup operations, derivatives and clocks.
 
 use puck_features::Feature;
-use rspirv::dr::Operand;
 use rspirv::spirv::{self, Capability, Word};
 
 use super::{Result, Writer};
@@ -15,7 +14,7 @@ impl Writer<'_> {
         };
         self.require("reading a clock", feature, Capability::ShaderClockKHR)?;
         let (kind, scope) = (self.type_of(Type::U64), self.word(scope as u32));
-        Ok(self.emit(spirv::Op::ReadClockKHR, kind, vec![Operand::IdScope(scope)]))
+        Ok(self.emit(spirv::Op::ReadClockKHR, kind, &[scope]))
     }
 
     fn combine(&mut self, op: Alu, span: Span, value: Word) -> Word {
@@ -66,8 +65,7 @@ impl Writer<'_> {
         };
         self.capability(Capability::GroupNonUniform);
         self.capability(capability);
-        let operands = [Operand::IdScope(self.word(spirv::Scope::Subgroup as u32)), Operand::IdRef(a)];
-        let kind = self.type_of(inst.kind);
-        self.emit(op, kind, operands.into_iter().chain(second.map(Operand::IdRef)).collect())
+        let operands = [self.word(spirv::Scope::Subgroup as u32), a, second.unwrap_or(0)];
+        self.compute(op, inst.kind, &operands[..2 + usize::from(second.is_some())])
     }
 }

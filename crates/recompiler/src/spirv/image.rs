@@ -3,7 +3,6 @@
 use puck_features::{Feature, Stage};
 use puck_hardware::descriptor::ImageKind;
 use puck_hardware::format::Number;
-use rspirv::dr::Operand;
 use rspirv::spirv::{
     self, Capability, Decoration, Dim, ImageFormat, ImageOperands, Scope, StorageClass, Word,
 };
@@ -12,6 +11,8 @@ use super::types::Shape;
 use super::{Global, Result, Writer};
 use crate::ir::{Image, ImageOp, Inst, Op, Type, Value};
 use crate::{ImageAccess, ImagePurpose, ImageUse};
+
+type Operands = smallvec::SmallVec<[Word; 10]>;
 
 impl Writer<'_> {
     pub(super) fn image(&mut self, image: Image, inst: &Inst) -> Result<Word> {
@@ -30,11 +31,7 @@ impl Writer<'_> {
                 self.shape(Shape::Pointer(StorageClass::Image, word)),
                 if sample.is_some() { self.id(sample) } else { self.word(0) },
             );
-            let texel = self.emit(
-                spirv::Op::ImageTexelPointer,
-                pointer,
-                [variable, coordinates, sample].map(Operand::IdRef).into(),
-            );
+            let texel = self.emit(spirv::Op::ImageTexelPointer, pointer, &[variable, coordinates, sample]);
             self.varying_with(texel, &[element]);
             return Ok(self.atomic_at(
                 texel,
@@ -44,7 +41,7 @@ impl Writer<'_> {
                 [self.id(data), self.id(reference)],
             ));
         }
-        let mut subject = self.emit(spirv::Op::Load, kind, vec![Operand::IdRef(variable)]);
+        let mut subject = self.emit(spirv::Op::Load, kind, &[variable]);
         self.varying_with(subject, &[element]);
         if !matches!(image.kind, ImageOp::Read { .. } | ImageOp::Write) {
             subject = self.with_sampler(subject, kind, image.sampler, sampler_element);
@@ -52,15 +49,15 @@ impl Writer<'_> {
         }
         let signed = usage.number == Number::Sint && image.kind != ImageOp::Level;
         let (op, third) = self.image_instruction(image.kind, reference, data);
-        let mut operands: Vec<_> =
-            [subject, coordinates].into_iter().chain(third).map(Operand::IdRef).collect();
+        let mut operands = Operands::from_slice(&[subject, coordinates]);
+        operands.extend(third);
         self.image_operands(image.kind, inst, &mut operands)?;
         if image.kind == ImageOp::Write {
-            self.statement(op, operands);
+            self.instruct(op, &operands, &[]);
             return Ok(0);
         }
         let result = if signed { self.signed(inst.kind) } else { self.type_of(inst.kind) };
-        let result = self.emit(op, result, operands);
+        let result = self.emit(op, result, &operands);
         Ok(if signed { self.compute(spirv::Op::Bitcast, inst.kind, &[result]) } else { result })
     }
 
@@ -93,7 +90,7 @@ impl Writer<'_> {
         }
     }
 
-    fn image_operands(&mut self, kind: ImageOp, inst: &Inst, operands: &mut Vec<Operand>) -> Result<()> {
+    fn image_operands(&mut self, kind: ImageOp, inst: &Inst, operands: &mut Operands) -> Result<()> {
         let [level, across, down, lowest] = self.function[inst.args[2]].args;
         let [_, offset, sample, _] = self.function[inst.args[3]].args;
         if lowest.is_some() {
@@ -110,13 +107,13 @@ impl Writer<'_> {
         ];
         let given = given.into_iter().filter(|(_, value)| value.is_some());
         let mask = given.clone().fold(ImageOperands::NONE, |mask, (bit, _)| mask | bit);
-        operands.extend((!mask.is_empty()).then_some(Operand::ImageOperands(mask)));
+        operands.extend((!mask.is_empty()).then_some(mask.bits()));
         for (bit, value) in given {
-            operands.push(Operand::IdRef(if bit == ImageOperands::CONST_OFFSET {
+            operands.push(if bit == ImageOperands::CONST_OFFSET {
                 self.offset(value)
             } else {
                 self.id(value)
-            }));
+            });
         }
         Ok(())
     }
@@ -125,23 +122,23 @@ impl Writer<'_> {
     fn offset(&mut self, value: Value) -> Word {
         let (Inst { op, kind, args }, scalar) = (self.function[value], self.signed(Type::U32));
         if let Op::Constant(bits) = op {
-            return self.builder.constant_bit32(scalar, bits as u32);
+            return self.declare(spirv::Op::Constant, scalar, &[bits as u32]);
         }
         let parts: Vec<_> =
             args.into_iter().filter(|part| part.is_some()).map(|part| self.offset(part)).collect();
         let vector = self.signed(kind);
-        self.builder.constant_composite(vector, parts)
+        self.declare(spirv::Op::ConstantComposite, vector, &parts)
     }
 
     fn with_sampler(&mut self, image: Word, image_type: Word, index: u16, element: Value) -> Word {
-        let (kind, length) = (self.builder.type_sampler(), self.target.samplers[usize::from(index)].length);
+        let (kind, length) = (self.shape(Shape::Sampler), self.target.samplers[usize::from(index)].length);
         let binding = self.target.images.len() as u32 + u32::from(index);
         let variable = self.resource(Global::Sampler(index), (kind, length), binding);
         let variable = self.descriptor_at(variable, kind, element, ImageAccess::Sampled { compare: false });
-        let sampler = self.emit(spirv::Op::Load, kind, vec![Operand::IdRef(variable)]);
+        let sampler = self.emit(spirv::Op::Load, kind, &[variable]);
         self.varying_with(sampler, &[element]);
-        let combined = self.builder.type_sampled_image(image_type);
-        self.emit(spirv::Op::SampledImage, combined, vec![Operand::IdRef(image), Operand::IdRef(sampler)])
+        let combined = self.shape(Shape::SampledImage(image_type));
+        self.emit(spirv::Op::SampledImage, combined, &[image, sampler])
     }
 
     fn is_computed(&self, element: Value) -> bool {
@@ -174,7 +171,7 @@ impl Writer<'_> {
     /// A host subgroup may hold several guest waves, and each may have chosen another descriptor.
     fn varying_with(&mut self, result: Word, elements: &[Value]) {
         if elements.iter().any(|&element| self.is_computed(element)) {
-            self.decorated(result, Decoration::NonUniform);
+            self.decorate(result, Decoration::NonUniform, None);
         }
     }
 
@@ -254,16 +251,8 @@ impl Writer<'_> {
         let depth = usage.access == ImageAccess::Sampled { compare: true };
         let arrayed = usage.kind.has_layers();
         let format = self.image_format(usage)?;
-        let (multisampled, sampled) = (usage.kind.is_multisampled().into(), 1 + u32::from(storage));
-        Ok(self.builder.type_image(
-            channel,
-            dimension,
-            depth.into(),
-            arrayed.into(),
-            multisampled,
-            sampled,
-            format,
-            None,
-        ))
+        let (multisampled, sampled) = (usage.kind.is_multisampled().into(), 1 + u8::from(storage));
+        let operands = [dimension as u8, depth.into(), arrayed.into(), multisampled, sampled, format as u8];
+        Ok(self.shape(Shape::Image(channel, operands)))
     }
 }

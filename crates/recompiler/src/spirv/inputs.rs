@@ -1,7 +1,6 @@
 //! Built-in and interpolated inputs.
 
 use puck_features::Feature;
-use rspirv::dr::Operand;
 use rspirv::spirv::{self, BuiltIn, Capability, Decoration, StorageClass, Word};
 
 use super::types::Shape;
@@ -17,7 +16,7 @@ impl Writer<'_> {
     pub(super) fn built_in(&mut self, which: BuiltIn, class: StorageClass, contents: Word) -> Word {
         self.global(Global::BuiltIn(which, class), |this| {
             let variable = this.variable(class, contents);
-            this.builder.decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(which)]);
+            this.decorate(variable, Decoration::BuiltIn, Some(which as u32));
             match (which, class) {
                 (BuiltIn::SampleId | BuiltIn::Layer, StorageClass::Input) => {
                     this.decorate(variable, Decoration::Flat, None)
@@ -83,7 +82,7 @@ impl Writer<'_> {
             contents = self.shape(Shape::Array(contents, 1));
         }
         let variable = self.built_in(which, StorageClass::Input, contents);
-        let loaded = self.emit(spirv::Op::Load, contents, vec![Operand::IdRef(variable)]);
+        let loaded = self.emit(spirv::Op::Load, contents, &[variable]);
         Ok(part.map_or(loaded, |part| self.extract(kind, loaded, part.into())))
     }
 
@@ -121,7 +120,8 @@ impl Writer<'_> {
             }
             _ => varying,
         };
-        let indices: Vec<_> = indices.iter().map(|&index| self.word(index.into())).collect();
+        let indices: smallvec::SmallVec<[_; 2]> =
+            indices.iter().map(|&index| self.word(index.into())).collect();
         if matches!(interpolation, Interpolation::Weighted(Weights { position: Position::Sample, .. })) {
             self.require(
                 "interpolation at each sample",

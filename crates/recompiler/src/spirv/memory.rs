@@ -1,38 +1,37 @@
 //! The parameter block, device, shared and private memory, atomics and barriers.
 
 use puck_features::{Feature, Stage};
-use rspirv::dr::Operand;
 use rspirv::spirv::{self, Capability, Decoration, MemoryAccess, MemorySemantics, Scope, StorageClass, Word};
 
 use super::types::{Shape, Sharing};
 use super::{Global, Result, Writer};
-use crate::ir::{Access, Atomic, Host, Inst, Op, Space, Type};
+use crate::ir::{Access, Alu, Atomic, Host, Inst, Op, Space, Type, Value};
 
 /// The cell in which a module leaves a report.
 pub(super) const REPORT: Access = Access { space: Space::Device, bytes: 8, alignment: 8, coherent: false };
 
-fn aligned(bytes: u32) -> [Operand; 2] {
-    [Operand::MemoryAccess(MemoryAccess::ALIGNED), Operand::LiteralBit32(bytes)]
+fn aligned(bytes: u32) -> [Word; 2] {
+    [MemoryAccess::ALIGNED.bits(), bytes]
 }
 
 impl Writer<'_> {
     pub(super) fn parameter(&mut self, word: u32) -> Word {
+        let pushed_at = crate::interface::pushed_at(self.target.stage, self.parameter_words);
+        let class = if pushed_at.is_some() { StorageClass::PushConstant } else { StorageClass::Uniform };
         let block = self.global(Global::Parameters, |this| {
-            let (row, length, array) = (
-                this.type_of(Type::Words(4)),
-                this.length(this.parameter_words.div_ceil(4)),
-                this.builder.id(),
-            );
-            this.builder.type_array_id(Some(array), row, length);
+            let row = this.type_of(Type::Words(4));
+            let array = this.array_type(row, this.parameter_words.div_ceil(4));
             this.decorate(array, Decoration::ArrayStride, Some(16));
-            let contents = this.block_type(array);
-            let variable = this.variable(StorageClass::Uniform, contents);
-            this.bind(variable, 0, (this.target.stage == Stage::Fragment).into());
+            let contents = this.block_type(array, pushed_at.unwrap_or(0));
+            let variable = this.variable(class, contents);
+            if pushed_at.is_none() {
+                this.bind(variable, 0, (this.target.stage == Stage::Fragment).into());
+            }
             variable
         });
         let (kind, indices) =
-            (self.type_of(Type::U32), [0, word / 4, word % 4].map(|index| self.word(index)));
-        let pointer = self.chain(StorageClass::Uniform, kind, block, &indices);
+            (self.type_of(Type::U32), [self.word(0), self.word(word / 4), self.word(word % 4)]);
+        let pointer = self.chain(class, kind, block, &indices);
         self.compute(spirv::Op::Load, Type::U32, &[pointer])
     }
 
@@ -48,20 +47,40 @@ impl Writer<'_> {
         self.capability(Capability::PhysicalStorageBufferAddresses);
         let pointee = sharing.map_or(contents, |sharing| self.shape(Shape::Cell(contents, sharing)));
         let kind = self.shape(Shape::Pointer(CLASS, pointee));
-        let pointer = self.emit(spirv::Op::ConvertUToPtr, kind, vec![Operand::IdRef(address)]);
-        let member = self.word(0);
-        if sharing.is_some() { self.chain(CLASS, contents, pointer, &[member]) } else { pointer }
+        let pointer = self.emit(spirv::Op::ConvertUToPtr, kind, &[address]);
+        let member = sharing.map(|_| self.word(0));
+        member.map_or(pointer, |member| self.chain(CLASS, contents, pointer, &[member]))
     }
 
-    /// A pointer to what is at `address`, and the memory operands of an access through it.
-    fn pointer(&mut self, access: Access, address: Word, contents: Word) -> (Word, Option<[Operand; 2]>) {
+    /// A device address, or the number of a dword of shared or private memory. A constant offset is added last,
+    /// where a host can make it a part of the access.
+    pub(super) fn place(&mut self, space: Space, address: Value) -> Word {
+        if space == Space::Device {
+            return self.id(address);
+        }
+        let split = self.function.operands(address, Alu::Add).and_then(|[base, offset, ..]| {
+            let offset = self.function.constant(offset)? as u32;
+            self.function.info(base).known.max().checked_add(offset)?;
+            offset.is_multiple_of(4).then_some((base, offset / 4))
+        });
+        let ((base, offset), two) = (split.unwrap_or((address, 0)), self.word(2));
+        let index = self.compute(spirv::Op::ShiftRightLogical, Type::U32, &[self.id(base), two]);
+        if offset == 0 {
+            return index;
+        }
+        let offset = self.word(offset);
+        self.compute(spirv::Op::IAdd, Type::U32, &[index, offset])
+    }
+
+    /// A pointer to what is at a [place](Self::place), and the memory operands of an access through it.
+    fn pointer(&mut self, access: Access, place: Word, contents: Word) -> (Word, Option<[Word; 2]>) {
         let (key, class, bytes) = match access.space {
             Space::Shared => (Global::Shared, StorageClass::Workgroup, self.target.shared_bytes),
             Space::Private(slot) => (Global::Private(slot), StorageClass::Private, self.target.private_bytes),
             _ => {
                 let sharing = (access.coherent || self.fenced).then_some(Sharing::Coherent);
                 return (
-                    self.device_pointer(address, contents, sharing),
+                    self.device_pointer(place, contents, sharing),
                     Some(aligned(access.alignment.into())),
                 );
             }
@@ -70,25 +89,25 @@ impl Writer<'_> {
             let array = this.shape(Shape::Array(contents, bytes / 4));
             this.variable(class, array)
         });
-        let two = self.word(2);
-        let index = self.compute(spirv::Op::ShiftRightLogical, Type::U32, &[address, two]);
-        (self.chain(class, contents, array, &[index]), None)
+        (self.chain(class, contents, array, &[place]), None)
     }
 
     pub(super) fn page_entry(&mut self, address: Word) -> Word {
         let kind = self.type_of(Type::U64);
         let pointer = self.device_pointer(address, kind, Some(Sharing::ReadOnly));
-        self.emit(spirv::Op::Load, kind, [Operand::IdRef(pointer)].into_iter().chain(aligned(8)).collect())
+        self.load_from(pointer, kind, Some(aligned(8)))
     }
 
-    pub(super) fn load_at(&mut self, access: Access, kind: Type, address: Word) -> Word {
+    pub(super) fn load_at(&mut self, access: Access, kind: Type, place: Word) -> Word {
         let kind = self.type_of(kind);
-        let (pointer, memory) = self.pointer(access, address, kind);
-        self.emit(
-            spirv::Op::Load,
-            kind,
-            [Operand::IdRef(pointer)].into_iter().chain(memory.into_iter().flatten()).collect(),
-        )
+        let (pointer, memory) = self.pointer(access, place, kind);
+        self.load_from(pointer, kind, memory)
+    }
+
+    fn load_from(&mut self, pointer: Word, kind: Word, memory: Option<[Word; 2]>) -> Word {
+        let result = self.new_id();
+        self.instruct(spirv::Op::Load, &[kind, result, pointer], memory.as_slice().as_flattened());
+        result
     }
 
     pub(super) fn store(&mut self, access: Access, inst: &Inst) -> Result<()> {
@@ -110,13 +129,11 @@ impl Writer<'_> {
                 )?,
             }
             kind = self.shape(Shape::Narrow(8 * u32::from(access.bytes)));
-            data = self.emit(spirv::Op::UConvert, kind, vec![Operand::IdRef(data)]);
+            data = self.emit(spirv::Op::UConvert, kind, &[data]);
         }
-        let (pointer, memory) = self.pointer(access, self.id(inst.args[1]), kind);
-        self.statement(
-            spirv::Op::Store,
-            [pointer, data].map(Operand::IdRef).into_iter().chain(memory.into_iter().flatten()).collect(),
-        );
+        let place = self.place(access.space, inst.args[1]);
+        let (pointer, memory) = self.pointer(access, place, kind);
+        self.instruct(spirv::Op::Store, &[pointer, data], memory.as_slice().as_flattened());
         Ok(())
     }
 
@@ -142,11 +159,9 @@ impl Writer<'_> {
         }
         self.may_write()?;
         let kind = self.type_of(inst.kind);
-        let (pointer, _) = self.pointer(
-            Access { space, bytes: 4, alignment: 4, coherent: false },
-            self.id(inst.args[1]),
-            kind,
-        );
+        let place = self.place(space, inst.args[1]);
+        let (pointer, _) =
+            self.pointer(Access { space, bytes: 4, alignment: 4, coherent: false }, place, kind);
         let scope = if space == Space::Shared { Scope::Workgroup } else { Scope::Device };
         Ok(self.atomic_at(
             pointer,
@@ -179,14 +194,11 @@ impl Writer<'_> {
             Atomic::Xor => spirv::Op::AtomicXor,
             other => unreachable!("{other:?} is lowered"),
         };
-        let relaxed = Operand::IdMemorySemantics(self.word(0));
-        let mut operands =
-            vec![Operand::IdRef(pointer), Operand::IdScope(self.word(scope as u32)), relaxed.clone()];
+        let (relaxed, scope) = (self.word(0), self.word(scope as u32));
         match operation {
-            Atomic::CompareSwap => operands.extend([relaxed, Operand::IdRef(a), Operand::IdRef(b)]),
-            _ => operands.push(Operand::IdRef(a)),
+            Atomic::CompareSwap => self.emit(op, kind, &[pointer, scope, relaxed, relaxed, a, b]),
+            _ => self.emit(op, kind, &[pointer, scope, relaxed, a]),
         }
-        self.emit(op, kind, operands)
     }
 
     pub(super) fn barrier(&mut self, op: Op) {
@@ -203,16 +215,9 @@ impl Writer<'_> {
             _ if self.target.enabled.limits.memory_barriers_block => (None, Scope::Subgroup, device),
             _ => (None, Scope::Device, device),
         };
-        let mut operands: Vec<_> = waits
-            .into_iter()
-            .chain([orders])
-            .map(|scope| Operand::IdScope(self.word(scope as u32)))
-            .collect();
-        operands
-            .push(Operand::IdMemorySemantics(self.word((memory | MemorySemantics::ACQUIRE_RELEASE).bits())));
-        self.statement(
-            if waits.is_some() { spirv::Op::ControlBarrier } else { spirv::Op::MemoryBarrier },
-            operands,
-        );
+        let waits = waits.map(|scope| self.word(scope as u32));
+        let rest = [self.word(orders as u32), self.word((memory | MemorySemantics::ACQUIRE_RELEASE).bits())];
+        let op = if waits.is_some() { spirv::Op::ControlBarrier } else { spirv::Op::MemoryBarrier };
+        self.instruct(op, waits.as_slice(), &rest);
     }
 }

@@ -36,11 +36,10 @@ impl Writer<'_> {
     pub(super) fn start_mesh(&mut self) -> Result<()> {
         let Some(mesh) = self.target.mesh else { return Ok(()) };
         self.require("a mesh shader", Feature::MeshShader, Capability::MeshShadingEXT)?;
-        self.builder.extension("SPV_EXT_mesh_shader");
-        self.builder.execution_mode(self.main, ExecutionMode::LocalSize, self.target.local_size);
-        self.builder.execution_mode(self.main, ExecutionMode::OutputVertices, [mesh.vertices]);
-        self.builder.execution_mode(self.main, ExecutionMode::OutputPrimitivesEXT, [mesh.primitives]);
-        self.builder.execution_mode(self.main, mesh.topology().0, []);
+        self.execution_mode(ExecutionMode::LocalSize, &self.target.local_size);
+        self.execution_mode(ExecutionMode::OutputVertices, &[mesh.vertices]);
+        self.execution_mode(ExecutionMode::OutputPrimitivesEXT, &[mesh.primitives]);
+        self.execution_mode(mesh.topology().0, &[]);
         let counts = [mesh.vertices, mesh.primitives].map(|count| self.word(count));
         self.instruct(spirv::Op::SetMeshOutputsEXT, &counts, &[]);
         Ok(())
@@ -55,7 +54,7 @@ impl Writer<'_> {
         let (variable, element) = self.mesh_variable(mesh, which, contents)?;
         let indices: Vec<_> =
             [self.id(index)].into_iter().chain(element.map(|at| self.word(at.into()))).collect();
-        let [inside, after] = [(); 2].map(|()| self.builder.id());
+        let [inside, after] = [(); 2].map(|()| self.new_id());
         self.instruct(spirv::Op::SelectionMerge, &[after, SelectionControl::NONE.bits()], &[]);
         self.instruct(spirv::Op::BranchConditional, &[self.id(wanted), inside, after], &[]);
         self.begin_block(inside);

@@ -19,22 +19,24 @@ mod types;
 mod watchdog;
 
 use puck_features::{Enabled, Feature, Stage};
-use rspirv::binary::Assemble;
-use rspirv::dr;
 use rspirv::spirv::{self, Capability, ExecutionMode, StorageClass, Word};
 use rustc_hash::FxHashMap;
 
+use code::Section;
 use control::Construct;
 pub(crate) use mesh::Mesh;
-use types::Shape;
+use types::{SMALL_WORDS, Shape};
 use watchdog::Watchdog;
 
-use crate::ir::{Function, Host, Interpolation, Op, Type, Value};
+use crate::ir::{Function, Host, Inst, Interpolation, Op, Type, Value};
 use crate::passes::Live;
 use crate::plan::Planner;
 use crate::{Cause, ImageUse, SamplerUse, Supplied};
 
 type Result<T> = std::result::Result<T, Cause>;
+
+/// SPIR-V 1.5, as a module's header has it.
+const VERSION: u32 = 0x0001_0500;
 
 /// What a module is written for.
 pub(crate) struct Target<'a> {
@@ -87,25 +89,26 @@ struct Writer<'a> {
     /// The live instructions.
     order: &'a [Value],
     target: &'a Target<'a>,
-    /// Holds the declarations.
-    builder: dr::Builder,
-    /// The words of the function. Keeping it as objects first would double a translation's cost.
-    code: Vec<u32>,
-    /// The words of the decorations on its results.
-    result_decorations: Vec<u32>,
-    /// The words of the 32-bit constants that only the function uses.
-    constants: Vec<u32>,
+    extensions: Section,
+    modes: Section,
+    decorations: Section,
+    /// Types, constants and variables.
+    declarations: Section,
+    code: Section,
+    last_id: Word,
     module: Module,
     /// The id of each value, or 0 until it has one.
     ids: Vec<Word>,
     scalars: [Word; 6],
-    types: FxHashMap<Shape, Word>,
+    types: Vec<(Shape, Word)>,
+    small_words: [Word; SMALL_WORDS],
     words: FxHashMap<u32, Word>,
     globals: FxHashMap<Global, Word>,
     interface: Vec<Word>,
     capabilities: Vec<Capability>,
     glsl: Word,
     main: Word,
+    void: Word,
     parameter_words: u32,
     /// The shader orders its accesses for other waves, so all of them are coherent.
     fenced: bool,
@@ -114,8 +117,8 @@ struct Writer<'a> {
     constructs: Vec<Construct>,
     /// Empty unless values must leave loops through phis.
     last_uses: Vec<Value>,
-    /// The phis of each `If` and `Loop`.
-    phis: FxHashMap<Value, Vec<Value>>,
+    /// For an `If` or a `Loop` its first phi, and for a phi the next.
+    phis: Vec<Value>,
     watchdog: Watchdog,
     /// Where a fault is reported, if one can be noted.
     fault_cell: Value,
@@ -129,14 +132,20 @@ pub(crate) fn write(
 ) -> Result<Module> {
     let order = &live.values[..];
     let mut module = Module::default();
-    let mut phis: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
-    let mut fault_cell = Value::NONE;
-    for &value in order {
+    let (mut phis, mut fault_cell, mut fenced) = (vec![Value::NONE; function.len()], Value::NONE, false);
+    let mut link =
+        |owner: Value, phi: Value| phis[phi.index()] = std::mem::replace(&mut phis[owner.index()], phi);
+    let mut leaves = Vec::with_capacity(order.len());
+    for &value in order.iter().rev() {
+        if function[value].op.is_leaf() {
+            leaves.push(value);
+        }
         match function[value].op {
             Op::Supplied(which) => module.supplied.push((which, planner.reserve(which.words()))),
             Op::Host(Host::NoteFault) => fault_cell = function[value].args[0],
-            Op::Phi => phis.entry(function[value].args[3]).or_default().push(value),
-            Op::LoopPhi(_) => phis.entry(function.info(value).parent).or_default().push(value),
+            Op::Phi => link(function[value].args[3], value),
+            Op::LoopPhi(_) => link(function.info(value).parent, value),
+            Op::Fence => fenced = true,
             _ => {}
         }
     }
@@ -148,31 +157,33 @@ pub(crate) fn write(
         4 * parameter_words as usize,
         target.enabled.limits.max_uniform_buffer_range,
     )?;
-    let mut builder = dr::Builder::new();
-    builder.set_version(1, 5);
-    let (glsl, main) = (builder.ext_inst_import("GLSL.std.450"), builder.id());
+    let [glsl, main, void] = [1, 2, 3];
     let mut writer = Writer {
         function,
         order,
         target,
-        builder,
-        code: Vec::with_capacity(6 * order.len() + 64),
-        result_decorations: Vec::new(),
-        constants: Vec::with_capacity(256),
+        extensions: Section::default(),
+        modes: Section::with_capacity(32),
+        decorations: Section::with_capacity(128),
+        declarations: Section::with_capacity(256 + order.len()),
+        code: Section::with_capacity(6 * order.len() + 64),
+        last_id: void,
         module,
         ids: vec![0; function.len()],
         scalars: [0; 6],
-        types: FxHashMap::with_capacity_and_hasher(28, Default::default()),
-        words: FxHashMap::with_capacity_and_hasher(56, Default::default()),
-        globals: FxHashMap::default(),
-        interface: Vec::new(),
-        capabilities: Vec::new(),
+        types: Vec::with_capacity(32),
+        small_words: [0; SMALL_WORDS],
+        words: FxHashMap::with_capacity_and_hasher(28, Default::default()),
+        globals: FxHashMap::with_capacity_and_hasher(14, Default::default()),
+        interface: Vec::with_capacity(16),
+        capabilities: Vec::with_capacity(16),
         glsl,
         main,
+        void,
         parameter_words,
-        fenced: order.iter().any(|&value| function[value].op == Op::Fence),
+        fenced,
         block: 0,
-        constructs: Vec::new(),
+        constructs: Vec::with_capacity(8),
         last_uses: if target.enabled.limits.loops_lose_values {
             control::last_uses(function, order)
         } else {
@@ -182,34 +193,38 @@ pub(crate) fn write(
         watchdog,
         fault_cell,
     };
-    writer.body()?;
+    writer.body(leaves.into_iter().rev())?;
     Ok(writer.finish())
 }
 
 impl Writer<'_> {
-    fn body(&mut self) -> Result<()> {
+    fn body(&mut self, leaves: impl Iterator<Item = Value>) -> Result<()> {
         self.capability(Capability::Shader);
-        let void = self.builder.type_void();
-        let signature = self.builder.type_function(void, []);
+        self.declarations.add(spirv::Op::TypeVoid, &[self.void], &[]);
+        let signature = self.declare_type(spirv::Op::TypeFunction, &[self.void]);
         self.instruct(
             spirv::Op::Function,
-            &[void, self.main, spirv::FunctionControl::NONE.bits(), signature],
+            &[self.void, self.main, spirv::FunctionControl::NONE.bits(), signature],
             &[],
         );
-        let entry = self.builder.id();
+        let entry = self.new_id();
         self.begin_block(entry);
         self.start_mesh()?;
         self.start_watchdog();
         self.start_faults();
         let (function, order) = (self.function, self.order);
-        for &value in order.iter().filter(|&&value| function[value].op.is_leaf()) {
+        for value in leaves {
             self.ids[value.index()] = self.leaf(value)?;
         }
-        for &value in order.iter().filter(|&&value| !function[value].op.is_leaf()) {
-            self.instruction(value)?;
+        for &value in order {
+            match &function[value] {
+                inst @ &Inst { op: Op::Alu(op), .. } => self.ids[value.index()] = self.alu(op, inst),
+                inst if inst.op.is_leaf() => {}
+                _ => self.instruction(value)?,
+            }
         }
         self.report();
-        self.statement(spirv::Op::Return, vec![]);
+        self.instruct(spirv::Op::Return, &[], &[]);
         self.instruct(spirv::Op::FunctionEnd, &[], &[]);
         if self.scalars[types::index(Type::F64)] != 0 {
             self.require("64-bit floating point", Feature::ShaderFloat64, Capability::Float64)?;
@@ -236,10 +251,11 @@ impl Writer<'_> {
         })
     }
 
+    /// Neither a leaf nor arithmetic.
+    #[inline(never)]
     fn instruction(&mut self, value: Value) -> Result<()> {
         let inst = self.function[value];
         let result = match inst.op {
-            Op::Alu(op) => self.alu(op, &inst),
             Op::Vector => {
                 let parts: smallvec::SmallVec<[Word; 4]> =
                     inst.args.iter().filter(|arg| arg.is_some()).map(|&arg| self.id(arg)).collect();
@@ -248,7 +264,10 @@ impl Writer<'_> {
             Op::Component(at) => self.extract(inst.kind, self.id(inst.args[0]), at.into()),
             Op::Host(host) if inst.kind != Type::Void => self.host(host, &inst),
             Op::Clock { device } => self.clock(device)?,
-            Op::Load(access) => self.load_at(access, inst.kind, self.id(inst.args[1])),
+            Op::Load(access) => {
+                let place = self.place(access.space, inst.args[1]);
+                self.load_at(access, inst.kind, place)
+            }
             Op::Atomic(space, operation) => self.atomic(space, operation, &inst)?,
             Op::Image(image) => self.image(image, &inst)?,
             Op::Store(access) => return self.store(access, &inst),
@@ -279,7 +298,7 @@ impl Writer<'_> {
     fn finish(mut self) -> Module {
         let model = match self.target.stage {
             Stage::Compute => {
-                self.builder.execution_mode(self.main, ExecutionMode::LocalSize, self.target.local_size);
+                self.execution_mode(ExecutionMode::LocalSize, &self.target.local_size);
                 spirv::ExecutionModel::GLCompute
             }
             Stage::Fragment => {
@@ -294,17 +313,18 @@ impl Writer<'_> {
             true => spirv::AddressingModel::PhysicalStorageBuffer64,
             false => spirv::AddressingModel::Logical,
         };
-        self.builder.memory_model(addressing, spirv::MemoryModel::GLSL450);
-        self.builder.entry_point(model, self.main, "main", &self.interface);
-        let mut declarations = self.builder.module();
-        let globals = std::mem::take(&mut declarations.types_global_values);
-        let assembled = self.code.len() + self.result_decorations.len() + self.constants.len();
-        let mut words = Vec::with_capacity(assembled + 8 * globals.len() + 128);
-        declarations.assemble_into(&mut words);
-        words.extend(self.result_decorations);
-        globals.iter().for_each(|global| global.assemble_into(&mut words));
-        words.extend(self.constants);
-        words.extend(self.code);
+        let sections = [&self.modes, &self.decorations, &self.declarations, &self.code];
+        let length = sections.iter().map(|section| section.0.len()).sum::<usize>() + self.extensions.0.len();
+        let mut head =
+            Section::with_capacity(length + 2 * self.capabilities.len() + self.interface.len() + 20);
+        head.0.extend([spirv::MAGIC_NUMBER, VERSION, 0, self.last_id + 1, 0]);
+        self.capabilities.iter().for_each(|&one| head.add(spirv::Op::Capability, &[one as u32], &[]));
+        head.0.extend_from_slice(&self.extensions.0);
+        head.add_named(spirv::Op::ExtInstImport, &[self.glsl], "GLSL.std.450", &[]);
+        head.add(spirv::Op::MemoryModel, &[addressing as u32, spirv::MemoryModel::GLSL450 as u32], &[]);
+        head.add_named(spirv::Op::EntryPoint, &[model as u32, self.main], "main", &self.interface);
+        let mut words = head.0;
+        sections.iter().for_each(|section| words.extend_from_slice(&section.0));
         Module { words, ..self.module }
     }
 

@@ -2,7 +2,6 @@
 
 use puck_features::Feature;
 use puck_hardware::registers::DbShaderControl;
-use rspirv::dr::Operand;
 use rspirv::spirv::{self, BuiltIn, Capability, Decoration, ExecutionMode, StorageClass, Word};
 
 use super::types::Shape;
@@ -19,7 +18,7 @@ impl Writer<'_> {
         let (mut data, mut contents) = (self.id(value), self.type_of(kind));
         if matches!(output, Output::Color { signed: true, .. }) {
             contents = self.signed(kind);
-            data = self.emit(spirv::Op::Bitcast, contents, vec![Operand::IdRef(data)]);
+            data = self.emit(spirv::Op::Bitcast, contents, &[data]);
         }
         let pointer = match output {
             Output::Position => self.built_in(BuiltIn::Position, OUTPUT, contents),
@@ -42,7 +41,7 @@ impl Writer<'_> {
                 variable
             }
         };
-        self.statement(spirv::Op::Store, vec![Operand::IdRef(pointer), Operand::IdRef(data)]);
+        self.instruct(spirv::Op::Store, &[pointer, data], &[]);
         Ok(())
     }
 
@@ -111,7 +110,7 @@ impl Writer<'_> {
             (ExecutionMode::StencilRefReplacingEXT, writes(BuiltIn::FragStencilRefEXT)),
         ];
         for (mode, _) in modes.into_iter().filter(|&(_, wanted)| wanted) {
-            self.builder.execution_mode(self.main, mode, []);
+            self.execution_mode(mode, &[]);
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Types and constants, each declared once.
 
-use rspirv::dr::Operand;
-use rspirv::spirv::{Capability, Decoration, StorageClass, Word};
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass, Word};
 
 use super::Writer;
 use crate::ir::Type;
@@ -14,7 +13,7 @@ pub(super) enum Sharing {
 }
 
 /// A type other than the IR's scalars.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shape {
     Signed,
     /// An unsigned integer of 8 or 16 bits.
@@ -26,6 +25,10 @@ pub(super) enum Shape {
     Pair(Word),
     /// A structure around one value, which is how a device address gets memory decorations.
     Cell(Word, Sharing),
+    /// The type of a channel, and the other operands of its declaration.
+    Image(Word, [u8; 6]),
+    Sampler,
+    SampledImage(Word),
 }
 
 /// The place of a scalar type among those that a writer keeps.
@@ -40,66 +43,102 @@ pub(super) fn index(kind: Type) -> usize {
     }
 }
 
+/// The constants below this are found without a search.
+pub(super) const SMALL_WORDS: usize = 32;
+
 impl Writer<'_> {
+    #[inline]
     pub(super) fn type_of(&mut self, kind: Type) -> Word {
-        let known = self.scalars[index(kind)];
+        match self.scalars[index(kind)] {
+            0 => self.other_type(kind),
+            known => known,
+        }
+    }
+
+    #[inline(never)]
+    fn other_type(&mut self, kind: Type) -> Word {
         let declared = match kind {
             Type::Words(count) | Type::Floats(count) => {
                 let part = self.type_of(if kind == Type::Words(count) { Type::U32 } else { Type::F32 });
                 return self.shape(Shape::Vector(part, count));
             }
-            _ if known != 0 => return known,
-            Type::Void => self.builder.type_void(),
-            Type::Bool => self.builder.type_bool(),
-            Type::U32 => self.builder.type_int(32, 0),
+            Type::Void => return self.void,
+            Type::Bool => self.declare_type(Op::TypeBool, &[]),
+            Type::U32 => self.declare_type(Op::TypeInt, &[32, 0]),
             Type::U64 => {
                 self.capability(Capability::Int64);
-                self.builder.type_int(64, 0)
+                self.declare_type(Op::TypeInt, &[64, 0])
             }
-            Type::F32 | Type::F64 => self.builder.type_float(kind.bits(), None),
+            Type::F32 | Type::F64 => self.declare_type(Op::TypeFloat, &[kind.bits()]),
         };
         self.scalars[index(kind)] = declared;
         declared
     }
 
+    /// A new type.
+    pub(super) fn declare_type(&mut self, op: Op, operands: &[Word]) -> Word {
+        let id = self.new_id();
+        self.declarations.add(op, &[id], operands);
+        id
+    }
+
+    /// A new constant or variable.
+    #[inline]
+    pub(super) fn declare(&mut self, op: Op, kind: Word, operands: &[Word]) -> Word {
+        let id = self.new_id();
+        self.declarations.add(op, &[kind, id], operands);
+        id
+    }
+
+    #[inline(always)]
     pub(super) fn shape(&mut self, shape: Shape) -> Word {
-        if let Some(&known) = self.types.get(&shape) {
-            return known;
-        }
-        // Given an id, the builder does not search for an equal type.
-        let id = Some(self.builder.id());
+        let known = self.types.iter().rev().find(|known| known.0 == shape).map(|known| known.1);
+        known.unwrap_or_else(|| self.new_shape(shape))
+    }
+
+    #[inline(never)]
+    fn new_shape(&mut self, shape: Shape) -> Word {
         let declared = match shape {
-            Shape::Signed => self.builder.type_int_id(id, 32, 1),
-            Shape::Narrow(bits) => self.builder.type_int_id(id, bits, 0),
-            Shape::Vector(part, count) => self.builder.type_vector_id(id, part, count.into()),
-            Shape::Array(part, count) => {
-                let length = self.length(count);
-                self.builder.type_array_id(id, part, length)
-            }
-            Shape::Pointer(class, pointee) => self.builder.type_pointer(id, class, pointee),
-            Shape::Pair(part) => self.builder.type_struct_id(id, [part, part]),
+            Shape::Signed => self.declare_type(Op::TypeInt, &[32, 1]),
+            Shape::Narrow(bits) => self.declare_type(Op::TypeInt, &[bits, 0]),
+            Shape::Vector(part, count) => self.declare_type(Op::TypeVector, &[part, count.into()]),
+            Shape::Array(part, count) => self.array_type(part, count),
+            Shape::Pointer(class, pointee) => self.declare_type(Op::TypePointer, &[class as u32, pointee]),
+            Shape::Pair(part) => self.declare_type(Op::TypeStruct, &[part, part]),
             Shape::Cell(contents, sharing) => {
                 let decorations: &[Decoration] = match sharing {
                     Sharing::Coherent => &[Decoration::Coherent, Decoration::Volatile],
                     Sharing::ReadOnly => &[Decoration::NonWritable],
                 };
-                let cell = self.block_type(contents);
-                decorations
-                    .iter()
-                    .for_each(|&decoration| self.builder.member_decorate(cell, 0, decoration, []));
+                let cell = self.block_type(contents, 0);
+                for &decoration in decorations {
+                    self.decorations.add(Op::MemberDecorate, &[cell, 0, decoration as u32], &[]);
+                }
                 cell
             }
+            Shape::Image(channel, operands) => {
+                let id = self.new_id();
+                self.declarations.add(Op::TypeImage, &[id, channel], &operands.map(Word::from));
+                id
+            }
+            Shape::Sampler => self.declare_type(Op::TypeSampler, &[]),
+            Shape::SampledImage(image) => self.declare_type(Op::TypeSampledImage, &[image]),
         };
-        self.types.insert(shape, declared);
+        self.types.push((shape, declared));
         declared
     }
 
+    /// A new array type.
+    pub(super) fn array_type(&mut self, part: Word, count: u32) -> Word {
+        let length = self.word(count);
+        self.declare_type(Op::TypeArray, &[part, length])
+    }
+
     /// A new block with one member.
-    pub(super) fn block_type(&mut self, member: Word) -> Word {
-        let id = self.builder.id();
-        self.builder.type_struct_id(Some(id), [member]);
+    pub(super) fn block_type(&mut self, member: Word, offset: u32) -> Word {
+        let id = self.declare_type(Op::TypeStruct, &[member]);
         self.decorate(id, Decoration::Block, None);
-        self.builder.member_decorate(id, 0, Decoration::Offset, [Operand::LiteralBit32(0)]);
+        self.decorations.add(Op::MemberDecorate, &[id, 0, Decoration::Offset as u32, offset], &[]);
         id
     }
 
@@ -109,29 +148,33 @@ impl Writer<'_> {
         if let Type::Words(count) = kind { self.shape(Shape::Vector(scalar, count)) } else { scalar }
     }
 
-    /// The length of an array type.
-    pub(super) fn length(&mut self, count: u32) -> Word {
-        let kind = self.type_of(Type::U32);
-        self.builder.constant_bit32(kind, count)
+    #[inline]
+    pub(super) fn word(&mut self, value: u32) -> Word {
+        match self.small_words.get(value as usize) {
+            Some(&known @ 1..) => known,
+            _ => self.other_word(value),
+        }
     }
 
-    pub(super) fn word(&mut self, value: u32) -> Word {
-        if let Some(&known) = self.words.get(&value) {
-            return known;
+    #[inline(never)]
+    fn other_word(&mut self, value: u32) -> Word {
+        let (kind, next) = (self.type_of(Type::U32), self.last_id + 1);
+        let known =
+            self.small_words.get_mut(value as usize).unwrap_or_else(|| self.words.entry(value).or_default());
+        if *known != 0 {
+            return *known;
         }
-        let declared = self.literal(Type::U32, value);
-        self.words.insert(value, declared);
-        declared
+        *known = next;
+        self.declare(Op::Constant, kind, &[value])
     }
 
     pub(super) fn constant(&mut self, kind: Type, bits: u64) -> Word {
-        let id = self.type_of(kind);
+        let (id, low) = (self.type_of(kind), bits as u32);
         match kind {
-            Type::Bool if bits == 0 => self.builder.constant_false(id),
-            Type::Bool => self.builder.constant_true(id),
-            Type::U32 => self.word(bits as u32),
-            Type::F32 => self.literal(kind, bits as u32),
-            _ => self.builder.constant_bit64(id, bits),
+            Type::Bool => self.declare(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, id, &[]),
+            Type::U32 => self.word(low),
+            Type::F32 => self.declare(Op::Constant, id, &[low]),
+            _ => self.declare(Op::Constant, id, &[low, (bits >> 32) as u32]),
         }
     }
 }

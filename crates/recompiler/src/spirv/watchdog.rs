@@ -120,7 +120,7 @@ impl Writer<'_> {
         let address = self.parameter(self.watchdog.cell);
         let zero = self.compute(spirv::Op::BitwiseAnd, Type::U32, &[address, one]);
         let wanted = self.compute(spirv::Op::IAdd, Type::U32, &[zero, four]);
-        let ([header, merge, turns], before) = ([(); 3].map(|()| self.builder.id()), self.block);
+        let ([header, merge, turns], before) = ([(); 3].map(|()| self.new_id()), self.block);
         self.jump(header, header);
         let earlier = self.compute(spirv::Op::Phi, Type::U32, &[zero, before, turns, header]);
         let kind = self.type_of(Type::U32);

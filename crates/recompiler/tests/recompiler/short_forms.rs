@@ -76,6 +76,18 @@ fn a_single_that_cannot_be_denormal_or_too_large_is_taken_as_it_is() {
 }
 
 #[test]
+fn a_descriptor_at_an_index_is_found_without_the_page_table() {
+    let reads_anywhere = |glc: &str| {
+        let source = format!(
+            "v_readfirstlane_b32 s20, v0; s_lshl_b32 s20, s20, 5; s_load_dwordx8 s[24:31], s[0:1], s20 {glc}
+             image_load v1, [v0, v0], s[24:31] dmask:1 dim:SQ_RSRC_IMG_2D"
+        );
+        case(&source).translate().unwrap().reads_anywhere
+    };
+    assert_eq!(["", "glc"].map(reads_anywhere), [false, true]);
+}
+
+#[test]
 fn a_primitive_shader_is_a_vertex_shader_while_its_lds_is_switched_off() {
     let mut case = Case::new(
         "s_cmp_eq_u32 s8, 0

@@ -136,7 +136,7 @@ pub(crate) fn all_ones(kind: IndexType) -> u32 {
 }
 
 impl Rules {
-    #[inline]
+    #[inline(always)]
     fn new(registers: &Registers, indices: Option<Indices>) -> Result<Self> {
         // Patches are a list of points, taken several at a time.
         let has_patches = registers.get::<VgtShaderStagesEn>().hs_en();
@@ -177,6 +177,21 @@ impl Rules {
                 && (reader == Reader::Module || kind != IndexType::U8)
         };
         topology && self.bounds == (0..=u32::MAX) && draw.indices.is_none_or(indices)
+    }
+
+    /// The guest's own indices, if they suit `reader`.
+    #[inline(always)]
+    fn unlisted(&self, reader: Reader, draw: &Draw) -> Option<Vertices> {
+        let Self { topology, primitive, each, restart, offset, .. } = *self;
+        self.suit(reader, draw).then(|| Vertices {
+            each,
+            host: (topology.host().unwrap_or(list_topology(primitive)), restart.is_some()),
+            source: draw.indices.map_or(Source::Counting, Source::Guest),
+            count: draw.count,
+            primitives: if topology.is_list() { draw.count / each } else { topology.count(draw.count) },
+            offset,
+            polygons: None,
+        })
     }
 
     /// Makes the table of [`puck_recompiler::Supplied::Polygons`].
@@ -229,6 +244,12 @@ pub(crate) fn listed_vertices(registers: &Registers, draw: &Draw) -> Result<Opti
     Ok(rules.suit(Reader::Module, draw).then_some(rules.each))
 }
 
+/// A draw's vertices, if `reader` can take them as they are.
+#[inline(always)]
+pub(crate) fn unlisted(registers: &Registers, draw: &Draw, reader: Reader) -> Result<Option<Vertices>> {
+    Ok(Rules::new(registers, draw.indices)?.unlisted(reader, draw))
+}
+
 /// Lists primitives. Its vectors are reused from draw to draw.
 #[derive(Default)]
 pub(crate) struct Assembler {
@@ -248,17 +269,9 @@ impl Assembler {
         reader: Reader,
     ) -> Result<Vertices> {
         let rules = Rules::new(registers, draw.indices)?;
-        let Rules { topology, primitive, each, restart, offset, .. } = rules;
-        if rules.suit(reader, draw) {
-            return Ok(Vertices {
-                each,
-                host: (topology.host().unwrap_or(list_topology(primitive)), restart.is_some()),
-                source: draw.indices.map_or(Source::Counting, Source::Guest),
-                count: draw.count,
-                primitives: if topology.is_list() { draw.count / each } else { topology.count(draw.count) },
-                offset,
-                polygons: None,
-            });
+        let Rules { topology, primitive, each, .. } = rules;
+        if let Some(vertices) = rules.unlisted(reader, draw) {
+            return Ok(vertices);
         }
         self.read_indices(executor, draw)?;
         self.list.clear();
@@ -287,7 +300,11 @@ impl Assembler {
                 "a draw that the host cannot assemble has more than {MOST_LISTED} indices"
             )));
         }
-        self.indices.clear();
+        // Each index adds at most four to the list, and one triangle of a polygon.
+        for (room, each) in [(&mut self.indices, 1), (&mut self.list, 4), (&mut self.polygons, 1)] {
+            room.clear();
+            room.try_reserve(each * draw.count as usize)?;
+        }
         let Some(Indices { address, kind, available }) = draw.indices else {
             self.indices.extend(0..draw.count);
             return Ok(());

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use puck_command_processor::Draw;
 use puck_hardware::GuestAddress;
-use puck_hardware::registers::{Dirty, Registers};
+use puck_hardware::registers::Registers;
 use puck_memory::AddressSpace;
 use puck_recompiler::{Guest, Kind, Shader, Stage, Translation};
 use rustc_hash::{FxHashSet, FxHasher};
@@ -161,9 +161,7 @@ fn fixed(device: &Device, registers: &Registers, outputs: u8) -> Result<Fixed> {
     let primitive = crate::assembly::primitive(registers)?.rasterised(registers);
     let expands = state::expands(registers, primitive, &device.enabled);
     let setting = Setting { targets: Targets::foreseen(device, registers)?, primitive, expands, outputs };
-    let mut fixed = Fixed::default();
-    fixed.update(registers, Dirty::all(), &setting, &device.enabled)?;
-    Ok(fixed)
+    Fixed::new(registers, &setting, &device.enabled)
 }
 
 struct Translated(Arc<Module>);

@@ -60,7 +60,8 @@ impl Device {
             AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
         let allocation = self.allocator.lock().allocate(&description)?;
         self.room.fetch_sub(counted, Ordering::Relaxed);
-        self.allocated.fetch_add(allocation.size(), Ordering::Relaxed);
+        let before = self.allocated.fetch_add(allocation.size(), Ordering::Relaxed);
+        self.most_allocated.fetch_max(before + allocation.size(), Ordering::Relaxed);
         Ok(Memory { allocation, counted, device: Arc::clone(self) })
     }
 

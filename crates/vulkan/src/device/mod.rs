@@ -60,7 +60,10 @@ pub struct Device {
     room: AtomicU64,
     /// How many handles Puck owns, and the bytes of all its allocations.
     pub(crate) objects: AtomicU64,
+    /// How many views and samplers have been destroyed.
+    pub(crate) destroyed_descriptors: AtomicU64,
     pub(crate) allocated: AtomicU64,
+    pub(crate) most_allocated: AtomicU64,
     /// The functions for debug names, if they are wanted.
     pub(crate) names: Option<ext::debug_utils::Device>,
     host_import: Option<ext::external_memory_host::Device>,
@@ -132,7 +135,9 @@ impl Device {
             local_memory: physical.local_memory.min(memory_limit),
             room: memory_limit.into(),
             objects: 0.into(),
+            destroyed_descriptors: 0.into(),
             allocated: 0.into(),
+            most_allocated: 0.into(),
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
             instance,
         }))

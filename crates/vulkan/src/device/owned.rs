@@ -9,7 +9,7 @@ use ash::vk;
 use super::Device;
 
 /// A handle that a device can destroy.
-pub trait Destroy: Copy {
+pub trait Destroy: Copy + vk::Handle {
     /// Destroys the object.
     ///
     /// # Safety
@@ -73,6 +73,9 @@ impl<T: Destroy> Deref for Owned<T> {
 impl<T: Destroy> Drop for Owned<T> {
     fn drop(&mut self) {
         self.device.objects.fetch_sub(1, Ordering::Relaxed);
+        if matches!(T::TYPE, vk::ObjectType::IMAGE_VIEW | vk::ObjectType::SAMPLER) {
+            self.device.destroyed_descriptors.fetch_add(1, Ordering::Relaxed);
+        }
         // SAFETY: the caller of `own` vouched for it.
         unsafe { self.raw.destroy(&self.device.raw) }
     }

@@ -1,107 +1,49 @@
 //! Recording a host draw, with as little state as will do.
 
 use ash::{ext, vk};
-use puck_hardware::registers::{Dirty, Registers};
-use puck_recompiler::{Assist, Supplied};
+use puck_hardware::registers::Registers;
+use puck_recompiler::Supplied;
 
+use super::host::{HostDraw, IndexBuffer};
+use super::setup::Setups;
 use super::stipple;
+use crate::Result;
 use crate::executor::Executor;
 use crate::pipeline::{Key, Pipeline};
-use crate::recorder::Pass;
-use crate::shader::{Sets, Stage};
-use crate::state::{Fixed, Setting};
-use crate::{Result, Span};
+use crate::shader::{Bound, Sets, Stage};
+use crate::state::{Fixed, Sent};
 
-/// A draw as Vulkan takes it. Instances count from zero. A mesh shader has only a count of workgroups.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct HostDraw {
-    /// Of the same class as the primitives that the state was prepared for.
-    pub topology: vk::PrimitiveTopology,
-    /// Whether an index of all ones starts a new strip.
-    pub restart: bool,
-    pub indices: Option<(Span, vk::IndexType)>,
-    pub count: u32,
-    pub instances: u32,
-    /// The first vertex, or what is added to each index.
-    pub first: u32,
-    /// Vulkan's indirect command, which stands for the three numbers above.
-    pub arguments: Option<Span>,
-}
-
-impl HostDraw {
-    /// # Safety
-    /// A mesh pipeline and all that it uses are bound.
-    unsafe fn record_meshes(&self, device: &ext::mesh_shader::Device, commands: vk::CommandBuffer) {
-        // SAFETY: the caller vouches for it.
-        unsafe {
-            match self.arguments {
-                None => device.cmd_draw_mesh_tasks(commands, self.count, 1, 1),
-                Some(at) => device.cmd_draw_mesh_tasks_indirect(commands, at.buffer, at.offset, 1, 0),
-            }
-        }
-    }
-
-    /// # Safety
-    /// All that the pipeline uses is bound, and the indices lie within their buffer.
-    #[inline]
-    unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer) {
-        let Self { count, instances, first, .. } = *self;
-        // SAFETY: the caller vouches for it.
-        unsafe {
-            if let Some((span, kind)) = self.indices {
-                device.cmd_bind_index_buffer(commands, span.buffer, span.offset, kind);
-            }
-            match (self.indices, self.arguments) {
-                (None, None) => device.cmd_draw(commands, count, instances, first, 0),
-                (Some(_), None) => {
-                    device.cmd_draw_indexed(commands, count, instances, 0, first.cast_signed(), 0)
-                }
-                (None, Some(at)) => device.cmd_draw_indirect(commands, at.buffer, at.offset, 1, 0),
-                (Some(_), Some(at)) => device.cmd_draw_indexed_indirect(commands, at.buffer, at.offset, 1, 0),
-            }
-        }
-    }
+/// What the open pass has been given.
+#[derive(Default)]
+struct Given {
+    pipeline: vk::Pipeline,
+    /// The [count of changes](Setups::changes) of the setup whose dynamic state it has.
+    setup: Option<u64>,
+    assembly: Option<(vk::PrimitiveTopology, bool)>,
+    indices: Option<IndexBuffer>,
+    stages: Bound,
 }
 
 /// The rasteriser and all behind it: the state of the last draw, and what of it is bound.
 #[derive(Default)]
 pub(crate) struct Output {
-    pub fixed: Fixed,
-    pass: Pass,
-    /// The number of the baked state.
-    state: usize,
+    pub(super) setups: Setups,
     pub(super) pipeline: Option<(Key, Pipeline)>,
-    /// What the open pass has bound.
-    bound: Pipeline,
-    assembly: Option<(vk::PrimitiveTopology, bool)>,
+    given: Given,
+    sent: Sent,
     meshes: Option<ext::mesh_shader::Device>,
 }
 
 impl Output {
-    /// Follows the registers of the `dirty` groups.
-    #[inline]
-    pub(super) fn update(
-        &mut self,
-        executor: &mut Executor,
-        registers: &Registers,
-        dirty: Dirty,
-        setting: &Setting,
-    ) -> Result<()> {
-        if self.fixed.update(registers, dirty, setting, &executor.context.device.enabled)? {
-            self.pass = setting.targets.pass();
-            self.state = executor.pipelines.number(&self.fixed.baked);
-        }
-        Ok(())
-    }
-
-    pub(super) fn assist(&self) -> Assist {
-        self.fixed.assist()
+    /// The state of the last draw.
+    pub fn fixed(&self) -> &Fixed {
+        &self.setups.current().fixed
     }
 
     /// Gives a stage that makes positions the transform that the viewport cannot do.
     #[inline]
     fn supply_remap(&self, stage: &mut Stage) {
-        let Some(axes) = self.fixed.remap() else { return };
+        let Some(axes) = self.fixed().remap() else { return };
         stage.supply(|wanted| match wanted {
             Supplied::PositionScale(at, axis) => {
                 Some(axes[usize::from(at)][usize::from(axis)].scale.to_bits().into())
@@ -123,7 +65,7 @@ impl Output {
         mut pixel: Option<&mut Stage>,
         draw: &HostDraw,
     ) -> Result<()> {
-        if pixel.as_deref().is_some_and(stipple::is_wanted) {
+        if pixel.as_deref().is_some_and(|stage| stage.module.traits.is_stippled) {
             let segments = stipple::begin(&mut executor.context, vertex, draw)?;
             self.record(executor, registers, vertex, pixel.as_deref_mut(), draw)?;
             stipple::measure(&mut executor.context, registers, vertex, segments)?;
@@ -131,7 +73,6 @@ impl Output {
         self.record(executor, registers, vertex, pixel, draw)
     }
 
-    #[inline]
     fn record(
         &mut self,
         executor: &mut Executor,
@@ -144,24 +85,32 @@ impl Output {
         let pipeline = self.pipeline(executor, registers, vertex, pixel.as_deref())?;
         let Executor { context, shaders, queries, late, .. } = executor;
         queries.make_room(context)?;
-        if vertex.writes_images() || pixel.as_deref().is_some_and(Stage::writes_images) {
-            context.recorder.barrier();
-        }
-        let (commands, is_new) = context.recorder.inside_pass(&self.pass)?;
+        let setup = self.setups.current();
+        let stays_off = |stage: &Stage| stage.stays_off(setup.targets.marks);
+        let (commands, is_new) = if stays_off(vertex) && pixel.as_deref().is_none_or(stays_off) {
+            context.recorder.inside_pass_apart(&setup.pass)?
+        } else {
+            if vertex.writes_images() || pixel.as_deref().is_some_and(Stage::writes_images) {
+                context.recorder.barrier();
+            }
+            context.recorder.inside_pass(&setup.pass)?
+        };
         queries.measure(context, commands, registers);
-        let (point, are_bound) =
-            (vk::PipelineBindPoint::GRAPHICS, !is_new && self.bound.layout == pipeline.layout);
+        if is_new {
+            self.given = Given::default();
+        }
         let assembly = (!vertex.module.is_mesh()).then_some((draw.topology, draw.restart));
         // SAFETY: the command buffer is recording inside a pass that the state and the pipeline were made for.
-        unsafe { self.bind(&context.device.raw, commands, is_new, pipeline, assembly) };
-        let sets = Sets { commands, point, layout: pipeline.layout, are_bound };
-        sets.bind(context, &mut shaders.layouts, vertex, pixel.as_deref_mut())
+        unsafe { self.bind(&context.device.raw, commands, pipeline.raw, assembly) };
+        let point = vk::PipelineBindPoint::GRAPHICS;
+        Sets { commands, point, layout: pipeline.layout }
+            .bind(context, (&mut shaders.layouts, &mut self.given.stages), vertex, pixel.as_deref_mut())
             .inspect_err(|_| context.recorder.barrier())?;
         let device = &context.device.raw;
         // SAFETY: all that the pipeline uses is bound, and the indices lie within their buffer.
         unsafe {
             if assembly.is_some() {
-                late.gated(commands, point, || draw.record(device, commands));
+                late.gated(commands, point, || draw.record(device, commands, &mut self.given.indices));
             } else {
                 let load = || ext::mesh_shader::Device::new(&context.device.instance, device);
                 late.gated(commands, point, || {
@@ -181,41 +130,45 @@ impl Output {
         vertex: &Stage,
         pixel: Option<&Stage>,
     ) -> Result<Pipeline> {
-        let (vertex, pixel) = (&vertex.module, pixel.map(|stage| &stage.module));
-        let key = Key::graphics(vertex, pixel.map(AsRef::as_ref), self.state);
+        let (setup, vertex, pixel) =
+            (self.setups.current(), &vertex.module, pixel.map(|stage| &stage.module));
+        let key = Key::graphics(vertex, pixel.map(AsRef::as_ref), setup.state);
         if let Some((_, pipeline)) = self.pipeline.filter(|&(last, _)| last == key) {
             return Ok(pipeline);
         }
         let Executor { context, pipelines, .. } = executor;
-        let state = (self.state, &self.fixed.baked);
+        let state = (setup.state, &setup.fixed.baked);
         let pipeline = pipelines.graphics(context, registers, (vertex, pixel), state)?;
         self.pipeline = Some((key, pipeline));
         Ok(pipeline)
     }
 
     /// # Safety
-    /// `commands` is recording, and the last update succeeded.
+    /// `commands` is recording.
     #[inline]
     unsafe fn bind(
         &mut self,
         device: &ash::Device,
         commands: vk::CommandBuffer,
-        is_new: bool,
-        pipeline: Pipeline,
+        pipeline: vk::Pipeline,
         assembly: Option<(vk::PrimitiveTopology, bool)>,
     ) {
+        let Self { given, setups, sent, .. } = self;
         // SAFETY: the caller vouches for it.
         unsafe {
-            if std::mem::replace(&mut self.bound, pipeline) != pipeline || is_new {
-                device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline.raw);
+            if std::mem::replace(&mut given.pipeline, pipeline) != pipeline {
+                device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline);
             }
-            if (std::mem::replace(&mut self.assembly, assembly) != assembly || is_new)
+            if std::mem::replace(&mut given.assembly, assembly) != assembly
                 && let Some((topology, restart)) = assembly
             {
                 device.cmd_set_primitive_topology(commands, topology);
                 device.cmd_set_primitive_restart_enable(commands, restart);
             }
-            self.fixed.record(device, commands, is_new);
+            let last = given.setup.replace(setups.changes);
+            if last != given.setup {
+                setups.current().fixed.record(device, commands, sent, last.is_none());
+            }
         }
     }
 }

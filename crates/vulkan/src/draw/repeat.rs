@@ -1,47 +1,65 @@
-//! The draw that differs from the last one in user data only, as most do.
+//! The draw that needs nothing done but recording, as most do: its state is known, its targets are dirty
+//! already, and it is one host draw of the guest's own indices.
 
+use puck_command_processor::Draw;
 use puck_hardware::registers::{Dirty, Registers};
 
-use super::{COMPUTE, GEOMETRY_DATA, Graphics};
+use super::{COMPUTE, Graphics, HostDraw};
 use crate::Result;
+use crate::assembly::{Reader, unlisted};
 use crate::executor::Executor;
+use crate::shader::Stage;
+
+const GEOMETRY_DATA: Dirty = Dirty::USER_DATA_VS.union(Dirty::USER_DATA_GS).union(Dirty::USER_DATA_HS);
 
 impl Graphics {
-    /// Brings the stages up to date and binds the same targets, if that is all it takes. Returns whether so.
+    /// Records such a draw and returns true. For any other, it has done nothing that may not be done again.
     #[inline]
-    pub(super) fn repeat(&mut self, executor: &mut Executor, registers: &mut Registers) -> Result<bool> {
-        let dirty = registers.dirty() & !COMPUTE;
-        // A module that loads late user data must be chosen anew, also in the draw after.
-        let is_late = !registers.late().is_empty();
-        let is_plain =
-            !std::mem::replace(&mut self.was_late, is_late) && !is_late && executor.context.fast_paths;
-        if !is_plain || !(GEOMETRY_DATA | Dirty::USER_DATA_PS).contains(dirty) {
+    pub fn repeat(
+        &mut self,
+        executor: &mut Executor,
+        registers: &mut Registers,
+        draw: &Draw,
+    ) -> Result<bool> {
+        let follows_repeat = std::mem::take(&mut self.was_repeat);
+        let is_observed = self.timers.is_some() || executor.queries.counts_statistics(registers);
+        if is_observed || !registers.late().is_empty() || !self.output.setups.find(executor, registers) {
             return Ok(false);
         }
-        let Some(last) = self.last.take() else { return Ok(false) };
-        if !executor.surfaces.bind_targets_again(&mut executor.context)?
-            || last.epoch != executor.context.epoch()
-        {
-            self.last = Some(last);
+        let (setup, now) = (self.output.setups.current_mut(), executor.stamp());
+        let Some(program) = setup.vertex.filter(|_| setup.is_plain) else { return Ok(false) };
+        if !executor.surfaces.keep_targets(&executor.context, &mut setup.targets) {
             return Ok(false);
         }
-        let stages = [
-            (Dirty::USER_DATA_PS, last.pixel, &mut self.pixel),
-            (GEOMETRY_DATA, Some(last.vertex), &mut self.vertex),
-        ];
-        for (_, program, slot) in stages.into_iter().filter(|(data, ..)| dirty.intersects(*data)) {
-            let (Some(program), Some(stage)) = (program, slot.as_mut()) else { continue };
-            let module = stage.module.id;
-            if !stage.module.inputs.update(registers, &mut stage.bindings)
-                && executor.select(registers, program, slot)?.module.id != module
-            {
-                // Another variant may need other state.
-                self.last = Some(last);
+        let dirty = registers.take_dirty(!COMPUTE) | if follows_repeat { Dirty::NONE } else { !COMPUTE };
+        let Executor { context, surfaces, shaders, .. } = executor;
+        let is_current = |stage: &Stage| stage.is_evaluated_at(now);
+        if !GEOMETRY_DATA.contains(dirty) || !self.pixel.as_ref().is_none_or(is_current) {
+            match setup.pixel {
+                Some(pixel) => _ = shaders.select((context, surfaces), registers, pixel, &mut self.pixel)?,
+                None => shaders.park(&mut self.pixel),
+            }
+            if !setup.suits(self.pixel.as_ref()) {
                 return Ok(false);
             }
         }
-        registers.take_dirty(dirty);
-        self.last = Some(last);
+        let vertex = match &mut self.vertex {
+            Some(stage) if Dirty::USER_DATA_PS.contains(dirty) && is_current(stage) => stage,
+            slot => shaders.select((context, surfaces), registers, program, slot)?,
+        };
+        let vertices = unlisted(registers, draw, Reader::Host { counted: false })?;
+        let Some(vertices) = vertices.filter(|it| it.primitives > 0 && vertex.module.traits.is_plain) else {
+            return Ok(false);
+        };
+        let placed =
+            executor.acquire(registers, &mut [Some(vertex), self.pixel.as_mut()], vertices.range())?;
+        // The targets may have been written back for a stage to read.
+        if executor.stamp() != now {
+            return Ok(false);
+        }
+        let host = HostDraw::of(&vertices, placed, draw.instances);
+        self.output.draw(executor, registers, vertex, self.pixel.as_mut(), &host)?;
+        self.was_repeat = true;
         Ok(true)
     }
 }

@@ -5,7 +5,7 @@
 
 use bytemuck::{Pod, Zeroable, bytes_of};
 use puck_hardware::registers::{PaScLineStipple, Registers};
-use puck_recompiler::{Supplied, Varying};
+use puck_recompiler::Supplied;
 
 use super::HostDraw;
 use crate::shader::Stage;
@@ -27,11 +27,6 @@ pub(super) struct Segments {
     count: u32,
     /// The pixels after which the pattern repeats.
     period: f32,
-}
-
-#[inline]
-pub(super) fn is_wanted(pixel: &Stage) -> bool {
-    pixel.translation().varyings.contains(&Varying::Stipple)
 }
 
 fn supply(vertex: &mut Stage, segments: Segments, is_measuring: bool) {

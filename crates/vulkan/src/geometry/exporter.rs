@@ -13,7 +13,7 @@ use puck_recompiler::{Kind, Primitive, Supplied, Workgroups};
 
 use super::input::{BATCH_BYTES, Batch, Intake, List};
 use super::packing::{FEWEST_PACKED, pack};
-use super::reused::Reused;
+use super::reused::{Arena, Reused};
 use super::sharing::{self, LONGEST_RUN};
 use super::streamout::{Count, Streams, is_rasterised};
 use crate::assembly::Vertices;
@@ -28,6 +28,7 @@ use crate::{Error, Location, Result, Span};
 pub(super) struct Kept {
     pull: Option<Stage>,
     exports: Reused,
+    arena: Arena,
     dealt: Reused,
     packed: Reused,
     stream_place: Reused,
@@ -190,11 +191,19 @@ impl Exporter<'_> {
         (shape, stream): (&Workgroups, usize),
         (batch, placed): (Batch<'_>, Option<Span>),
     ) -> Result<()> {
-        let Kept { pull: Some(pull), exports, dealt, packed, .. } = self.kept else { return Ok(()) };
+        let Kept { pull: Some(pull), exports, arena, dealt, packed, .. } = self.kept else { return Ok(()) };
         let groups = u64::from(batch.groups());
         // The indices come first, since lavapipe 22.3 ignores their offset in an indirect draw.
         let size = groups * group_bytes(shape);
-        let indices = exports.reserve(&mut executor.context, size, Location::Device)?.span();
+        let is_ahead = matches!(batch, Batch::Listed(_))
+            && executor.context.fast_paths
+            && size <= Arena::BYTES / 4
+            && shape.shared_vertices.is_none()
+            && only_exports(self.stage);
+        let indices = match is_ahead {
+            true => arena.take(&mut executor.context, size)?,
+            false => exports.reserve(&mut executor.context, size, Location::Device)?.span(),
+        };
         let records = indices.at(groups * index_bytes(shape));
         let places = |wanted| match wanted {
             Supplied::Records => Some(records.address),
@@ -209,6 +218,10 @@ impl Exporter<'_> {
                     sharing::deal(&mut executor.context, dealt, (self.stage, shape), (part, placed))?;
                 executor.dispatch_indirect(self.stage, arguments)?;
                 part.primitives() * shape.output.vertices()
+            }
+            _ if is_ahead => {
+                executor.dispatch_ahead(self.stage, batch.groups() * shape.parts)?;
+                batch.groups() * shape.indices
             }
             _ => {
                 batch.dispatch(executor, self.stage, shape.parts).map(|()| batch.groups() * shape.indices)?
@@ -231,6 +244,14 @@ impl Exporter<'_> {
             HostDraw { arguments, ..List::plain(Some(indices), count).host_draw(pull, shape.output, 1) };
         self.output.draw(executor, registers, pull, self.pixel.as_deref_mut(), &draw)
     }
+}
+
+/// Whether the stage leaves nothing behind but its exports, so that nothing can tell when it ran.
+pub(crate) fn only_exports(stage: &Stage) -> bool {
+    let translation = stage.translation();
+    let has_stores =
+        translation.writes_anywhere || stage.bindings.buffers.iter().any(|buffer| buffer.written);
+    !has_stores && !stage.writes_images() && translation.batches.is_none()
 }
 
 /// How many vertices the vertex module `stage` is drawn with for each primitive.

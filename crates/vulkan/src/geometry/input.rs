@@ -9,7 +9,7 @@ use puck_recompiler::{Primitive, Supplied};
 use super::passes::Pass;
 use super::streamout::Count;
 use crate::assembly::Vertices;
-use crate::draw::HostDraw;
+use crate::draw::{HostDraw, index_type};
 use crate::executor::Executor;
 use crate::late::Record;
 use crate::shader::Stage;
@@ -93,9 +93,8 @@ impl List {
                 ..draw
             };
         }
-        let kind = |kind| if kind == IndexType::U16 { vk::IndexType::UINT16 } else { vk::IndexType::UINT32 };
         HostDraw {
-            indices: self.indices.map(|(span, width)| (span, kind(width))),
+            indices: self.indices.map(|(span, width)| (span, index_type(width))),
             first: self.offset,
             ..draw
         }

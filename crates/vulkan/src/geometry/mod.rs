@@ -18,6 +18,7 @@ use puck_command_processor::{Draw, Statistic};
 use puck_hardware::registers::{Registers, VgtGsInstanceCnt, VgtShaderStagesEn};
 use puck_recompiler::{Kind, Primitive, Refusal, Shader};
 
+pub(crate) use exporter::only_exports;
 pub(crate) use hull::tessellated_primitive;
 pub(crate) use reused::Reused;
 pub(crate) use streamout::is_rasterised;

@@ -16,7 +16,11 @@ const FEWEST_PATCHES: u64 = 16;
 /// that it is no slower, and on a GPU that runs graphics on only some of its cores it is many times faster.
 const MOST_MESHES: u64 = 64;
 
-/// The same for the primitives of a vertex shader that only streams out.
+/// Without a geometry shader, programs hardly ever store. Their compute work runs ahead of the pass, for the
+/// cost of one more command.
+const MOST_MESHES_AHEAD: u64 = 2;
+
+/// The most primitives of a vertex shader that only streams out, before compute work is better.
 const MOST_STREAMED: u64 = 1 << 14;
 
 /// What the choice depends on besides the registers and the shader.
@@ -67,7 +71,9 @@ pub(crate) fn better_form(
     let is_compute = match translation.kind {
         // Vulkan counts no clipped primitives for a mesh shader.
         Kind::Mesh { primitives, parts } => {
-            let is_large = groups(primitives).saturating_mul(parts.into()) > MOST_MESHES;
+            let is_ahead = demand.fast_paths && !registers.get::<VgtShaderStagesEn>().gs_en();
+            let most = if is_ahead { MOST_MESHES_AHEAD } else { MOST_MESHES };
+            let is_large = groups(primitives).saturating_mul(parts.into()) > most;
             is_hidden || is_large || demand.counts_statistics
         }
         Kind::Vertex if streams_out(translation) => {

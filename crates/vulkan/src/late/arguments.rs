@@ -11,6 +11,7 @@ use puck_recompiler::{Kind, Supplied};
 use super::{draws, modules};
 use crate::draw::Graphics;
 use crate::executor::Executor;
+use crate::geometry::only_exports;
 use crate::shader::Stage;
 use crate::{Helper, Location, Result, Span, assembly};
 
@@ -164,7 +165,7 @@ fn is_simple(registers: &Registers) -> bool {
         && registers.get::<DbRenderControl>().0 == 0
 }
 
-pub(super) fn has_streams(registers: &Registers) -> bool {
+pub(crate) fn has_streams(registers: &Registers) -> bool {
     (0..4).any(|stream| registers.stream_buffers(stream).is_some())
 }
 
@@ -178,11 +179,7 @@ pub(super) fn only_rasterises(
         return Ok(false);
     }
     graphics.update(executor, registers)?;
-    let is_pure = |stage: &Stage| {
-        let has_stores =
-            stage.translation().writes_anywhere || stage.bindings.buffers.iter().any(|buffer| buffer.written);
-        stage.translation().kind == Kind::Vertex || !(has_stores || stage.writes_images())
-    };
+    let is_pure = |stage: &Stage| stage.translation().kind == Kind::Vertex || only_exports(stage);
     Ok(graphics.vertex.as_ref().is_some_and(is_pure))
 }
 
@@ -209,7 +206,11 @@ pub(super) fn indirect(
     }
     let request = Request::new(executor, registers, draw)?;
     graphics.update(executor, registers)?;
-    let Some(translation) = graphics.vertex.as_ref().map(Stage::translation) else { return Ok(false) };
+    let Some(translation) =
+        graphics.vertex.as_ref().filter(|_| !graphics.is_drawn_apart()).map(Stage::translation)
+    else {
+        return Ok(false);
+    };
     let is_assembled = translation.kind == Kind::Vertex && !translation.fetches_indices;
     let record = if is_assembled { draws::record } else { modules::record };
     record(executor, graphics, registers, (draw, request))

@@ -16,7 +16,7 @@ use puck_features::Feature;
 use puck_hardware::registers::{CpPredNotVisible, Register, Registers};
 use rustc_hash::FxHashMap;
 
-pub(crate) use arguments::Record;
+pub(crate) use arguments::{Record, has_streams};
 
 use crate::dispatch::Compute;
 use crate::draw::Graphics;

@@ -84,7 +84,6 @@ impl GuestMemory {
     /// From here on, work must see whatever the CPU has written.
     pub fn cpu_turn(&mut self) {
         self.cpu_turn = self.writes.tick();
-        self.writes.bound();
         self.mirrors.doubt_all_but(&self.cpu.unwritten);
         if self.cpu.guarded.overlaps(&EVERYTHING) {
             self.cpu.guards.take_written().within(&EVERYTHING).for_each(|(range, ())| self.cpu_wrote(range));

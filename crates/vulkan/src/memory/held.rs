@@ -31,8 +31,9 @@ pub(super) struct Held {
 }
 
 impl Held {
+    /// The bytes that are held, and as many for each write as make up for the work of keeping it.
     pub fn size(&self) -> usize {
-        self.bytes.len()
+        self.bytes.len() + 256 * self.writes.len()
     }
 
     pub fn overlaps(&self, range: &Range<u64>) -> bool {

@@ -168,7 +168,8 @@ impl Mirrors {
             let start = starts.find(|&page| is_stale(page)).unwrap_or(gap.end);
             let end = starts.find(|&page| !is_stale(page)).unwrap_or(gap.end);
             self.unchanged.insert(gap.start..start);
-            self.compared += end - gap.start;
+            self.compared +=
+                self.loaded.within(&(gap.start..end)).map(|(part, ())| part.end - part.start).sum::<u64>();
             if start < end {
                 return Some(start..end);
             }

@@ -21,6 +21,7 @@ mod report;
 #[cfg(test)]
 mod tests;
 mod watch;
+mod windows;
 mod writes;
 
 use std::collections::VecDeque;
@@ -89,6 +90,7 @@ pub(crate) struct GuestMemory {
     page_table: Option<page_table::PageTable>,
     /// The ranges whose entries in the page table are out of date.
     moved: ranges::RangeSet,
+    windows: windows::Windows,
     writes: writes::Writes,
     held: held::Held,
     /// The time from which the CPU's latest writes count.

@@ -12,6 +12,8 @@ pub struct MemoryReport {
     pub objects: u64,
     /// The bytes of its buffers and images now. Imported guest memory is not among them.
     pub allocated: u64,
+    /// The most that this has been.
+    pub most_allocated: u64,
     /// Guest memory that the CPU looked through for changes.
     pub compared: u64,
     /// Guest memory that the CPU copied for the device.
@@ -33,6 +35,7 @@ impl Vulkan {
         MemoryReport {
             objects: device.objects.load(Ordering::Relaxed),
             allocated: device.allocated.load(Ordering::Relaxed),
+            most_allocated: device.most_allocated.load(Ordering::Relaxed),
             compared: memory.digests.hashed() + memory.mirrors.compared,
             read_back: memory.mirrors.read_back,
             ..memory.traffic

@@ -6,7 +6,8 @@ use super::EVERYTHING;
 use super::ranges::{RangeMap, RangeSet};
 use crate::Ticket;
 
-/// Past this many ranges with a time of their own, neighbours share the later one.
+/// Past this many ranges with a time of their own, neighbours share the later one. That makes some views
+/// stale that are not.
 const MOST_TIMES: usize = 1 << 14;
 
 /// The GPU's writes to guest memory.
@@ -36,15 +37,11 @@ impl Writes {
         self.clock
     }
 
-    /// Keeps the record of times small, at the price of making some views stale that are not.
-    pub fn bound(&mut self) {
-        self.times.coarsen(MOST_TIMES, u64::max);
-    }
-
     /// Makes cached views of `range` stale.
     pub fn touch(&mut self, range: Range<u64>) {
         let now = self.tick();
         self.times.set(range, now);
+        self.times.coarsen(MOST_TIMES, u64::max);
     }
 
     /// Notes a write that all later work must see.

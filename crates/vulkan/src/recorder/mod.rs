@@ -96,6 +96,8 @@ pub(crate) struct Recorder {
     is_parted: bool,
     /// The time spent on waiting for batches and recycling them.
     pub waited: Duration,
+    /// How many passes have begun.
+    pub passes: u64,
     /// How many draws, dispatches and copies the open batch holds.
     length: u32,
     failure: Option<crate::Error>,
@@ -118,6 +120,7 @@ impl Recorder {
             is_entangled: false,
             is_parted: false,
             waited: Duration::ZERO,
+            passes: 0,
             length: 0,
             failure: None,
         }
@@ -205,7 +208,7 @@ impl Recorder {
     }
 
     fn begin_pass(&mut self, pass: &Pass) -> Result<(vk::CommandBuffer, bool)> {
-        (self.is_entangled, self.is_parted) = (false, false);
+        (self.is_entangled, self.is_parted, self.passes) = (false, false, self.passes + 1);
         // Work may go on ahead of this pass if nothing has come between the two.
         let ahead = self.ahead.filter(|_| !self.barrier_due && self.pass.is_none());
         self.barrier();

@@ -11,8 +11,11 @@ use crate::device::ALIGNMENT;
 use crate::{Buffer, Device, Location, Owned, Result, Span};
 
 const CHUNK_SIZE: u64 = 256 << 10;
-const SETS_PER_POOL: u32 = 256;
-const DESCRIPTORS_PER_POOL: u32 = 2048;
+const SETS_PER_POOL: u32 = 2048;
+const DESCRIPTORS_PER_POOL: u32 = 8192;
+
+/// The sets of this many pools stay usable. A further pool takes the place of the oldest.
+const POOLS: usize = 8;
 
 enum Used {
     Chunk(Buffer),
@@ -26,7 +29,10 @@ pub(crate) struct Transient {
     device: Arc<Device>,
     chunk: Option<Buffer>,
     cursor: u64,
-    pool: Option<Owned<vk::DescriptorPool>>,
+    pools: VecDeque<Owned<vk::DescriptorPool>>,
+    /// The number of the first of those, and how many sets the last one has given.
+    first_pool: u64,
+    sets: u32,
     spare_chunks: Vec<Buffer>,
     spare_pools: Vec<Owned<vk::DescriptorPool>>,
     /// Let go of by the work in hand, which may yet submit, wait and record further uses.
@@ -46,7 +52,9 @@ impl Transient {
             device: Arc::clone(device),
             chunk: None,
             cursor: 0,
-            pool: None,
+            pools: VecDeque::new(),
+            first_pool: 0,
+            sets: 0,
             spare_chunks: Vec::new(),
             spare_pools: Vec::new(),
             recent: Vec::new(),
@@ -79,6 +87,7 @@ impl Transient {
     }
 
     /// Has `fill` write `size` bytes where the work in hand can read them.
+    #[inline]
     pub fn upload_with(&mut self, size: usize, fill: impl FnOnce(&mut [u8])) -> Result<Span> {
         if size as u64 > Self::SHARED {
             let mut buffer = Buffer::new(&self.device, size as u64, Location::Upload)?;
@@ -102,14 +111,30 @@ impl Transient {
         Ok(chunk.span().at(start))
     }
 
-    /// A set of images and samplers that lasts until the open batch has run.
-    pub fn descriptor_set(&mut self, layout: vk::DescriptorSetLayout) -> Result<vk::DescriptorSet> {
-        if let Some(pool) = &self.pool {
-            match self.device.descriptor_set(**pool, layout) {
-                Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY | vk::Result::ERROR_FRAGMENTED_POOL) => {}
-                set => return Ok(set?),
+    /// Whether the sets of a pool can be used in the open batch.
+    pub fn has_pool(&self, number: u64) -> bool {
+        number >= self.first_pool
+    }
+
+    /// A set of images and samplers that lasts at least until the open batch has run, and its pool's number.
+    pub fn descriptor_set(&mut self, layout: vk::DescriptorSetLayout) -> Result<(vk::DescriptorSet, u64)> {
+        // Some drivers never find a pool full.
+        let set = match self.pools.back().filter(|_| self.sets < SETS_PER_POOL) {
+            Some(pool) => self.device.descriptor_set(**pool, layout),
+            None => Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY),
+        };
+        let set = match set {
+            Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY | vk::Result::ERROR_FRAGMENTED_POOL) => {
+                let pool = self.add_pool()?;
+                self.device.descriptor_set(pool, layout)?
             }
-        }
+            set => set?,
+        };
+        self.sets += 1;
+        Ok((set, self.first_pool + self.pools.len() as u64 - 1))
+    }
+
+    fn add_pool(&mut self) -> Result<vk::DescriptorPool> {
         let pool = match self.spare_pools.pop() {
             Some(pool) => pool,
             None => {
@@ -120,9 +145,14 @@ impl Transient {
                 self.device.descriptor_pool(SETS_PER_POOL, &sizes)?
             }
         };
-        let set = self.device.descriptor_set(*pool, layout)?;
-        self.recent.extend(self.pool.replace(pool).map(Used::Pool));
-        Ok(set)
+        if self.pools.len() == POOLS {
+            self.recent.extend(self.pools.pop_front().map(Used::Pool));
+            self.first_pool += 1;
+        }
+        let raw = *pool;
+        self.pools.push_back(pool);
+        self.sets = 0;
+        Ok(raw)
     }
 
     pub(super) fn discard(&mut self, latest: Ticket, value: impl Any + Send) {
@@ -131,9 +161,13 @@ impl Transient {
 
     #[inline]
     pub(super) fn tidy(&mut self, latest: Ticket, completed: Ticket) {
-        if !self.recent.is_empty() {
-            self.waiting.extend(self.recent.drain(..).map(|used| (latest, used)));
+        if !self.recent.is_empty() || self.waiting.front().is_some_and(|&(ticket, _)| ticket <= completed) {
+            self.pass_on(latest, completed);
         }
+    }
+
+    fn pass_on(&mut self, latest: Ticket, completed: Ticket) {
+        self.waiting.extend(self.recent.drain(..).map(|used| (latest, used)));
         while self.waiting.front().is_some_and(|&(ticket, _)| ticket <= completed) {
             match self.waiting.pop_front() {
                 Some((_, Used::Chunk(chunk))) => self.spare_chunks.push(chunk),

@@ -1,13 +1,13 @@
 //! Descriptor sets as the recompiler lays them out.
 //!
-//! Set 0 has the parameter blocks. Set 1 has the images and samplers of the vertex or compute shader, and
+//! Set 0 has the long parameter blocks. Set 1 has the images and samplers of the vertex or compute shader, and
 //! set 2 those of the pixel shader.
 
 use std::sync::Arc;
 
 use ash::vk;
 use parking_lot::Mutex;
-use puck_recompiler::{ImageAccess, Translation};
+use puck_recompiler::{ImageAccess, PUSHED, Translation};
 use rustc_hash::FxHashMap;
 
 use crate::{Device, Owned, Result};
@@ -81,7 +81,14 @@ impl LayoutTable {
         if let Some(layout) = pipelines.get(&[first, pixel]) {
             return Ok(**layout);
         }
-        let layout = self.device.pipeline_layout(&[*self.parameters, first, pixel], &[])?;
+        let pushed = [vk::ShaderStageFlags::VERTEX, vk::ShaderStageFlags::FRAGMENT].into_iter().zip(PUSHED);
+        let pushed = pushed.map(|(stage_flags, bytes)| vk::PushConstantRange {
+            stage_flags,
+            offset: bytes.start,
+            size: bytes.end - bytes.start,
+        });
+        let layout =
+            self.device.pipeline_layout(&[*self.parameters, first, pixel], &pushed.collect::<Vec<_>>())?;
         Ok(**pipelines.entry([first, pixel]).or_insert(layout))
     }
 }

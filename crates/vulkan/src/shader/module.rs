@@ -9,6 +9,7 @@ use puck_recompiler::{Inputs, Kind, Translation};
 use serde::{Deserialize, Serialize};
 
 use super::LayoutTable;
+use super::traits::Traits;
 use crate::{Device, Error, Owned, Result};
 
 static MODULES: AtomicU64 = AtomicU64::new(1);
@@ -40,6 +41,7 @@ pub(crate) struct Module {
     pub id: u64,
     pub translation: Translation,
     pub inputs: Inputs,
+    pub traits: Traits,
     pub checked: puck_validator::Shader,
     pub handle: Owned<vk::ShaderModule>,
     pub stage: vk::ShaderStageFlags,
@@ -94,6 +96,7 @@ impl Module {
             id: MODULES.fetch_add(1, Ordering::Relaxed),
             translation: Translation { spirv: Vec::new(), ..translation.clone() },
             inputs: Inputs::new(&translation.plan),
+            traits: Traits::new(translation).map_err(Failure::Other)?,
             checked,
             handle,
             stage,

@@ -3,24 +3,27 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ash::vk;
-use puck_hardware::GuestAddress;
-use puck_hardware::registers::*;
-use puck_recompiler::{Bindings, DirectBuffer, ImageUse, Kind, Supplied, Translation};
+use puck_recompiler::{Bindings, DirectBuffer, Supplied, Translation};
 
-use super::resources::Resources;
-use super::{Layouts, Module};
-use crate::device::ALIGNMENT;
-use crate::memory::{self, EVERYTHING, Use};
-use crate::recorder::Transient;
-use crate::surface::Surfaces;
-use crate::{Context, Error, Result};
+use super::resources::Found;
+use super::{Module, Program};
+use crate::memory::{self, EVERYTHING, GuestMemory, Use};
+use crate::surface::{Marks, Stamp};
+use crate::{Context, Result};
 
-/// A module with what one piece of work gives it. Its vectors are reused, so that nothing is allocated.
+/// A module with what one piece of work gives it. It is kept, and brought up to date for the next.
 pub(crate) struct Stage {
     pub module: Arc<Module>,
-    pub bindings: Bindings,
-    resources: Resources,
+    pub bindings: Box<Bindings>,
+    /// The program whose plan has filled the bindings, and when that last looked at memory.
+    pub(super) evaluated: Option<(Program, Stamp)>,
+    pub(super) found: Found,
+    /// When the device addresses among its parameters were right, if it only reads.
+    placed: Stamp,
+    /// The plan has named other buffers since.
+    pub(super) has_new_buffers: bool,
+    /// Its parameters are as they were when they were last recorded.
+    pub(super) is_sent: bool,
 }
 
 fn range(buffer: &DirectBuffer) -> Range<u64> {
@@ -29,37 +32,53 @@ fn range(buffer: &DirectBuffer) -> Range<u64> {
 
 impl Stage {
     /// Makes `slot` a stage of the module that `choose` returns, having filled the bindings for it.
-    #[inline]
     pub fn load<'a, 'm>(
         slot: &'a mut Option<Self>,
         choose: impl FnOnce(&mut Bindings) -> Result<&'m Arc<Module>>,
     ) -> Result<&'a mut Self> {
-        let Some(stage) = slot else {
-            let mut bindings = Bindings::default();
-            let module = Arc::clone(choose(&mut bindings)?);
-            return Ok(slot.insert(Self { module, bindings, resources: Resources::default() }));
-        };
-        let module = choose(&mut stage.bindings)?;
-        if !Arc::ptr_eq(&stage.module, module) {
-            stage.module = Arc::clone(module);
-            stage.resources.is_in_set = false;
-        }
-        Ok(stage)
+        let mut bindings = slot.take().map_or_else(Box::default, |stage| stage.bindings);
+        Ok(slot.insert(Self {
+            module: Arc::clone(choose(&mut bindings)?),
+            bindings,
+            evaluated: None,
+            found: Found::default(),
+            placed: Stamp::default(),
+            has_new_buffers: true,
+            is_sent: false,
+        }))
     }
 
+    #[inline]
     pub fn translation(&self) -> &Translation {
         &self.module.translation
     }
 
-    /// Whether the module goes through the page table, or reports a missing descriptor as it does a page.
+    #[inline]
     pub fn reaches_anywhere(&self) -> bool {
-        self.translation().reads_anywhere
-            || self.translation().writes_anywhere
-            || !self.bindings.tables.is_empty()
+        self.module.traits.reaches_anywhere
     }
 
+    #[inline]
     pub fn writes_images(&self) -> bool {
-        self.translation().images.iter().any(ImageUse::writes)
+        self.module.traits.writes_images
+    }
+
+    /// Whether the stage, which has been acquired, is known to write no memory.
+    #[inline]
+    pub fn only_reads(&self) -> bool {
+        self.placed != Stamp::default()
+    }
+
+    /// The same, and it reads none of the images that have `marks`.
+    #[inline]
+    pub fn stays_off(&self, marks: Marks) -> bool {
+        self.only_reads() && self.found.marks & marks == 0
+    }
+
+    /// Whether its plan is current but for the registers.
+    #[inline]
+    pub fn is_evaluated_at(&self, now: Stamp) -> bool {
+        self.evaluated.is_some_and(|(_, then)| then == now)
     }
 
     /// The ranges that the module reaches directly.
@@ -67,24 +86,12 @@ impl Stage {
         self.bindings.buffers.iter().map(range)
     }
 
-    /// Finds the views and samplers that the descriptors ask for.
-    #[inline]
-    pub fn find_images(
-        &mut self,
-        context: &mut Context,
-        surfaces: &mut Surfaces,
-        registers: &Registers,
-    ) -> Result<()> {
-        let Self { module, bindings, resources } = self;
-        resources
-            .find((context, surfaces), &module.translation, bindings, || border_colors(registers, module))
-    }
-
     /// Puts the device addresses of the direct buffers, and of the page table, in the parameter block.
-    #[inline]
     pub fn place_buffers(&mut self, context: &mut Context) -> Result<()> {
+        self.placed = Stamp::default();
+        self.is_sent = false;
         let Context { memory, recorder, .. } = context;
-        let Bindings { buffers, parameters, .. } = &mut self.bindings;
+        let Bindings { buffers, parameters, .. } = &mut *self.bindings;
         for buffer in buffers.iter() {
             let span = match buffer.size {
                 0 => recorder.transient.upload(&[0; 16])?,
@@ -95,18 +102,51 @@ impl Stage {
         if let Some(&(_, word)) = self.module.translation.supplied.iter().find(|it| it.0 == Supplied::Hang) {
             store(parameters, word, 2, context.watchdog.address(&context.device)?);
         }
-        if self.reaches_anywhere() {
-            let (root, fault) = memory.place_everything(recorder)?;
-            self.supply(|wanted| match wanted {
-                Supplied::PageTable => Some(root),
-                Supplied::Fault => Some(fault),
-                _ => None,
-            });
-            for (table, value) in self.resources.place_tables(context, &self.bindings)? {
-                self.supply(|wanted| (wanted == table).then_some(value));
-            }
-        }
+        // A missing descriptor is reported as a missing page is.
+        let (root, fault) = match self.reaches_anywhere() {
+            true => memory.place_everything(recorder)?,
+            false if self.bindings.tables.is_empty() => return Ok(()),
+            false => (0, memory.fault_word(recorder)?),
+        };
+        self.supply(|wanted| match wanted {
+            Supplied::PageTable => Some(root),
+            Supplied::Fault => Some(fault),
+            _ => None,
+        });
         Ok(())
+    }
+
+    /// Notes that what was just placed stays where it is for as long as it is `now`.
+    pub fn note_placed(&mut self, now: Stamp) {
+        let stores = self.translation().writes_anywhere || self.bindings.buffers.iter().any(|it| it.written);
+        if !stores && !self.writes_images() {
+            (self.placed, self.has_new_buffers) = (now, false);
+        }
+    }
+
+    /// Does what [`Self::place_buffers`] does, if all places are known `now`. Returns whether so.
+    #[inline]
+    pub fn place_again(&mut self, memory: &GuestMemory, now: Stamp) -> bool {
+        self.placed == now && (!self.has_new_buffers || self.place_in_windows(memory, now))
+    }
+
+    fn place_in_windows(&mut self, memory: &GuestMemory, now: Stamp) -> bool {
+        let Bindings { buffers, parameters, .. } = &mut *self.bindings;
+        for buffer in buffers.iter() {
+            let Some(span) = memory.window(now, &range(buffer)) else { return false };
+            store(parameters, buffer.word, 2, span.address);
+        }
+        (self.has_new_buffers, self.is_sent) = (false, false);
+        true
+    }
+
+    /// Takes back what earlier work has supplied.
+    #[inline]
+    pub(super) fn begin_work(&mut self) {
+        self.is_sent = false;
+        for &word in &self.module.traits.supplied_words {
+            self.bindings.parameters[word as usize] = 0;
+        }
     }
 
     /// Puts in the parameter block those of the values that it wants for which `value` has an answer.
@@ -115,12 +155,12 @@ impl Stage {
         for &(wanted, word) in &self.module.translation.supplied {
             if let Some(value) = value(wanted) {
                 store(&mut self.bindings.parameters, word, wanted.words(), value);
+                self.is_sent = false;
             }
         }
     }
 
     /// Tells memory what the work just recorded may write.
-    #[inline]
     pub fn note_writes(&self, context: &mut Context) {
         for buffer in self.bindings.buffers.iter().filter(|buffer| buffer.written) {
             context.memory.shader_writes(range(buffer));
@@ -131,76 +171,10 @@ impl Stage {
     }
 }
 
-fn border_colors(registers: &Registers, module: &Module) -> GuestAddress {
-    match module.translation.kind {
-        Kind::Compute => registers.base::<TaCsBcBaseAddr, TaCsBcBaseAddrHi>(0),
-        _ => registers.base::<TaBcBaseAddr, TaBcBaseAddrHi>(0),
-    }
-}
-
 #[inline]
 fn store(parameters: &mut [u32], word: u32, words: u32, value: u64) {
-    let halves = [value as u32, (value >> 32) as u32];
-    parameters[word as usize..][..words as usize].copy_from_slice(&halves[..words as usize]);
-}
-
-/// Where descriptor sets are to be bound.
-#[derive(Clone, Copy)]
-pub(crate) struct Sets {
-    pub commands: vk::CommandBuffer,
-    pub point: vk::PipelineBindPoint,
-    pub layout: vk::PipelineLayout,
-    /// The stages' last sets of images are still bound there, with this layout.
-    pub are_bound: bool,
-}
-
-impl Sets {
-    /// Binds the parameters and the images of a vertex or compute stage, and of a pixel stage.
-    #[inline]
-    pub fn bind(
-        self,
-        context: &mut Context,
-        layouts: &mut Layouts,
-        first: &mut Stage,
-        pixel: Option<&mut Stage>,
-    ) -> Result<()> {
-        let blocks = [Some(&*first), pixel.as_deref()]
-            .map(|stage| stage.map_or(&[][..], |it| &it.bindings.parameters));
-        let [first_block, pixel_block] = blocks.map(bytemuck::cast_slice::<u32, u8>);
-        let gap = first_block.len().next_multiple_of(ALIGNMENT as usize);
-        let size = gap + pixel_block.len();
-        if size as u64 > Transient::SHARED {
-            return Err(Error::unsupported("the shaders have more than 64 KiB of parameters"));
-        }
-        let span = context.recorder.transient.upload_with(size, |space| {
-            space[..first_block.len()].copy_from_slice(first_block);
-            space[gap..].copy_from_slice(pixel_block);
-        })?;
-        let offsets = [span.offset as u32, span.offset as u32 + gap as u32];
-        let set = layouts.parameter_set(span.buffer, first_block.len().max(pixel_block.len()))?;
-        self.bind_set(context, 0, set, &offsets);
-        for (index, stage) in [(1, Some(first)), (2, pixel)] {
-            if let Some(stage) = stage
-                && let Some(set) = stage.resources.new_set(context, &stage.module, self.are_bound)?
-            {
-                self.bind_set(context, index, set, &[]);
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn bind_set(self, context: &Context, index: u32, set: vk::DescriptorSet, offsets: &[u32]) {
-        // SAFETY: the command buffer is recording, and the set has the layout that belongs at `index`.
-        unsafe {
-            context.device.raw.cmd_bind_descriptor_sets(
-                self.commands,
-                self.point,
-                self.layout,
-                index,
-                &[set],
-                offsets,
-            )
-        };
+    parameters[word as usize] = value as u32;
+    if words == 2 {
+        parameters[word as usize + 1] = (value >> 32) as u32;
     }
 }

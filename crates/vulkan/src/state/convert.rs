@@ -81,13 +81,9 @@ pub(super) fn stencil_operation(code: u32, test: u32, operand: u32) -> Option<(v
     })
 }
 
-/// POLYMODE_FRONT_PTYPE and POLYMODE_BACK_PTYPE.
+/// POLYMODE_FRONT_PTYPE and POLYMODE_BACK_PTYPE. Outlines are always expanded, so they never get here.
 pub(super) fn polygon_mode(kind: u32) -> vk::PolygonMode {
-    match kind {
-        0 => vk::PolygonMode::POINT,
-        1 => vk::PolygonMode::LINE,
-        _ => vk::PolygonMode::FILL,
-    }
+    if kind == 0 { vk::PolygonMode::POINT } else { vk::PolygonMode::FILL }
 }
 
 #[cfg(test)]

@@ -56,33 +56,4 @@ impl DepthStencil {
             stencil,
         })
     }
-
-    /// # Safety
-    /// `commands` is recording, and the validator has accepted this state.
-    pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer) {
-        let [min, max] = self.bounds.unwrap_or([0.0, 1.0]);
-        let sides = [vk::StencilFaceFlags::FRONT, vk::StencilFaceFlags::BACK];
-        // SAFETY: the caller vouches for it.
-        unsafe {
-            device.cmd_set_depth_test_enable(commands, self.test.is_some());
-            device.cmd_set_depth_compare_op(commands, self.test.unwrap_or(vk::CompareOp::ALWAYS));
-            device.cmd_set_depth_write_enable(commands, self.write);
-            device.cmd_set_depth_bounds_test_enable(commands, self.bounds.is_some());
-            device.cmd_set_depth_bounds(commands, min, max);
-            device.cmd_set_stencil_test_enable(commands, self.stencil.is_some());
-            for (side, face) in sides.into_iter().zip(self.stencil.unwrap_or_default()) {
-                device.cmd_set_stencil_op(
-                    commands,
-                    side,
-                    face.fail_op,
-                    face.pass_op,
-                    face.depth_fail_op,
-                    face.compare_op,
-                );
-                device.cmd_set_stencil_compare_mask(commands, side, face.compare_mask);
-                device.cmd_set_stencil_write_mask(commands, side, face.write_mask);
-                device.cmd_set_stencil_reference(commands, side, face.reference);
-            }
-        }
-    }
 }

@@ -11,6 +11,9 @@ use crate::assembly;
 const LINES: u32 = 1;
 const FILLED: u32 = 2;
 
+/// The FORMAT of DB_Z_INFO that holds floats.
+const Z_FLOAT: u32 = 3;
+
 /// The registers of points and lines count eighths of a pixel.
 const PIXEL: u32 = 8;
 
@@ -85,7 +88,13 @@ fn polygons_fit(registers: &Registers, enabled: &Enabled) -> bool {
             true => registers.get::<PaClNggCntl>().index_buf_edge_flag_ena() && !stages.gs_en(),
             false => assembly::has_inner_edges(registers),
         };
-    modes.all(|other| other == mode && biases[0] == biases[1])
+    // Vulkan's steps of bias follow the target: fixed ones for fixed point, and the depth's exponent for floats.
+    let format = registers.get::<DbZInfo>().format();
+    let steps_fit = format == 0
+        || (format == Z_FLOAT) == registers.get::<PaSuPolyOffsetDbFmtCntl>().poly_offset_db_is_float_fmt()
+        || biases.iter().flatten().all(|&[_, offset]| f32::from_bits(offset) == 0.0);
+    steps_fit
+        && modes.all(|other| other == mode && biases[0] == biases[1])
         && (mode == FILLED || mode != LINES && !has_flags && enabled.has(Feature::FillModeNonSolid))
 }
 

@@ -4,6 +4,7 @@ mod blend;
 mod convert;
 mod depth;
 mod describe;
+mod dynamic;
 mod expansion;
 mod multisample;
 mod raster;
@@ -16,12 +17,13 @@ mod viewport;
 
 use ash::vk;
 use puck_features::Enabled;
-use puck_hardware::registers::{DbShaderControl, Dirty, PaClClipCntl, Registers};
+use puck_hardware::registers::{DbShaderControl, PaClClipCntl, Registers};
 use puck_recompiler::{Assist, Primitive};
 use puck_validator::DrawState;
 
 pub(crate) use blend::write_mask;
 pub(crate) use describe::{TargetUses, target_uses};
+pub(crate) use dynamic::Sent;
 pub use expansion::pixel_shader;
 pub(crate) use expansion::{expands, stipple_continues};
 pub(crate) use multisample::MultisampleStorage;
@@ -30,25 +32,6 @@ pub(crate) use targets::Targets;
 pub(crate) use viewport::Axis;
 
 use crate::{Error, Result};
-
-const VIEWPORTS: Dirty =
-    Dirty::VIEWPORT.union(Dirty::SCISSOR).union(Dirty::RASTER).union(Dirty::DEPTH_TARGET);
-const RASTER: Dirty = Dirty::RASTER.union(Dirty::ASSEMBLY).union(Dirty::VERTEX_SHADER);
-/// The groups that [`expands`] follows from.
-pub(crate) const EXPANSION: Dirty = RASTER
-    .union(Dirty::MULTISAMPLE)
-    .union(Dirty::PIXEL_SHADER)
-    .union(Dirty::BLEND)
-    .union(Dirty::COLOR_TARGETS);
-const DEPTH: Dirty = Dirty::DEPTH_STENCIL.union(Dirty::DEPTH_TARGET);
-
-/// The groups of registers that this state follows from.
-pub(crate) const GROUPS: Dirty = VIEWPORTS
-    .union(RASTER)
-    .union(Dirty::BLEND)
-    .union(Dirty::BLEND_CONSTANTS)
-    .union(Dirty::DEPTH_STENCIL)
-    .union(Dirty::MULTISAMPLE);
 
 /// The state that Vulkan 1.3 lets commands set.
 pub(crate) const DYNAMIC: &[vk::DynamicState] = &[
@@ -100,7 +83,7 @@ pub(crate) struct Setting {
     pub outputs: u8,
 }
 
-/// The state of the last draw.
+/// The state of a draw.
 #[derive(Default)]
 pub(crate) struct Fixed {
     pub baked: Baked,
@@ -109,64 +92,44 @@ pub(crate) struct Fixed {
     raster: raster::Raster,
     depth: depth::DepthStencil,
     blend_constants: [f32; 4],
-    /// The groups that have changed since they were last recorded.
-    unrecorded: Dirty,
 }
 
 impl Fixed {
-    /// Follows the registers of the `dirty` groups. Returns whether anything may have changed.
-    #[inline]
-    pub fn update(
-        &mut self,
-        registers: &Registers,
-        dirty: Dirty,
-        setting: &Setting,
-        enabled: &Enabled,
-    ) -> Result<bool> {
-        let dirty = if self.setting.as_ref() == Some(setting) { dirty & GROUPS } else { GROUPS };
-        if !dirty.is_empty() {
-            self.setting = None;
-            self.derive(registers, dirty, setting, enabled)?;
-            self.requirements(&setting.targets)
-                .check(enabled)
-                .map_err(|refusal| Error::invalid(&refusal, registers))?;
-            self.setting = Some(*setting);
-            self.unrecorded |= dirty;
-        }
-        Ok(!dirty.is_empty())
-    }
-
-    fn derive(
-        &mut self,
-        registers: &Registers,
-        dirty: Dirty,
-        setting: &Setting,
-        enabled: &Enabled,
-    ) -> Result<()> {
+    pub fn new(registers: &Registers, setting: &Setting, enabled: &Enabled) -> Result<Self> {
         let Setting { ref targets, primitive, expands, outputs } = *setting;
         unsupported::check(registers)?;
-        if dirty.intersects(VIEWPORTS) {
-            self.viewports = viewport::Viewports::new(registers, targets.extent, enabled)?;
-            self.baked.clipping = self.viewports.clipping;
+        let viewports = viewport::Viewports::new(registers, targets.extent, enabled)?;
+        let raster = raster::Raster::new(registers, setting, enabled)?;
+        let blend = blend::Blend::new(registers, targets, outputs)?;
+        let depth = depth::DepthStencil::new(registers, targets)?;
+        let multisample = multisample::Multisample::new(registers, primitive, targets, enabled)?;
+        let baked = Baked {
+            topology: crate::assembly::list_topology(if expands { Primitive::Triangle } else { primitive }),
+            formats: targets.formats(),
+            blend,
+            modes: raster.modes.beside(&multisample),
+            clipping: viewports.clipping,
+            multisample,
+        };
+        let blend_constants = blend::constants(registers, targets);
+        let this = Self { baked, setting: Some(*setting), viewports, raster, depth, blend_constants };
+        this.requirements(targets).check(enabled).map_err(|refusal| Error::invalid(&refusal, registers))?;
+        Ok(this)
+    }
+
+    /// Follows viewports, scissors and the blend colour, if those leave the rest as it is. Returns whether so.
+    pub fn move_window(&mut self, registers: &Registers, enabled: &Enabled) -> bool {
+        let Some(Setting { targets, expands, .. }) = &self.setting else { return false };
+        // Without targets, the scissor is the area.
+        let has_targets = targets.colors.iter().chain([&targets.depth]).any(Option::is_some);
+        let rest = |it: &viewport::Viewports| (it.clipping, it.assist(*expands));
+        match viewport::Viewports::new(registers, targets.extent, enabled) {
+            Ok(viewports) if has_targets && rest(&viewports) == rest(&self.viewports) => {
+                (self.viewports, self.blend_constants) = (viewports, blend::constants(registers, targets));
+                true
+            }
+            _ => false,
         }
-        if dirty.intersects(RASTER) {
-            self.raster = raster::Raster::new(registers, setting, enabled)?;
-        }
-        if dirty.contains(Dirty::BLEND) {
-            self.baked.blend = blend::Blend::new(registers, targets, outputs)?;
-            self.baked.formats = targets.formats();
-        }
-        if dirty.intersects(DEPTH) {
-            self.depth = depth::DepthStencil::new(registers, targets)?;
-        }
-        if dirty.intersects(Dirty::MULTISAMPLE | Dirty::DEPTH_STENCIL) {
-            self.baked.multisample = multisample::Multisample::new(registers, primitive, targets, enabled)?;
-        }
-        self.baked.modes = self.raster.modes.beside(&self.baked.multisample);
-        self.blend_constants = blend::constants(registers, targets);
-        self.baked.topology =
-            crate::assembly::list_topology(if expands { Primitive::Triangle } else { primitive });
-        Ok(())
     }
 
     fn requirements(&self, targets: &Targets) -> DrawState {
@@ -208,30 +171,6 @@ impl Fixed {
     /// For each viewport, what that stage must do to x, y and z of each position.
     pub fn remap(&self) -> Option<&[[Axis; 3]]> {
         self.viewports.remap()
-    }
-
-    /// Sets the dynamic state that has changed, or `all` of it.
-    ///
-    /// # Safety
-    /// `commands` is recording, and the last update succeeded.
-    #[inline]
-    pub unsafe fn record(&mut self, device: &ash::Device, commands: vk::CommandBuffer, all: bool) {
-        let groups = std::mem::take(&mut self.unrecorded) | if all { GROUPS } else { Dirty::NONE };
-        // SAFETY: the caller vouches for it, and a successful update has asked the validator.
-        unsafe {
-            if groups.intersects(VIEWPORTS) {
-                self.viewports.record(device, commands);
-            }
-            if groups.intersects(RASTER) {
-                self.raster.record(device, commands);
-            }
-            if groups.intersects(DEPTH) {
-                self.depth.record(device, commands);
-            }
-            if groups.contains(Dirty::BLEND_CONSTANTS) {
-                device.cmd_set_blend_constants(commands, &self.blend_constants);
-            }
-        }
     }
 }
 

@@ -30,8 +30,8 @@ impl Modes {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Bias {
-    constant: f32,
-    slope: f32,
+    pub constant: f32,
+    pub slope: f32,
     pub clamp: f32,
 }
 
@@ -123,25 +123,10 @@ impl Raster {
             self.modes.lines = vk::LineRasterizationModeEXT::BRESENHAM;
         }
     }
-
-    /// # Safety
-    /// `commands` is recording, and the validator has accepted this state.
-    pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer) {
-        let bias = self.bias.unwrap_or_default();
-        // SAFETY: the caller vouches for it.
-        unsafe {
-            device.cmd_set_rasterizer_discard_enable(commands, self.discard);
-            device.cmd_set_cull_mode(commands, self.cull);
-            device.cmd_set_front_face(commands, self.front);
-            device.cmd_set_depth_bias_enable(commands, self.bias.is_some());
-            device.cmd_set_depth_bias(commands, bias.constant, bias.clamp, bias.slope);
-            device.cmd_set_line_width(commands, self.line_width);
-        }
-    }
 }
 
 /// The guest's slope counts in sixteenths, and its offset in steps that a register sets. Vulkan's steps follow
-/// from the format: for a float, 2^-23 times the depth's power of two, which is 2^-24 in the far half.
+/// from the format: for a float, 2^-23 times the depth's power of two. Steps of the other kind are expanded.
 fn bias(registers: &Registers, format: vk::Format, slope: f32, offset: f32) -> Bias {
     let steps = registers.get::<PaSuPolyOffsetDbFmtCntl>();
     let host_bits = match format {

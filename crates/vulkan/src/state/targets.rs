@@ -150,6 +150,13 @@ impl Targets {
         )
     }
 
+    /// Whether the draw blends into signed fixed point that the host holds as floats.
+    pub fn blends_unclamped(&self, registers: &Registers) -> bool {
+        (0..8).any(|index| {
+            self.colors[index].is_some_and(|it| it.signed_as_float) && blend::blends(registers, index)
+        })
+    }
+
     pub fn formats(&self) -> Formats {
         let (colors, depth, stencil, color_count) = self.each(|target| target.format);
         Formats { colors, color_count, depth, stencil }

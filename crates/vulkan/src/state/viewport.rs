@@ -147,16 +147,6 @@ impl Viewports {
         }
         Ok(())
     }
-
-    /// # Safety
-    /// `commands` is recording, and the validator has accepted this state.
-    pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer) {
-        // SAFETY: the caller vouches for it.
-        unsafe {
-            device.cmd_set_viewport_with_count(commands, &self.viewports[..self.count]);
-            device.cmd_set_scissor_with_count(commands, &self.scissors[..self.count]);
-        }
-    }
 }
 
 impl Guest {

@@ -229,7 +229,7 @@ impl Entry {
                 _ => source.read_image(ctx, passes, &mut self.image, &run)?,
             };
             for clear in clears.iter().flatten() {
-                clear.apply(ctx, &run, &rows)?;
+                clear.apply(ctx, &mut passes.mixed_keys, &run, &rows)?;
             }
             source.write_image(ctx, passes, &mut self.image, &run, &rows)?;
             let traffic = &mut ctx.memory.traffic;

@@ -12,9 +12,10 @@ use puck_hardware::tiling::Metadata;
 
 use super::rows::{GROUP, Rows};
 use super::tiler::{Blocks, Region};
-use crate::{Context, Error, Helper, Result};
+use crate::{Buffer, Context, Error, Helper, Location, Result};
 
 static FAST_CLEAR: Helper = Helper { spirv: spirv!("fast_clear.comp") };
+static COMPARE_KEYS: Helper = Helper { spirv: spirv!("compare_keys.comp") };
 static FRAGMENTS: Helper = Helper { spirv: spirv!("fragments.comp") };
 
 /// The four dwords of a guest element.
@@ -39,6 +40,29 @@ pub struct FastClear {
     pub keys: Keys,
     layout: MetadataLayout,
     rules: Rules,
+}
+
+/// Where the keys of a multisampled surface lie within a block of DCC is not known, so they must all be alike.
+/// This is the word in which the GPU says that some were not.
+#[derive(Default)]
+pub struct MixedKeys(Option<Buffer>);
+
+impl MixedKeys {
+    fn address(&mut self, ctx: &Context) -> Result<u64> {
+        if self.0.is_none() {
+            self.0.insert(Buffer::new(&ctx.device, 4, Location::Readback)?).bytes_mut().fill(0);
+        }
+        Ok(self.0.as_ref().map_or(0, |word| word.span().address))
+    }
+
+    /// The refusal, if there has been one since the last call.
+    pub fn take(&mut self) -> Option<&'static str> {
+        let word = self.0.as_mut()?.bytes_mut();
+        (word[0] != 0).then(|| {
+            word[0] = 0;
+            "a fast clear of only some keys in a block of a multisampled surface's DCC is not supported"
+        })
+    }
 }
 
 impl FastClear {
@@ -82,10 +106,25 @@ impl FastClear {
     }
 
     /// Fills the cleared tiles of `rows`, which hold the region in the guest's format.
-    pub fn apply(&self, ctx: &mut Context, region: &Region, rows: &Rows) -> Result<()> {
+    pub fn apply(
+        &self,
+        ctx: &mut Context,
+        mixed: &mut MixedKeys,
+        region: &Region,
+        rows: &Rows,
+    ) -> Result<()> {
         let layout = &self.layout.keys;
         let (Some(range), Some(equation)) = (self.range(region), &layout.equation) else { return Ok(()) };
         let blocks = Blocks { layout, equation, region, span: ctx.readable(range)? };
+        if rows.size.samples > 1 && matches!(self.keys.kind, Metadata::Dcc { .. }) {
+            let push = [blocks.span.address, mixed.address(ctx)?, 1 << equation.bits];
+            ctx.run(
+                &COMPARE_KEYS,
+                &[],
+                bytemuck::bytes_of(&push),
+                [(layout.stride >> equation.bits) as u32, rows.size.slices, 1],
+            )?;
+        }
         let mut placement = blocks.placement(rows, equation.bits + self.keys.kind.key_bits() - 3)?;
         if let Metadata::Fmask { samples, .. } = self.keys.kind {
             placement.extra = own_fragments(samples).into();

@@ -17,6 +17,7 @@ mod foreseen;
 mod formats;
 mod frame;
 mod image;
+mod native;
 mod need;
 mod passes;
 mod plane;
@@ -28,6 +29,7 @@ mod sampler;
 mod special;
 mod speed;
 mod staging;
+mod targets;
 #[cfg(test)]
 mod tests;
 mod tiler;
@@ -50,16 +52,21 @@ pub(crate) use self::blank::Blank;
 use self::cache::{Cache, Found};
 use self::constants::Constants;
 pub use self::frame::FrameImage;
+pub use self::native::NativeTransfers;
 use self::need::Need;
 pub use self::programs::SET_STENCIL;
 use self::sampler::{Border, Samplers};
 pub use self::speed::TilingRig;
+pub use self::targets::{Marks, Stamp, TargetList};
 use crate::memory::EVERYTHING;
 use crate::memory::ranges::RangeSet;
 use crate::{Context, Error, Result};
 
 /// The list of bindings starts again at this length, since a guest may never repeat a descriptor.
 const MOST_BINDINGS: usize = 1 << 14;
+
+/// It also does once many images have gone for its length, and more than this many.
+const FEW_BINDINGS: usize = 64;
 
 /// A view to draw to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -115,8 +122,10 @@ pub struct Surfaces {
     slots: FxHashMap<Request, usize>,
     /// The bindings that the work in hand writes.
     written: Vec<usize>,
-    /// The bindings of the last draw's targets, and whether each is written. `None` if they are gone.
+    /// While they are listed, the bindings of a draw's targets, and whether each is written.
     targets: Option<SmallVec<[(usize, bool); 10]>>,
+    /// How often the list of bindings has started again.
+    restarts: u64,
     constants: Constants,
     residency: residency::Residency,
     samplers: Samplers,
@@ -195,26 +204,6 @@ impl Surfaces {
             .map(|slot| slot.map(|slot| self.bindings[slot].attachment)))
     }
 
-    /// Comes before the targets of a draw are bound.
-    pub fn forget_targets(&mut self) {
-        self.targets = Some(SmallVec::new());
-    }
-
-    /// Binds the targets of the last draw for the work in hand, unless other images must stand for them.
-    #[inline]
-    pub fn bind_targets_again(&mut self, ctx: &mut Context) -> Result<bool> {
-        let stands = |&(slot, _): &(usize, bool)| self.cache.stands(self.bindings[slot].found);
-        let Some(count) = self.targets.as_ref().filter(|all| all.iter().all(stands)).map(SmallVec::len)
-        else {
-            return Ok(false);
-        };
-        for index in 0..count {
-            let Some((slot, writes)) = self.targets.as_ref().map(|all| all[index]) else { break };
-            self.refresh(ctx, slot, writes)?;
-        }
-        Ok(true)
-    }
-
     /// A view for a shader that uses `descriptor` as `usage` says.
     pub fn image(
         &mut self,
@@ -238,12 +227,14 @@ impl Surfaces {
     }
 
     /// The present, for [`Self::still_current`].
+    #[inline]
     pub fn moment(&self, ctx: &Context) -> Moment {
         Moment { state: (ctx.epoch(), self.cache.dirty.changes), work: self.cache.now }
     }
 
     /// Whether the views that were asked for at `then`, to be read, need nothing done. The work in hand may
     /// then use them without asking again.
+    #[inline]
     pub fn still_current(&mut self, ctx: &Context, then: Moment) -> bool {
         let is_current = self.moment(ctx).state == then.state;
         if is_current {
@@ -292,6 +283,7 @@ impl Surfaces {
     }
 
     /// Ends the work in hand, once it has all of its images and buffers: what it writes becomes dirty.
+    #[inline]
     pub fn commit(&mut self) {
         for slot in self.written.drain(..) {
             let binding = &mut self.bindings[slot];
@@ -302,10 +294,13 @@ impl Surfaces {
         }
         self.cache.now += 1;
         self.cache.held_since = None;
-        if self.bindings.len() >= MOST_BINDINGS {
+        if self.bindings.len() >= MOST_BINDINGS
+            || self.cache.dropped > FEW_BINDINGS.max(self.bindings.len() / 4)
+        {
+            self.cache.dropped = 0;
             self.bindings.clear();
             self.slots.clear();
-            self.targets = None;
+            (self.targets, self.restarts) = (None, self.restarts + 1);
         }
     }
 
@@ -336,6 +331,11 @@ impl Surfaces {
         self.cache.evict_some(ctx)
     }
 
+    /// What the GPU has found that it cannot do right, since the last call.
+    pub fn take_refusal(&mut self) -> Option<&'static str> {
+        self.cache.passes.mixed_keys.take()
+    }
+
     /// How many pieces of work have ended.
     pub fn committed(&self) -> u64 {
         self.cache.now
@@ -362,10 +362,12 @@ impl Surfaces {
         let layout = surface.layout(ctx.guest).map_err(Error::unsupported)?;
         let range = layout.range(0, 0..1);
         self.flush(ctx, range.clone())?;
-        let size = (range.end - range.start) as usize;
-        let mut bytes = bytemuck::try_zeroed_vec(size).map_err(|()| Error::OutOfMemory)?;
+        let zeros = |size: u64| bytemuck::try_zeroed_vec(size as usize).map_err(|()| Error::OutOfMemory);
+        let mut bytes = zeros(range.end - range.start)?;
         ctx.read(GuestAddress::new(range.start), &mut bytes)?;
-        Ok(layout.detile(&bytes, surface.width, surface.height))
+        let mut rows = zeros(4 * u64::from(surface.width) * u64::from(surface.height))?;
+        layout.detile(&bytes, surface.width, &mut rows);
+        Ok(rows)
     }
 
     /// Makes the image of a request current, and returns its binding. `None` if it names no guest memory.

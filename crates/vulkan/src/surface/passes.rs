@@ -6,6 +6,7 @@ use ash::vk::{self, ImageAspectFlags as Aspect, ImageUsageFlags as Usage};
 use bytemuck::{Pod, Zeroable};
 use puck_hardware::samples::SampleOrder;
 
+use super::fast_clear::MixedKeys;
 use super::formats;
 use super::image::{Image, ViewKey};
 use super::plane::PlaneKey;
@@ -57,6 +58,7 @@ pub struct Masked {
 pub struct Passes {
     programs: Option<Programs>,
     pub staging: Staging,
+    pub mixed_keys: MixedKeys,
 }
 
 impl Passes {

@@ -38,8 +38,7 @@ impl Surfaces {
     /// is to decompressing.
     #[inline]
     pub fn special_draw(&mut self, ctx: &mut Context, registers: &Registers) -> Result<bool> {
-        let depth = registers.get::<DbRenderControl>();
-        if depth.depth_compress_disable() || depth.stencil_compress_disable() || depth.decompress_enable() {
+        if Self::decompresses_depth(registers) {
             self.depth_target(ctx, registers, false)?;
         }
         let is_done = match registers.get::<CbColorControl>().mode() {
@@ -55,6 +54,12 @@ impl Surfaces {
         };
         self.commit();
         Ok(is_done)
+    }
+
+    /// Whether the draw asks for the depth target's fast clears to be filled in.
+    pub fn decompresses_depth(registers: &Registers) -> bool {
+        let depth = registers.get::<DbRenderControl>();
+        depth.depth_compress_disable() || depth.stencil_compress_disable() || depth.decompress_enable()
     }
 
     /// Whether the draw is one that this module makes, or gives its target.

@@ -11,6 +11,7 @@ mod glmark2;
 mod glsl;
 mod inputs;
 mod longest_draw;
+mod memory;
 mod program;
 mod row;
 mod table;
@@ -46,6 +47,9 @@ type Group = fn(&Bench<'_>) -> Result<()>;
 #[rustfmt::skip]
 const GROUPS: &[(&str, Group)] = &[
     ("draws", draws::measure),
+    ("scaling", draws::growth),
+    ("memory", memory::growth),
+    ("surfaces", memory::transfers),
     ("tiling", tiling::measure),
 ];
 
@@ -87,6 +91,9 @@ pub struct Args {
     /// Run the group `draws`
     #[arg(long)]
     draws: bool,
+    /// The draws of the largest frame in the groups `draws` and `scaling`
+    #[arg(long, value_name = "N", default_value = "100000", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    most_draws: u32,
     /// Time the inputs' frames, and not their shaders
     #[arg(long, requires = "inputs")]
     frames: bool,

@@ -9,6 +9,7 @@ use serde_json::Value;
 #[derive(Clone, Copy, Serialize)]
 pub enum Interface {
     Rust,
+    C,
     #[serde(rename = "command line")]
     CommandLine,
 }

@@ -93,11 +93,13 @@ struct Summary {
     report: Report,
     #[serde(flatten)]
     outcome: Outcome,
+    /// For each frame, the time that it took to turn its packets into host commands.
+    recording_ns: Vec<u128>,
 }
 
 impl Summary {
     fn print(&self) {
-        let Self { device, report, outcome } = self;
+        let Self { device, report, outcome, .. } = self;
         outcome.failures.iter().for_each(note);
         let total = |tallies: &[puck_gpu::Tally]| tallies.iter().map(|tally| tally.count).sum();
         let counts = [
@@ -120,7 +122,8 @@ impl Summary {
 }
 
 /// Runs the replay to its end, or until its window is closed.
-fn play(gpu: &Gpu, mut replay: Replay<'_>, mut viewer: Option<&mut Viewer>, args: &Args) -> Result<Outcome> {
+fn play(gpu: &Gpu, mut replay: Replay<'_>, mut viewer: Option<&mut Viewer>, args: &Args) -> Result<Summary> {
+    let (mut recording_ns, mut recorded) = (Vec::new(), gpu.recording_time());
     let mut folder = args.out.as_deref().map(FrameFolder::create).transpose()?;
     let mut submissions = args.state.skipped();
     args.state.save(gpu, submissions)?;
@@ -131,6 +134,8 @@ fn play(gpu: &Gpu, mut replay: Replay<'_>, mut viewer: Option<&mut Viewer>, args
                 args.state.save(gpu, submissions)?;
             }
             Some(Reached::Frame(scanout, frame)) => {
+                let before = std::mem::replace(&mut recorded, gpu.recording_time());
+                recording_ns.push((recorded - before).as_nanos());
                 folder.iter_mut().try_for_each(|folder| folder.write(&frame))?;
                 if !viewer.as_mut().map_or(Ok(true), |viewer| viewer.show(gpu, &scanout))? {
                     break replay.stop();
@@ -139,7 +144,9 @@ fn play(gpu: &Gpu, mut replay: Replay<'_>, mut viewer: Option<&mut Viewer>, args
             None => break replay.finish()?,
         }
     };
-    args.state.check_saved(submissions).map(|()| outcome)
+    args.state.check_saved(submissions)?;
+    gpu.stop_capture()?;
+    Ok(Summary { device: gpu.device_name().to_owned(), report: gpu.report(), outcome, recording_ns })
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -155,10 +162,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut replay = Replay::new(&gpu, &input);
     args.state.load(&gpu, &mut replay)?;
     args.capture.start(&gpu)?;
-    let outcome = play(&gpu, replay, viewer.as_mut(), &args)?;
-    gpu.stop_capture()?;
-
-    let summary = Summary { device: gpu.device_name().to_owned(), report: gpu.report(), outcome };
+    let summary = play(&gpu, replay, viewer.as_mut(), &args)?;
     summary.print();
     args.report.iter().try_for_each(|path| write_report(path, &summary))?;
     for dump in &args.dump {

@@ -75,7 +75,20 @@ fn tiling_is_checked_and_timed_beside_a_copy() {
 #[test]
 fn draws_are_checked_and_timed_beside_native_ones() {
     let scene = Scene::new();
-    let run = scene.puck("bench --draws --samples 1 --json b.json").gives(0, &[]);
+    let run = scene.puck("bench --draws --most-draws 70 --samples 1 --validate --json b.json").gives(0, &[]);
     assert!(run.out.contains("every 16 draws"), "{}", run.out);
-    assert_compared(&scene.json("b.json"), "draws");
+    let results = scene.json("b.json");
+    assert_compared(&results, "draws");
+    for interface in ["Rust", "C", "command line"] {
+        assert_eq!(rows(&results, "draws").iter().filter(|row| row["interface"] == interface).count(), 8);
+    }
+}
+
+#[test]
+fn ten_times_the_draws_and_shaders_are_set_beside_a_tenth() {
+    let scene = Scene::new();
+    scene.puck("bench --group scaling --most-draws 10 --samples 1 --json b.json").gives(0, &[]);
+    let results = scene.json("b.json");
+    let timed: Vec<_> = rows(&results, "growth").into_iter().filter(|row| row["unit"] == "ms").collect();
+    assert!(timed.len() == 4 && timed.iter().all(|row| row["ratio"].as_f64() > Some(0.0)), "{results}");
 }

@@ -1,6 +1,6 @@
 //! What one lane knows of the masks, and how each step changes it.
 
-use smallvec::{SmallVec, smallvec};
+use std::hash::{Hash, Hasher};
 
 use super::Vote;
 use super::steps::{Mask, Registers, SCC, Source, Step};
@@ -9,7 +9,7 @@ use super::steps::{Mask, Registers, SCC, Source, Step};
 const MAX_CASES: usize = 64;
 
 /// Which way a condition goes.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Outcome {
     Set,
     /// Data decides, alike for the wave and for the lane on its own.
@@ -20,7 +20,7 @@ pub(super) enum Outcome {
     },
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Lane {
     exec: Mask,
     /// The registers of the masks whose bit is known, and of those where it is set.
@@ -33,7 +33,16 @@ pub(super) struct Lane {
     pub outcome: Outcome,
 }
 
-type Cases = SmallVec<[Lane; 4]>;
+impl Hash for Lane {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u128(self.known ^ self.set.rotate_left(21) ^ self.tainted.rotate_left(42));
+    }
+}
+
+/// Whether all of the bits of `mask` are set, or none is.
+fn all_or_none(bits: u128, mask: u128) -> Option<bool> {
+    (bits & mask == 0 || bits & mask == mask).then_some(bits & mask != 0)
+}
 
 impl Lane {
     pub fn new(exec: Mask, active: bool) -> Self {
@@ -61,12 +70,10 @@ impl Lane {
         Self { known, set: self.set & known, tainted, scc: self.scc.filter(|_| changed & SCC == 0), ..self }
     }
 
-    fn bit(self, source: Source) -> Option<bool> {
+    fn bit(&self, source: Source) -> Option<bool> {
         match source {
             Source::Mask(mask) if self.known & mask != mask => None,
-            Source::Mask(mask) => {
-                [false, true].into_iter().find(|&bit| self.set & mask == if bit { mask } else { 0 })
-            }
+            Source::Mask(mask) => all_or_none(self.set, mask),
             Source::Constant(bit) => bit,
         }
     }
@@ -78,41 +85,44 @@ impl Lane {
     }
 
     /// Writes registers. A bit that is known is right, whatever it was made from.
-    fn assigned(mut self, written: Registers, bit: Option<bool>, tainted: bool) -> Self {
+    #[inline]
+    fn assign(&mut self, written: Registers, bit: Option<bool>, tainted: bool) {
         self.tainted = self.tainted & !written | if tainted && bit.is_none() { written } else { 0 };
         self.scc = self.scc.filter(|_| written & SCC == 0);
-        self.knowing(written, bit)
+        *self = self.knowing(written, bit);
     }
 
-    /// Every case that the lane can be in after `steps`, or `None` if the proof fails. While `apart`,
-    /// the lane must do nothing.
-    pub fn run(self, steps: &[Step], apart: bool) -> Option<Cases> {
-        let (mut pending, mut done, mut splits): (SmallVec<[_; 4]>, _, _) =
-            (smallvec![(self, 0)], Cases::new(), 0);
-        while let Some((lane, at)) = pending.pop() {
-            let Some(&step) = steps.get(at) else {
-                done.push(lane);
-                continue;
-            };
-            match lane.undecided(step) {
-                Some(mask) if splits < MAX_CASES && (apart || lane.tainted & mask == 0) => {
-                    pending.extend([false, true].map(|bit| (lane.knowing(mask, Some(bit)), at)));
-                    splits += 1;
+    /// Shows `done` every case that the lane can be in after `steps`, unless the proof fails. While `apart`,
+    /// the lane must do nothing. `splits` counts the cases.
+    pub fn run(
+        mut self,
+        steps: &[Step],
+        apart: bool,
+        splits: &mut usize,
+        done: &mut impl FnMut(&Lane),
+    ) -> Option<()> {
+        for (at, step) in steps.iter().enumerate() {
+            while let Some(mask) = self.undecided(step) {
+                *splits += 1;
+                if *splits > MAX_CASES || !apart && self.tainted & mask != 0 {
+                    return None;
                 }
-                Some(_) => return None,
-                None => pending.push((lane.after(step, apart)?, at + 1)),
+                self.knowing(mask, Some(true)).run(&steps[at..], apart, splits, done)?;
+                self = self.knowing(mask, Some(false));
             }
+            self.follow(step, apart)?;
         }
-        Some(done)
+        done(&self);
+        Some(())
     }
 
     /// A mask whose bit must be known to follow `step`, and is not.
-    fn undecided(self, step: Step) -> Option<Mask> {
+    fn undecided(&self, step: &Step) -> Option<Mask> {
         let unknown = |source| match source {
             Source::Mask(mask) if self.bit(source).is_none() => Some(mask),
             _ => None,
         };
-        match step {
+        match *step {
             Step::Lanes { .. } | Step::Vote { vote: Vote::Unanimous, .. } => unknown(Source::Mask(self.exec)),
             Step::Vote { mask, .. } => unknown(Source::Mask(mask?)),
             // Masks that derive from EXEC are followed exactly, since they will be put back in it.
@@ -120,53 +130,72 @@ impl Lane {
                 let from_exec =
                     sources.iter().any(|source| matches!(source, Source::Mask(mask) if *mask == self.exec));
                 let own = unknown(Source::Mask(self.exec)).filter(|_| from_exec);
-                own.or(sources.into_iter().find_map(unknown).filter(|_| result & self.exec != 0))
+                own.or(unknown(sources[0]).or(unknown(sources[1])).filter(|_| result & self.exec != 0))
             }
             Step::Logic { saved: 1.., .. } => unknown(Source::Mask(self.exec)),
             _ => None,
         }
     }
 
-    fn combine(self, table: u8, sources: [Source; 2]) -> Option<bool> {
+    fn combine(&self, table: u8, sources: [Source; 2]) -> Option<bool> {
         let cases =
             |source, if_set: u8| self.bit(source).map_or(15, |bit| if bit { if_set } else { !if_set });
         let possible = cases(sources[0], 0b1100) & cases(sources[1], 0b1010) & 15;
-        [false, true].into_iter().find(|&bit| table & possible == if bit { possible } else { 0 })
+        all_or_none(table.into(), possible.into())
     }
 
-    fn after(self, step: Step, apart: bool) -> Option<Self> {
-        let unsure = if matches!(self.scc, Some(Outcome::UpToOthers { .. })) { SCC } else { 0 };
-        let is_tainted = |reads: Registers| reads & (self.tainted | unsure) != 0;
-        let active = self.bit(Source::Mask(self.exec)) == Some(true);
-        match step {
-            Step::Lanes { reads, .. } if active && (apart || is_tainted(reads)) => None,
-            Step::Lanes { data, mask, .. } => {
-                Some(self.assigned(data, None, !active).assigned(mask, (!active).then_some(false), false))
+    fn is_tainted(&self, reads: Registers) -> bool {
+        reads & self.tainted != 0 || reads & SCC != 0 && matches!(self.scc, Some(Outcome::UpToOthers { .. }))
+    }
+
+    fn is_active(&self) -> bool {
+        self.bit(Source::Mask(self.exec)) == Some(true)
+    }
+
+    #[inline(always)]
+    fn follow(&mut self, step: &Step, apart: bool) -> Option<()> {
+        match *step {
+            Step::Lanes { reads, data, mask } => {
+                let active = self.is_active();
+                if active && (apart || self.is_tainted(reads)) {
+                    return None;
+                }
+                if data | mask != 0 {
+                    self.assign(data, None, !active);
+                    self.assign(mask, (!active).then_some(false), false);
+                }
             }
-            Step::Shared { reads } => (!apart && !is_tainted(reads)).then_some(self),
-            Step::Scalar { reads, writes } => Some(self.assigned(writes, None, is_tainted(reads))),
+            Step::Shared { reads } => return (!apart && !self.is_tainted(reads)).then_some(()),
+            Step::Scalar { reads, writes } => self.assign(writes, None, self.is_tainted(reads)),
             Step::Logic { table, sources, reads, result, saved } => {
-                let kept = self.assigned(saved, self.bit(sources[1]), is_tainted(self.exec));
-                Some(kept.assigned(result, self.combine(table, sources), is_tainted(reads)))
+                let (bit, is_tainted) = (self.combine(table, sources), self.is_tainted(reads));
+                if saved != 0 {
+                    self.assign(saved, self.bit(sources[1]), self.is_tainted(self.exec));
+                }
+                self.assign(result, bit, is_tainted);
             }
             Step::Vote { vote, mask, into_scc } => {
                 let own = mask.and_then(|mask| self.bit(Source::Mask(mask)));
                 let outcome = match vote {
-                    Vote::Unanimous if active && !is_tainted(mask.unwrap_or(SCC)) => Outcome::Either,
+                    Vote::Unanimous if self.is_active() && !self.is_tainted(mask.unwrap_or(SCC)) => {
+                        Outcome::Either
+                    }
                     _ if own == Some(true) => Outcome::Set,
                     _ => Outcome::UpToOthers { own },
                 };
-                Some(if into_scc {
-                    Self { scc: Some(outcome), ..self.assigned(SCC, None, false) }
+                if into_scc {
+                    self.assign(SCC, None, false);
+                    self.scc = Some(outcome);
                 } else {
-                    Self { outcome, ..self }
-                })
+                    self.outcome = outcome;
+                }
             }
             Step::Test { reads } => {
                 let by_data =
-                    if is_tainted(reads) { Outcome::UpToOthers { own: None } } else { Outcome::Either };
-                Some(Self { outcome: self.scc.filter(|_| reads == SCC).unwrap_or(by_data), ..self })
+                    if self.is_tainted(reads) { Outcome::UpToOthers { own: None } } else { Outcome::Either };
+                self.outcome = self.scc.filter(|_| reads == SCC).unwrap_or(by_data);
             }
         }
+        Some(())
     }
 }

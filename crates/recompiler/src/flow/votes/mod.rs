@@ -12,16 +12,16 @@
 mod lane;
 mod steps;
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use puck_isa::Operand;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use lane::{Lane, Outcome};
-use steps::Summary;
+use steps::{Step, Summary};
 
-use super::{Exit, Graph, Statement};
+use super::{Exit, Graph, Statements};
 
 /// How many times, on average, a block may be walked before the proof is given up.
 const WALKS_PER_BLOCK: usize = 200;
@@ -41,44 +41,42 @@ pub enum Vote {
 /// inactive.
 pub fn votes_only_skip(
     graph: &Graph,
-    statements: &[Statement],
+    statements: Statements<'_>,
     wave64: bool,
     votes: &FxHashMap<usize, Vote>,
     sleepers: bool,
 ) -> bool {
-    let Some(summaries) = steps::summarise(graph, wave64, votes) else { return false };
+    let Some((summaries, steps)) = steps::summarise(graph, wave64, votes) else { return false };
     let mut order = vec![0; graph.blocks.len()];
-    number(statements, &mut order, &mut 0);
-    let mut proof = Proof { graph, summaries, order, walks_left: WALKS_PER_BLOCK * graph.blocks.len() };
-    let starts = [true].into_iter().chain(sleepers.then_some(false));
-    proof
-        .run(starts.map(|active| (0, Lane::new(steps::mask(Operand::EXEC, wave64), active))).collect())
-        .is_some()
-}
-
-/// Numbers the blocks so that only a loop's edges lead backwards, and its exits come after it.
-fn number(statements: &[Statement], order: &mut [usize], next: &mut usize) {
-    for statement in statements {
-        match statement {
-            Statement::Block(block) => (order[*block], *next) = (*next, *next + 1),
-            Statement::Branch { taken, otherwise, .. } => {
-                [otherwise, taken].into_iter().for_each(|arm| number(arm, order, next))
-            }
-            Statement::Guard { body, .. } | Statement::Loop { body, .. } => number(body, order, next),
-            Statement::Goto(_) => {}
-        }
-    }
+    statements.blocks().enumerate().for_each(|(place, block)| order[block] = place);
+    let mut proof =
+        Proof { graph, summaries, steps, order, walks_left: WALKS_PER_BLOCK * graph.blocks.len() };
+    let start = |active| Edge {
+        from: 0,
+        target: 0,
+        lane: Lane::new(steps::mask(Operand::EXEC, wave64), active),
+        own: true,
+        open: false,
+    };
+    let mut pending = Vec::with_capacity(8);
+    pending.push(start(true));
+    pending.extend(sleepers.then(|| start(false)));
+    proof.run(pending).is_some()
 }
 
 struct Proof<'g> {
     graph: &'g Graph,
     summaries: Vec<Summary>,
+    steps: Vec<Step>,
+    /// The place of each block among [`Statements::blocks`].
     order: Vec<usize>,
     walks_left: usize,
 }
 
 /// A way out of a block.
+#[derive(Clone, Copy)]
 struct Edge {
+    from: usize,
     target: usize,
     lane: Lane,
     /// The lane could go this way on its own, too.
@@ -87,85 +85,110 @@ struct Edge {
     open: bool,
 }
 
+/// The paths from one open vote.
+struct Apart {
+    edges: Vec<Edge>,
+    seen: FxHashSet<(usize, Lane, bool)>,
+    /// The edges that are still to be followed: the place of the target, and the index.
+    frontier: BinaryHeap<Reverse<(usize, usize)>>,
+    /// Those of them that lead to the block that is next.
+    arrivals: Vec<usize>,
+}
+
+impl Apart {
+    fn new() -> Self {
+        let seen = FxHashSet::with_capacity_and_hasher(7, Default::default());
+        Self { edges: Vec::with_capacity(8), seen, frontier: BinaryHeap::new(), arrivals: Vec::new() }
+    }
+}
+
 impl Proof<'_> {
-    fn run(&mut self, mut pending: Vec<(usize, Lane)>) -> Option<()> {
-        let mut seen = FxHashSet::with_capacity_and_hasher(2 * self.order.len(), Default::default());
-        while let Some((block, lane)) = pending.pop() {
-            if block == END || !seen.insert((block, lane)) {
-                continue;
-            }
-            let mut edges = self.walk(block, lane, false)?.into_iter();
-            while let Some(edge) = edges.next() {
-                // The two ways of an open vote come one after the other.
-                pending.push(if edge.open {
-                    self.reunite(block, [edge, edges.next()?])?
-                } else {
-                    (edge.target, edge.lane)
-                });
+    fn run(&mut self, mut pending: Vec<Edge>) -> Option<()> {
+        let mut seen = FxHashSet::with_capacity_and_hasher(self.order.len(), Default::default());
+        let mut apart = Apart::new();
+        while let Some(edge) = pending.pop() {
+            // The two ways of an open vote come one after the other.
+            let (block, lane) = if edge.open {
+                self.reunite([pending.pop()?, edge], &mut apart)?
+            } else {
+                (edge.target, edge.lane)
+            };
+            if block != END && seen.insert((block, lane)) {
+                self.walk(block, lane, None, &mut pending)?;
             }
         }
         Some(())
     }
 
     /// Follows both ways of an open vote to the block where all paths meet.
-    fn reunite(&mut self, from: usize, ways: [Edge; 2]) -> Option<(usize, Lane)> {
-        let mut frontier: BTreeMap<usize, (usize, Vec<(Lane, bool)>)> = BTreeMap::new();
-        let (mut seen, mut changed) = (FxHashSet::default(), 0);
-        let mut arrivals = Vec::from(ways.map(|edge| (from, edge)));
+    fn reunite(&mut self, ways: [Edge; 2], apart: &mut Apart) -> Option<(usize, Lane)> {
+        let Apart { edges, seen, frontier, arrivals } = apart;
+        edges.clear();
+        edges.extend(ways);
+        seen.clear();
+        // Clearing takes as long as the set is large.
+        seen.shrink_to(64);
+        let (mut queued, mut changed) = (0, 0);
         loop {
-            for (from, edge) in arrivals.drain(..) {
+            for (index, edge) in (queued..).zip(&edges[queued..]) {
                 let place = self.order.get(edge.target).copied().unwrap_or(END);
                 // Left to itself in a loop that others would end, the lane might never leave it.
-                if edge.own && place <= self.order[from] {
+                if edge.own && place <= self.order[edge.from] {
                     return None;
                 }
                 if seen.insert((edge.target, edge.lane, edge.own)) {
-                    frontier.entry(place).or_insert((edge.target, Vec::new())).1.push((edge.lane, edge.own));
+                    frontier.push(Reverse((place, index)));
                 }
             }
-            let (_, (block, lanes)) = frontier.pop_first()?;
+            queued = edges.len();
+            let &Reverse((place, first)) = frontier.peek()?;
+            arrivals.clear();
+            while let Some(&Reverse((_, index))) = frontier.peek().filter(|next| next.0.0 == place) {
+                frontier.pop();
+                arrivals.push(index);
+            }
+            let block = edges[first].target;
             if frontier.is_empty() {
-                let live = self.summaries.get(block).map_or(0, |summary| summary.live);
-                let met = lanes.iter().fold(lanes[0].0, |met, &(lane, _)| met.reunited(lane, changed));
-                return Some((block, met.keeping(live)));
+                let met = arrivals
+                    .iter()
+                    .fold(edges[first].lane, |met, &index| met.reunited(edges[index].lane, changed));
+                return Some((block, met.keeping(self.live(block))));
             }
             changed |= self.summaries[block].written;
-            for (lane, own) in lanes {
-                let edges = self.walk(block, lane, true)?;
-                arrivals.extend(edges.into_iter().map(|edge| (block, Edge { own: own && edge.own, ..edge })));
+            for &index in &*arrivals {
+                self.walk(block, edges[index].lane, Some(edges[index].own), edges)?;
             }
         }
     }
 
-    /// The ways out of a block. While `apart`, the wave may be elsewhere than the lane would be.
-    fn walk(&mut self, block: usize, lane: Lane, apart: bool) -> Option<SmallVec<[Edge; 4]>> {
+    fn live(&self, block: usize) -> steps::Registers {
+        self.summaries.get(block).map_or(0, |summary| summary.live)
+    }
+
+    /// Appends the ways out of a block. While the wave may be elsewhere than the lane would be, `apart` says
+    /// whether the lane could have come here on its own.
+    fn walk(&mut self, from: usize, lane: Lane, apart: Option<bool>, edges: &mut Vec<Edge>) -> Option<()> {
         self.walks_left = self.walks_left.checked_sub(1)?;
-        let summary = &self.summaries[block];
-        let mut edges = SmallVec::new();
-        for lane in lane.run(&summary.steps, apart)? {
-            let mut leave = |target: usize, own, open| {
-                let live = self.summaries.get(target).map_or(0, |summary| summary.live);
-                edges.push(Edge { target, lane: lane.keeping(live), own, open });
+        lane.run(&self.steps[self.summaries[from].steps.clone()], apart.is_some(), &mut 0, &mut |lane| {
+            let mut leave = |target: usize, own: bool, open| {
+                let (lane, own) = (lane.keeping(self.live(target)), own && apart != Some(false));
+                edges.push(Edge { from, target, lane, own, open });
             };
-            match self.graph.blocks[block].exit {
+            match self.graph.blocks[from].exit {
                 Exit::End => leave(END, true, false),
                 Exit::To(target) => leave(target, true, false),
                 Exit::Branch { when, taken, otherwise } => {
                     let [if_clear, if_set] =
                         if steps::is_taken_if_set(when) { [otherwise, taken] } else { [taken, otherwise] };
-                    match lane.outcome {
-                        Outcome::Set => leave(if_set, true, false),
-                        Outcome::Either => {
-                            [if_clear, if_set].into_iter().for_each(|target| leave(target, true, false))
-                        }
-                        Outcome::UpToOthers { own } => {
-                            leave(if_clear, own != Some(true), true);
-                            leave(if_set, own != Some(false), true);
-                        }
-                    }
+                    let (open, own) = match lane.outcome {
+                        Outcome::Set => return leave(if_set, true, false),
+                        Outcome::Either => (false, None),
+                        Outcome::UpToOthers { own } => (true, own),
+                    };
+                    leave(if_clear, own != Some(true), open);
+                    leave(if_set, own != Some(false), open);
                 }
             }
-        }
-        Some(edges)
+        })
     }
 }

@@ -1,5 +1,7 @@
 //! Reduces each block to what matters to one lane's masks.
 
+use std::ops::Range;
+
 use puck_isa::{Class, Detail, ExecUse, Instruction, Op, Operand, RegisterSet, Special, Type, When};
 use rustc_hash::FxHashMap;
 
@@ -71,7 +73,7 @@ pub(super) enum Step {
 }
 
 pub(super) struct Summary {
-    pub steps: Vec<Step>,
+    pub steps: Range<usize>,
     pub written: Registers,
     /// The registers that may be read, from the block's start on, before they are written.
     pub live: Registers,
@@ -86,24 +88,37 @@ fn registers(set: RegisterSet) -> Registers {
     set.scalar | if set.scc { SCC } else { 0 }
 }
 
-/// `None` if the program does something that the proof cannot follow.
-pub(super) fn summarise(graph: &Graph, wave64: bool, votes: &FxHashMap<usize, Vote>) -> Option<Vec<Summary>> {
-    let mut summaries = Vec::with_capacity(graph.blocks.len());
+/// Each block, and the steps of all. `None` if the program does something that the proof cannot follow.
+pub(super) fn summarise(
+    graph: &Graph,
+    wave64: bool,
+    votes: &FxHashMap<usize, Vote>,
+) -> Option<(Vec<Summary>, Vec<Step>)> {
+    let (mut summaries, mut steps) =
+        (Vec::with_capacity(graph.blocks.len()), Vec::with_capacity(graph.instructions.len()));
+    let exec = mask(Operand::EXEC, wave64);
     for block in &graph.blocks {
-        let mut summary =
-            Summary { steps: Vec::with_capacity(block.instructions.len() + 2), written: 0, live: 0 };
+        let mut summary = Summary { steps: steps.len()..steps.len(), written: 0, live: 0 };
         for index in block.instructions.clone() {
             let instruction = &graph.instructions[index].instruction;
-            if instruction.op.class() == Class::Hint {
+            if matches!(instruction.op.class(), Class::Hint) {
                 continue;
             }
-            let (reads, writes) =
-                (registers(instruction.reads(wave64)), registers(instruction.writes(wave64)));
+            if instruction.uses_only_vectors() {
+                summary.live |= exec & !summary.written;
+                add_lanes(&mut steps, summary.steps.start, exec, 0, 0);
+                continue;
+            }
+            let (reads, writes) = instruction.scalar_effects(wave64);
+            let (reads, writes) = (registers(reads), registers(writes));
             summary.live |= reads & !summary.written;
             summary.written |= writes;
-            Reader { instruction, wave64, reads, writes, vote: votes.get(&index).copied() }
-                .append(&mut summary.steps)?;
+            let is_scalar = matches!(instruction.detail, Detail::Scalar { .. });
+            let vote = is_scalar.then(|| votes.get(&index).copied()).flatten();
+            Reader { instruction, wave64, reads, writes, vote, first: summary.steps.start }
+                .append(&mut steps)?;
         }
+        summary.steps.end = steps.len();
         summaries.push(summary);
     }
     // Each round carries liveness round at least one more loop.
@@ -116,10 +131,19 @@ pub(super) fn summarise(graph: &Graph, wave64: bool, votes: &FxHashMap<usize, Vo
             settled &= more == 0;
         }
         if settled {
-            return Some(summaries);
+            return Some((summaries, steps));
         }
     }
     None
+}
+
+/// Adds work of the active lanes to the block that starts at step `first`.
+#[inline]
+fn add_lanes(steps: &mut Vec<Step>, first: usize, reads: Registers, writes: Registers, mask: Mask) {
+    match steps[first..].last_mut() {
+        Some(Step::Lanes { reads: earlier, data: 0, mask: 0 }) if writes == 0 => *earlier |= reads,
+        _ => steps.push(Step::Lanes { reads, data: writes & !mask, mask }),
+    }
 }
 
 struct Reader<'i> {
@@ -128,6 +152,8 @@ struct Reader<'i> {
     reads: Registers,
     writes: Registers,
     vote: Option<Vote>,
+    /// The first step of its block.
+    first: usize,
 }
 
 impl Reader<'_> {
@@ -146,11 +172,19 @@ impl Reader<'_> {
 
     fn append(&self, steps: &mut Vec<Step>) -> Option<()> {
         let Self { instruction, reads, writes, .. } = *self;
-        let votes_as_data = |operand| matches!(operand, Operand::Special(Special::Vccz | Special::Execz));
-        if instruction.src.into_iter().any(votes_as_data) || instruction.op.name().starts_with("s_movrel") {
+        let votes_as_data = |operand: &_| matches!(operand, Operand::Special(Special::Vccz | Special::Execz));
+        let is_relative = matches!(
+            instruction.op,
+            Op::s_movrels_b32
+                | Op::s_movrels_b64
+                | Op::s_movreld_b32
+                | Op::s_movreld_b64
+                | Op::s_movrelsd_2_b32
+        );
+        if instruction.src.iter().any(votes_as_data) || is_relative {
             return None;
         }
-        match (instruction.op.class(), instruction.detail) {
+        match (instruction.op.class(), &instruction.detail) {
             (Class::End | Class::Branch(When::Always | When::Debugging), _) => {}
             (Class::Branch(when), _) => {
                 let mask = self.mask(if matches!(when, When::Execz | When::Execnz) {
@@ -187,13 +221,7 @@ impl Reader<'_> {
                 } else {
                     instruction.sdst
                 });
-                let data = writes & !mask;
-                match steps.last_mut() {
-                    Some(Step::Lanes { reads: earlier, data: 0, mask: 0 }) if writes == 0 => {
-                        *earlier |= reads
-                    }
-                    _ => steps.push(Step::Lanes { reads, data, mask }),
-                }
+                add_lanes(steps, self.first, reads, writes, mask);
             }
         }
         Some(())
@@ -225,7 +253,7 @@ impl Reader<'_> {
         );
         steps.push(Step::Logic {
             table,
-            sources: [0, 1].map(|at| self.source(instruction.src[at])),
+            sources: [self.source(instruction.src[0]), self.source(instruction.src[1])],
             reads,
             result,
             saved,

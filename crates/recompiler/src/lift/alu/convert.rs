@@ -16,15 +16,15 @@ pub(in crate::lift) fn pack_half(value: Node<'_>) -> Node<'_> {
     let magnet = (size.bits() & 0x7f80_0000).float().max(2f64.powi(-14)).min(HALF_MAX) * 2f64.powi(13);
     let rounded = size + magnet - magnet;
     let rounded = rounded.greater(HALF_MAX).select(size.like(f64::INFINITY), rounded);
-    pack_exact(rounded, size.like(0.0)) | value.bits() >> 16 & 0x8000
+    pack_by_host(rounded, size.like(0.0)) | value.bits() >> 16 & 0x8000
 }
 
 pub(in crate::lift) fn pack_half_toward_zero(value: Node<'_>) -> Node<'_> {
-    pack_exact(truncate_to_half(value), value.like(0.0))
+    pack_toward_zero(value, value.like(0.0))
 }
 
-/// Two `F32` that halves can hold, so that it does not matter how the host rounds.
-fn pack_exact<'b>(low: Node<'b>, high: Node<'b>) -> Node<'b> {
+/// Two `F32` as halves. It is exact if halves can hold them, and else either neighbour.
+fn pack_by_host<'b>(low: Node<'b>, high: Node<'b>) -> Node<'b> {
     low.apply_with(crate::ir::Op::Alu(Alu::PackHalves), Type::U32, high)
 }
 
@@ -33,12 +33,16 @@ pub(in crate::lift) fn unpack_half(bits: Node<'_>) -> Node<'_> {
     bits.convert(Alu::UnpackHalf, Type::F32)
 }
 
-/// The nearest half toward zero, as an `F32`. Any host packs that exactly.
-fn truncate_to_half(value: Node<'_>) -> Node<'_> {
-    let size = value.unary(Alu::Abs);
-    let normal = (value.bits() & 0xffff_e000).float().max(-HALF_MAX).min(HALF_MAX);
-    let denormal = (value * 2f64.powi(24)).unary(Alu::Trunc) * 2f64.powi(-24);
-    size.less(f64::INFINITY).select(size.less(2f64.powi(-14)).select(denormal, normal), value)
+/// Two `F32` as the nearest halves toward zero. Where the host has rounded away from zero, that is one step back.
+fn pack_toward_zero<'b>(low: Node<'b>, high: Node<'b>) -> Node<'b> {
+    let near = pack_by_host(low, high);
+    // The mask also keeps a host's compiler from taking the two conversions for none.
+    let sizes = near & 0x7fff_7fff;
+    let step = |value: Node<'b>, at: u32| match value.constant() {
+        Some(0) => near.like(0),
+        _ => unpack_half(sizes >> at).greater(value.unary(Alu::Abs)).select(near.like(1 << at), 0),
+    };
+    near - step(low, 0) - step(high, 16)
 }
 
 /// Truncates a float to a 32-bit integer. What is out of range saturates, and NaN is zero.
@@ -100,8 +104,8 @@ pub(super) fn evaluate<'b>(op: Op, [a, b, c]: [Node<'b>; 3]) -> Option<Node<'b>>
         v_cvt_pknorm_i16_f32 | v_cvt_pknorm_i16_f16 => pack(&snorm),
         v_cvt_pk_u16_u32 => pack(&|value| value.min(0xffff)),
         v_cvt_pk_i16_i32 => pack(&signed_short),
-        v_cvt_pkrtz_f16_f32 => pack_exact(truncate_to_half(a), truncate_to_half(b)),
-        v_pack_b32_f16 => pack_exact(a, b),
+        v_cvt_pkrtz_f16_f32 => pack_toward_zero(a, b),
+        v_pack_b32_f16 => pack_by_host(a, b),
         _ => return None,
     })
 }

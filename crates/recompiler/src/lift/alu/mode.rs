@@ -25,7 +25,7 @@ const EXECZ: u32 = 9;
 const VCCZ: u32 = 10;
 
 /// The parts of the mode that an instruction may change.
-pub(super) fn mode_variables(instruction: &Instruction) -> &'static [Variable] {
+pub(in crate::lift) fn mode_variables(instruction: &Instruction) -> &'static [Variable] {
     match (instruction.op, instruction.detail) {
         (Op::s_round_mode, _) => &[Variable::ROUNDING],
         (Op::s_denorm_mode, _) => &[Variable::DENORMALS],

@@ -135,9 +135,43 @@ impl<'b> Lifter<'b, '_> {
         instruction: &Instruction,
         modifiers: &Vector,
     ) -> Result<()> {
-        if let Some(outcome) = self.across_lanes(instruction, modifiers) {
-            return outcome;
+        if self.on_plain_words(instruction, modifiers).is_some() {
+            return Ok(());
         }
+        self.across_lanes(instruction, modifiers).unwrap_or_else(|| self.modified(instruction, modifiers))
+    }
+
+    /// Lifts an instruction on 32-bit integers that has no modifiers, if it is one.
+    fn on_plain_words(&mut self, instruction: &Instruction, modifiers: &Vector) -> Option<()> {
+        let (op, types, [a, b, c, _]) = (instruction.op, instruction.op.types(), instruction.src);
+        let is_word =
+            |kind| matches!(kind, GuestType::None | GuestType::B32 | GuestType::I32 | GuestType::U32);
+        let is_plain = types.src.into_iter().all(is_word)
+            && matches!(
+                modifiers,
+                Vector { abs: 0, neg: 0, op_sel: 0, clamp: false, extension: Extension::None, .. }
+            )
+            && types.sdst == GuestType::None
+            && ![a, b, c].iter().any(|source| matches!(source, Operand::Special(_)));
+        let source =
+            |operand| if matches!(operand, Operand::None) { self.b.none() } else { self.word(operand, 0) };
+        match op.class() {
+            _ if !is_plain => return None,
+            Class::Compare { condition, kind, .. } => {
+                let result = compare::compare(condition, kind, source(a), source(b));
+                self.write_mask(instruction.dst, self.ballot(self.exec() & result));
+            }
+            _ if op == Op::v_mov_b32 => self.write(instruction.dst, self.dword(a)),
+            _ if is_word(types.dst) => {
+                self.write(instruction.dst, integer::evaluate(op, [source(a), source(b), source(c)])?)
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    fn modified(&mut self, instruction: &Instruction, modifiers: &Vector) -> Result<()> {
         let (op, types) = (instruction.op, instruction.op.types());
         if matches!(op, Op::v_qsad_pk_u16_u8 | Op::v_mqsad_pk_u16_u8 | Op::v_mqsad_u32_u8) {
             self.sliding_distances(instruction, modifiers.clamp);

@@ -4,6 +4,7 @@ mod address;
 mod gather;
 mod level;
 mod origin;
+mod place;
 mod request;
 mod resource;
 mod sample;
@@ -173,14 +174,14 @@ impl<'b> Lifter<'b, '_> {
         &mut self,
         words: [Node<'b>; 8],
         needs: Needs,
-        absent: &dyn Fn() -> Outcome<'b>,
+        absent: &dyn Fn(&[Node<'b>; 8]) -> Outcome<'b>,
         mut body: impl FnMut(&mut Self, View<'b>) -> Result<Outcome<'b>>,
     ) -> Result<Outcome<'b>> {
         self.by_class(words, Sort::Image(needs), absent, &mut |this, resource| {
             let class = Descriptor(resource.class);
             match class.image_kind().zip(Format::from_code(class.format())) {
                 Some((kind, format)) => body(this, View { resource, kind, format }),
-                None => Ok(absent()),
+                None => Ok(absent(&resource.words)),
             }
         })
     }

@@ -43,6 +43,25 @@ pub(super) struct Bound<'b> {
     index: Node<'b>,
 }
 
+/// A row of a table's index.
+struct Row<'b> {
+    words: [Node<'b>; 8],
+    /// Zero if the table lacks the descriptor.
+    class: Node<'b>,
+    /// Its place in the class.
+    index: Node<'b>,
+}
+
+impl<'b> Row<'b> {
+    fn at(address: Node<'b>) -> Self {
+        let load = Op::Load(Access { space: Space::Device, bytes: 16, alignment: 16, coherent: false });
+        let part = |offset: u32| address.builder.word(16).apply_with(load, Type::Words(4), address + offset);
+        let parts = [0, 16, 32].map(part);
+        let dword = |at: usize| parts[at / 4].component(at % 4);
+        Self { words: std::array::from_fn(dword), class: dword(8).pair(dword(9)), index: dword(10) }
+    }
+}
+
 impl<'b> Resource<'b> {
     pub fn field(&self, place: Field) -> Node<'b> {
         field(&self.words, place)
@@ -87,57 +106,60 @@ impl<'b> Lifter<'b, '_> {
         &mut self,
         words: [Node<'b>; 8],
         sort: Sort,
-        absent: &dyn Fn() -> Outcome<'b>,
+        absent: &dyn Fn(&[Node<'b>; 8]) -> Outcome<'b>,
         body: &mut dyn FnMut(&mut Self, Resource<'b>) -> Result<Outcome<'b>>,
     ) -> Result<Outcome<'b>> {
         if words.iter().all(|word| word.is_planned()) {
             return match self.planner.fix_class(&words, sort) {
-                0 => Ok(absent()),
+                0 => Ok(absent(&words)),
                 class => body(self, Resource { words, class: sort.example(class), element: None }),
             };
         }
         let what =
             if matches!(sort, Sort::Image(_)) { "an image descriptor" } else { "a sampler descriptor" };
         let sources = sources(&words[..sort.dwords()], self.planner)?.ok_or(Cause::RunTime(what))?;
-        let (table, classes) = self.planner.table(&sources, sort, self.indexes_descriptors());
+        let place = self.place_of(&words[..sort.dwords()], &sources);
+        let (table, classes) =
+            self.planner.table(&sources, (sort, place.is_some()), self.indexes_descriptors());
         Cause::limit("kinds of descriptor in one table", classes.len(), MAX_CLASSES)?;
-        let (found, index) = self.look_up(&words, table);
+        let address = place.map(|place| self.row_at(table, place));
+        let row = address.map_or_else(|| Row { words, ..self.look_up(&words, table) }, Row::at);
+        let mut outcomes = Vec::with_capacity(classes.len());
+        for (class, length) in classes {
+            let element =
+                Element { array: Array { table, class, patch: Patch::NONE }, length, index: row.index };
+            self.b.begin_if(row.class.equals(self.b.constant(Type::U64, class)));
+            let resource = Resource { words: row.words, class: sort.example(class), element: Some(element) };
+            outcomes.push(body(self, resource)?.map(Node::bits));
+            self.b.begin_else();
+        }
+        // The row is read again here, since most instructions need its descriptor nowhere else.
+        let words = address.map_or(words, |address| Row::at(address).words);
         let is_null =
             field(&words, ImageDescriptor::KIND).less(8) | field(&words, ImageDescriptor::FORMAT).equals(0);
-        self.report_missing(found.equals(0) & !(is_null & self.b.truth(matches!(sort, Sort::Image(_)))))?;
-        let mut outcome = absent().map(Node::bits);
-        for (class, length) in classes {
-            let element = Some(Element { array: Array { table, class, patch: Patch::NONE }, length, index });
-            self.b.begin_if(found.equals(self.b.constant(Type::U64, class)));
-            let own = body(self, Resource { words, class: sort.example(class), element })?.map(Node::bits);
-            self.b.begin_else();
+        self.report_missing(!(is_null & self.b.truth(matches!(sort, Sort::Image(_)))))?;
+        Ok(outcomes.into_iter().rfold(absent(&words).map(Node::bits), |other, own| {
             let branch = self.b.end_if();
-            outcome = std::array::from_fn(|at| self.b.phi(branch, own[at], outcome[at]));
-        }
-        Ok(outcome)
+            std::array::from_fn(|at| self.b.phi(branch, own[at], other[at]))
+        }))
     }
 
     fn indexes_descriptors(&self) -> bool {
         Feature::DESCRIPTOR_INDEXING.iter().all(|&feature| self.program.options.enabled.has(feature))
     }
 
-    /// A descriptor's class, or zero if the table lacks it, and its place in the class.
-    fn look_up(&self, words: &[Node<'b>; 8], table: u16) -> (Node<'b>, Node<'b>) {
+    /// The row that has a descriptor, or else an empty one.
+    fn look_up(&self, words: &[Node<'b>; 8], table: u16) -> Row<'b> {
         let b = self.b;
         let (rows, mask) = (b.supplied(Supplied::Table(table)), b.supplied(Supplied::TableMask(table)));
         let first = hash(words) & mask;
         b.begin_loop();
         let row = b.loop_phi(first, true);
-        let address = rows + (row * (4 * ROW_DWORDS)).pair(0);
-        let load = Op::Load(Access { space: Space::Device, bytes: 16, alignment: 16, coherent: false });
-        let parts =
-            [0, 16, 32].map(|offset: u32| b.word(16).apply_with(load, Type::Words(4), address + offset));
-        let dword = |at: usize| parts[at / 4].component(at % 4);
-        let difference = (0..8).fold(b.word(0), |bits, at| bits | dword(at) ^ words[at]);
-        let (class, index) = (dword(8).pair(dword(9)), dword(10));
+        let found = Row::at(rows + (row * (4 * ROW_DWORDS)).pair(0));
+        let difference = (0..8).fold(b.word(0), |bits, at| bits | found.words[at] ^ words[at]);
         b.carry(row, (row + 1) & mask);
-        b.end_loop(class.is_nonzero() & difference.is_nonzero());
-        (class, index)
+        b.end_loop(found.class.is_nonzero() & difference.is_nonzero());
+        found
     }
 
     /// Reports that the instruction cannot use the descriptor that it was given, where that is `missing`.

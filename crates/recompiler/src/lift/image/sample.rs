@@ -41,18 +41,19 @@ impl<'b> Lifter<'b, '_> {
         };
         let zero = self.b.word(0);
         let words = std::array::from_fn(|at| if at < 4 { self.word(instruction.src[2], at) } else { zero });
-        let absent = || nothing(&image, fields, gathers.then(|| gathered(fields)));
-        let outcome = self.by_class(words, Sort::Sampler(address), &absent, &mut |this, sampler| {
-            let needs = sampler::needs(&SamplerDescriptor::of(sampler.class), needs);
-            this.with_view(image, needs, &absent, |this, view| {
-                let is_depth = view.kind != ImageKind::D3 && !view.format.number.is_integer();
-                if view.kind.is_multisampled() || sample.compare && !is_depth {
-                    let what = "sampling a multisampled image, or comparing with a 3D or integer one";
-                    return Err(Cause::Unsupported(what));
-                }
-                this.with_texture(op, fields, sample, Texture::new(view, sampler))
-            })
-        })?;
+        let absent = |image: &[Node<'b>; 8]| nothing(image, fields, gathers.then(|| gathered(fields)));
+        let outcome =
+            self.by_class(words, Sort::Sampler(address), &|_| [zero; 5], &mut |this, sampler| {
+                let needs = sampler::needs(&SamplerDescriptor::of(sampler.class), needs);
+                this.with_view(image, needs, &absent, |this, view| {
+                    let is_depth = view.kind != ImageKind::D3 && !view.format.number.is_integer();
+                    if view.kind.is_multisampled() || sample.compare && !is_depth {
+                        let what = "sampling a multisampled image, or comparing with a 3D or integer one";
+                        return Err(Cause::Unsupported(what));
+                    }
+                    this.with_texture(op, fields, sample, Texture::new(view, sampler))
+                })
+            })?;
         Ok((outcome, if gathers { 15 } else { fields.dmask }))
     }
 
@@ -78,7 +79,7 @@ impl<'b> Lifter<'b, '_> {
             return Ok([used, free, status, status, status]);
         }
         let read = |this: &mut Self, texture, request| match footprint {
-            Some(footprint) => this.gather(fields, texture, request, footprint),
+            Some(footprint) => this.gather(fields, Texture::gathered(texture), request, footprint),
             None => this.filter(texture, request),
         };
         let mut channels = read(self, texture, request)?;

@@ -40,6 +40,8 @@ pub(super) struct Wrap {
     pub stops: bool,
     /// It goes to the centre of its texel, since the host would filter along it and the guest does not.
     pub centred: bool,
+    /// It is rounded to 1/256 of a texel before its texel is chosen, where Vulkan only drops the fraction.
+    pub rounds: bool,
 }
 
 impl Wrap {
@@ -52,17 +54,21 @@ impl Wrap {
                 mirrored: reaches_border && mode & MIRRORED != 0,
                 stops: reaches_border && mode & PAST_THE_EDGE == 0,
                 centred: class.z_filter() == if axis == 2 { 1 } else { 2 },
+                rounds: !class.trunc_coord() && (axis < 2 || class.z_filter() != 2),
             }
         })
     }
 
     /// Whether the size of a texel matters.
     pub fn needs_size(self) -> bool {
-        self.mirrored || self.centred
+        self.mirrored || self.centred || self.rounds
     }
 
     /// The coordinate for a level of `size` texels.
     pub fn apply<'b>(self, mut place: Node<'b>, size: Node<'b>) -> Node<'b> {
+        if self.rounds {
+            place = place + size.like(1.0 / 512.0) / size;
+        }
         if self.mirrored {
             // Beside the first texel lies its own reflection, and not the border.
             place = place.unary(Alu::Abs).max(size.like(0.5) / size);
@@ -145,6 +151,11 @@ impl<'b> Texture<'b> {
     /// The same with other values in some fields of the sampler.
     pub fn with(self, fields: &[(Field, u32)]) -> Self {
         Self { sampler: self.sampler.with(fields), ..self }
+    }
+
+    /// The same for a gather, which takes its texels as a linear filter would.
+    pub fn gathered(self) -> Self {
+        Self { wraps: self.wraps.map(|wrap| Wrap { rounds: false, ..wrap }), ..self }
     }
 
     /// The image that says which texels are not resident, with a sampler that reads as many of them.

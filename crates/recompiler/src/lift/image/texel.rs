@@ -105,7 +105,7 @@ impl<'b> Lifter<'b, '_> {
             levels: coherent && texel.mip,
             ..Needs::of(address_kind(fields.dim))
         };
-        self.with_view(words, needs, &|| nothing(&words, fields, gathers.then_some(0)), |this, view| {
+        self.with_view(words, needs, &|words| nothing(words, fields, gathers.then_some(0)), |this, view| {
             let view = if texel.packed { view.as_stored() } else { view }.by_layers();
             let operands = this.texel_address(fields, view, texel.mip);
             let channels = choose(&mut |further| {
@@ -201,7 +201,7 @@ impl<'b> Lifter<'b, '_> {
         let needs =
             Needs { stores: true, format: true, levels: texel.mip, ..Needs::of(address_kind(fields.dim)) };
         let none = [self.b.word(0); 5];
-        self.with_view(words, needs, &|| none, |this, view| {
+        self.with_view(words, needs, &|_| none, |this, view| {
             let view = view.by_layers();
             let data = this.b.vector(&this.stored_bits(instruction, fields, view, texel));
             let operands = Operands { data, ..this.texel_address(fields, view, texel.mip) };
@@ -250,7 +250,7 @@ impl<'b> Lifter<'b, '_> {
         });
         let reference = if operation.takes_two() { second } else { self.b.none() };
         let needs = Needs { stores: true, format: true, ..Needs::of(address_kind(fields.dim)) };
-        let outcome = self.with_view(words, needs, &|| [zero; 5], |this, view| {
+        let outcome = self.with_view(words, needs, &|_| [zero; 5], |this, view| {
             if 8 * view.format.bytes() != data.kind().bits() {
                 if view.resource.is_planned() {
                     return Err(Cause::Unsupported("an atomic on texels of another size than its data"));

@@ -20,7 +20,7 @@ const RAW: u64 = 3;
 
 /// The fields of a descriptor.
 #[derive(Clone, Copy)]
-pub(super) struct Buffer<'b> {
+pub(in crate::lift) struct Buffer<'b> {
     words: [Node<'b>; 4],
     /// A `U64`.
     pub base: Node<'b>,
@@ -119,7 +119,18 @@ impl<'b> Buffer<'b> {
 impl<'b> Lifter<'b, '_> {
     /// Reads a descriptor. Of a planned one, the fields in `layout` are fixed, as is its stride.
     pub(super) fn descriptor(&mut self, first: Operand, layout: u32) -> Buffer<'b> {
-        let mut words: [Node<'b>; 4] = self.words(first);
+        let words: [Node<'b>; 4] = self.words(first);
+        let is_usable = |buffer: &Buffer<'b>| {
+            [buffer.base, buffer.stride].iter().all(|part| self.b.function().is_available(part.value))
+        };
+        // Accesses that follow each other mostly go to one buffer.
+        let last = self.last_buffer.filter(|(asked, buffer)| *asked == (words, layout) && is_usable(buffer));
+        let buffer = last.map_or_else(|| self.fields_of(words, layout), |(_, buffer)| buffer);
+        self.last_buffer = Some(((words, layout), buffer));
+        buffer
+    }
+
+    fn fields_of(&mut self, mut words: [Node<'b>; 4], layout: u32) -> Buffer<'b> {
         let address_bits = Descriptor::BASE_ADDRESS_HI.mask();
         let base = words[0].pair(words[1] & address_bits);
         // Scratch is told from other buffers by its layout, with fast paths or without.
@@ -190,6 +201,13 @@ impl<'b> Lifter<'b, '_> {
             self.program.options.fast_paths && buffer.base.is_planned() && buffer.records.is_planned();
         let piece = |space, slack| Piece::new(space, position + slack, size.most, valid);
         if let Some(reach) = buffer.reach(place, size).filter(|reach| planned && reach.is_planned())
+            && let Some(piece) = self.direct(buffer.base, reach, written, piece)
+        {
+            return piece;
+        }
+        if planned
+            && written
+            && let Some(reach) = self.streamed_reach(position, size.most, place.lanes)
             && let Some(piece) = self.direct(buffer.base, reach, written, piece)
         {
             return piece;

@@ -10,6 +10,7 @@ mod lds;
 mod ray;
 mod reach;
 mod scalar;
+mod streamed;
 mod sync;
 mod wave_lds;
 
@@ -17,8 +18,10 @@ use puck_hardware::descriptor::Field;
 use puck_isa::{Class, D16, Detail, Instruction, Op, Operand};
 use smallvec::SmallVec;
 
+pub(super) use buffer::Buffer;
 pub(super) use flat::{PRIVATE_APERTURE, SHARED_APERTURE};
 pub(super) use format::{Element, select_channels, unselect_channels};
+pub(super) use streamed::Streamed;
 
 use super::operands::after;
 use super::{Lifter, Result, unsupported};

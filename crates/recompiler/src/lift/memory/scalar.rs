@@ -130,6 +130,13 @@ impl<'b> Lifter<'b, '_> {
         for (dword, twin) in loaded.iter_mut().zip(fetched.into_iter().flat_map(planned)) {
             *dword = Node::apply_with(*dword, ir::Op::Twin, Type::U32, twin);
         }
+        if let Base::Address(address) = base
+            && self.program.options.fast_paths
+            && !coherent
+            && dwords >= 4
+        {
+            self.scalar_loads.extend((0..).zip(&loaded).map(|(at, dword)| (dword.value, (address, at))));
+        }
         loaded
     }
 

@@ -8,6 +8,7 @@ use super::register;
 use crate::Supplied;
 use crate::ir::Node;
 use crate::lift::Lifter;
+use crate::lift::memory::Streamed;
 use crate::state::{Geometry, Group, Legacy, Source};
 
 impl<'b> Lifter<'b, '_> {
@@ -97,6 +98,9 @@ impl<'b> Lifter<'b, '_> {
             }
             None => ((room - room.min(feed.earlier)).min(feed.counts[1]) * each, feed.earlier * each),
         };
+        // A full stream goes no further. This also keeps the sum whole for `streamed_reach` to find.
+        let first = if legacy.streams { first.min(room * each) } else { first };
+        self.streamed = legacy.streams.then_some(Streamed { first, count: written, offsets });
         let config = if legacy.streams { written << 16 | (stream & 3) << 24 } else { b.word(0) };
         let inputs = SpiShaderPgmRsrc2Vs(legacy.inputs);
         let system = [

@@ -84,7 +84,12 @@ pub(super) fn register<R: Register>(builder: &Builder, index: usize) -> Node<'_>
 
 /// The field of a register that is all ones in `mask`.
 fn register_field<R: Register>(builder: &Builder, mask: R) -> Node<'_> {
-    (register::<R>(builder, 0) & mask.raw()) >> mask.raw().trailing_zeros()
+    register_field_at(builder, 0, mask)
+}
+
+/// The same of element `index`.
+pub(super) fn register_field_at<R: Register>(builder: &Builder, index: usize, mask: R) -> Node<'_> {
+    (register::<R>(builder, index) & mask.raw()) >> mask.raw().trailing_zeros()
 }
 
 /// What `each` gives for the viewport that a vertex has chosen, or for the first if it cannot choose.

@@ -39,20 +39,35 @@ pub const VERTEX: &[&[u32]] = &[
     &[0xbf81_0000],              // s_endpgm
 ];
 
-/// Exports the colour's red.
-pub const RED: &[&[u32]] = &[
-    &[0xbefc_0300],              // s_mov_b32 m0, s0
-    &[0xc808_0000],              // v_interp_p1_f32_e32 v2, v0, attr0.x
-    &[0xc809_0001],              // v_interp_p2_f32_e32 v2, v1, attr0.x
-    &[0xf800_180f, 0x0202_0202], // exp mrt0 v2, v2, v2, v2 done vm
-    &[0xbf81_0000],              // s_endpgm
-];
+/// Exports the colour's red plus what `middle` leaves in v3.
+fn pixel(middle: &[&[u32]]) -> Vec<u32> {
+    const START: &[&[u32]] = &[
+        &[0xbefc_0302], // s_mov_b32 m0, s2
+        &[0xc808_0000], // v_interp_p1_f32_e32 v2, v0, attr0.x
+        &[0xc809_0001], // v_interp_p2_f32_e32 v2, v1, attr0.x
+    ];
+    const END: &[&[u32]] = &[
+        &[0x0604_0702],              // v_add_f32_e32 v2, v2, v3
+        &[0xf800_180f, 0x0202_0202], // exp mrt0 v2, v2, v2, v2 done vm
+        &[0xbf81_0000],              // s_endpgm
+    ];
+    [START, middle, END].concat().concat()
+}
 
-/// Exports the colour's green.
-pub const GREEN: &[&[u32]] = &[
-    &[0xbefc_0300],              // s_mov_b32 m0, s0
-    &[0xc808_0100],              // v_interp_p1_f32_e32 v2, v0, attr0.y
-    &[0xc809_0101],              // v_interp_p2_f32_e32 v2, v1, attr0.y
-    &[0xf800_180f, 0x0202_0202], // exp mrt0 v2, v2, v2, v2 done vm
-    &[0xbf81_0000],              // s_endpgm
-];
+/// Adds a constant.
+pub fn adding(value: f32) -> Vec<u32> {
+    pixel(&[&[0x7e06_02ff, value.to_bits()]]) // v_mov_b32_e32 v3, value
+}
+
+/// Adds a sample by the image and sampler descriptors that s[0:1] points to.
+pub fn sampling() -> Vec<u32> {
+    pixel(&[
+        &[0xf40c_0100, 0xfa00_0000], // s_load_dwordx8 s[4:11], s[0:1], 0x0
+        &[0xf408_0300, 0xfa00_0020], // s_load_dwordx4 s[12:15], s[0:1], 0x20
+        &[0xbf8c_c07f],              // s_waitcnt lgkmcnt(0)
+        &[0x7e00_02f0],              // v_mov_b32_e32 v0, 0.5
+        &[0x7e02_02f0],              // v_mov_b32_e32 v1, 0.5
+        &[0xf09c_0108, 0x0061_0300], // image_sample_lz v3, v[0:1], s[4:11], s[12:15] dmask:0x1 dim:SQ_RSRC_IMG_2D
+        &[0xbf8c_3f70],              // s_waitcnt vmcnt(0)
+    ])
+}
