@@ -125,6 +125,17 @@ fn polygon_offset_counts_in_the_steps_that_its_format_register_sets() {
 }
 
 #[test]
+fn polygon_offset_in_fixed_steps_is_the_same_at_every_depth_of_a_float_target() {
+    let (mut machine, _) = start(Machine::new());
+    machine
+        .set(PaSuScModeCntl(0).with_poly_offset_back_enable(true).with_cull_front(true))
+        .set(PaSuPolyOffsetDbFmtCntl(0).with_poly_offset_neg_num_db_bits(-24))
+        .set(PaSuPolyOffsetBackOffset(0).with_value(4096.0));
+    let depths = [0.015625, 0.125, 0.75];
+    assert_eq!(depths_stored(&mut machine, (1.0, 0.0), &depths), depths.map(|depth| depth + 1.0 / 4096.0));
+}
+
+#[test]
 fn culling_follows_the_winding_that_counts_as_front() {
     let (mut machine, target) = start(Machine::new());
     let modes = [(false, true, false), (false, false, true), (true, true, false), (true, false, true)];

@@ -101,7 +101,13 @@ impl Model<'_> {
             for axis in 0..self.texture.kind.axes() {
                 let own_filter = self.sampler.z_filter().checked_sub(1).filter(|_| axis == 2);
                 let place = self.texels(request, level, axis);
-                let place = if own_filter.unwrap_or(filter) == 1 { place - 0.5 } else { place.floor() };
+                let is_point = self.sampler.xy_min_filter() | self.sampler.xy_mag_filter() == 0;
+                let texel = if is_point && !self.sampler.trunc_coord() {
+                    (place * 256.0).round_ties_even() / 256.0
+                } else {
+                    place
+                };
+                let place = if own_filter.unwrap_or(filter) == 1 { place - 0.5 } else { texel.floor() };
                 let fraction = place - place.floor();
                 let split = |(mut indices, weight): ([i32; 3], f32)| {
                     [(0, 1.0 - fraction), (1, fraction)].map(|(step, part)| {

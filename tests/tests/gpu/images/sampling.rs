@@ -366,3 +366,21 @@ fn the_status_says_whether_a_texel_that_was_touched_is_not_resident() {
         }
     }
 }
+
+#[test]
+fn point_sampling_rounds_to_a_256th_of_a_texel_unless_told_to_truncate() {
+    let mut machine = Machine::new();
+    let texture =
+        Texture::new(&mut machine, (D2, TexelFormat::R32_FLOAT), ([SIDE, SIDE, 1], 2), |_, [x, ..]| {
+            (x as f32).to_bits()
+        });
+    // Each lane is this many 1024ths of a texel short of texel 3 of the second level.
+    let address = |lane: usize| bits([(3.0 - (2 * lane + 1) as f32 / 1024.0) / 8.0, 0.3, 1.0]);
+    for truncates in [0, 1] {
+        let sampler = sampler(&[(S::MIP_FILTER, 1), (S::TRUNC_COORD, truncates)]);
+        let code = "image_sample_l v24, v[8:10], s[12:19], s[20:23] dmask:1 dim:SQ_RSRC_IMG_2D";
+        let found =
+            reds(&mut machine, Stage::Compute, Probe::new(code, texture.descriptor, sampler, address));
+        assert_eq!(found, each_lane(|lane| if lane == 0 && truncates == 0 { 3.0 } else { 2.0 }));
+    }
+}

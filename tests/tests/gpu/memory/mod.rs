@@ -1,13 +1,20 @@
 //! The CPU, packets, shaders and images see one memory, wherever the device keeps it and whatever the
 //! frontend tells of its CPU.
 
+#[cfg(target_os = "linux")]
+mod confinement;
 mod cooperation;
 mod cpu;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod endurance;
+#[cfg(target_os = "linux")]
+mod exhaustion;
 mod lifetime;
 mod model;
 mod order;
 #[cfg(target_os = "linux")]
 mod signals;
+mod traffic;
 
 use puck_features::Feature;
 use puck_gpu::Config;
@@ -43,6 +50,27 @@ fn machines() -> impl Iterator<Item = Machine> {
         machine.shares_memory = true;
         machine
     })
+}
+
+/// Runs `test` in a process of its own, for the test that calls this.
+#[cfg(target_os = "linux")]
+fn alone(test: impl FnOnce()) {
+    const INSIDE: &str = "PUCK_TEST_ALONE";
+    if std::env::var_os(INSIDE).is_some() {
+        return test();
+    }
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", "--include-ignored", "--nocapture", std::thread::current().name().unwrap()]);
+    let output = command.env(INSIDE, "1").output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    println!("{text}");
+    assert!(output.status.success() && text.contains("1 passed"), "{}", output.status);
+}
+
+/// Settings for a test of wild accesses or of the process's limits, which only a software renderer is given.
+#[cfg(target_os = "linux")]
+fn on_lavapipe(backing: Backing) -> Config {
+    Config { device: Some("llvmpipe".into()), validation: false, ..backing.config(Guest::Navi21) }
 }
 
 /// `size` bytes from `at` bytes after [`BASE`].

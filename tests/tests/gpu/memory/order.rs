@@ -1,15 +1,16 @@
 //! Which writes each reader sees.
 
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, OnceLock};
 
 use puck_command_processor::{Commands, Comparison, Queue};
 use puck_gpu::{Access, HostMemory, PageGuard};
 use puck_hardware::GuestAddress;
-use puck_hardware::registers::{ComputePgmHi, ComputePgmLo};
+use puck_hardware::registers::*;
 use puck_memory::AddressSpace;
-use puck_tests::{Buffer, SIZE, Shape, assemble, rectangle};
+use puck_tests::{Buffer, Machine, SIZE, Shape, TexelFormat, assemble, rectangle};
 
 use super::cooperation::target;
+use super::cpu::{Cooperation, Cpu, PageTable};
 use super::{add, chase, copy_constant, dwords, machines, part};
 
 #[test]
@@ -104,10 +105,25 @@ impl PageGuard for WritesWhenAsked {
 }
 
 #[test]
-fn the_cpu_may_write_other_pixels_of_a_linear_target_while_it_is_drawn_to() {
-    for mut machine in machines() {
-        let (image, memory, mut own) =
-            (target(&mut machine), HostMemory::zeroed(0x4000).unwrap(), AddressSpace::default());
+fn the_cpu_may_write_other_pixels_of_a_target_while_it_is_drawn_to() {
+    for (mut machine, swizzle, has_keys) in [(0, false), (27, false), (27, true)]
+        .into_iter()
+        .flat_map(|(swizzle, has_keys)| machines().map(move |machine| (machine, swizzle, has_keys)))
+    {
+        let (image, memory) = (
+            machine.image_at(part(0, 0).address, dwords(swizzle, 64, 64)),
+            HostMemory::zeroed(0x1_0000).unwrap(),
+        );
+        machine.color_target(image.shape);
+        machine.flat_pixel_shader().bind_color(0, &image);
+        if has_keys {
+            let (keys, TexelFormat { color, number_type, .. }) =
+                (machine.buffer(&[u32::MAX; 0x4000]), image.shape.format);
+            machine
+                .set(CbColorInfo(0).with_format(color).with_number_type(number_type).with_fast_clear(true));
+            machine.set_base::<CbColorCmask, CbColorCmaskBaseExt>(0, keys.address);
+        }
+        let mut own = AddressSpace::default();
         own.map(image.memory.address, memory.clone()).unwrap();
         machine.gpu.map_host(image.memory.address, memory).unwrap();
         let (code, guard) = (part(0x10_0000, 0).address, Arc::new(WritesWhenAsked(own, Once::new())));
@@ -130,6 +146,29 @@ fn the_cpu_may_write_other_pixels_of_a_linear_target_while_it_is_drawn_to() {
             }
         });
     }
+}
+
+/// Notes what the CPU may do to the tests' first page, where Puck first asks for a guard.
+struct LooksWhenAsked(Arc<PageTable>, OnceLock<Access>);
+
+impl PageGuard for LooksWhenAsked {
+    fn allow(&self, _: GuestAddress, _: u64, _: Access) {
+        self.1.get_or_init(|| self.0.allowed(part(0, 0).address));
+    }
+}
+
+#[test]
+fn the_cpu_faults_on_a_guarded_target_from_the_draw_on() {
+    let (mut machine, mut cpu) = (Machine::new(), Cpu::new(Cooperation::Faults));
+    let address = target(&mut machine).memory.address;
+    cpu.map(&machine.gpu, address, &HostMemory::zeroed(0x4000).unwrap());
+    let (code, guard) =
+        (part(0x10_0000, 0).address, Arc::new(LooksWhenAsked(cpu.pages.clone(), OnceLock::new())));
+    machine.gpu.map_host(code, HostMemory::zeroed(0x1000).unwrap().with_guard(guard.clone())).unwrap();
+    machine.gpu.write(code, bytemuck::cast_slice(&assemble("s_endpgm", 64))).unwrap();
+    machine.cover().compute_shader([1; 3], &[], "").set_base::<ComputePgmLo, ComputePgmHi>(0, code);
+    machine.dispatch([1; 3]).run();
+    assert_eq!(guard.1.get(), Some(&Access::None));
 }
 
 #[test]

@@ -90,6 +90,22 @@ fn each_key_clears_its_own_tile() {
 }
 
 #[test]
+fn the_dcc_of_a_multisampled_target_is_cleared_by_whole_blocks_or_refused() {
+    let mut machine = Machine::new();
+    let (target, dcc) = target_with_dcc(&mut machine, Shape { samples: 4, ..BYTES });
+    machine.set(CbColorClearWord0(RED)).set(CbColorControl(0).with_mode(ELIMINATE_FAST_CLEAR));
+    machine.fill(dcc.address, dcc.size, 0x2020_2020);
+    machine.cover().run();
+    machine.expect(&target, |_| RED);
+    machine.fill(dcc.address + 1024, 16, 0);
+    let report = machine.cover().run_unchecked();
+    assert!(
+        matches!(&report.skipped[..], [it] if it.reason.contains("multisampled surface's DCC")),
+        "{report:#?}"
+    );
+}
+
+#[test]
 fn htile_clears_depth_and_stencil_apart() {
     const ALWAYS: u32 = 7;
     for mut machine in guests() {

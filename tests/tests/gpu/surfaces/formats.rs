@@ -1,9 +1,10 @@
 //! Every format that a descriptor can name.
 
+use puck_command_processor::IndexType;
 use puck_features::Feature;
 use puck_hardware::format::{Format, Number, Packing};
 use puck_hardware::registers::*;
-use puck_tests::{Machine, SIZE, Shape, TexelFormat, rectangle};
+use puck_tests::{Machine, SIZE, Shape, TexelFormat, Topology, Vertex, rectangle};
 
 use super::load;
 
@@ -171,4 +172,31 @@ fn a_converted_target_is_rounded_and_clamped_after_each_draw() {
     assert_eq!(add(signed, 0, &[-0.75, 3.0]), [32; 2]);
     let nibbles = TexelFormat { unified: 136, color: 19, number_type: 0 };
     assert_eq!(add(nibbles, 1, &[0.2, 0.02, 0.02, 0.02]), [0x33; 2]);
+}
+
+#[test]
+fn a_signed_target_is_clamped_between_the_primitives_of_one_draw() {
+    let mut machine = Machine::new();
+    let format = TexelFormat { unified: 57, number_type: 1, ..TexelFormat::RGBA8_UNORM };
+    let corners = [(-8.0, -8.0), (40.0, -8.0), (-8.0, 40.0)].map(|(x, y)| Vertex::at(x, y));
+    let list = [0.75, 0.75, -0.75].map(|value| corners.map(|corner| corner.value(value))).concat();
+    // Of a strip that goes round and round, every other triangle faces back. Each has its first vertex's value.
+    let strip = [0.75, -1.0, 0.75, -1.0, -0.75, 0.0, 0.0].into_iter().zip(corners.iter().cycle());
+    let strip: Vec<_> = strip.map(|(value, corner)| corner.value(value)).collect();
+    let indices = machine.buffer(&[0u16, 1, 2, 3, 4, 5, 6, 7, 8]);
+    for (topology, vertices, is_indexed) in [
+        (Topology::Triangles, &list, false),
+        (Topology::Triangles, &list, true),
+        (Topology::TriangleStrip, &strip, false),
+    ] {
+        let target = machine.color_target(Shape { format, ..Shape::COLOR });
+        machine.flat_pixel_shader().topology(topology).vertices(vertices);
+        machine.set(CbBlendControl(0x4000_0101)).set(PaSuScModeCntl(0).with_face(true).with_cull_back(true));
+        match is_indexed {
+            true => machine.draw_indexed(indices.address, IndexType::U16, 9),
+            false => machine.draw(vertices.len() as u32),
+        };
+        machine.run();
+        machine.expect(&target, |_| [32i8; 4]);
+    }
 }
