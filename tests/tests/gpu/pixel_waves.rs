@@ -235,3 +235,23 @@ fn a_killed_pixel_still_serves_its_quad() {
         |x, _| if x % 2 == 0 { 3 * (x + 1) } else { 0 },
     );
 }
+
+#[test]
+fn a_vote_is_the_quads_even_if_its_pixels_differ_only_in_a_later_turn() {
+    let source = "s_mov_MASK SAVED, EXEC
+        s_wqm_MASK EXEC, EXEC
+        v_mov_b32 v4, 0
+        v_mov_b32 v5, 0
+        v_mov_b32 v6, 0
+    again:
+        v_cmp_eq_u32 VCC, 1, v5
+        s_cbranch_vccnz done
+        v_add_nc_u32 v4, 1, v4
+        v_mov_b32 v5, v6
+        v_and_b32 v6, 1, v2
+        s_branch again
+    done:
+        v_add_nc_u32 v4, v4, v4 quad_perm:[1,0,3,2]
+        s_mov_MASK EXEC, SAVED";
+    check(source, |_, _| 4);
+}

@@ -174,6 +174,24 @@ fn each_lane_writes_the_image_at_its_own_index() {
 }
 
 #[test]
+fn a_descriptor_is_found_by_its_place_even_if_two_change_places() {
+    let mut machine = Machine::new();
+    let [one, two] = numbered(&mut machine, 2)[..] else { unreachable!() };
+    let white = with(one, &[(I::FORMAT, 0), (I::SELECTORS, 0o1111)]);
+    let record = |descriptor: [u32; 8]| [&[7; 4][..], &descriptor].concat();
+    let table = machine.buffer(&[one, two, white, [0; 8]].map(record).concat());
+    let body = format!("s_mul_i32 s25, s24, 48\ns_load_dwordx8 s[12:19], s[28:29], s25 offset:16\n{LOAD}");
+    let by_place = probe(&machine, table, &for_each_index(&body), |lane| vec![lane as u32 % 4]);
+    assert_eq!(reds(&mut machine, Stage::Pixel, by_place.clone())[..4], [1.0, 2.0, 1.0, 0.0]);
+    machine.gpu.write(table.address, bytemuck::cast_slice(&[two, one].map(record).concat())).unwrap();
+    assert_eq!(reds(&mut machine, Stage::Pixel, by_place)[..4], [2.0, 1.0, 1.0, 0.0]);
+
+    let beyond = probe(&machine, table, &for_each_index(&body), |_| vec![1 << 20]);
+    launch(&mut machine, Stage::Pixel, &[beyond]);
+    assert!(format!("{:?}", machine.run_unchecked().faults).contains("descriptor that is in no table"));
+}
+
+#[test]
 fn a_table_is_read_again_when_the_cpu_or_a_packet_writes_it() {
     let mut machine = Machine::new();
     let descriptors = numbered(&mut machine, 4);
