@@ -176,7 +176,7 @@ fn compare(args: &Args, mut first: Side, mut second: Side) -> Result<Found> {
         counted(frames, "frame", "frames")
     ));
     if unread != 0 {
-        note(format_args!("the results of {} of them were too large to compare", unread));
+        note(format_args!("the results of {unread} of them were too large to compare, or not kept"));
     }
     Ok(None)
 }

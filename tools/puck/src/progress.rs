@@ -39,7 +39,8 @@ pub fn counter(things: &'static str) -> impl Fn() + Send + Sync {
         let (count, shown) = &mut *state.lock();
         *count += 1;
         if start.elapsed() > PATIENCE {
-            let style = || ProgressStyle::with_template("{pos} {prefix} {elapsed}").expect("the template is valid");
+            let style =
+                || ProgressStyle::with_template("{pos} {prefix} {elapsed}").expect("the template is valid");
             shown.get_or_insert_with(|| bar(things, 0).with_style(style())).set_position(*count);
         }
     }

@@ -3,6 +3,7 @@
 //! The guest's side is read from the registers here, apart from the back end, so a fault there shows as a
 //! disagreement.
 
+use puck_hardware::format::Format;
 use puck_hardware::registers::*;
 
 use super::registers::field_text;
@@ -20,7 +21,11 @@ struct Builder<'a> {
 
 /// The state of a draw. `host` is empty if it was refused.
 pub(crate) fn of_draw(registers: &Registers, mut host: Vec<(String, String)>) -> Vec<Group> {
-    if registers.get::<CbColorControl>().mode() >= FIRST_SPECIAL_MODE {
+    let depth = registers.get::<DbRenderControl>();
+    if registers.get::<CbColorControl>().mode() >= FIRST_SPECIAL_MODE
+        || depth.depth_copy()
+        || depth.stencil_copy()
+    {
         host.clear();
     }
     let mut builder = Builder { registers, host, groups: Vec::new() };
@@ -88,18 +93,38 @@ impl Builder<'_> {
         let mask =
             registers.get::<CbTargetMask>().target(index) & registers.get::<CbShaderMask>().output(index);
         self.row("write mask", "CB_TARGET_MASK & CB_SHADER_MASK".to_owned(), format!("{mask:#x}"), false);
-        // The host is told not to blend where that only stores the source.
+        self.blend(index, control, info);
+        let operation = format!("{:#04x}", registers.get::<CbColorControl>().rop3());
+        self.row("logic", "CB_COLOR_CONTROL.rop3".to_owned(), operation, false);
+        self.field::<CbColorControl>("mode", 0, "mode", false);
+    }
+
+    fn blend(&mut self, index: usize, control: CbBlendControl, info: CbColorInfo) {
+        let registers = self.registers;
+        // The host is told not to blend where that only stores the source, or stores nothing.
         let stores = (control.color_srcblend(), control.color_destblend()) == (1, 0);
-        self.field::<CbBlendControl>("blend", index, "enable", !stores && !info.blend_bypass());
+        let is_masked =
+            self.groups.iter().flat_map(|group| &group.rows).last().is_some_and(|mask| mask.host == "0x0");
+        let number = Format::from_color(info.format(), info.number_type()).map(|format| format.number);
+        let can_blend = !info.blend_bypass() && number.is_some_and(|number| !number.is_integer());
+        let is_opaque = registers.at::<CbColorAttrib>(index).force_dst_alpha_1();
+        // Two source factors set the destination's too.
+        let sets_both =
+            [control.color_srcblend(), control.alpha_srcblend()].iter().any(|it| (11..=12).contains(it));
+        self.field::<CbBlendControl>(
+            "blend",
+            index,
+            "enable",
+            can_blend && !stores && !is_masked && !is_opaque,
+        );
         if control.enable() {
-            let should_agree = !registers.at::<CbColorAttrib>(index).force_dst_alpha_1();
             let alpha = if control.separate_alpha_blend() { "alpha" } else { "color" };
             for (half, prefix) in [("color", "color"), ("alpha", alpha)] {
                 for (name, field) in
                     [("source", "srcblend"), ("destination", "destblend"), ("operation", "comb_fcn")]
                 {
                     let (name, field) = (format!("{half} {name}"), format!("{prefix}_{field}"));
-                    self.field::<CbBlendControl>(&name, index, &field, should_agree);
+                    self.field::<CbBlendControl>(&name, index, &field, !is_opaque && !sets_both);
                 }
             }
             let constant = [
@@ -108,11 +133,14 @@ impl Builder<'_> {
                 registers.get::<CbBlendBlue>().value(),
                 registers.get::<CbBlendAlpha>().value(),
             ];
-            self.row("constant", "CB_BLEND_RED to CB_BLEND_ALPHA".to_owned(), format!("{constant:?}"), true);
+            let is_unclamped = constant.iter().all(|value| value.abs() <= 1.0);
+            self.row(
+                "constant",
+                "CB_BLEND_RED to CB_BLEND_ALPHA".to_owned(),
+                format!("{constant:?}"),
+                is_unclamped,
+            );
         }
-        let operation = format!("{:#04x}", registers.get::<CbColorControl>().rop3());
-        self.row("logic", "CB_COLOR_CONTROL.rop3".to_owned(), operation, false);
-        self.field::<CbColorControl>("mode", 0, "mode", false);
     }
 
     fn depth(&mut self) {
@@ -135,7 +163,12 @@ impl Builder<'_> {
                 self.registers.get::<DbDepthBoundsMin>().value(),
                 self.registers.get::<DbDepthBoundsMax>().value(),
             ];
-            self.row("bounds", "DB_DEPTH_BOUNDS_MIN and _MAX".to_owned(), format!("{bounds:?}"), true);
+            self.row(
+                "bounds",
+                "DB_DEPTH_BOUNDS_MIN and _MAX".to_owned(),
+                format!("{bounds:?}"),
+                bounds.iter().all(|it| (0.0..=1.0).contains(it)),
+            );
         }
         if control.stencil_enable() {
             self.stencil::<DbStencilrefmask>("stencil front", "");
@@ -223,5 +256,25 @@ impl Builder<'_> {
             self.groups[at].rows.push(Row { name: name.to_owned(), host, ..Row::default() });
         }
         self.groups
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use puck_hardware::Guest;
+
+    use super::*;
+
+    #[test]
+    fn a_host_factor_that_is_not_the_guests_is_marked() {
+        let mut registers = Registers::new(Guest::Ps5);
+        registers.set(CbColorInfo(0).with_format(10));
+        registers.set(CbBlendControl(0).with_enable(true).with_color_srcblend(4).with_color_destblend(5));
+        let host = [("blend", "true"), ("color source", "SRC_ALPHA"), ("color destination", "ONE")];
+        let host = host.map(|(name, value)| (format!("color 0.{name}"), value.to_owned()));
+        let rows = of_draw(&registers, host.to_vec()).into_iter().flat_map(|group| group.rows);
+        let marked: Vec<_> =
+            rows.filter(|row| row.disagrees).map(|row| [row.source, row.guest, row.host]).collect();
+        assert_eq!(marked, [["CB_BLEND_CONTROL[0].color_destblend", "ONE_MINUS_SRC_ALPHA", "ONE"]]);
     }
 }

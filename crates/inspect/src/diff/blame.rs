@@ -3,11 +3,14 @@
 //! A wrong pixel went wrong no later than the last draw that changed it. A draw that is at fault leaves much of what
 //! it changed wrong, and one that only lies under or over it leaves a smaller share. So the blame goes to the first
 //! draw whose share is near the greatest.
+//!
+//! Lighting and post-processing spread a fault over the whole frame, and then the pixels only say how late it can
+//! be. So an earlier draw takes the blame if it feeds that one and the host's state for it is not the guest's.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Damaged;
-use crate::frame::{Frame, Shown, Wrong};
+use crate::frame::{Binding, Frame, Shown, Wrong};
 use crate::pixels::Player;
 
 /// Through how many copies and full-screen passes a result is followed back.
@@ -30,11 +33,28 @@ impl Blame {
         self.wrong as f64 / self.last as f64
     }
 
+    /// The first draw up to this one that feeds it, and whose state on the host is not the guest's.
+    pub fn misled(&self, frame: &Frame) -> Option<usize> {
+        let pictures = |bindings: &[Binding]| -> Vec<usize> {
+            bindings.iter().filter_map(|it| Some(it.shown?.picture)).collect()
+        };
+        let (mut needed, mut first) = (BTreeSet::from_iter(pictures(&frame.draws[self.draw].outputs)), None);
+        for (number, draw) in frame.draws[..=self.draw].iter().enumerate().rev() {
+            let outputs = pictures(&draw.outputs);
+            if outputs.iter().any(|picture| needed.contains(picture)) {
+                needed.extend(outputs.into_iter().chain(pictures(&draw.inputs)));
+                first = frame.disagreements(draw).next().map(|_| number).or(first);
+            }
+        }
+        first
+    }
+
     pub fn remarks(&self) -> Vec<String> {
         let list = |draws: &[usize]| draws.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-        let Self { last, wrong, through, others, .. } = self;
-        let mut remarks =
-            vec![format!("of the {last} elements that this draw was the last to change, {wrong} are wrong")];
+        let Self { draw, last, wrong, through, others, .. } = self;
+        let mut remarks = vec![format!(
+            "of the {last} elements that draw {draw} was the last to change, {wrong} are wrong"
+        )];
         remarks.extend(
             (!through.is_empty()).then(|| format!("they reached the result through: {}", list(through))),
         );
@@ -107,8 +127,10 @@ fn drawn(frame: &Frame, found: &Shown) -> Shown {
 /// The wrong result of the player's frame that a draw explains best, with that draw; or else the first.
 pub(super) fn find<'a>(player: &mut Player<'a>) -> Result<Option<(&'a Wrong, Option<Blame>)>, Damaged> {
     let (frame, mut explained) = (player.frame, Vec::new());
-    // A presented frame comes last, and is the better one to look at.
-    for wrong in frame.wrong.iter().rev() {
+    // Of two results that one draw explains, an image is the better to look at.
+    let (images, buffers): (Vec<_>, _) =
+        frame.wrong.iter().partition(|it| frame.shape(&it.found).dwords.is_none());
+    for wrong in images.into_iter().chain(buffers) {
         let shape = frame.shape(&wrong.found);
         let mut is_wrong = vec![false; shape.bytes() / shape.element_bytes];
         player.each_changed(&shape, wrong.patch, |index| is_wrong[index] = true)?;
@@ -116,4 +138,34 @@ pub(super) fn find<'a>(player: &mut Player<'a>) -> Result<Option<(&'a Wrong, Opt
     }
     let best = likeliest(explained, |(_, blame)| blame).map(|(wrong, blame)| (wrong, Some(blame)));
     Ok(best.or(frame.wrong.first().map(|wrong| (wrong, None))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frame::{Draw, Group, Row};
+    use crate::texel::{IN_ORDER, RGBA8};
+
+    #[test]
+    fn only_a_disagreement_that_feeds_the_result_takes_the_blame() {
+        let bound = |picture| {
+            let shown = Some(Shown { picture, version: 0, format: RGBA8, channels: IN_ORDER });
+            vec![Binding { shown, ..Binding::default() }]
+        };
+        // What each draw reads and writes, and whether the host disagrees on it.
+        let draws = [(9, 0, true), (9, 1, false), (9, 1, true), (1, 2, true), (2, 3, false)].map(
+            |(from, to, disagrees)| Draw {
+                inputs: bound(from),
+                outputs: bound(to),
+                state: Vec::from_iter(disagrees.then_some(0)),
+                ..Draw::default()
+            },
+        );
+        let groups =
+            vec![Group { name: String::new(), rows: vec![Row { disagrees: true, ..Row::default() }] }];
+        let frame = Frame { draws: draws.into(), groups, ..Frame::default() };
+        let misled =
+            |draw| Blame { draw, last: 1, wrong: 1, through: Vec::new(), others: Vec::new() }.misled(&frame);
+        assert_eq!([misled(4), misled(1)], [Some(2), None]);
+    }
 }

@@ -15,6 +15,9 @@ use crate::frame::{Binding, Frame, Shown};
 use crate::pixels::Player;
 use crate::text::{Lines, title};
 
+const INFERRED: &str =
+    "this is inferred from the result; a good run's trace (puck inspect --save) has the result of each draw";
+
 /// How far two results may be apart and still count as the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Leeway {
@@ -223,12 +226,19 @@ pub fn from_recorded(frame: &Frame) -> Result<Option<Difference>, Damaged> {
     } else {
         "a result is wrong where no draw wrote"
     };
-    let mut difference = Difference::new(frame, blame.as_ref().map(|blame| blame.draw), what);
+    let misled = blame.as_ref().and_then(|blame| blame.misled(frame));
+    let mut difference = Difference::new(frame, misled.or(blame.as_ref().map(|blame| blame.draw)), what);
     (difference.sides, difference.inferred) = (["recorded", "replayed"], true);
     difference.remarks.push(wrong.failure.clone());
     if let Some(blame) = blame {
         difference.remarks.extend(blame.remarks());
-        difference.suspects = blame.others;
+        let later = misled.filter(|&misled| misled != blame.draw).map(|_| blame.draw);
+        let feeds = |later| {
+            format!("this draw feeds draw {later}, and is the first whose host state is not the guest's")
+        };
+        difference.remarks.extend(later.map(feeds));
+        difference.remarks.push(INFERRED.to_owned());
+        difference.suspects = later.into_iter().chain(blame.others).collect();
     }
     let found = player.contents(&wrong.found)?;
     let mut recorded = found.clone();

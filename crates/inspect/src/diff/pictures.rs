@@ -19,7 +19,7 @@ pub(crate) struct Pictures {
     pub shown: [Shown; 2],
     #[serde(skip)]
     pub bytes: [Vec<u8>; 2],
-    /// For each element, 0 if it agrees, or else by how many levels it does not, up to 255.
+    /// For each element, 0 if it agrees, or else up to 255 for the one that differs most.
     #[serde(skip)]
     pub distances: Vec<u8>,
 }
@@ -53,7 +53,11 @@ impl Pictures {
                 worst = if distance > worst.0 { (distance, index) } else { worst };
             }
         }
-        let index = worst.1;
+        let (greatest, index) = (worst.0.ceil().clamp(1.0, 255.0) as usize, worst.1);
+        pictures
+            .distances
+            .iter_mut()
+            .for_each(|distance| *distance = (255 * usize::from(*distance) / greatest) as u8);
         pictures.worst =
             [index % shape.width, index / shape.width % shape.height, index / shape.width / shape.height];
         pictures.values = [0, 1].map(|side| pictures.text(side, index));

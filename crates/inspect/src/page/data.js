@@ -14,7 +14,7 @@ const plain = (text) => text.replace(/[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-
   (character) => `\\u{${character.charCodeAt(0).toString(16)}}`);
 const hex = (value, digits = 0) => "0x" + value.toString(16).padStart(digits, "0");
 const counted = (count, noun, plural = noun + "s") => `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
-const duration = (ns) => ns < 1e6 ? `${(ns / 1e3).toFixed(ns < 1e4 ? 1 : 0)} µs` : `${(ns / 1e6).toFixed(2)} ms`;
+const duration = (ns) => ns < 1e6 ? `${(ns / 1e3).toFixed(ns < 1e4 ? 1 : 0)} µs` : ns < 1e9 ? `${(ns / 1e6).toFixed(2)} ms` : `${(ns / 1e9).toFixed(2)} s`;
 
 /** Keeps the byte arrays that were used last, up to a total size. */
 class Recent extends Map {

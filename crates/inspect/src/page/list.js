@@ -1,7 +1,7 @@
 // The list of passes and draws, of which only the visible rows exist, and the strip of GPU times.
 
 const ROW_HEIGHT = 22;
-const list = { rows: [], draws: [], rowOf: new Map(), words: null };
+const list = { rows: [], draws: [], rowOf: new Map(), words: null, bars: null };
 
 /** All that a filter can find a draw by. */
 function drawWords(draw, number) {
@@ -20,7 +20,7 @@ function filterList(filter) {
   if (terms.length) list.words ??= frame.draws.map(drawWords);
   const passes = (number) => terms.every((term) =>
     term[0] === "-" ? !list.words[number].includes(term.slice(1)) : list.words[number].includes(term));
-  Object.assign(list, { rows: [], draws: [...frame.draws.keys()].filter(passes), rowOf: new Map() });
+  Object.assign(list, { rows: [], draws: [...frame.draws.keys()].filter(passes), rowOf: new Map(), bars: null });
   let last = {};
   for (const number of list.draws) {
     const draw = frame.draws[number];
@@ -55,6 +55,9 @@ function rowCells({ number, kind }) {
 function showRows() {
   const first = Math.floor($("list").scrollTop / ROW_HEIGHT);
   const visible = list.rows.slice(first, first + Math.ceil($("list").clientHeight / ROW_HEIGHT) + 1);
+  const top = visible[0]?.kind === "end" ? null : visible[0];
+  $("sticky").replaceChildren(...top ? rowCells({ number: top.number, kind: "pass" }) : []);
+  $("sticky").hidden = !top || $("list").scrollTop === 0;
   $("rows").replaceChildren(...visible.map((row, at) => {
     const className = `row ${row.kind} ${first + at === list.rowOf.get(view.draw) ? "on" : ""}`;
     return el("div", { className, style: `top: ${(first + at) * ROW_HEIGHT}px`, onclick: () => go({ draw: row.number }) }, rowCells(row));
@@ -63,7 +66,8 @@ function showRows() {
 
 function revealRow() {
   const pane = $("list"), top = (list.rowOf.get(view.draw) ?? 0) * ROW_HEIGHT, margin = 3 * ROW_HEIGHT;
-  pane.scrollTop = Math.max(Math.min(pane.scrollTop, top - margin), top + margin - pane.clientHeight);
+  const near = Math.max(Math.min(pane.scrollTop, top - margin), top + margin - pane.clientHeight);
+  pane.scrollTop = Math.abs(near - pane.scrollTop) > margin ? top - pane.clientHeight / 2 : near;
   showRows();
 }
 
@@ -75,15 +79,22 @@ function listedNeighbour(steps) {
 }
 
 /** Bars grow with the square root of the time, so that one slow draw does not flatten the rest. */
-function showTimeline() {
-  const canvas = $("timeline"), width = canvas.width = canvas.clientWidth, height = canvas.height = canvas.clientHeight;
-  const context = canvas.getContext("2d"), each = width / Math.max(frame.draws.length, 1);
+function timeBars(width, height, each) {
+  const bars = el("canvas", { width, height }), context = bars.getContext("2d");
   const longest = frame.draws.reduce((most, draw) => Math.max(most, draw.time), 1);
   for (const [number, draw] of frame.draws.entries()) {
     const isBad = draw.refusals.length || draw.faults.length, bar = isBad ? height : 1 + (height - 3) * Math.sqrt(draw.time / longest);
     context.fillStyle = !list.rowOf.has(number) ? "#30343e" : isBad ? "#ff7b72" : draw.dispatch ? "#9d83d6" : draw.pass % 2 ? "#4c9a8f" : "#4d86c4";
     context.fillRect(number * each, height - bar, Math.max(each - (each > 4), 1), bar);
   }
+  return bars;
+}
+
+function showTimeline() {
+  const canvas = $("timeline"), width = canvas.width = canvas.clientWidth || 1, height = canvas.height = canvas.clientHeight || 1;
+  const context = canvas.getContext("2d"), each = width / Math.max(frame.draws.length, 1);
+  if (list.bars?.width !== width) list.bars = timeBars(width, height, each);
+  context.drawImage(list.bars, 0, 0);
   context.strokeStyle = "#fff";
   context.strokeRect(Math.floor(Math.min(view.draw * each, width - 2)) + 0.5, 0.5, Math.max(each - 1, 1), height - 1);
 }

@@ -8,7 +8,8 @@ const h3 = (...text) => el("h3", {}, text);
 const remark = (...text) => el("p", { className: "dim" }, text);
 const tr = (cells, className = "") => el("tr", { className }, cells.map((cell) => el("td", {}, cell)));
 const table = (heads, rows, className = "") => el("table", { className }, heads.length ? el("tr", {}, heads.map((head) => el("th", {}, head))) : null, rows);
-const drawLink = (draw, text = `draw ${draw}`) => el("a", { href: `#draw=${draw}`, onclick: (event) => (event.preventDefault(), go({ draw })) }, text);
+const drawName = (draw) => `${frame.draws[draw].dispatch ? "dispatch" : "draw"} ${draw}`;
+const drawLink = (draw, text = drawName(draw)) => el("a", { href: `#draw=${draw}`, onclick: (event) => (event.preventDefault(), go({ draw })) }, text);
 const filterLink = (filter, text) => el("a", { onclick: () => go({ filter }) }, text);
 
 /** The first of some lines, and a button for more if that is not all. */
@@ -146,10 +147,9 @@ function differencePanel() {
   const rows = (list, className) => list.map(({ what, first, second }) => tr([what, first, second].map(plain), className));
   return [
     h3(plain(headline)), remarks.map((text) => el("p", {}, plain(text))),
-    el("p", {}, [draw ?? frame.draws.length, ...suspects].map((at, place) => [drawLink(at, place ? `draw ${at}` : "Go there"), " "])),
+    el("p", {}, [draw ?? frame.draws.length, ...suspects].map((at, place) => [place ? " · " : "", drawLink(at, at < frame.draws.length ? drawName(at) : "the end")])),
     disagreements.length ? [h3("The host was told otherwise than the guest asks"), table(["", "guest", "host"], rows(disagreements, "disagrees"), "even")] : null,
     causes.length ? [h3("What differs at this draw"), table(["", ...sides], rows(causes, "changed"), "even")] : null,
-    inferred ? remark("The draw is inferred from the result alone. Compare with a trace from `puck inspect --save` to be certain.") : null,
     !inferred && draw !== null && !causes.length ? remark("Its registers, shaders, inputs and host state are the same on both sides.") : null,
   ].flat(2);
 }

@@ -70,7 +70,8 @@ function elementText(shown, shape, element) {
 function valueRange(shown, shape, bytes, plane, channels) {
   const size = shape.width * shape.height * shape.element_bytes, isDepth = isGrey(shown) && !isInteger(shown.format);
   let least = Infinity, greatest = -Infinity;
-  for (const read of new Set(channels.map((channel) => shown.channels[channel])).values().map((it) => reader(shown.format, it))) {
+  for (const selector of new Set(channels.map((channel) => shown.channels[channel]))) {
+    const read = reader(shown.format, selector);
     for (let at = plane * size; at < (plane + 1) * size; at += shape.element_bytes) {
       const value = read(bytes, at);
       if (!Number.isFinite(value) || isDepth && (value === 0 || value === 1)) continue;

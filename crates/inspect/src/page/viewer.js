@@ -24,22 +24,36 @@ function differenceItem({ pictures, sides, output }) {
   };
 }
 
+/** Where a draw has no pictures, and at the end of a frame that is not presented, the last ones stand in. */
+async function standIns() {
+  const chosen = frame.draws[view.draw];
+  const last = frame.draws.findLastIndex((draw, at) => at < view.draw && draw.changed !== null && (!chosen || draw.pass === chosen.pass));
+  if (last < 0 || !chosen && frame.screen) return [];
+  const reason = chosen ? " This draw's own pictures were not kept; --draw or --pictures can have them." : "";
+  const note = `This is after ${drawName(last)}.${reason}`;
+  return (await blobJson(frame.draws[last].details)).outputs.map((it) => ({ ...bindingItem({ ...it, before: null }, false), note }));
+}
+
 /** All that can be shown at the chosen draw. */
-function viewerItems({ outputs, inputs }) {
+async function viewerItems({ outputs, inputs }) {
   const { difference, screen, draws } = frame;
   const items = difference?.pictures && (difference.draw ?? draws.length) === view.draw ? [differenceItem(difference)] : [];
   if (view.draw === draws.length && screen) items.push(bindingItem({ name: "frame", description: "as presented", shown: screen }, false));
   const pictured = inputs.filter((input) => input.shown || input.note && !input.name.includes("buffer"));
-  return [...items, ...outputs.map((it) => bindingItem(it, true)), ...pictured.map((it) => bindingItem(it, false))];
+  const own = outputs.map((it) => bindingItem(it, true)), hasOwn = outputs.some((it) => it.shown) || !outputs.length && view.draw < draws.length;
+  const others = hasOwn ? [] : await standIns();
+  return [...items, ...others.length ? others : own, ...pictured.map((it) => bindingItem(it, false))];
 }
 
 const planeOf = ({ shape }) => Math.min(view.plane, shape.slices * shape.samples - 1);
+
+const isDepthLike = ({ name, layers: [{ shown: { format } }] }) => name === "depth" || format.number === "Float" && format.bits.join() === "32,0,0,0";
 
 /** Depth and integers are stretched over their range unless one is given. */
 function rangeOf(item, bytes, given, channels = CHANNELS.RGB) {
   const { shown } = item.layers[0];
   if (Array.isArray(given)) return given;
-  const stretches = given === "auto" || isInteger(shown.format) || item.name === "depth";
+  const stretches = given === "auto" || isInteger(shown.format) || isDepthLike(item);
   return stretches ? valueRange(shown, item.shape, bytes, planeOf(item), channels) : [0, 1];
 }
 
@@ -54,6 +68,7 @@ function showStrip() {
     const className = `${item === viewer.item ? "on" : ""} ${item.isOutput ? "" : "input"}`;
     return el("button", { className, title: item.description, onclick: () => go({ item: item.name }) }, item.thumbnail = el("canvas"), item.name);
   }));
+  $("strip").querySelector(".on")?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 const choices = (names, chosen, choose) => names.map((name) => el("button", { className: name === chosen ? "on" : "", onclick: () => choose(name) }, name));
@@ -166,7 +181,7 @@ async function showHistory() {
   const { changes } = viewer.history, upTo = changes.filter(({ version }) => version <= shown.version).length;
   const first = Math.max(0, Math.min(upTo - MOST / 2, changes.length - MOST));
   const lines = changes.slice(first, first + MOST).map(({ draw, version, element }) => {
-    const label = draw === null ? "packet or CPU".padEnd(20) : drawLink(draw, `draw ${draw}`.padEnd(20));
+    const label = draw === null ? (version ? "packet or CPU" : "at first").padEnd(20) : drawLink(draw, drawName(draw).padEnd(20));
     return el("div", { className: version > shown.version ? "dim" : "" }, valueLine(label, shown, item.shape, element));
   });
   $("history").replaceChildren(el("div", { className: "dim" }, `History of ${view.pixel.join(", ")}: ${counted(changes.length, "change")}`), ...lines);
@@ -174,7 +189,7 @@ async function showHistory() {
 
 async function showViewer(details) {
   const last = viewer.item?.name;
-  viewer.items = viewerItems(details);
+  viewer.items = await viewerItems(details);
   viewer.item = viewer.items.find((item) => item.name === view.item) ?? viewer.items[0];
   viewer.layers = [];
   if (viewer.item?.name !== last) viewer.range = null;

@@ -121,7 +121,8 @@ fn images(registers: &Registers, stage: &Stage, bound: &mut Vec<Bound>) {
             continue;
         };
         let Some(table) = stage.bindings.tables.get(usize::from(array.table)) else { continue };
-        let description = format!("a table of {} images", array.descriptors(table).count());
+        let count = array.descriptors(table).count();
+        let description = format!("a table of {count} images, of which {} follow", count.min(MOST_OF_TABLE));
         bound.push(Bound::new(name.clone(), description, None, false));
         let first = array.descriptors(table).take(MOST_OF_TABLE).enumerate();
         bound.extend(
@@ -135,7 +136,9 @@ fn image(registers: &Registers, name: String, descriptor: ImageDescriptor, usage
     let description =
         source.as_ref().map_or_else(|| "no surface".to_owned(), |it| descriptors::surface(&it.view));
     let is_written = usage.writes() && source.is_some();
-    let resource = source.map(|source| Resource::Image(source.into(), descriptor.dst_sel()));
+    let is_single = source.as_ref().is_some_and(|source| source.view.format.channels() == 1);
+    let channels = if is_single { GREY } else { descriptor.dst_sel() };
+    let resource = source.map(|source| Resource::Image(source.into(), channels));
     Bound {
         fields: Some(descriptors::image(&descriptor)),
         ..Bound::new(name, description, resource, is_written)

@@ -233,3 +233,18 @@ impl Contents {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ever_fewer_draws_are_read_past_half_of_the_budget() {
+        let mut contents = Contents::new(&Settings { picture_bytes: 16, ..Settings::default() });
+        let read = [7, 8, 9, 16].map(|used| {
+            contents.gallery.effort = used * EFFORT_PER_BYTE;
+            (0..64).filter(|&number| contents.reads(&Frame::default(), number)).count()
+        });
+        assert_eq!(read, [64, 16, 4, 0]);
+    }
+}

@@ -283,3 +283,29 @@ impl Live {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pixels::Player;
+
+    #[test]
+    fn any_version_comes_back_in_any_order_across_keys() {
+        // Each differs from the last at both ends of every row, so that patches are as large as the picture.
+        let version = |number: usize| {
+            let mut row = vec![0; 4 * 512];
+            (row[0], row[number], row[4 * 512 - 1]) = (number as u8, 0xff, number as u8);
+            row.repeat(512)
+        };
+        let (mut gallery, mut frame) = (Gallery::default(), Frame::default());
+        let kept: Vec<_> = (1..=10)
+            .map(|number| gallery.keep_buffer(&mut frame, GuestAddress::new(0), version(number), None))
+            .collect();
+        frame.store.close();
+        assert!(frame.pictures[0].versions[..9].iter().any(|version| version.key.is_some()));
+        let mut player = Player::new(&frame);
+        for index in [9, 1, 2, 8] {
+            assert!(player.contents(&kept[index]).unwrap() == version(index + 1), "version {index}");
+        }
+    }
+}

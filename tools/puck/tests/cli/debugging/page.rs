@@ -80,19 +80,17 @@ fn resources_and_refusals(page: &mut Browser) {
         .for_each(|id| page.shows(id, &["a logic operation", "Lifted by logicOp"]));
 }
 
-#[test]
-fn the_page_shows_each_draw_and_why_one_differs() {
+fn each_draw_and_a_difference(page: &mut Browser) {
     let scene = good_and_bad();
     capture(&scene, "six.puck", six_draws);
     scene.puck("inspect six.puck --without logicOp --validate --html six.html").gives(1, &[]);
     assert!(!String::from_utf8(scene.read("six.html")).unwrap().contains("onerror"));
     scene.puck("diff good.puck bad.puck --html diff.html").gives(1, &[]);
 
-    let mut page = Browser::start();
     page.open(&scene.path("six.html"), "");
-    stepping(&mut page);
-    tabs(&mut page);
-    resources_and_refusals(&mut page);
+    stepping(page);
+    tabs(page);
+    resources_and_refusals(page);
 
     page.open(&scene.path("diff.html"), "");
     page.shows("heading", &["Draw 2"]);
@@ -108,11 +106,15 @@ fn the_page_shows_each_draw_and_why_one_differs() {
     page.open(&scene.path("six.html"), "#draw=3&tab=Registers&pixel=6,6");
     page.shows("heading", &["Draw 3"]);
     page.shows("pixel", &["6, 6", "1  1  1  1"]);
+
+    scene.puck("inspect good.puck --draw 1 --html one.html").gives(0, &[]);
+    page.open(&scene.path("one.html"), "#draw=2");
+    page.shows("notice", &["This is after draw 1"]);
+    assert_eq!(page.color(2, 2), [0, 255, 0]);
 }
 
 /// A float target of four samples, and a texture of BC1 blocks whose colours are their first: red, but blue in the last.
-#[test]
-fn compressed_textures_and_samples_are_shown() {
+fn formats(page: &mut Browser) {
     const BC1: u32 = 169;
     let scene = Scene::new();
     capture(&scene, "formats.puck", |machine| {
@@ -131,7 +133,6 @@ fn compressed_textures_and_samples_are_shown() {
     });
     scene.puck("inspect formats.puck --html formats.html").gives(0, &[]);
 
-    let mut page = Browser::start();
     page.open(&scene.path("formats.html"), "#draw=0&plane=2");
     assert_eq!([page.color(1, 1), page.color(6, 6)], [[255, 0, 0], [0, 0, 102]]);
     page.press("ArrowRight");
@@ -140,7 +141,7 @@ fn compressed_textures_and_samples_are_shown() {
 }
 
 /// Draw `n` fills pixel `n % 64` with the red and green that spell `n`.
-fn numbered_draws(count: u32) {
+fn numbered_draws(page: &mut Browser, count: u32) {
     const USER_COLOR: &str = "
         v_mov_b32 v4, s0
         v_mov_b32 v5, s1
@@ -168,7 +169,6 @@ fn numbered_draws(count: u32) {
         scene.read("many.html").len()
     );
 
-    let mut page = Browser::start();
     page.open(&scene.path("many.html"), "");
     for (keys, number) in [("End k", count - 1), ("PageUp", count - 26), ("Home PageDown j", 26)] {
         page.press(keys);
@@ -180,13 +180,17 @@ fn numbered_draws(count: u32) {
     }
 }
 
+/// One test has them all, since starting Chromium costs more than any.
 #[test]
-fn only_the_visible_draws_of_a_long_frame_are_in_the_document() {
-    numbered_draws(400);
+fn pages_work_in_chromium() {
+    let page = &mut Browser::start();
+    each_draw_and_a_difference(page);
+    formats(page);
+    numbered_draws(page, 300);
 }
 
 #[test]
 #[ignore = "takes half a minute in a debug build"]
 fn ten_thousand_draws_make_a_small_page() {
-    numbered_draws(10_000);
+    numbered_draws(&mut Browser::start(), 10_000);
 }

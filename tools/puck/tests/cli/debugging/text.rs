@@ -52,9 +52,15 @@ fn a_name_with_escapes_stays_text_in_every_commands_messages() {
     for step in steps {
         let mut scene = Scene::new();
         scene.step(&step);
-        for command in
-            ["replay", "inspect", "diff", "disasm", "recompile --out out", "convert scene out.puck"]
-        {
+        for command in [
+            "replay",
+            "inspect",
+            "diff",
+            "disasm",
+            "recompile --out out",
+            "convert scene out.puck",
+            "trim scene out.puck --frame 0",
+        ] {
             let arguments =
                 if command.contains("scene") { command.to_owned() } else { format!("{command} scene") };
             scene.puck(&arguments).gives(2, &["scene.toml"]).is_inert();
