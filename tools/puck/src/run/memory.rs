@@ -12,11 +12,23 @@ pub struct Memory {
     guest: u64,
     /// The most of the host's memory that this process held, with the guest's pages that it touched.
     resident: u64,
+    /// The most that Puck's buffers and images took. On a software renderer that is among the resident memory.
+    device: u64,
+    /// What was copied from guest memory to the device, and back.
+    uploaded: u64,
+    read_back: u64,
 }
 
 impl Memory {
     pub fn of(server: &Server) -> Self {
-        Self { guest: server.most_memory(), resident: most_resident().unwrap_or(0) }
+        let mut total =
+            Self { guest: server.most_memory(), resident: most_resident().unwrap_or(0), ..Self::default() };
+        for report in server.gpus().filter_map(|gpu| gpu.memory_report().ok()) {
+            total.device += report.most_allocated;
+            total.uploaded += report.uploaded;
+            total.read_back += report.read_back;
+        }
+        total
     }
 }
 

@@ -23,7 +23,7 @@ pub fn measure(bench: &Bench<'_>) -> Result<()> {
         let what = format!("{} ({})", line.name, line.size);
         bench.attempt(&what, || join(line, &native, puck).map(|row| bench.add(row)));
     }
-    bench.add(memory(&native.lines[0], &warm)?);
+    bench.add(memory(bench, &native.lines[0], &warm)?);
     Ok(())
 }
 
@@ -43,12 +43,13 @@ fn join(expected: &Line, native: &Run, puck: &Run) -> Result<Row> {
 }
 
 /// The row of the most memory that `puck run` held. Its details are that run's counters.
-fn memory(first: &Line, run: &Run) -> Result<Row> {
+fn memory(bench: &Bench<'_>, first: &Line, run: &Run) -> Result<Row> {
     let mebibytes = |key: &str| {
         let bytes = run.report["memory"][key].as_f64().context("puck run did not report its memory")?;
         anyhow::Ok(bytes / f64::from(1 << 20))
     };
-    let row = Row::new(&first.group, "peak memory", &first.size, mebibytes("resident")?, Unit::Mebibytes);
+    let peak = mebibytes("resident")? + if bench.is_software { 0.0 } else { mebibytes("device")? };
+    let row = Row::new(&first.group, "peak memory", &first.size, peak, Unit::Mebibytes);
     let row = row.beside("2x the guest's + 256", 2.0 * mebibytes("guest")? + SPARE_MEMORY);
     Ok(row.target(1.0).through(Interface::CommandLine).detail("report", run.report.clone()))
 }
