@@ -25,6 +25,7 @@ mod queries;
 mod rasteriser;
 mod refusals;
 mod shapes;
+mod small_draws;
 mod special_units;
 mod streamout;
 mod surfaces;
