@@ -298,12 +298,13 @@ fn blend_state(by_alpha: bool) -> vk::PipelineColorBlendAttachmentState {
 /// Starting glslang takes longer than most of these programs do.
 fn compile_once(source: &str, stage: vk::ShaderStageFlags) -> Result<Vec<u32>> {
     static COMPILED: Mutex<BTreeMap<(String, u32), Vec<u32>>> = Mutex::new(BTreeMap::new());
-    let (mut compiled, key) =
-        (COMPILED.lock().unwrap_or_else(PoisonError::into_inner), (source.to_owned(), stage.as_raw()));
-    if !compiled.contains_key(&key) {
-        compiled.insert(key.clone(), compile(source, stage)?);
-    }
-    Ok(compiled[&key].clone())
+    let compiled = || COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    let key = (source.to_owned(), stage.as_raw());
+    let known = compiled().get(&key).cloned();
+    known.map_or_else(
+        || compile(source, stage).inspect(|words| drop(compiled().insert(key, words.clone()))),
+        Ok,
+    )
 }
 
 fn compile(source: &str, stage: vk::ShaderStageFlags) -> Result<Vec<u32>> {

@@ -64,6 +64,17 @@ impl Row {
         self
     }
 
+    /// Gives its times in milliseconds.
+    pub fn in_milliseconds(mut self) -> Self {
+        for place in ["/value", "/beside/1"] {
+            if let Some(time) = self.0.pointer_mut(place) {
+                *time = time.as_f64().map(|microseconds| microseconds / 1e3).into();
+            }
+        }
+        self.0["unit"] = "ms".into();
+        self
+    }
+
     /// Asks for the figure of a run with empty caches. The other rows then come from a second run.
     pub fn cold(mut self) -> Self {
         self.0["cold"] = true.into();

@@ -165,11 +165,14 @@ fn report(gpu: &Gpu, size: &str, mut times: Vec<Duration>, picture: &[u8]) -> Re
     let first = times.remove(0);
     times.sort();
     let [median, slow] = [50, 99].map(|percent| times[(times.len() * percent).div_ceil(100) - 1]);
-    // Edges of triangles and shadows may fall on either side of a pixel, and the last step spreads them.
-    row("frame", median).target(1.3).result(Outcome::Pixels(picture, 4, 0.005))?.print(gpu);
-    row("first frame, cold", first).cold().print(gpu);
-    row("first frame, warm", first).print(gpu);
-    row("99th-percentile frame, cold", slow).beside("median", median).cold().print(gpu);
-    row("99th-percentile frame, warm", slow).beside("median", median).target(1.5).print(gpu);
+    let rows = [
+        // Edges of triangles and shadows may fall on either side of a pixel, and the last step spreads them.
+        row("frame", median).target(1.3).result(Outcome::Pixels(picture, 4, 0.005))?,
+        row("first frame, cold", first).cold(),
+        row("first frame, warm", first),
+        row("99th-percentile frame, cold", slow).beside("median", median).cold(),
+        row("99th-percentile frame, warm", slow).beside("median", median).target(1.5),
+    ];
+    rows.into_iter().for_each(|row| row.in_milliseconds().print(gpu));
     Ok(())
 }

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 use std::thread;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use ash::vk::{self, ShaderStageFlags};
-use puck_examples::{Gpu, Image, Raster};
+use puck_examples::{Gpu, Raster};
 
 use crate::Size;
 use crate::targets::{self, G_BUFFER, Target, Targets};
@@ -21,6 +21,18 @@ macro_rules! shader {
 
 const VERTEX: &[(vk::Format, u32)] =
     &[(vk::Format::R32G32B32_SFLOAT, 12), (vk::Format::R32G32B32_SFLOAT, 12), (vk::Format::R32G32_SFLOAT, 8)];
+
+/// Every stage but the pixel shaders of [`POST`].
+const STAGES: [(&str, ShaderStageFlags); 8] = [
+    (shader!("cull"), ShaderStageFlags::COMPUTE),
+    (concat!("#define SHADOW\n", shader!("solid")), ShaderStageFlags::VERTEX),
+    (shader!("solid"), ShaderStageFlags::VERTEX),
+    (shader!("solid"), ShaderStageFlags::FRAGMENT),
+    (shader!("light"), ShaderStageFlags::COMPUTE),
+    (shader!("glow"), ShaderStageFlags::VERTEX),
+    (shader!("glow"), ShaderStageFlags::FRAGMENT),
+    (shader!("post"), ShaderStageFlags::VERTEX),
+];
 
 /// The steps after lighting: what `post.glsl` does, from where, to where, and whether it blends.
 pub const POST: [(&str, Target, Target, bool); 9] = [
@@ -47,33 +59,36 @@ pub struct Pipelines {
 impl Pipelines {
     pub fn new(gpu: &Gpu, size: &Size, layout: vk::PipelineLayout, targets: &Targets) -> Result<Self> {
         let macros = macros(gpu, size)?;
-        let stage = |source: &str, stage| gpu.stage(&format!("{macros}{source}"), stage);
-        let both = |source: &str| {
-            anyhow::Ok([stage(source, ShaderStageFlags::VERTEX)?, stage(source, ShaderStageFlags::FRAGMENT)?])
+        let step = |(step, from, ..): (&str, _, _, _)| {
+            format!("#define {step}\n#define SOURCE {}\n{}", name(from), shader!("post"))
         };
-        let compute = |source| gpu.link_compute(stage(source, ShaderStageFlags::COMPUTE)?, layout);
+        let sources = STAGES.map(|(source, stage)| (source.to_owned(), stage));
+        let sources = [&sources[..], &POST.map(|post| (step(post), ShaderStageFlags::FRAGMENT))].concat();
+        let stages =
+            on_all_cores(&sources, |(source, stage)| gpu.stage(&format!("{macros}{source}"), *stage))?;
+        let (&[cull, caster, solid_vertex, solid_pixel, light, glow_vertex, glow_pixel, screen], steps) =
+            stages.split_first_chunk().context("a stage is missing")?;
+
         let solid = Raster { cull: vk::CullModeFlags::BACK, attributes: VERTEX, ..Raster::default() };
         let blended = |blend| Raster { blend, ..Raster::default() };
-        let post = |index: u32| {
-            let (step, from, to, blend) = POST[index as usize];
-            let source = format!("#define {step}\n#define SOURCE {}\n{}", name(from), shader!("post"));
-            gpu.link(&both(&source)?, layout, &[targets[to]], blended(blend))
+        let post =
+            |(&step, (_, _, to, blend))| gpu.link(&[screen, step], layout, &[targets[to]], blended(blend));
+        // Every material has the same two modules, specialised.
+        let g_buffer = targets.images(&G_BUFFER);
+        let material = |variant: &u32| {
+            let entry = [vk::SpecializationMapEntry::default().size(4)];
+            let constants =
+                vk::SpecializationInfo::default().map_entries(&entry).data(bytemuck::bytes_of(variant));
+            let stages = [solid_vertex, solid_pixel].map(|stage| stage.specialization_info(&constants));
+            gpu.link(&stages, layout, &g_buffer, solid)
         };
-        let caster = stage(concat!("#define SHADOW\n", shader!("solid")), ShaderStageFlags::VERTEX)?;
         Ok(Self {
-            cull: compute(shader!("cull"))?,
+            cull: gpu.link_compute(cull, layout)?,
             shadow: gpu.link(&[caster], layout, &[targets[Target::Shadow0]], solid)?,
-            materials: materials(
-                gpu,
-                size,
-                both(shader!("solid"))?,
-                layout,
-                &targets.images(&G_BUFFER),
-                solid,
-            )?,
-            light: compute(shader!("light"))?,
-            glow: gpu.link(&both(shader!("glow"))?, layout, &[targets[Target::Lit]], blended(true))?,
-            post: (0..POST.len() as u32).map(post).collect::<Result<_>>()?,
+            materials: on_all_cores(&Vec::from_iter(0..size.materials), material)?,
+            light: gpu.link_compute(light, layout)?,
+            glow: gpu.link(&[glow_vertex, glow_pixel], layout, &[targets[Target::Lit]], blended(true))?,
+            post: steps.iter().zip(POST).map(post).collect::<Result<_>>()?,
         })
     }
 }
@@ -97,26 +112,11 @@ fn macros(gpu: &Gpu, size: &Size) -> Result<String> {
         })
 }
 
-/// The same two modules, specialised for each material.
-fn materials(
-    gpu: &Gpu,
-    size: &Size,
-    stages: [vk::PipelineShaderStageCreateInfo<'_>; 2],
-    layout: vk::PipelineLayout,
-    targets: &[Image],
-    raster: Raster,
-) -> Result<Vec<vk::Pipeline>> {
-    let link = |variant: &u32| {
-        let entry = [vk::SpecializationMapEntry::default().size(4)];
-        let constants =
-            vk::SpecializationInfo::default().map_entries(&entry).data(bytemuck::bytes_of(variant));
-        gpu.link(&stages.map(|stage| stage.specialization_info(&constants)), layout, targets, raster)
-    };
-    let variants: Vec<u32> = (0..size.materials).collect();
-    let share = variants.len().div_ceil(thread::available_parallelism()?.get());
+fn on_all_cores<T: Sync, R: Send>(items: &[T], make: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
+    let (share, make) = (items.len().div_ceil(thread::available_parallelism()?.get()), &make);
     thread::scope(|scope| {
-        let start = |variants| scope.spawn(move || <[u32]>::iter(variants).map(link).collect::<Vec<_>>());
-        let threads: Vec<_> = variants.chunks(share).map(start).collect();
-        threads.into_iter().flat_map(|thread| thread.join().expect("linking does not panic")).collect()
+        let start = |items| scope.spawn(move || <[T]>::iter(items).map(make).collect::<Vec<_>>());
+        let threads: Vec<_> = items.chunks(share).map(start).collect();
+        threads.into_iter().flat_map(|thread| thread.join().expect("making one does not panic")).collect()
     })
 }
