@@ -139,6 +139,23 @@ fn a_paused_buffer_resumes_and_is_drawn_from_its_filled_size() {
     assert_eq!(machine.read::<u32>(outlet.memory), with_gaps([0, 1, 2, 0, 1, 0, 1, 2, 3], (0, 2), 20));
 }
 
+#[test]
+fn a_descriptor_without_bounds_needs_no_page_table_unless_its_stores_leave_their_vertices() {
+    // As a vertex shader, as compute work, and with a stride that is half of the shader's.
+    for (points, stride) in [(30, 2), (20_000, 2), (30, 1)] {
+        let mut machine = Machine::with(Config { promote: Some(false), ..config(Guest::Navi21) });
+        let (outlet, label) = (stream_ids(&mut machine, points), machine.buffer(&[0u32]));
+        machine.set_at(2, SpiShaderUserDataVs(u32::MAX)).set_at(2, VgtStrmoutVtxStride(stride));
+        machine.topology(Topology::Points).set_at(2, VgtStrmoutBufferSize(stride * points));
+        // A module that may reach anywhere has to wait for a label that follows other work.
+        machine.draw(1);
+        outlet.pause(&mut machine);
+        machine.write(label.address, &[1]).draw(points);
+        assert_eq!(machine.run().waits == 0, stride == 2, "{points} points");
+        assert_eq!(machine.read::<u32>(outlet.memory), with_gaps(0..points, (0, 2), points));
+    }
+}
+
 /// The vertices that a thread may emit to each stream.
 const MOST_EMITTED: u32 = 6;
 const INVOCATIONS: u32 = 2;
