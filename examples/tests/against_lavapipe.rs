@@ -170,3 +170,10 @@ fn the_gallery_capture_replays_to_the_picture_that_lavapipe_drew() {
     let frame = std::fs::read_dir(&folder).unwrap().next().expect("a frame").unwrap();
     assert_same_pixels(&picture(&frame.path()), &picture(&example("gallery.png")), "gallery");
 }
+
+#[test]
+fn workloads_give_the_native_results() {
+    let program = ["--", env!("CARGO_BIN_EXE_workloads"), "--side", "128", "wave-scan", "vertex-fetch"];
+    let table = String::from_utf8(output(puck("bench").args(["--samples", "1"]).args(program))).unwrap();
+    assert!(table.contains("| wave-scan") && table.contains("| vertex-fetch"), "{table}");
+}
