@@ -12,7 +12,7 @@ use puck_features::Enabled;
 use puck_gpu::GuestAddress;
 use puck_inspect::listing::{Code, sweep};
 
-use crate::shaders::{Memory, Troubles, each_use};
+use crate::shaders::{Troubles, each_use};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -59,7 +59,7 @@ fn list_input(out: &mut impl Write, input: &Input) -> Result<Troubles> {
     let (mut listed, mut written) = (HashSet::new(), Ok(()));
     let troubles = each_use(input, &Enabled::typical(), |usage, troubles| {
         // Drivers put new code at old addresses, so only the same listing is a repeat.
-        let (code, trouble) = Code::of(&usage.shader, &mut Memory(usage.memory));
+        let (code, trouble) = Code::of(&usage.shader, &mut puck_vulkan::Plain(usage.memory));
         trouble.into_iter().for_each(|trouble| troubles.add(trouble));
         if written.is_ok() && !listed.contains(&code) {
             written = code.list(out);

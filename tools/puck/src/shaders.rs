@@ -6,29 +6,11 @@ use std::rc::Rc;
 use anyhow::Result;
 use puck_capture::Input;
 use puck_features::Enabled;
-use puck_gpu::{GuestAddress, Report, Work, survey};
+use puck_gpu::{Report, Work, survey};
 use puck_hardware::registers::Registers;
 use puck_memory::AddressSpace;
-use puck_recompiler::{
-    Bindings, Guest, Options, Refusal, Shader, Stage, Translation, translate, translate_listing,
-};
-use puck_vulkan::each_shader;
-
-/// Guest memory as the recompiler reads it.
-pub struct Memory<'a>(pub &'a AddressSpace);
-
-impl Guest for Memory<'_> {
-    fn read(&mut self, address: GuestAddress, words: &mut [u32]) -> usize {
-        let mapped = self.0.mapped_size(address, size_of_val(words) as u64) as usize / 4;
-        self.0.read(address, bytemuck::cast_slice_mut(&mut words[..mapped])).map_or(0, |()| mapped)
-    }
-
-    fn contiguous(&mut self, address: GuestAddress, size: u64) -> bool {
-        let end = address.get().saturating_add(size);
-        let first = self.0.mappings(address.get()..end).next().map(puck_memory::Mapping::range);
-        first.is_some_and(|mapping| mapping.start <= address.get() && end <= mapping.end)
-    }
-}
+use puck_recompiler::{Bindings, Options, Refusal, Shader, Stage, Translation, translate, translate_listing};
+use puck_vulkan::{Plain, each_shader};
 
 /// A shader, and the state in which a draw or a dispatch runs it.
 pub struct Use<'a> {
@@ -51,20 +33,20 @@ impl Use<'_> {
 
     /// Translates the shader from scratch.
     pub fn translate(&self, options: &Options) -> Result<Translation, Refusal> {
-        translate(&self.shader, self.registers, &mut Memory(self.memory), options)
+        translate(&self.shader, self.registers, &mut Plain(self.memory), options)
     }
 
     /// The IR after each pass of a translation, as far as that gets.
     pub fn listing(&self, options: &Options) -> String {
         let mut text = String::new();
-        let _ = translate_listing(&self.shader, self.registers, &mut Memory(self.memory), options, &mut text);
+        let _ = translate_listing(&self.shader, self.registers, &mut Plain(self.memory), options, &mut text);
         text
     }
 
     /// What `translation` would be given here, if it fits.
     pub fn bindings(&self, translation: &Translation) -> Option<Bindings> {
         let (address, memory, mut bindings) =
-            (self.shader.address, &mut Memory(self.memory), Bindings::default());
+            (self.shader.address, &mut Plain(self.memory), Bindings::default());
         let fits = translation.matches_code(address, memory)
             && translation.plan.evaluate(self.registers, address, memory, &mut bindings);
         fits.then_some(bindings)
