@@ -18,6 +18,10 @@ use crate::{Helper, Location, Result, Span, assembly};
 /// Every draw that there may be is recorded. Past this many, waiting for the count costs less.
 const MOST_DRAWS: u32 = 1 << 14;
 
+/// The same for a workgroup program, where each takes two mesh draws. The draws that there turn out to be then
+/// run ahead of the pass, as compute work.
+const MOST_MESH_DRAWS: u32 = 128;
+
 /// The threads in a workgroup of the shaders here.
 pub(super) const THREADS: u32 = 64;
 
@@ -203,6 +207,13 @@ pub(super) fn indirect(
         && assembly::listed_vertices(registers, &modules::whole(draw))?.is_none()
     {
         return Ok(false);
+    }
+    // Registers that have been made late would cost a wait of their own.
+    if draws > MOST_MESH_DRAWS {
+        graphics.update(executor, registers)?;
+        if graphics.vertex.as_ref().is_none_or(|stage| stage.translation().kind != Kind::Vertex) {
+            return Ok(false);
+        }
     }
     let request = Request::new(executor, registers, draw)?;
     graphics.update(executor, registers)?;

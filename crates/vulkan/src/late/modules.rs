@@ -20,10 +20,6 @@ static MODULE_ARGUMENTS: Helper = Helper { spirv: spirv!("module_arguments.comp"
 /// Every draw that streams out ends the render pass. Past this many, waiting for the count costs less.
 const MOST_STREAMING: u32 = 64;
 
-/// Each draw that there may be takes two mesh draws. Past this many, it costs less to wait for the count, and to
-/// run the workgroups of the draws that there are ahead of the pass.
-const MOST_MESH_DRAWS: u32 = 128;
-
 /// The own constants of module_arguments.comp.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -61,9 +57,7 @@ pub(super) fn record(
     (draw, request): (&IndirectDraw, Request),
 ) -> Result<bool> {
     let whole = whole(draw);
-    let is_mesh = graphics.vertex.as_ref().is_some_and(|stage| stage.module.is_mesh());
-    let draws = draw.table.map_or(1, |table| table.draws);
-    let are_many = has_streams(registers) && draws > MOST_STREAMING || is_mesh && draws > MOST_MESH_DRAWS;
+    let are_many = has_streams(registers) && draw.table.is_some_and(|table| table.draws > MOST_STREAMING);
     let taking = assembly::listed_vertices(registers, &whole)?
         .filter(|_| geometry::is_rasterised(registers, 0) && !are_many)
         .and_then(|each| Taking::new(graphics.vertex.as_ref()?.translation(), each));
