@@ -3,7 +3,7 @@
 mod line;
 mod run;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use self::line::Line;
 use self::run::Run;
@@ -30,7 +30,9 @@ pub fn measure(bench: &Bench<'_>) -> Result<()> {
 fn join(expected: &Line, native: &Run, puck: &Run) -> Result<Row> {
     let found = puck.lines.iter().find(|line| line.key() == expected.key());
     let found = found.context("there is no such row on Puck")?;
-    found.compare(puck.folder.path(), expected, native.folder.path())?;
+    if let Err(error) = found.compare(puck.folder.path(), expected, native.folder.path()) {
+        bail!("{error:#}. Its figure was {}, and {} natively", found.value, expected.value);
+    }
     let row = Row::new(&found.group, &found.name, &found.size, found.value, found.unit);
     let row = match &found.beside {
         Some((name, value)) => {
