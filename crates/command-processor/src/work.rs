@@ -52,6 +52,7 @@ pub enum IndexType {
 
 impl IndexType {
     /// The size of one index.
+    #[inline]
     pub fn bytes(self) -> u64 {
         match self {
             Self::U8 => 1,

@@ -59,10 +59,16 @@ impl Context {
         })
     }
 
+    /// Whether [`Self::admit`] lets work through.
+    #[inline]
+    pub(crate) fn admits(&self, counts: &[u32]) -> bool {
+        counts.iter().fold(1, |size: u64, &count| size.saturating_mul(count.into())) <= self.work_limit
+    }
+
     /// Refuses work whose size, the product of `counts`, would keep the device busy as if it hung.
     #[inline]
     pub(crate) fn admit(&self, counts: &[u32], what: &str) -> Result<()> {
-        if counts.iter().fold(1, |size: u64, &count| size.saturating_mul(count.into())) > self.work_limit {
+        if !self.admits(counts) {
             return Err(crate::Error::unsupported(format_args!(
                 "it has more than {} {what}",
                 self.work_limit

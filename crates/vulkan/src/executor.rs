@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use puck_hardware::Guest;
 use puck_hardware::registers::Registers;
+use puck_recompiler::Stale;
 
 use crate::late::Late;
 use crate::memory::ranges::intersection;
@@ -12,11 +13,11 @@ use crate::memory::{self, EVERYTHING, Use};
 use crate::pipeline::Pipelines;
 use crate::query::Queries;
 use crate::shader::{Program, Shaders, Stage};
-use crate::surface::{Stamp, Surfaces};
+use crate::surface::{Marks, Stamp, Surfaces};
 use crate::{Context, Error, Options, Result, Span, Ticket};
 
 /// A batch is sent off at this many commands, so that the GPU works while the CPU records.
-const BATCH_LENGTH: u32 = 4096;
+pub(crate) const BATCH_LENGTH: u32 = 4096;
 
 /// The CPU runs ahead of the GPU by at most this many batches, which bounds what they hold on to.
 const BATCHES_IN_FLIGHT: usize = 16;
@@ -175,6 +176,27 @@ impl Executor {
         Ok(())
     }
 
+    /// Gives new user data to a stage that was acquired `now`, and acquires it again. Returns false if that takes
+    /// another module, changes the stamp or fails, or if the stage then reads an image with `marks`.
+    #[inline(always)]
+    pub fn follow(&mut self, registers: &Registers, stage: &mut Stage, now: Stamp, marks: Marks) -> bool {
+        let stale = stage.take_registers(registers);
+        stale.is_nothing() || self.follow_plan(registers, (stage, stale), now) && stage.stays_off(marks)
+    }
+
+    #[inline(never)]
+    fn follow_plan(
+        &mut self,
+        registers: &Registers,
+        (stage, stale): (&mut Stage, Stale),
+        now: Stamp,
+    ) -> bool {
+        let Self { context, surfaces, shaders, .. } = self;
+        let is_found = matches!(shaders.follow((context, surfaces), registers, stale, stage), Ok(true))
+            && shaders.resources.find((context, surfaces), registers, stage).is_ok();
+        is_found && surfaces.stamp(context) == now && stage.place_again(&context.memory, now)
+    }
+
     /// Makes current and places all that the stages use, and the range `extra`, whose place is returned.
     /// After this, record the work with nothing between that takes a guest range.
     #[inline(always)]
@@ -188,11 +210,12 @@ impl Executor {
             self.shaders.resources.find((&mut self.context, &mut self.surfaces), registers, stage)?;
         }
         let (now, memory) = (self.stamp(), &self.context.memory);
-        let is_placed = |stage: &mut &mut Stage| {
-            stage.place_again(memory, now) && !(self.images_due && stage.reaches_anywhere())
-        };
+        let mut are_placed = true;
+        for stage in stages.iter_mut().flatten() {
+            are_placed &= stage.place_again(memory, now) && !(self.images_due && stage.reaches_anywhere());
+        }
         let span = extra.as_ref().map(|range| memory.window(now, range));
-        if stages.iter_mut().flatten().all(is_placed) && span != Some(None) {
+        if are_placed && !matches!(span, Some(None)) {
             self.surfaces.share(&mut self.context, false, |_| false)?;
             if self.stamp() == now {
                 return Ok(span.flatten());

@@ -225,6 +225,32 @@ impl Vulkan {
         }
     }
 
+    #[inline(never)]
+    fn draw_again(&mut self, registers: &mut Registers, draw: &Draw) -> bool {
+        let is_done = self.labels.is_none()
+            && self.executor.context.admits(&[draw.count, draw.instances])
+            && self.graphics.again(&mut self.executor, registers, draw);
+        self.draws += u64::from(is_done);
+        is_done
+    }
+
+    #[inline(never)]
+    fn draw_anew(&mut self, registers: &mut Registers, draw: &Draw) -> Result<()> {
+        self.executor.begin_work()?;
+        self.label(registers, draw.origin)?;
+        let result = self.executor.with_room(|executor| {
+            executor.context.admit(&[draw.count, draw.instances], "vertices")?;
+            executor.retrying(registers, |executor, registers| {
+                let is_done = self.graphics.repeat(executor, registers, draw)?;
+                if is_done { Ok(()) } else { self.graphics.draw(executor, registers, draw) }
+            })
+        });
+        let Origin { packet, .. } = draw.origin;
+        let place = || format!("{packet}, {}", report::draw_place(registers));
+        self.draws += u64::from(self.went_through(result, "draw", place)?);
+        Ok(())
+    }
+
     fn transfer(
         &mut self,
         work: &str,
@@ -243,20 +269,9 @@ impl Backend for Vulkan {
         &self.executor.context.memory.space
     }
 
+    #[inline]
     fn draw(&mut self, registers: &mut Registers, draw: &Draw) -> Result<()> {
-        self.executor.begin_work()?;
-        self.label(registers, draw.origin)?;
-        let result = self.executor.with_room(|executor| {
-            executor.context.admit(&[draw.count, draw.instances], "vertices")?;
-            executor.retrying(registers, |executor, registers| {
-                let is_done = self.graphics.repeat(executor, registers, draw)?;
-                if is_done { Ok(()) } else { self.graphics.draw(executor, registers, draw) }
-            })
-        });
-        let Origin { packet, .. } = draw.origin;
-        let place = || format!("{packet}, {}", report::draw_place(registers));
-        self.draws += u64::from(self.went_through(result, "draw", place)?);
-        Ok(())
+        if self.draw_again(registers, draw) { Ok(()) } else { self.draw_anew(registers, draw) }
     }
 
     fn dispatch(&mut self, registers: &mut Registers, dispatch: &Dispatch) -> Result<()> {
@@ -335,6 +350,7 @@ impl Backend for Vulkan {
 
     fn barrier(&mut self, _: Barrier) -> Result<()> {
         self.executor.guest_barrier();
+        self.graphics.forget_pattern();
         Ok(())
     }
 }

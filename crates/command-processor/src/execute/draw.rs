@@ -102,7 +102,7 @@ impl<B: Backend> Execution<'_, B> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn draw(&mut self, count: u32, indices: Option<Indices>, initiator: u32) -> Outcome<B> {
         self.begin_draw(initiator)?;
         let instances = self.settled(VgtNumInstances::ROW.offset)?;

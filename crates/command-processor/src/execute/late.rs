@@ -30,6 +30,7 @@ impl<B: Backend> Execution<'_, B> {
     }
 
     /// The value of a register, which is waited for if it is late.
+    #[inline]
     pub(super) fn settled(&mut self, offset: RegisterOffset) -> Outcome<B, u32> {
         if self.state.registers.is_late(offset) {
             self.settle()?;

@@ -200,7 +200,7 @@ impl Registers {
     }
 
     /// Writes registers from `first` on in one go, if they lie in one bank of user data. Returns whether so.
-    #[inline]
+    #[inline(always)]
     pub fn write_user_data(&mut self, first: RegisterOffset, values: &[u32]) -> bool {
         let holds =
             |bank: UserData| bank.position(first).is_some_and(|at| at + values.len() <= bank.row().count);

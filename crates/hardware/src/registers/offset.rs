@@ -22,6 +22,7 @@ impl Space {
     pub const ALL: [Self; 3] = [Self::Sh, Self::Context, Self::Uconfig];
 
     /// The dword address of the first register in the GPU's register aperture.
+    #[inline]
     pub const fn base(self) -> u32 {
         match self {
             Self::Sh => 0x2c00,
@@ -31,6 +32,7 @@ impl Space {
     }
 
     /// The number of registers.
+    #[inline]
     pub const fn size(self) -> usize {
         match self {
             Self::Sh | Self::Context => 0x400,
@@ -44,6 +46,7 @@ impl Space {
     }
 
     /// The position of the first register in the flat array.
+    #[inline]
     pub(super) const fn start(self) -> usize {
         match self {
             Self::Sh => 0,

@@ -42,8 +42,8 @@ impl Stale {
 pub struct Inputs {
     /// The registers that something is worked out from, by their flat places, each with its slot.
     deciding: Vec<(u32, Slot)>,
-    /// The other registers, each with its word of the parameter block.
-    passed: Vec<(u32, u32)>,
+    /// The other registers, in runs: the first one, its word of the parameter block, and the length.
+    passed: Vec<[u32; 3]>,
     /// The remaining words of that block, and their slots.
     derived: Vec<(u32, Slot)>,
     /// The steps that have inputs, each with the first slot that it yields.
@@ -108,10 +108,16 @@ impl Inputs {
         this.note_bindings(plan);
         for &(word, slot) in &plan.parameters {
             match registers.iter().find(|it| it.1 == slot && this.users[slot as usize] == 0) {
-                Some(&(register, _)) => this.passed.push((register, word)),
+                Some(&(register, _)) => this.passed.push([register, word, 1]),
                 None => this.derived.push((word, slot)),
             }
         }
+        this.passed.sort_unstable();
+        this.passed.dedup_by(|next, [register, word, length]| {
+            let continues = next[..2] == [*register + *length, *word + *length];
+            *length += u32::from(continues);
+            continues
+        });
         this.derived.iter().for_each(|&(_, slot)| this.users[slot as usize] |= PARAMETERS);
         this.deciding = registers.into_iter().filter(|&(_, slot)| this.users[slot as usize] != 0).collect();
         this
@@ -142,7 +148,7 @@ impl Inputs {
 
     /// Gives the registers' values to `bindings`, which the plan has filled. Unless the result is nothing,
     /// [`Self::follow`] comes next.
-    #[inline]
+    #[inline(always)]
     pub fn update(&self, registers: &Registers, has_memory_changed: bool, bindings: &mut Bindings) -> Stale {
         let (registers, mut stale) = (registers.flat(), if has_memory_changed { self.readers } else { 0 });
         let (values, parameters) = (&mut bindings.values[..], &mut bindings.parameters[..]);
@@ -153,8 +159,13 @@ impl Inputs {
                 stale |= self.users[slot as usize];
             }
         }
-        for &(register, word) in &self.passed {
-            parameters[word as usize] = registers[register as usize];
+        for run in &self.passed {
+            match run.map(|number| number as usize) {
+                [register, word, 1] => parameters[word] = registers[register],
+                [register, word, length] => {
+                    parameters[word..word + length].copy_from_slice(&registers[register..register + length])
+                }
+            }
         }
         Stale(stale)
     }

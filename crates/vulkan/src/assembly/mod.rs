@@ -97,13 +97,17 @@ pub(crate) struct Vertices {
     pub polygons: Option<Span>,
 }
 
+/// The memory of some indices. Modules load whole dwords.
+#[inline]
+pub(crate) fn index_range(Indices { address, kind, available }: Indices) -> Range<u64> {
+    address.get() & !3..(address.get() + u64::from(available) * kind.bytes()).next_multiple_of(4)
+}
+
 impl Vertices {
     /// The guest memory that must be placed for the reader.
     #[inline]
     pub fn range(&self) -> Option<Range<u64>> {
-        let Source::Guest(Indices { address, kind, available }) = self.source else { return None };
-        // Modules load whole dwords.
-        Some(address.get() & !3..(address.get() + u64::from(available) * kind.bytes()).next_multiple_of(4))
+        if let Source::Guest(indices) = self.source { Some(index_range(indices)) } else { None }
     }
 
     /// The first index and its width, given where [`Self::range`] was placed.

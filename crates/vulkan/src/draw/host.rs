@@ -69,7 +69,7 @@ impl HostDraw {
 
     /// # Safety
     /// All that the pipeline uses is bound, and the indices lie within their buffer.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn record(
         &self,
         device: &ash::Device,

@@ -1,5 +1,6 @@
 //! Draws: from the registers to targets, state and stages.
 
+mod again;
 mod apart;
 mod host;
 mod output;
@@ -21,12 +22,15 @@ use crate::timer::Timer;
 use setup::Setup;
 
 const COMPUTE: Dirty = Dirty::COMPUTE_SHADER.union(Dirty::USER_DATA_COMPUTE);
+const GEOMETRY_DATA: Dirty = Dirty::USER_DATA_VS.union(Dirty::USER_DATA_GS).union(Dirty::USER_DATA_HS);
 
 /// What is kept from one draw to the next.
 #[derive(Default)]
 pub(crate) struct Graphics {
     /// Whether the last draw was a [repeat](Self::repeat), so that the stages lack only what is dirty.
     was_repeat: bool,
+    /// Present if the next draw may be made [like it](Self::again).
+    pattern: Option<again::Pattern>,
     pub vertex: Option<Stage>,
     pub pixel: Option<Stage>,
     pub output: Output,
@@ -38,9 +42,14 @@ pub(crate) struct Graphics {
 impl Graphics {
     /// Forgets what holds for one submission only.
     pub fn begin_submission(&mut self, executor: &Executor) {
-        self.was_repeat = false;
+        (self.was_repeat, self.pattern) = (false, None);
         self.output.pipeline = None;
         self.output.setups.begin_submission(executor.shaders.generation());
+    }
+
+    /// Follows a barrier, after which images may have to be written back.
+    pub fn forget_pattern(&mut self) {
+        self.pattern = None;
     }
 
     /// Any draw.
@@ -68,7 +77,7 @@ impl Graphics {
 
     /// Binds the targets, and makes the last stages and the state ready for a draw.
     pub fn update(&mut self, executor: &mut Executor, registers: &mut Registers) -> Result<()> {
-        self.was_repeat = false;
+        (self.was_repeat, self.pattern) = (false, None);
         if !self.resume(executor, registers)? {
             let setup = Setup::new(executor, registers, &mut self.pixel)?;
             self.output.setups.add(executor, registers, setup);

@@ -8,10 +8,10 @@ use super::host::{HostDraw, IndexBuffer};
 use super::setup::Setups;
 use super::stipple;
 use crate::Result;
-use crate::executor::Executor;
+use crate::executor::{BATCH_LENGTH, Executor};
 use crate::pipeline::{Key, Pipeline};
 use crate::shader::{Bound, Sets, Stage};
-use crate::state::{Fixed, Sent};
+use crate::state::{Fixed, Sent, Targets};
 
 /// What the open pass has been given.
 #[derive(Default)]
@@ -36,8 +36,18 @@ pub(crate) struct Output {
 
 impl Output {
     /// The state of the last draw.
+    #[inline]
     pub fn fixed(&self) -> &Fixed {
         &self.setups.current().fixed
+    }
+
+    /// Binds the targets of the draw in hand once more.
+    pub fn bind_targets(&self, executor: &mut Executor, registers: &Registers) -> Result<()> {
+        let Executor { context, surfaces, .. } = executor;
+        if !surfaces.bind_targets_again(context, &self.setups.current().targets)? {
+            Targets::new(context, surfaces, registers)?;
+        }
+        Ok(())
     }
 
     /// Gives a stage that makes positions the transform that the viewport cannot do.
@@ -71,6 +81,31 @@ impl Output {
             stipple::measure(&mut executor.context, registers, vertex, segments)?;
         }
         self.record(executor, registers, vertex, pixel, draw)
+    }
+
+    /// Records a draw with the pipeline and the state of the last, unless pass number `pass` cannot go on.
+    #[inline(always)]
+    pub(super) fn draw_again(
+        &mut self,
+        executor: &mut Executor,
+        pass: u64,
+        (vertex, pixel): (&mut Stage, Option<&mut Stage>),
+        draw: &HostDraw,
+    ) -> bool {
+        let Executor { context, shaders, .. } = executor;
+        let (Some((_, pipeline)), Some(commands)) =
+            (&self.pipeline, context.recorder.continue_pass(pass, BATCH_LENGTH))
+        else {
+            return false;
+        };
+        let sets = Sets { commands, point: vk::PipelineBindPoint::GRAPHICS, layout: pipeline.layout };
+        if sets.bind(context, (&mut shaders.layouts, &mut self.given.stages), vertex, pixel).is_err() {
+            context.recorder.barrier();
+            return false;
+        }
+        // SAFETY: all that the pipeline uses is bound, and the indices lie within their buffer.
+        unsafe { draw.record(&context.device.raw, commands, &mut self.given.indices) };
+        true
     }
 
     fn record(

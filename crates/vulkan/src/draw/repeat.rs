@@ -4,13 +4,12 @@
 use puck_command_processor::Draw;
 use puck_hardware::registers::{Dirty, Registers};
 
-use super::{COMPUTE, Graphics, HostDraw};
+use super::again::Pattern;
+use super::{COMPUTE, GEOMETRY_DATA, Graphics, HostDraw};
 use crate::Result;
 use crate::assembly::{Reader, unlisted};
 use crate::executor::Executor;
 use crate::shader::Stage;
-
-const GEOMETRY_DATA: Dirty = Dirty::USER_DATA_VS.union(Dirty::USER_DATA_GS).union(Dirty::USER_DATA_HS);
 
 impl Graphics {
     /// Records such a draw and returns true. For any other, it has done nothing that may not be done again.
@@ -21,6 +20,7 @@ impl Graphics {
         registers: &mut Registers,
         draw: &Draw,
     ) -> Result<bool> {
+        self.pattern = None;
         let follows_repeat = std::mem::take(&mut self.was_repeat);
         let is_observed = self.timers.is_some() || executor.queries.counts_statistics(registers);
         if is_observed || !registers.late().is_empty() || !self.output.setups.find(executor, registers) {
@@ -60,6 +60,13 @@ impl Graphics {
         let host = HostDraw::of(&vertices, placed, draw.instances);
         self.output.draw(executor, registers, vertex, self.pixel.as_mut(), &host)?;
         self.was_repeat = true;
+        let marks = self.output.setups.current().targets.marks;
+        let is_simple = |stage: &Stage| stage.stays_off(marks) && !stage.module.traits.is_stippled;
+        if is_simple(vertex) && self.pixel.as_ref().is_none_or(is_simple) {
+            let (pass, indices) =
+                (executor.context.recorder.passes, draw.indices.map(|indices| indices.kind));
+            self.pattern = Some(Pattern { stamp: now, pass, indices, host });
+        }
         Ok(true)
     }
 }

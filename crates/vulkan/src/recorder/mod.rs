@@ -207,6 +207,15 @@ impl Recorder {
         }
     }
 
+    /// The command buffer for one more such draw, if the pass that was counted as `number` can take it and the
+    /// batch has fewer than `most` commands.
+    #[inline]
+    pub fn continue_pass(&mut self, number: u64, most: u32) -> Option<vk::CommandBuffer> {
+        let goes_on = self.passes == number && self.pass.is_some() && !self.barrier_due && self.length < most;
+        self.length += u32::from(goes_on);
+        self.open.as_ref().filter(|_| goes_on).map(|batch| batch.commands)
+    }
+
     fn begin_pass(&mut self, pass: &Pass) -> Result<(vk::CommandBuffer, bool)> {
         (self.is_entangled, self.is_parted, self.passes) = (false, false, self.passes + 1);
         // Work may go on ahead of this pass if nothing has come between the two.

@@ -31,7 +31,7 @@ impl Shaders {
                 let is_older = !stage.is_evaluated_at(now);
                 let stale = stage.module.inputs.update(registers, is_older, &mut stage.bindings);
                 stale.is_nothing() && !is_older
-                    || self.follow((context, surfaces), registers, (program, stale), stage)?
+                    || self.follow((context, surfaces), registers, stale, stage)?
             }
             _ => false,
         };
@@ -65,13 +65,14 @@ impl Shaders {
     }
 
     /// Runs the stale steps of a stage's plan. Returns whether its module still fits.
-    fn follow(
+    pub fn follow(
         &mut self,
         (context, surfaces): (&mut Context, &mut Surfaces),
         registers: &Registers,
-        (program, stale): (Program, Stale),
+        stale: Stale,
         stage: &mut Stage,
     ) -> Result<bool> {
+        let Some((program, _)) = stage.evaluated else { return Ok(false) };
         let (known, now) = (&mut self.programs[program.0 - self.first], surfaces.stamp(context));
         let is_older = !stage.is_evaluated_at(now);
         stage.evaluated = None;

@@ -29,7 +29,7 @@ pub(crate) struct Sets {
 
 impl Sets {
     /// Binds the parameters and the images of a vertex or compute stage, and of a pixel stage.
-    #[inline]
+    #[inline(always)]
     pub fn bind(
         self,
         context: &mut Context,
@@ -70,6 +70,7 @@ impl Sets {
         false
     }
 
+    #[inline(never)]
     fn bind_blocks(
         self,
         context: &mut Context,

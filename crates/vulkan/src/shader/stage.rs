@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use puck_recompiler::{Bindings, DirectBuffer, Supplied, Translation};
+use puck_hardware::registers::Registers;
+use puck_recompiler::{Bindings, DirectBuffer, Stale, Supplied, Translation};
 
 use super::resources::Found;
 use super::{Module, Program};
@@ -138,6 +139,13 @@ impl Stage {
         }
         (self.has_new_buffers, self.is_sent) = (false, false);
         true
+    }
+
+    /// Takes new values of registers. What they make stale goes to [`Shaders::follow`](super::Shaders::follow).
+    #[inline(always)]
+    pub fn take_registers(&mut self, registers: &Registers) -> Stale {
+        self.is_sent = false;
+        self.module.inputs.update(registers, false, &mut self.bindings)
     }
 
     /// Takes back what earlier work has supplied.

@@ -28,7 +28,8 @@ const FIGURES: [(&str, Unit); 4] = [
 fn costs(bench: &Bench<'_>, [draws, shaders]: [u32; 2]) -> Result<(Gpu, [f64; 4])> {
     let (gpu, changes) = (Gpu::new(bench.config(GUEST))?, Changes { period: 4, shaders, textures: false });
     let (mut stream, samples) = (Stream::new(shaders), bench.samples.min(5) as usize);
-    stream.frames(Changes::NOTHING, 1, 1);
+    // Its pixel shader is none of those that are counted.
+    stream.frames(Changes { textures: true, ..Changes::NOTHING }, 1, 1);
     frontends::play(&gpu, stream.steps.iter())?;
     let before = (gpu.memory_report()?.allocated, resident());
     stream.steps.clear();

@@ -22,9 +22,9 @@ const WARM_UP: usize = 2;
 /// What changes between draws, besides 64 bytes of user data or push constants.
 const CASES: [(&str, Changes); 4] = [
     ("new user data", Changes::NOTHING),
-    ("and a new texture", Changes { textures: true, ..Changes::NOTHING }),
-    ("and a new pipeline every 16 draws", Changes { period: 16, ..Changes::NOTHING }),
-    ("and a new pipeline", Changes { period: 1, ..Changes::NOTHING }),
+    ("a new texture every draw", Changes { textures: true, ..Changes::NOTHING }),
+    ("a new pipeline every 16 draws", Changes { period: 16, ..Changes::NOTHING }),
+    ("a new pipeline every draw", Changes { period: 1, ..Changes::NOTHING }),
 ];
 
 /// Runs a stream, and returns the recording time of each of its frames.
@@ -87,7 +87,7 @@ fn through(bench: &Bench<'_>, (interface, run): (Interface, Frontend), cases: &[
     let mut times = &run(bench, &stream)?[..];
     for case in cases {
         let own = times.split_off(..case.frames).ok_or_else(|| anyhow::anyhow!("frames are missing"))?;
-        let size = format_args!("{} draws", case.draws);
+        let size = crate::output::counted(case.draws.into(), "draw", "draws");
         let row = Row::new("draws", case.name, size, each(own, case.draws), Unit::Nanoseconds);
         bench
             .add(row.native(case.native).target(3.0).through(interface).detail("decoding_ns", case.decoding));
