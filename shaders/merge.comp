@@ -1,29 +1,38 @@
 #version 460
-// Stores the bytes in which two copies of a range differ, and leaves the others as they are.
+// Stores to a linear surface the elements in which two copies of its rows differ, and leaves the others as they are.
 #extension GL_GOOGLE_include_directive : require
 #include "memory.glsl"
 
-layout(local_size_x = 256) in;
+layout(local_size_x = 64) in;
 
-// surface/baseline.rs fills these in.
-layout(push_constant) uniform Push {
+// `Merge` in surface/baseline.rs. An invocation takes a dword of a row.
+layout(push_constant) uniform Merge {
     uint64_t before;
     uint64_t after;
     uint64_t target;
-    uint64_t bytes;
-} push;
+    uvec2 row_bytes;    // Of the copies, and of the target.
+    uvec2 plane_bytes;
+    uint used_bytes;    // Of a row.
+    uint height;
+    uint element_bytes;
+} merge;
 
 void main() {
-    uint64_t row = uint64_t(gl_NumWorkGroups.x) * gl_WorkGroupSize.x;
-    uint64_t at = (gl_GlobalInvocationID.y * row + gl_GlobalInvocationID.x) * 4;
-    if (at >= push.bytes) return;
-    uint after = Bytes4(push.after + at).value;
-    uint difference = Bytes4(push.before + at).value ^ after;
+    uint number = (gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x) * gl_WorkGroupSize.x + gl_LocalInvocationID.x;
+    uint dwords = (merge.used_bytes + 3) / 4, y = number / dwords, x = 4 * (number - y * dwords);
+    if (y >= merge.height) return;
+    uint from = gl_WorkGroupID.z * merge.plane_bytes.x + y * merge.row_bytes.x + x;
+    uint after = Bytes4(merge.after + from).value;
+    uint difference = (Bytes4(merge.before + from).value ^ after) & low_bits(8 * min(merge.used_bytes - x, 4));
     if (difference == 0) return;
-    uint changed = 0;
-    for (uint first = 0; first < 32; first += 8) {
-        if (field(difference, first, 8) != 0) changed |= 0xffu << first;
+    Bytes4 target = Bytes4(merge.target + uint64_t(gl_WorkGroupID.z) * merge.plane_bytes.y + (uint64_t(y) * merge.row_bytes.y + x));
+    if (merge.element_bytes >= 4) {
+        target.value = after;
+        return;
     }
-    Bytes4 target = Bytes4(push.target + at);
+    uint changed = 0, width = 8 * merge.element_bytes;
+    for (uint first = 0; first < 32; first += width) {
+        if (field(difference, first, width) != 0) changed |= low_bits(width) << first;
+    }
     target.value = after & changed | target.value & ~changed;
 }

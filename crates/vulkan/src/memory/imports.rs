@@ -13,8 +13,8 @@ const SLICE: u64 = 1 << 30;
 
 struct Import {
     range: Range<u64>,
-    /// None if the device would not take it.
-    buffer: Option<Buffer>,
+    /// None if the device would not take it. The box keeps short what an insertion has to move.
+    buffer: Option<Box<Buffer>>,
 }
 
 /// The mappings that have been offered to the device. Each is offered at its first use, since a driver
@@ -46,10 +46,11 @@ impl Imports {
             if let Some(buffer) = &buffer {
                 device.name(buffer.span().buffer, format_args!("memory {:#x?}", piece.range()));
             }
-            self.sorted.insert(positions.start, Import { range: piece.range(), buffer });
+            self.sorted
+                .insert(positions.start, Import { range: piece.range(), buffer: buffer.map(Box::new) });
         }
         let import = &self.sorted[positions.start];
-        Some((import.range.clone(), import.buffer.as_ref().map(Buffer::span)))
+        Some((import.range.clone(), import.buffer.as_deref().map(Buffer::span)))
     }
 
     pub fn overlaps(&self, range: &Range<u64>) -> bool {

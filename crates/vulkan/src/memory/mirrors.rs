@@ -23,7 +23,8 @@ const STRETCH: usize = 256;
 
 struct Mirror {
     range: Range<u64>,
-    buffer: Buffer,
+    /// The box keeps short what an insertion has to move.
+    buffer: Box<Buffer>,
     shadow: Vec<u8>,
     /// The last piece of work that used it.
     used: u64,
@@ -120,7 +121,10 @@ impl Mirrors {
         self.size += size;
         self.are_current = false;
         let span = buffer.span();
-        self.sorted.insert(self.positions(&range).start, Mirror { range, buffer, shadow, used: self.now });
+        self.sorted.insert(
+            self.positions(&range).start,
+            Mirror { range, buffer: Box::new(buffer), shadow, used: self.now },
+        );
         Ok(span)
     }
 
@@ -131,7 +135,7 @@ impl Mirrors {
             self.loaded.remove(&mirror.range);
             self.unchanged.remove(&mirror.range);
             self.size -= mirror.buffer.size;
-            buffers.push(mirror.buffer);
+            buffers.push(*mirror.buffer);
         }
         buffers
     }

@@ -5,21 +5,36 @@
 
 use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
+
 use super::image::Image;
 use super::passes::Passes;
 use super::plane::Plane;
-use super::rows::Rows;
 use super::tiler::{Blocks, Region};
-use crate::{Buffer, Context, Helper, Result, Span};
+use crate::{Buffer, Context, Helper, Result};
 
 static MERGE: Helper = Helper { spirv: spirv!("merge.comp") };
 
-/// The bytes that one workgroup of the helper takes, and the most workgroups in a row.
-const GROUP_BYTES: u64 = 256 * 4;
-const ROW_GROUPS: u64 = 1 << 12;
+/// The dwords that one workgroup of the helper takes, and the most workgroups in a row.
+const GROUP_DWORDS: u32 = 64;
+const ROW_GROUPS: u32 = 1 << 10;
 
-/// A region of an image at one time. A tiled one is in rows, and a linear one as in guest memory, with zeros
-/// in the gaps. The GPU must be done with it when it is dropped.
+/// The push constants of `merge.comp`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Merge {
+    before: u64,
+    after: u64,
+    target: u64,
+    row_bytes: [u32; 2],
+    plane_bytes: [u32; 2],
+    used_bytes: u32,
+    height: u32,
+    element_bytes: u32,
+    unused: u32,
+}
+
+/// A region of an image at one time, in rows. The GPU must be done with it when it is dropped.
 pub struct Baseline {
     pub bytes: Buffer,
     range: Range<u64>,
@@ -34,28 +49,9 @@ impl Baseline {
         (plane, image): (&Plane, &mut Image),
         region: &Region,
     ) -> Result<Self> {
-        let range = plane.range(region);
-        let mut size = (range.end - range.start).next_multiple_of(4);
-        let rows = plane.layout.equation.map(|_| {
-            Rows::packed(plane.size(image, region), plane.key.surface.element_bytes, |bytes| {
-                size = bytes;
-                Ok(Span::default())
-            })
-        });
-        let (rows, bytes) = (rows.transpose()?, passes.staging.take(ctx, size)?);
-        let kept = match rows {
-            Some(rows) => {
-                plane.read_image_into(ctx, passes, image, region, &Rows { span: bytes.span(), ..rows })
-            }
-            None => copy_linear(ctx, passes, (plane, image), region, (bytes.span(), size)),
-        };
-        match kept {
-            Ok(()) => Ok(Self { bytes, range, time: ctx.epoch() }),
-            Err(error) => {
-                ctx.defer(bytes);
-                Err(error)
-            }
-        }
+        let rows = plane.read_image(ctx, passes, image, region)?;
+        let bytes = passes.staging.keep(rows.span).expect("the rows have just been lent");
+        Ok(Self { bytes, range: plane.range(region), time: ctx.epoch() })
     }
 
     /// Whether later work must see a write by something else than the image.
@@ -71,30 +67,26 @@ impl Baseline {
         (plane, image): (&Plane, &mut Image),
         region: &Region,
     ) -> Result<()> {
-        let (before, range) = (self.bytes.span(), self.range.clone());
+        let (before, rows) = (self.bytes.span(), plane.read_image(ctx, passes, image, region)?);
+        let span = ctx.writable(self.range.clone())?;
         if let Some(equation) = &plane.layout.equation {
-            let rows = plane.read_image(ctx, passes, image, region)?;
-            let blocks = Blocks { layout: &plane.layout, equation, region, span: ctx.writable(range)? };
-            return blocks.copy_changes_from(ctx, &rows, before);
+            return Blocks { layout: &plane.layout, equation, region, span }
+                .copy_changes_from(ctx, &rows, before);
         }
-        let size = (range.end - range.start).next_multiple_of(4);
-        let after = passes.staging.lend(ctx, size)?;
-        copy_linear(ctx, passes, (plane, image), region, (after, size))?;
-        let push =
-            [before.address, after.address, ctx.writable(range.start..range.start + size)?.address, size];
-        let groups = size.div_ceil(GROUP_BYTES);
-        let grid = [groups.min(ROW_GROUPS) as u32, groups.div_ceil(ROW_GROUPS) as u32, 1];
-        ctx.run(&MERGE, &[], bytemuck::bytes_of(&push), grid)
+        let (target, [width, height]) = (plane.linear_rows(region, rows.size, span)?, rows.size.extent);
+        let merge = Merge {
+            before: before.address,
+            after: rows.span.address,
+            target: span.address,
+            row_bytes: [rows.row_bytes, target.row_bytes],
+            plane_bytes: [rows.plane_bytes, target.plane_bytes],
+            used_bytes: width * rows.element_bytes,
+            height,
+            element_bytes: rows.element_bytes,
+            unused: 0,
+        };
+        let groups = (merge.used_bytes.div_ceil(4) * height).div_ceil(GROUP_DWORDS);
+        let grid = [groups.min(ROW_GROUPS), groups.div_ceil(ROW_GROUPS), rows.size.slices];
+        ctx.run(&MERGE, &[], bytemuck::bytes_of(&merge), grid)
     }
-}
-
-fn copy_linear(
-    ctx: &mut Context,
-    passes: &mut Passes,
-    (plane, image): (&Plane, &mut Image),
-    region: &Region,
-    (to, size): (Span, u64),
-) -> Result<()> {
-    ctx.recorder.fill(to, size, 0)?;
-    plane.write_guest(ctx, passes, image, region, |_, _| Ok(to))
 }

@@ -299,7 +299,7 @@ impl Entry {
         ctx.memory.traffic.written_back += planes[plane].bytes(region);
         let written = match baseline {
             Some(baseline) => baseline.merge(ctx, passes, (&planes[plane], image), region),
-            None => planes[plane].write_guest(ctx, passes, image, region, Context::writable),
+            None => planes[plane].write_guest(ctx, passes, image, region),
         };
         if matches!(written, Err(Error::OutOfMemory)) {
             return written;

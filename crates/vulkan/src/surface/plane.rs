@@ -64,7 +64,7 @@ impl Plane {
     }
 
     /// A linear surface is rows already.
-    fn linear_rows(&self, region: &Region, size: Size, span: Span) -> Result<Rows> {
+    pub fn linear_rows(&self, region: &Region, size: Size, span: Span) -> Result<Rows> {
         let element_bytes = self.key.surface.element_bytes;
         let row_bytes = self.layout.levels[region.level as usize].pitch * element_bytes;
         if !row_bytes.is_multiple_of(4) {
@@ -92,22 +92,21 @@ impl Plane {
         Ok(rows)
     }
 
-    /// Copies the region from the image to where `place` puts its range of guest memory.
+    /// Copies the region from the image to guest memory.
     pub fn write_guest(
         &self,
         ctx: &mut Context,
         passes: &mut Passes,
         image: &mut Image,
         region: &Region,
-        place: impl FnOnce(&mut Context, Range<u64>) -> Result<Span>,
     ) -> Result<()> {
         let Some(equation) = &self.layout.equation else {
-            let span = place(ctx, self.range(region))?;
+            let span = ctx.writable(self.range(region))?;
             let rows = self.linear_rows(region, self.size(image, region), span)?;
             return self.read_image_into(ctx, passes, image, region, &rows);
         };
         let rows = self.read_image(ctx, passes, image, region)?;
-        let span = place(ctx, self.range(region))?;
+        let span = ctx.writable(self.range(region))?;
         Blocks { layout: &self.layout, equation, region, span }.copy_from(ctx, &rows)
     }
 
@@ -126,7 +125,7 @@ impl Plane {
         Ok(rows)
     }
 
-    pub fn read_image_into(
+    fn read_image_into(
         &self,
         ctx: &mut Context,
         passes: &mut Passes,

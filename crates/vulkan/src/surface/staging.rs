@@ -22,8 +22,7 @@ pub struct Staging {
 }
 
 impl Staging {
-    /// A buffer of at least `size` bytes, until it is [given back](Self::give_back).
-    pub fn take(&mut self, ctx: &Context, size: u64) -> Result<Buffer> {
+    fn take(&mut self, ctx: &Context, size: u64) -> Result<Buffer> {
         let fitting =
             self.spare.iter().enumerate().filter(|(_, it)| (size..=2 * size + SLACK).contains(&it.1.size));
         match fitting.min_by_key(|(_, it)| it.1.size) {
@@ -53,6 +52,12 @@ impl Staging {
         let span = buffer.span();
         self.busy.push(buffer);
         Ok(span)
+    }
+
+    /// Takes what was lent at `span` out of the transfer, until it is [given back](Self::give_back).
+    pub fn keep(&mut self, span: Span) -> Option<Buffer> {
+        let index = self.busy.iter().position(|buffer| buffer.span() == span)?;
+        Some(self.busy.swap_remove(index))
     }
 
     /// Ends a submission, and frees what has not been used for long.

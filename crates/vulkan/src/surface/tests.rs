@@ -56,7 +56,7 @@ impl Bench {
                 .unwrap();
             if let Some(image) = &mut image {
                 from.write_image(ctx, passes, image, &region, &rows).unwrap();
-                to.write_guest(ctx, passes, image, &region, Context::writable).unwrap();
+                to.write_guest(ctx, passes, image, &region).unwrap();
             } else {
                 let (equation, span) =
                     (&to.layout.equation.unwrap(), ctx.writable(to.range(&region)).unwrap());

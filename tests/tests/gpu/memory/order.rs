@@ -220,3 +220,24 @@ fn a_global_store_with_a_bounded_offset_is_written_back_to_its_last_byte() {
         assert_eq!(machine.read::<u32>(memory), expected);
     }
 }
+
+#[test]
+fn a_merged_target_of_bytes_keeps_its_padding_and_the_pixels_beside_a_draw() {
+    for (mut machine, swizzle) in machines().zip([0, 27, 0]) {
+        let image = machine.color_target(Shape {
+            format: TexelFormat::R8_UINT,
+            swizzle,
+            width: 7,
+            layers: 2,
+            ..Shape::COLOR
+        });
+        let mut expected = vec![9u8; image.memory.size as usize];
+        machine.gpu.write(image.memory.address, &expected).unwrap();
+        machine.flat_pixel_shader().viewport(SIZE, SIZE);
+        machine.draw_vertices(&rectangle(1..7, 2..4).map(|vertex| vertex.value(f32::from_bits(5)))).run();
+        for (x, y) in (1..7).flat_map(|x| [(x, 2), (x, 3)]) {
+            expected[(image.address_of(x, y).get() - image.memory.address.get()) as usize] = 5;
+        }
+        assert!(machine.read::<u8>(image.memory) == expected);
+    }
+}
