@@ -20,7 +20,6 @@ use crate::assembly::Vertices;
 use crate::draw::{HostDraw, Output};
 use crate::executor::Executor;
 use crate::shader::Stage;
-use crate::state::Targets;
 use crate::{Error, Location, Result, Span};
 
 /// What the general path keeps from one draw to the next.
@@ -121,7 +120,7 @@ impl Exporter<'_> {
         stream: usize,
     ) -> Result<()> {
         // The steps before may have had the targets written back.
-        Targets::new(&mut executor.context, &mut executor.surfaces, registers)?;
+        self.output.bind_targets(executor, registers)?;
         let stages = &mut [Some(&mut *self.stage), self.pixel.as_deref_mut()];
         let placed = batch.acquire(executor, registers, stages)?;
         self.advance(executor, registers, stream, batch.count())?;
