@@ -46,7 +46,7 @@ impl Core {
             ref inner => {
                 let is_choice = matches!(inner, Op::Alu(Alu::Select));
                 let choice = is_choice.then(|| self.distribute(op, kind, a, [None, Some(k)])).flatten();
-                choice.or_else(|| self.simplify_by_constant(op, kind, a, k))
+                if choice.is_some() { choice } else { self.simplify_by_constant(op, kind, a, k) }
             }
         };
         if let Some(simpler) = simpler {
@@ -55,8 +55,10 @@ impl Core {
         let is_shift = matches!(op, Alu::Shl | Alu::Shr | Alu::SignedShr);
         let b = self.constant(if is_shift { Type::U32 } else { operands }, k);
         let compares = op.is_comparison() && operands == Type::U32;
-        let decided = compares.then(|| self.simplify_comparison(op, a, b)).flatten();
-        decided.unwrap_or_else(|| self.intern_alu(op, kind, a, b, Value::NONE))
+        if compares && let Some(decided) = self.simplify_comparison(op, a, b) {
+            return decided;
+        }
+        self.intern_alu(op, kind, a, b, Value::NONE)
     }
 
     /// An operation on floats, or on one integer.
@@ -159,7 +161,7 @@ impl Core {
             _ => {
                 let compares = op.is_comparison() && self.function[a].kind == Type::U32;
                 let choice = left.and_then(|_| self.distribute(op, kind, b, [left, None]));
-                choice.or_else(|| compares.then(|| self.simplify_comparison(op, a, b))?)
+                if choice.is_none() && compares { self.simplify_comparison(op, a, b) } else { choice }
             }
         }
     }

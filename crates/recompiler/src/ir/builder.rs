@@ -43,17 +43,22 @@ impl Builder {
         Node::new(self, Value::NONE, Type::Void)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&self, op: Op, kind: Type, args: &[Value]) -> Node<'_> {
-        let [a, b, c, _] = padded(args);
+        let args @ [a, b, c, _] = padded(args);
         let value = match op {
             Op::Alu(op) => self.alu(op, kind, a, b, c),
-            _ => self.core.borrow_mut().add(op, kind, args),
+            _ => self.other(op, kind, args),
         };
         Node::new(self, value, kind)
     }
 
-    #[inline]
+    #[inline(never)]
+    fn other(&self, op: Op, kind: Type, args: [Value; 4]) -> Value {
+        self.core.borrow_mut().add(op, kind, &args)
+    }
+
+    #[inline(never)]
     fn alu(&self, op: Alu, kind: Type, a: Value, b: Value, c: Value) -> Value {
         self.core.borrow_mut().alu(op, kind, &[a, b, c])
     }

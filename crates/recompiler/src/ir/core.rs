@@ -20,8 +20,13 @@ pub(super) struct Core {
 /// `args`, and absent ones after them.
 #[inline(always)]
 pub(super) fn padded(args: &[Value]) -> [Value; 4] {
-    let arg = |at: usize| args.get(at).copied().unwrap_or_default();
-    [arg(0), arg(1), arg(2), arg(3)]
+    match *args {
+        [] => [Value::NONE; 4],
+        [a] => [a, Value::NONE, Value::NONE, Value::NONE],
+        [a, b] => [a, b, Value::NONE, Value::NONE],
+        [a, b, c] => [a, b, c, Value::NONE],
+        [a, b, c, d, ..] => [a, b, c, d],
+    }
 }
 
 /// Runs `work` as a function of its own.
@@ -51,7 +56,7 @@ impl Core {
         Self { function, copying: false, leaves: Leaves::new(), frames: Frames::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, op: Op, kind: Type, args: &[Value]) -> Value {
         let (args @ [a, b, ..], none) = (padded(args), Value::NONE);
         match op {

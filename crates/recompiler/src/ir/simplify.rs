@@ -35,7 +35,7 @@ impl Core {
             Op::Host(Host::Any | Host::Shuffle | Host::QuadSwap(_)) => self.function.constant(a).map(|_| a),
             Op::Host(Host::Ballot) if self.function.constant(a) == Some(0) => {
                 let zero = self.constant(Type::U32, 0);
-                Some(self.add(Op::Vector, inst.kind, &[zero; 4]))
+                Some(self.add_again(Op::Vector, inst.kind, &[zero; 4]))
             }
             Op::Kill => (self.function.constant(a) == Some(0)).then_some(Value::NONE),
             Op::Require => (self.function.constant(a) == Some(1)).then_some(Value::NONE),
@@ -45,12 +45,18 @@ impl Core {
         }
     }
 
+    /// [`Self::add`], as a call.
+    #[inline(never)]
+    fn add_again(&mut self, op: Op, kind: Type, args: &[Value]) -> Value {
+        self.add(op, kind, args)
+    }
+
     #[inline(never)]
     fn simplify_any(&mut self, condition: Value) -> Option<Value> {
         let Inst { op, args: [a, b, ..], .. } = self.function[condition];
         match op {
             Op::Started => Some(self.constant(Type::Bool, 1)),
-            Op::QuadAny => Some(self.add(Op::Any, Type::Bool, &[a])),
+            Op::QuadAny => Some(self.add_again(Op::Any, Type::Bool, &[a])),
             Op::Alu(Alu::And) => {
                 let (common, rest) =
                     [(a, b), (b, a)].into_iter().find(|pair| self.function.info(pair.0).uniform)?;
@@ -60,7 +66,7 @@ impl Core {
                 {
                     return None;
                 }
-                let any = self.add(Op::Any, Type::Bool, &[rest]);
+                let any = self.add_again(Op::Any, Type::Bool, &[rest]);
                 Some(self.alu(Alu::And, Type::Bool, &[common, any]))
             }
             _ => None,

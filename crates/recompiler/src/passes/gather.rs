@@ -39,7 +39,9 @@ pub(super) fn votes_to_pass(
     // has no work must find nothing there that runs without it: no loop, and no scalar load.
     let mut swayed = vec![false; function.len()];
     votes.iter().for_each(|vote| swayed[vote.index()] = true);
-    for value in live.iter().filter(|_| !votes.is_empty()) {
+    let first =
+        votes.iter().min().map_or(live.values.len(), |&vote| live.values.partition_point(|&it| it < vote));
+    for value in live.iter().skip(first) {
         let (inst, info) = (&function[value], function.info(value));
         let inside = swayed[info.parent.index()];
         let follows = match inst.op {

@@ -19,8 +19,22 @@ impl Section {
     #[inline(always)]
     pub fn add(&mut self, op: spirv::Op, first: &[Word], rest: &[Word]) {
         let length = 1 + first.len() + rest.len();
-        let opening = (length as u32) << 16 | op as u32;
-        self.0.extend([opening].into_iter().chain(first.iter().copied()).chain(rest.iter().copied()));
+        let (mut short, opening) = ([0; 8], (length as u32) << 16 | op as u32);
+        if length > short.len() {
+            return self.add_long(opening, first, rest);
+        }
+        // A copy of a fixed size takes two moves, and the vector's room is checked once.
+        short[0] = opening;
+        short[1..][..first.len()].copy_from_slice(first);
+        short[1 + first.len()..length].copy_from_slice(rest);
+        let end = self.0.len() + length;
+        self.0.extend_from_slice(&short);
+        self.0.truncate(end);
+    }
+
+    #[inline(never)]
+    fn add_long(&mut self, opening: Word, first: &[Word], rest: &[Word]) {
+        [&[opening], first, rest].into_iter().for_each(|words| self.0.extend_from_slice(words));
     }
 
     /// The same with a string between them.

@@ -316,7 +316,7 @@ impl Writer<'_> {
         let sections = [&self.modes, &self.decorations, &self.declarations, &self.code];
         let length = sections.iter().map(|section| section.0.len()).sum::<usize>() + self.extensions.0.len();
         let mut head =
-            Section::with_capacity(length + 2 * self.capabilities.len() + self.interface.len() + 20);
+            Section::with_capacity(length + 2 * self.capabilities.len() + self.interface.len() + 28);
         head.0.extend([spirv::MAGIC_NUMBER, VERSION, 0, self.last_id + 1, 0]);
         self.capabilities.iter().for_each(|&one| head.add(spirv::Op::Capability, &[one as u32], &[]));
         head.0.extend_from_slice(&self.extensions.0);
