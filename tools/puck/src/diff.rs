@@ -67,7 +67,7 @@ type Frames<'a> = Box<dyn Iterator<Item = Result<Frame>> + 'a>;
 
 /// One side of the comparison.
 enum Side {
-    Trace(Option<trace::Reader>),
+    Trace(Option<Box<trace::Reader>>),
     Run(Box<(Gpu, Input)>),
 }
 
@@ -80,7 +80,7 @@ impl Side {
         if let Some(trace) =
             trace::Reader::open(path).with_context(|| format!("cannot read {}", path.display()))?
         {
-            return Ok(Self::Trace(Some(trace)));
+            return Ok(Self::Trace(Some(trace.into())));
         }
         let input = crate::input::open(path)?;
         Ok(Self::Run((Gpu::new(config(input.guest()))?, input).into()))

@@ -166,6 +166,7 @@ impl Pair<'_> {
         let Some(gap) = self.gap([first, second])? else { return Ok(None) };
         let mut difference = self.difference(Some(number), name, gap);
         let remark = match outputs.map(|output| output.before) {
+            _ if difference.pictures.is_none() => None,
             [Some(old), Some(other)] => self
                 .gap([Shown { version: old, ..first }, Shown { version: other, ..second }])?
                 .map(|_| "it differed before this draw already, so a packet or the CPU wrote it otherwise"),

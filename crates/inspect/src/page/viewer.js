@@ -159,7 +159,7 @@ function valueLine(label, shown, shape, element) {
 
 function showPixel() {
   const { item, layers } = viewer, pixel = [viewer.hover, view.pixel].find(isInside);
-  const change = item?.change && ` · ${counted(item.change.count, item.shape.dwords ? "dword" : "pixel")} ${item.distances ? "differ" : "changed"}`;
+  const change = item?.change && ` · ${counted(item.change.count, item.shape.dwords ? "dword" : item.shape.samples > 1 ? "sample" : "pixel")} ${item.distances ? "differ" : "changed"}`;
   const lines = item ? [el("div", { className: "dim" }, item.description, change)] : [];
   if (pixel && layers.length === item.layers.length) {
     const { shape } = item, offset = ((planeOf(item) * shape.height + pixel[1]) * shape.width + pixel[0]) * shape.element_bytes;
