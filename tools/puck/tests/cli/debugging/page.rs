@@ -190,7 +190,7 @@ fn pages_work_in_chromium() {
 }
 
 #[test]
-#[ignore = "takes half a minute in a debug build"]
+#[ignore = "too long for a debug build"]
 fn ten_thousand_draws_make_a_small_page() {
     numbered_draws(&mut Browser::start(), 10_000);
 }
