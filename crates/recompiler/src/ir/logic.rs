@@ -41,8 +41,7 @@ impl Open {
     #[inline(always)]
     fn add(&mut self, function: &Function, values: &[Value]) {
         for &value in values {
-            if function.truth(value).is_some() || self.values[..self.len].iter().any(|&other| other == value)
-            {
+            if function.truth(value).is_some() || self.values[..self.len].contains(&value) {
                 continue;
             }
             let mut at = self.len;
