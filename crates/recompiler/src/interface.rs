@@ -9,8 +9,8 @@ use crate::{Guest, Plan, Primitive};
 
 /// One SPIR-V module, whose entry point is `main`.
 ///
-/// Set 0 holds the parameter block as a uniform buffer: binding 1 for a pixel shader, else
-/// binding 0. The images and then the samplers are in set 2 for a pixel shader, else in set 1.
+/// Unless the parameter block is [pushed](Self::pushed_at), set 0 holds it as a uniform buffer: binding 1 for a
+/// pixel shader, else binding 0. The images and then the samplers are in set 2 for a pixel shader, else in set 1.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Translation {
     /// The module.

@@ -9,6 +9,11 @@ pub struct Known {
     pub ones: u32,
 }
 
+/// What a sum of multiples of `a` and `b` is a multiple of.
+pub fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
 impl Known {
     pub fn at_most(limit: u32) -> Self {
         Self { zeros: !u32::MAX.unbounded_shr(limit.leading_zeros()), ones: 0 }

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 pub use alu::Alu;
 pub use builder::Builder;
 pub use function::{Function, Inst, Value};
-pub use known::Known;
+pub use known::{Known, gcd};
 pub use node::Node;
 pub use op::*;
 pub use rolled::pick;

@@ -46,6 +46,7 @@ impl<'b> Lifter<'b, '_> {
             }
             findings.agreed.extend((function.constant(exec) == Some(1)).then_some(condition));
         }
+        findings.agreed.sort_unstable();
     }
 }
 

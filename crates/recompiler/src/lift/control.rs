@@ -68,10 +68,10 @@ impl<'b> Lifter<'b, '_> {
         }
         let (mark, first) = (self.variables.mark(), self.variables.changes.len());
         self.b.begin_if(condition);
-        self.statements(yes)?;
+        self.arm(yes)?;
         self.variables.rewind_into(mark, first, 0);
         self.b.begin_else();
-        self.statements(no)?;
+        self.arm(no)?;
         self.variables.rewind_into(mark, first, 1);
         for Change { outcomes: [yes, no], .. } in &mut self.variables.changes[first..] {
             *no = self.b.narrowed(*no);
@@ -84,6 +84,13 @@ impl<'b> Lifter<'b, '_> {
         }
         let (b, branch) = (self.b, self.b.end_if());
         self.join(first, |[yes, no]| b.phi(branch, yes, no));
+        Ok(())
+    }
+
+    fn arm(&mut self, statements: Statements<'_>) -> Result<()> {
+        self.statements(statements)?;
+        // Even a field that became a constant may hold only under this arm's condition.
+        self.last_buffer = None;
         Ok(())
     }
 

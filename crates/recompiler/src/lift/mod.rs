@@ -60,7 +60,7 @@ pub(crate) struct Findings {
     pub keeps_denormals: bool,
     /// The instructions that ask whether any lane has a condition, by index.
     pub votes: FxHashMap<usize, Vote>,
-    /// Conditions of votes that are the same in the whole wave.
+    /// Conditions of votes that are the same in the whole wave, in order.
     pub agreed: Vec<Value>,
 }
 

@@ -3,7 +3,7 @@
 //! Shaders keep arrays of records there, so an address is a multiple of a stride plus a constant. Accesses
 //! to different fields never meet, whichever records they are in.
 
-use crate::ir::{Alu, Function, Op, Value};
+use crate::ir::{Alu, Function, Op, Value, gcd};
 
 /// How far an address is followed through its operations.
 const DEPTH: u32 = 6;
@@ -21,10 +21,6 @@ struct Congruence {
     modulus: u64,
     residue: u64,
     most: u64,
-}
-
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 fn congruence(function: &Function, value: Value, depth: u32) -> Congruence {

@@ -8,6 +8,9 @@ use crate::ir::{Function, Inst, Op, Type, Value};
 /// A `U32` or a `Bool` for each lane of a wave.
 pub(super) type Table = [u32; 64];
 
+/// The most values whose lanes are followed, which bounds the memory. Later ones keep their general form.
+pub(super) const MAX_FOLLOWED: usize = 1 << 16;
+
 pub(super) struct LaneTables<'f> {
     function: &'f Function,
     size: usize,
@@ -22,7 +25,9 @@ impl<'f> LaneTables<'f> {
         let mut this =
             Self { function, size: size as usize, places: vec![0; function.len()], tables: Vec::new() };
         for value in live.iter() {
-            if let Some(table) = this.evaluate(value) {
+            if let Some(table) = this.evaluate(value)
+                && this.tables.len() < MAX_FOLLOWED
+            {
                 this.tables.push(table);
                 this.places[value.index()] = this.tables.len() as u32;
             }

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Live;
-use super::lane_tables::{LaneTables, Table};
+use super::lane_tables::{LaneTables, MAX_FOLLOWED, Table};
 use crate::ir::{Alu, Function, Inst, Op, Span, Type, Value};
 
 /// The identity of an operation that can be regrouped, and whether a value may be combined with itself.
@@ -95,7 +95,9 @@ impl Reductions {
     pub fn find(function: &Function, live: &Live, tables: &LaneTables<'_>) -> Self {
         let mut this = Self(FxHashMap::default());
         for value in live.iter().filter(|&value| function[value].kind == Type::U32) {
-            if let Some(found) = this.follow(function, tables, value) {
+            if let Some(found) = this.follow(function, tables, value)
+                && this.0.len() < MAX_FOLLOWED
+            {
                 this.0.insert(value, Box::new(found));
             }
         }

@@ -33,7 +33,7 @@ pub(crate) struct Waves {
     pub per_lane: bool,
     /// Some lane reads another.
     pub shuffles: bool,
-    /// The conditions that all invocations of a wave are known to agree on.
+    /// The conditions that all invocations of a wave are known to agree on, in order.
     pub agreed: Vec<Value>,
     /// See [`differences`]. It is empty unless a wave is one quad.
     differs: Vec<bool>,

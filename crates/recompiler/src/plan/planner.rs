@@ -8,6 +8,9 @@ use crate::ir::{Alu, Function, Node, Op, Type, Value};
 /// The most dwords of constants that a plan reads for the shader's own use.
 const MAX_FETCHED: u32 = 2048;
 
+/// The most direct buffers of a plan. Further ones go through the page table.
+const MAX_BUFFERS: usize = 1024;
+
 /// The shortest array on a host that indexes descriptors, where unused elements cost no code.
 const SHORTEST_ARRAY: usize = 16;
 
@@ -153,7 +156,7 @@ impl<'a> Planner<'a> {
             return None;
         }
         let Some(index) = self.plan.buffers.iter().position(|buffer| buffer.address == address) else {
-            let word = self.reserve(2);
+            let word = (self.plan.buffers.len() < MAX_BUFFERS).then(|| self.reserve(2))?;
             self.plan.buffers.push(PlannedBuffer { address, size, written, word });
             return Some(self.plan.buffers.len() as u32 - 1);
         };

@@ -187,6 +187,12 @@ impl Writer<'_> {
             .collect()
     }
 
+    /// Whether `value` has left a loop, which its operands may not have.
+    pub(super) fn is_from_ended_loop(&self, value: Value) -> bool {
+        let parent = self.function.info(value).parent;
+        parent.is_some() && self.constructs.iter().all(|open| open.start != parent)
+    }
+
     pub(super) fn null(&mut self, kind: Type) -> Word {
         let kind = self.type_of(kind);
         self.declare(spirv::Op::ConstantNull, kind, &[])

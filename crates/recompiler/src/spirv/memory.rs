@@ -61,7 +61,7 @@ impl Writer<'_> {
         let split = self.function.operands(address, Alu::Add).and_then(|[base, offset, ..]| {
             let offset = self.function.constant(offset)? as u32;
             self.function.info(base).known.max().checked_add(offset)?;
-            offset.is_multiple_of(4).then_some((base, offset / 4))
+            (offset.is_multiple_of(4) && !self.is_from_ended_loop(address)).then_some((base, offset / 4))
         });
         let ((base, offset), two) = (split.unwrap_or((address, 0)), self.word(2));
         let index = self.compute(spirv::Op::ShiftRightLogical, Type::U32, &[self.id(base), two]);

@@ -22,6 +22,29 @@ fn on_the_general_path_neighbouring_loads_share_their_code() {
     assert_eq!(accesses(16), accesses(2));
 }
 
+/// Such a loop is left from its header, so its body does not dominate what follows.
+#[test]
+fn nothing_uses_the_body_of_a_loop_that_loses_values() {
+    let mut case = Case::new(
+        "v_mov_b32 v1, v0
+        again: v_mul_lo_u32 v1, v1, v0
+        v_and_b32 v2, 60, v1
+        v_add_nc_u32 v2, 64, v2
+        v_add_f32 v3, 1.0, v3
+        v_cmp_gt_f32 vcc, s2, v3
+        s_cbranch_vccnz again
+        ds_write_b32 v2, v0",
+    );
+    case.options.enabled.limits.loops_lose_values = true;
+    let body = body(&mut case);
+    let start = body.iter().position(|it| it.class.opcode == Op::LoopMerge).unwrap();
+    assert_eq!(body[start + 1].class.opcode, Op::BranchConditional);
+    let end = body.iter().position(|it| it.result_id == body[start].operands[0].id_ref_any()).unwrap();
+    let inside: Vec<_> = body[start..end].iter().filter_map(|it| it.result_id).collect();
+    let mut used = body[end..].iter().flat_map(|it| &it.operands).filter_map(|it| it.id_ref_any());
+    assert_eq!(used.find(|id| inside.contains(id)), None);
+}
+
 /// NVIDIA's compiler crashes on that.
 #[test]
 fn no_loop_carries_a_condition_from_before_it() {

@@ -39,6 +39,14 @@ fn too_many_instructions() {
 }
 
 #[test]
+fn too_many_images() {
+    let load = "s_add_u32 s0, s0, 1\nimage_load v0, v[0:1], s[0:7] dmask:1 dim:SQ_RSRC_IMG_2D\n";
+    let mut case = Case::new(&load.repeat(5000));
+    case.user_data(&[0x2000, 22 << 20, 0, 9 << 28]);
+    assert!(reason(case).starts_with("the shader has more than 4096 images and samplers"));
+}
+
+#[test]
 fn a_subroutine_that_calls_itself() {
     assert!(
         reason(Case::new("again: s_call_b64 s[20:21], again"))

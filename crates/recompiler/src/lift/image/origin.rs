@@ -3,7 +3,7 @@
 //! Nothing here has to be a proof: the shader checks the descriptor that it holds against those found.
 
 use crate::Cause;
-use crate::ir::{Alu, Builder, Node, Op, Space, Type};
+use crate::ir::{Alu, Builder, Node, Op, Space, Type, gcd};
 use crate::plan::{ENDLESS, Patch, Planner, Source, Walk};
 
 /// How many operations deep a value is looked into.
@@ -45,10 +45,6 @@ fn wide(value: Node<'_>) -> Node<'_> {
     if value.kind() == Type::U64 { value } else { value.pair(0) }
 }
 
-fn common_divisor(a: u32, b: u32) -> u32 {
-    if b == 0 { a } else { common_divisor(b, a % b) }
-}
-
 impl<'b> Values<'b> {
     fn new(least: Node<'b>, reach: Node<'b>, stride: u32) -> Self {
         Self { walks: Vec::new(), least, reach: wide(reach).min(ENDLESS as u32), stride }
@@ -70,7 +66,7 @@ impl<'b> Values<'b> {
     }
 
     fn plus(self, other: Self) -> Self {
-        let stride = common_divisor(self.stride, other.stride);
+        let stride = gcd(self.stride.into(), other.stride.into()) as u32;
         let walks = if self.walks.is_empty() { other.walks } else { self.walks };
         Self { walks, ..Self::new(self.least + other.least, self.reach + other.reach, stride) }
     }

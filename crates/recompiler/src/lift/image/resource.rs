@@ -14,6 +14,9 @@ use crate::{Array, Cause, ImageAccess, ImagePurpose, ImageUse, SamplerUse, Suppl
 /// The most classes of one table. Each has a copy of the instruction.
 const MAX_CLASSES: u32 = 48;
 
+/// The most images and samplers of one shader. Each new one is held against all the others.
+const MAX_BINDINGS: u32 = 4096;
+
 /// The most copies of an instruction that stand in for descriptor indexing.
 const MAX_COPIES: u32 = 256;
 
@@ -219,6 +222,8 @@ impl<'b> Lifter<'b, '_> {
         bundles: [Node<'b>; 2],
     ) -> Result<Node<'b>> {
         let b = self.b;
+        let bindings = self.findings.images.len() + self.findings.samplers.len();
+        Cause::limit("images and samplers", bindings, MAX_BINDINGS)?;
         let sampler = sampler.unwrap_or(Bound { binding: 0, length: 1, index: b.none() });
         let op = Op::Image(ir::Image { kind, image: image.binding, sampler: sampler.binding });
         let build = |image: Node<'b>, sampler: Node<'b>| {

@@ -120,11 +120,8 @@ impl<'b> Lifter<'b, '_> {
     /// Reads a descriptor. Of a planned one, the fields in `layout` are fixed, as is its stride.
     pub(super) fn descriptor(&mut self, first: Operand, layout: u32) -> Buffer<'b> {
         let words: [Node<'b>; 4] = self.words(first);
-        let is_usable = |buffer: &Buffer<'b>| {
-            [buffer.base, buffer.stride].iter().all(|part| self.b.function().is_available(part.value))
-        };
         // Accesses that follow each other mostly go to one buffer.
-        let last = self.last_buffer.filter(|(asked, buffer)| *asked == (words, layout) && is_usable(buffer));
+        let last = self.last_buffer.filter(|(asked, _)| *asked == (words, layout));
         let buffer = last.map_or_else(|| self.fields_of(words, layout), |(_, buffer)| buffer);
         self.last_buffer = Some(((words, layout), buffer));
         buffer
