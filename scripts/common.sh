@@ -23,5 +23,6 @@ install_packages() {
         apt-get install --quiet --yes --no-install-recommends "${missing[@]}"
 }
 
-# What building and replaying need: a C compiler and linker, the Vulkan loader, and lavapipe.
-base_packages=(gcc libc6-dev libvulkan1 mesa-vulkan-drivers)
+# What building and replaying need: certificates for cargo's downloads, a C compiler and linker, the Vulkan loader,
+# and lavapipe.
+base_packages=(ca-certificates gcc libc6-dev libvulkan1 mesa-vulkan-drivers)
