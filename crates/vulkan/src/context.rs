@@ -110,7 +110,7 @@ impl Context {
         self.recorder.transient.scratch(size)
     }
 
-    /// Drops `value` once the commands of the guest work in hand, and all before, have run.
+    /// Drops `value` once all guest work that begins in the open batch, or before, has run.
     pub fn defer(&mut self, value: impl Any + Send) {
         self.recorder.transient.defer(value);
     }

@@ -253,6 +253,7 @@ impl Recorder {
 
     /// Sends off what has been recorded.
     pub fn submit(&mut self) -> Result<Ticket> {
+        self.transient.end_batch();
         // A batch that fails is gone, and what follows must not run without it.
         self.failure
             .clone()

@@ -35,6 +35,9 @@ pub(crate) struct Transient {
     sets: u32,
     spare_chunks: Vec<Buffer>,
     spare_pools: Vec<Owned<vk::DescriptorPool>>,
+    /// Let go of during the open batch. What is remembered for that batch may still name them, so the work that
+    /// is in hand when it ends may use them in the next.
+    lingering: Vec<Used>,
     /// Let go of by the work in hand, which may yet submit, wait and record further uses.
     recent: Vec<Used>,
     waiting: VecDeque<(Ticket, Used)>,
@@ -57,15 +60,16 @@ impl Transient {
             sets: 0,
             spare_chunks: Vec::new(),
             spare_pools: Vec::new(),
+            lingering: Vec::new(),
             recent: Vec::new(),
             waiting: VecDeque::new(),
             bytes: 0,
         }
     }
 
-    /// Drops `value` once the work in hand has run.
+    /// Drops `value` once all work that begins in the open batch has run.
     pub fn defer(&mut self, value: impl Any + Send) {
-        self.recent.push(Used::Other { _value: Box::new(value) });
+        self.lingering.push(Used::Other { _value: Box::new(value) });
     }
 
     /// Device memory for the work in hand.
@@ -146,7 +150,7 @@ impl Transient {
             }
         };
         if self.pools.len() == POOLS {
-            self.recent.extend(self.pools.pop_front().map(Used::Pool));
+            self.lingering.extend(self.pools.pop_front().map(Used::Pool));
             self.first_pool += 1;
         }
         let raw = *pool;
@@ -157,6 +161,10 @@ impl Transient {
 
     pub(super) fn discard(&mut self, latest: Ticket, value: impl Any + Send) {
         self.waiting.push_back((latest, Used::Other { _value: Box::new(value) }));
+    }
+
+    pub(super) fn end_batch(&mut self) {
+        self.recent.append(&mut self.lingering);
     }
 
     #[inline]
@@ -180,5 +188,27 @@ impl Transient {
                 _ => {}
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Context, Options};
+
+    #[test]
+    fn what_is_deferred_outlasts_later_work_that_waits_for_its_batch() {
+        let mut context = Context::new(puck_hardware::Guest::default(), &Options::default()).unwrap();
+        let value = Arc::new(());
+        context.commands().unwrap();
+        context.defer(Arc::clone(&value));
+        context.recorder.tidy();
+        let holders = [(); 2].map(|()| {
+            context.drain().unwrap();
+            context.commands().unwrap();
+            context.recorder.tidy();
+            Arc::strong_count(&value)
+        });
+        assert_eq!(holders, [2, 1]);
     }
 }
