@@ -106,8 +106,7 @@ impl Vulkan {
             self.skipped.add(cause, |cause| tracing::warn!("[gpu] skipped clear: {cause}"));
         }
         for cause in self.executor.late.take_refusals(&self.executor.context.device) {
-            self.skipped
-                .add(cause, |cause| tracing::warn!("[gpu] skipped dispatch: {cause} [DISPATCH_INDIRECT]"));
+            self.skipped.add(cause, |cause| tracing::warn!("[gpu] skipped indirect work: {cause}"));
         }
         Ok(is_done)
     }
