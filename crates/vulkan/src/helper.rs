@@ -1,6 +1,5 @@
 //! Puck's own compute shaders.
 
-use std::io::Cursor;
 use std::sync::Arc;
 
 use ash::vk;
@@ -95,8 +94,7 @@ impl Context {
     }
 
     fn helper_pipeline(&self, helper: &Helper, specialisation: &[u32]) -> Result<Owned<vk::Pipeline>> {
-        let spirv = ash::util::read_spv(&mut Cursor::new(helper.spirv)).map_err(Error::unsupported)?;
-        let module = self.device.shader_module(&spirv)?;
+        let module = self.device.builtin_module(helper.spirv)?;
         let entry = |id| vk::SpecializationMapEntry { constant_id: id, offset: 4 * id, size: 4 };
         let entries: Vec<_> = (0..specialisation.len() as u32).map(entry).collect();
         let constants = vk::SpecializationInfo::default().map_entries(&entries);

@@ -129,9 +129,7 @@ fn describe(
     let binding = vk::DescriptorSetLayoutBinding::default().descriptor_type(STORAGE).descriptor_count(1);
     let bindings: Vec<_> =
         (0..count).map(|at| binding.binding(at).stage_flags(vk::ShaderStageFlags::COMPUTE)).collect();
-    let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-    // SAFETY: `info` is valid, and the new layout has no other owner.
-    let layout = unsafe { device.own(device.raw.create_descriptor_set_layout(&info, None)?) };
+    let layout = device.set_layout(&bindings)?;
     let pool =
         device.descriptor_pool(1, &[vk::DescriptorPoolSize { ty: STORAGE, descriptor_count: count }])?;
     let set = device.descriptor_set(*pool, *layout)?;

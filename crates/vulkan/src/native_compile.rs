@@ -1,7 +1,6 @@
 //! The time that the driver takes to compile any modules, Puck's or native ones, in the same plain pipeline.
 
 use std::collections::BTreeMap;
-use std::io::Cursor;
 use std::time::{Duration, Instant};
 
 use ash::{ext, vk};
@@ -44,9 +43,9 @@ impl CompileRig {
         let mut ctx = Context::new(Guest::default(), &Options { validation: false, ..options.clone() })?;
         let targets = [Blank::new(&mut ctx, COLOR)?, Blank::new(&mut ctx, DEPTH)?];
         let mut rig = Self { ctx, targets, made: Vec::new() };
-        let read = |bytes: &[u8]| ash::util::read_spv(&mut Cursor::new(bytes)).map_err(Error::unsupported);
-        rig.time(&[read(spirv!("copy.comp"))?])?;
-        rig.time(&[read(spirv!("cover.vert"))?, read(spirv!("write_depth.frag"))?])?;
+        let read = bytemuck::pod_collect_to_vec::<u8, u32>;
+        rig.time(&[read(spirv!("copy.comp"))])?;
+        rig.time(&[read(spirv!("cover.vert")), read(spirv!("write_depth.frag"))])?;
         Ok(rig)
     }
 

@@ -1,6 +1,5 @@
 //! Ordinary Vulkan draws, timed: what the recording of guest draws is measured against.
 
-use std::io::Cursor;
 use std::time::{Duration, Instant};
 
 use ash::vk;
@@ -9,7 +8,7 @@ use puck_hardware::Guest;
 use crate::device::PlainGraphics;
 use crate::recorder::Pass;
 use crate::surface::Blank;
-use crate::{Context, Error, Options, Owned, Result};
+use crate::{Context, Options, Owned, Result};
 
 const STAGE: vk::ShaderStageFlags = vk::ShaderStageFlags::VERTEX;
 const POINT: vk::PipelineBindPoint = vk::PipelineBindPoint::GRAPHICS;
@@ -93,8 +92,7 @@ fn pipeline(
     layout: vk::PipelineLayout,
     cull: vk::CullModeFlags,
 ) -> Result<Owned<vk::Pipeline>> {
-    let spirv = ash::util::read_spv(&mut Cursor::new(spirv!("cover.vert"))).map_err(Error::unsupported)?;
-    let module = ctx.device.shader_module(&spirv)?;
+    let module = ctx.device.builtin_module(spirv!("cover.vert"))?;
     let stages = &[vk::PipelineShaderStageCreateInfo::default().stage(STAGE).module(*module).name(c"main")];
     let graphics = PlainGraphics { stages, cull, extent: Some(PIXEL), ..Default::default() };
     graphics.create(&ctx.device, ctx.cache.pipelines(), layout)

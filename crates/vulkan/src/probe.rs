@@ -69,9 +69,7 @@ impl Probe {
 impl Vulkan {
     /// What shaders are translated with.
     pub fn translation_options(&self) -> Options {
-        let context = &self.executor.context;
-        let (enabled, loop_limit) = (context.device.enabled, context.watchdog.limit);
-        Options { fast_paths: context.fast_paths, loop_limit, ..Options::new(enabled) }
+        self.executor.context.compiler.library.options
     }
 
     /// Lends guest memory as the next shader's plan will see it.

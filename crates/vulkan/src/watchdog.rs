@@ -9,7 +9,7 @@ use crate::{Buffer, Device, Location, Result};
 /// The cell for reports, which is made when the first shader with a loop needs it.
 pub(crate) struct Watchdog {
     /// How many turns a shader's loops may take between them.
-    pub limit: u32,
+    limit: u32,
     cell: Option<Buffer>,
 }
 

@@ -130,7 +130,7 @@ unsafe extern "system" fn collect(
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     messages: *mut c_void,
 ) -> vk::Bool32 {
-    // SAFETY: the layer passes valid callback data, and the pointer that `listen` gave it.
+    // SAFETY: the layer passes valid callback data, and the pointer that `listening` gave it.
     let (message, messages) = unsafe { ((*data).message_as_c_str(), &*messages.cast::<Messages>()) };
     let message = message.unwrap_or_default().to_string_lossy();
     let mut messages = messages.lock();

@@ -159,6 +159,11 @@ impl Device {
         unsafe { Ok(self.own(self.raw.create_shader_module(&info, None)?)) }
     }
 
+    /// Makes a module of one of Puck's own shaders.
+    pub(crate) fn builtin_module(self: &Arc<Self>, spirv: &[u8]) -> Result<Owned<vk::ShaderModule>> {
+        self.shader_module(&bytemuck::pod_collect_to_vec(spirv))
+    }
+
     pub(crate) fn set_layout(
         self: &Arc<Self>,
         bindings: &[vk::DescriptorSetLayoutBinding<'_>],

@@ -10,6 +10,7 @@ use puck_recompiler::{Primitive, Supplied};
 
 use super::reused::Reused;
 use crate::executor::Executor;
+use crate::late::has_streams;
 use crate::shader::Stage;
 use crate::{Helper, Location, Result, Span};
 
@@ -80,9 +81,7 @@ impl Streams {
         registers: &mut Registers,
         primitive: Primitive,
     ) -> Result<Option<Self>> {
-        let counts = !registers.get::<VgtShaderStagesEn>().primgen_en()
-            && (0..4).any(|stream| registers.stream_buffers(stream).is_some());
-        if !counts {
+        if registers.get::<VgtShaderStagesEn>().primgen_en() || !has_streams(registers) {
             return Ok(None);
         }
         let mut offsets = [None; 4];

@@ -10,7 +10,7 @@ use puck_hardware::registers::*;
 
 use super::arguments::{Records, Request, THREADS, has_streams};
 use crate::assembly::{self, all_ones};
-use crate::draw::{Graphics, HostDraw};
+use crate::draw::{Graphics, HostDraw, index_type};
 use crate::executor::Executor;
 use crate::memory::range;
 use crate::{Error, Helper, Location, Result, Span};
@@ -70,8 +70,8 @@ impl IndexBuffer {
     /// The type under which the host can read it in place.
     fn host_type(&self) -> Option<vk::IndexType> {
         let kind = self.indices.kind;
-        let host = if kind == IndexType::U16 { vk::IndexType::UINT16 } else { vk::IndexType::UINT32 };
-        (kind != IndexType::U8 && self.restart.is_none_or(|index| index == all_ones(kind))).then_some(host)
+        let is_readable = kind != IndexType::U8 && self.restart.is_none_or(|index| index == all_ones(kind));
+        is_readable.then(|| index_type(kind))
     }
 
     fn size(&self) -> u64 {

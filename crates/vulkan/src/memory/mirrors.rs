@@ -40,7 +40,7 @@ impl Mirror {
     }
 }
 
-/// A range of one mirror that a batch wrote, copied to where the CPU can read them.
+/// A range of one mirror that a batch wrote, copied to where the CPU can read it.
 struct Readback {
     batch: Ticket,
     range: Range<u64>,

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::{Buffer, Context, Helper, Location, Owned, Result};
 
-static SUM_COUNTERS: Helper = Helper { spirv: include_bytes!("../../spirv/sum_counters.comp.spv") };
+static SUM_COUNTERS: Helper = Helper { spirv: spirv!("sum_counters.comp") };
 
 const QUERIES: u32 = 256;
 

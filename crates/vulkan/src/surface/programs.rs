@@ -1,13 +1,12 @@
 //! The pipelines of the shaders that read or draw to images.
 
-use std::io::Cursor;
 use std::sync::Arc;
 
 use ash::vk::{self, ImageAspectFlags as Aspect, ShaderStageFlags as Stage};
 use rustc_hash::FxHashMap;
 
 use crate::device::PlainGraphics;
-use crate::{Context, Device, Error, Owned, Result};
+use crate::{Context, Device, Owned, Result};
 
 /// The stages that see the image and the push constants.
 pub const STAGES: Stage = Stage::from_raw(Stage::FRAGMENT.as_raw() | Stage::COMPUTE.as_raw());
@@ -87,19 +86,13 @@ pub struct Programs {
     set_layout: Owned<vk::DescriptorSetLayout>,
 }
 
-fn module(device: &Arc<Device>, spirv: &[u8]) -> Result<Owned<vk::ShaderModule>> {
-    device.shader_module(&ash::util::read_spv(&mut Cursor::new(spirv)).map_err(Error::unsupported)?)
-}
-
 impl Programs {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
         let bindings = [vk::DescriptorSetLayoutBinding::default()
             .descriptor_type(IMAGE)
             .descriptor_count(1)
             .stage_flags(STAGES)];
-        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-        // SAFETY: `info` is valid, and the new layout has no other owner.
-        let set_layout = unsafe { device.own(device.raw.create_descriptor_set_layout(&info, None)?) };
+        let set_layout = device.set_layout(&bindings)?;
         let push = vk::PushConstantRange { stage_flags: STAGES, offset: 0, size: PUSH_BYTES };
         Ok(Self {
             pipelines: FxHashMap::default(),
@@ -126,7 +119,7 @@ impl Programs {
         if let Some(pipeline) = self.pipelines.get(&program) {
             return Ok(**pipeline);
         }
-        let shader = module(&ctx.device, program.spirv())?;
+        let shader = ctx.device.builtin_module(program.spirv())?;
         let stage = vk::PipelineShaderStageCreateInfo::default().module(*shader).name(c"main");
         let pipeline = match program {
             Program::Read(_) => {
@@ -149,7 +142,7 @@ impl Programs {
         samples: u32,
     ) -> Result<Owned<vk::Pipeline>> {
         let aspect = program.aspect();
-        let cover = module(&ctx.device, spirv!("cover.vert"))?;
+        let cover = ctx.device.builtin_module(spirv!("cover.vert"))?;
         let stages = [fragment.module(*cover).stage(Stage::VERTEX), fragment.stage(Stage::FRAGMENT)];
         let format_of = |wanted| if aspect == wanted { format } else { vk::Format::UNDEFINED };
         let (channels, stencil, face) = match program {
