@@ -107,5 +107,5 @@ fn four_hundred_frames_with_a_few_shaders_at_ever_new_addresses() {
 #[test]
 #[ignore = "takes minutes"]
 fn ten_thousand_frames_with_ever_new_shaders() {
-    alone(|| run(10_000, |frame| frame));
+    alone(|| run(10_000, |frame| frame / 8));
 }

@@ -49,7 +49,8 @@ fn warm(backing: Backing) -> Machine {
 
 #[test]
 fn work_that_the_host_has_no_memory_for_ends_the_gpu_with_an_error() {
-    let cases: [(Backing, fn(&mut Machine)); 4] = [
+    type Case = (Backing, fn(&mut Machine));
+    let cases: [Case; 4] = [
         (Backing::Imported, |machine| {
             machine.color_target(dwords(27, 8192, 8192));
             machine.draw(6);

@@ -83,10 +83,8 @@ struct Handle(*mut PuckGpu);
 
 fn ok(result: PuckResult) -> Result<()> {
     // SAFETY: the message is a C string that lasts until this thread's next call.
-    ensure!(
-        result == PuckResult::PuckOk,
-        unsafe { CStr::from_ptr(puck_last_error()) }.to_string_lossy().into_owned()
-    );
+    let message = || unsafe { CStr::from_ptr(puck_last_error()) }.to_string_lossy().into_owned();
+    ensure!(result == PuckResult::PuckOk, message());
     Ok(())
 }
 
