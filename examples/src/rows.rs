@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::Result;
@@ -36,8 +36,6 @@ pub fn median(mut measure: impl FnMut() -> Result<Duration>) -> Result<Duration>
 pub enum Outcome<'a> {
     /// 32-bit words, which must be equal.
     Words(&'a [u8]),
-    /// 32-bit floats, and their tolerance, which is relative above 1.
-    Floats(&'a [u8], f64),
     /// Bytes of colour, how far each may be off, and the share of them that may be further off.
     Pixels(&'a [u8], u8, f64),
 }
@@ -87,8 +85,7 @@ impl Row {
         let Some(folder) = env::var_os("BENCH_RESULTS").map(PathBuf::from) else { return Ok(self) };
         let (bytes, element, tolerance, outliers) = match outcome {
             Outcome::Words(bytes) => (bytes, "u32", 0.0, 0.0),
-            Outcome::Floats(bytes, tolerance) => (bytes, "f32", tolerance, 0.0),
-            Outcome::Pixels(bytes, tolerance, outliers) => (bytes, "u8", tolerance.into(), outliers),
+            Outcome::Pixels(bytes, tolerance, outliers) => (bytes, "u8", f64::from(tolerance), outliers),
         };
         let file = format!("{}.bin", FILES.fetch_add(1, Ordering::Relaxed));
         fs::write(folder.join(&file), bytes)?;
@@ -101,13 +98,5 @@ impl Row {
     pub fn print(mut self, gpu: &Gpu) {
         self.0["device"] = gpu.name.clone().into();
         println!("{}", self.0);
-    }
-}
-
-impl Gpu {
-    /// Runs what was recorded, and returns the time from its submission to its end.
-    pub fn timed_finish(&self) -> Result<Duration> {
-        let start = Instant::now();
-        self.finish().map(|()| start.elapsed())
     }
 }

@@ -27,7 +27,7 @@ struct Arguments {
     /// The large size has this many threads or pixels, squared. A desktop GPU is filled by 2048.
     #[arg(long, default_value_t = 512, value_parser = clap::value_parser!(u32).range(128..=2048))]
     side: u32,
-    /// Run the second set, which no tuning has used.
+    /// Run the second set, which is kept out of tuning.
     #[arg(long)]
     fresh: bool,
 }
