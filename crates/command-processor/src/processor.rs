@@ -350,6 +350,8 @@ impl Processor {
     }
 
     fn report(&mut self, address: GuestAddress, packet: Option<Opcode>, cause: Cause) {
+        // The packet will not run again, and the next one must not go on where it stopped.
+        self.state.tasks = Default::default();
         self.state.events.push(Event::Fault(Fault { queue: self.state.queue, address, packet, cause }));
     }
 }

@@ -33,7 +33,7 @@ pub(crate) struct State {
     pub events: Vec<Event>,
     loading: registers::Loading,
     bases: draw::Bases,
-    tasks: task::Launched,
+    pub tasks: task::Launched,
     /// The value in memory before the last ATOMIC_MEM.
     atomic_result: u64,
     /// The buffer and argument of a flip that was announced, and happens with the next interrupt.

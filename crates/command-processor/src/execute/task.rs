@@ -21,7 +21,7 @@ const TURN_DWORDS: u32 = 4;
 
 /// How far a compute queue has come in its packet.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Launched {
+pub(crate) struct Launched {
     pub grids: u32,
     /// The workgroups of the grid after those.
     pub groups: u32,

@@ -130,6 +130,24 @@ fn a_hopeless_wait_says_what_it_waited_for() {
 }
 
 #[test]
+fn a_task_packet_that_was_given_up_takes_no_workgroups_from_the_next() {
+    let mut rig = Rig::with(Guest::Navi21, Queue::Compute(0));
+    let empty_ring = |entries| [0, 0, 0, 0, 0, 0, entries, LOW + 0x100, HIGH];
+    let mut stream = commands();
+    stream.packet(Opcode::DispatchTaskStateInit, &[LOW, HIGH]);
+    stream.packet(Opcode::DispatchTaskmeshDirectAce, &[3, 1, 1, 1, 0x240]);
+    rig.put(0, &empty_ring(2));
+    let stall = rig.start(&stream).unwrap();
+    rig.processor.abandon(&stall);
+    assert_eq!(rig.faults().len(), 1);
+
+    rig.put(0, &empty_ring(4));
+    rig.run(&stream);
+    let along_x = rig.backend.dispatches.iter().map(|dispatch| (dispatch.start[0], dispatch.groups[0]));
+    assert_eq!(along_x.collect::<Vec<_>>(), [(0, 2), (0, 3)]);
+}
+
+#[test]
 fn a_compute_queue_does_not_draw() {
     let mut rig = Rig::with(Guest::Navi10, Queue::Compute(0));
     assert_eq!(
