@@ -24,7 +24,7 @@ pub enum Store {
     Transfer,
 }
 
-/// Sees all that the queues do, on the GPU's thread.
+/// Sees all that the queues do. The GPU is locked meanwhile, so an observer must not call it.
 ///
 /// Under an observer the CPU resolves indirect arguments and predicates, so each draw arrives as a direct one.
 pub trait Observer: Send {
@@ -79,6 +79,12 @@ pub(crate) struct Observed<'a> {
 }
 
 impl Observed<'_> {
+    fn work(&mut self, registers: &mut Registers, work: Work) -> Result<()> {
+        // Work from before the observer came may have left registers that only the back end knows.
+        self.backend.settle(registers)?;
+        self.observer.work(self.backend, registers, work)
+    }
+
     fn store(&mut self, address: GuestAddress, size: u64, store: Store) -> Result<()> {
         self.observer.store(self.backend, address.get()..address.get() + size, store)
     }
@@ -100,11 +106,11 @@ impl Backend for Observed<'_> {
     }
 
     fn draw(&mut self, registers: &mut Registers, draw: &Draw) -> Result<()> {
-        self.observer.work(self.backend, registers, Work::Draw(*draw))
+        self.work(registers, Work::Draw(*draw))
     }
 
     fn dispatch(&mut self, registers: &mut Registers, dispatch: &Dispatch) -> Result<()> {
-        self.observer.work(self.backend, registers, Work::Dispatch(*dispatch))
+        self.work(registers, Work::Dispatch(*dispatch))
     }
 
     fn read(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use puck_capture::{CaptureWriter, Range, Step, Tolerance};
-use puck_command_processor::{Backend, Commands, Opcode, Queue};
+use puck_command_processor::{Backend, Commands, Dispatch, Opcode, Queue};
 use puck_hardware::GuestAddress;
 use puck_hardware::registers::*;
 use puck_memory::{AddressSpace, Mapping, PAGE_SIZE};
@@ -122,6 +122,16 @@ fn each_chunk(
 fn packet(registers: &Registers, work: Work) -> Commands {
     let mut commands = Commands::default();
     match work {
+        // A task packet runs its grid in parts, and leaves no part's place or size in the registers.
+        Work::Dispatch(Dispatch { origin, start, groups, .. })
+            if !matches!(origin.packet, Opcode::DispatchDirect | Opcode::DispatchIndirect) =>
+        {
+            let [x, y, z] = [0, 1, 2].map(|axis| start[axis] + groups[axis]);
+            let initiator = registers.get::<ComputeDispatchInitiator>().with_compute_shader_en(true);
+            let initiator = initiator.with_force_start_at_000(false).with_partial_tg_en(false);
+            commands.set_range(ComputeStartX::OFFSET, &start);
+            commands.packet(Opcode::DispatchDirect, &[x, y, z, initiator.with_use_thread_dimensions(false).0])
+        }
         Work::Dispatch(_) => {
             let [x, y, z] =
                 [ComputeDimX::OFFSET, ComputeDimY::OFFSET, ComputeDimZ::OFFSET].map(|at| registers.read(at));
