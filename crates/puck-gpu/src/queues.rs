@@ -10,6 +10,9 @@ use puck_hardware::{Guest, GuestAddress};
 
 use crate::Error;
 
+/// How many of a queue's waiting command buffers are looked ahead in. Every round lists them anew.
+const MOST_UPCOMING: usize = 1024;
+
 /// What a queue is given to do.
 #[derive(Clone)]
 pub(crate) enum Job {
@@ -111,14 +114,15 @@ impl<T> Queues<T> {
         self.lanes.values().any(|lane| lane.running.is_some() || !lane.waiting.is_empty())
     }
 
-    /// The commands that have yet to run.
+    /// The commands that run next.
     pub fn upcoming(&self) -> impl Iterator<Item = (Queue, CommandBuffer)> {
         self.lanes.iter().flat_map(|(&queue, lane)| {
             let waiting = lane.waiting.iter().flat_map(|(job, _)| match job {
                 Job::Run(buffers) => &buffers[..],
                 Job::Reset => &[],
             });
-            lane.processor.remaining().into_iter().chain(waiting.copied()).map(move |buffer| (queue, buffer))
+            let waiting = waiting.take(MOST_UPCOMING).copied();
+            lane.processor.remaining().into_iter().chain(waiting).map(move |buffer| (queue, buffer))
         })
     }
 
