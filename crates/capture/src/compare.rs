@@ -48,6 +48,11 @@ pub struct Mismatch {
 }
 
 impl Element {
+    /// The number in each whole element of `bytes`.
+    pub fn values(self, bytes: &[u8]) -> impl Iterator<Item = f64> {
+        bytes.chunks_exact(self.size()).map(move |bytes| self.value(bytes))
+    }
+
     fn size(self) -> usize {
         if self == Self::U8 { 1 } else { 4 }
     }

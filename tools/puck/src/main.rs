@@ -16,6 +16,7 @@ mod output;
 mod progress;
 mod recompile;
 mod replay;
+mod resident;
 #[cfg(target_os = "linux")]
 mod run;
 mod shaders;

@@ -57,7 +57,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let troubles = each_use(&input, &enabled, |usage, troubles| {
         translator.get(usage, troubles, |translation| {
             (1..args.repeat.get()).for_each(|_| drop(black_box(usage.translate(&options))));
-            let name = format!("{count:04}-{}-{:012x}", usage.stage(), usage.shader.address.get());
+            let name = format!("{count:04}-{}", usage.shader.name());
             count += 1;
             if written.is_ok() {
                 written = write(&args.out, &name, translation);

@@ -9,7 +9,7 @@ use puck_features::Enabled;
 use puck_gpu::{Report, Work, survey};
 use puck_hardware::registers::Registers;
 use puck_memory::AddressSpace;
-use puck_recompiler::{Bindings, Options, Refusal, Shader, Stage, Translation, translate, translate_listing};
+use puck_recompiler::{Bindings, Options, Refusal, Shader, Translation, translate, translate_listing};
 use puck_vulkan::{Plain, each_shader};
 
 /// A shader, and the state in which a draw or a dispatch runs it.
@@ -21,16 +21,6 @@ pub struct Use<'a> {
 }
 
 impl Use<'_> {
-    pub fn stage(&self) -> &'static str {
-        match self.shader.state.stage {
-            Stage::Compute(_) => "compute",
-            Stage::Hull(_) => "hull",
-            Stage::Emitter(_) => "geometry",
-            Stage::Geometry(_) => "vertex",
-            Stage::Pixel(_) => "pixel",
-        }
-    }
-
     /// Translates the shader from scratch.
     pub fn translate(&self, options: &Options) -> Result<Translation, Refusal> {
         translate(&self.shader, self.registers, &mut Plain(self.memory), options)
@@ -116,7 +106,7 @@ impl Translator {
         let translation = usage.translate(&self.options).map_err(|refusal| {
             troubles.add(format_args!(
                 "the {} shader at {} is refused: {refusal}",
-                usage.stage(),
+                usage.shader.state.stage.name(),
                 usage.shader.address
             ));
         });

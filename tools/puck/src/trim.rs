@@ -32,21 +32,12 @@ pub struct Args {
     device: DeviceOptions,
 }
 
-pub fn run(
-    Args {
-        input,
-        output,
-        frame,
-        draw,
-        device,
-    }: Args,
-) -> Result<ExitCode> {
+pub fn run(Args { input, output, frame, draw, device }: Args) -> Result<ExitCode> {
     let input = crate::input::open(&input)?;
     crate::input::refuse_overwriting(&input, &output)?;
     let config = device.config(input.guest());
     let unwritable = || format!("cannot write {}", output.display());
-    let folder =
-        tempfile::tempdir_in(output.parent().unwrap_or(Path::new("."))).with_context(unwritable)?;
+    let folder = tempfile::tempdir_in(output.parent().unwrap_or(Path::new("."))).with_context(unwritable)?;
     let [whole, small] = ["whole", "small"].map(|name| folder.path().join(name));
 
     cut(&input, config.clone(), frame, draw, &whole)?;
@@ -55,10 +46,6 @@ pub fn run(
         note("keeping all memory, since the results change without the pages that were not read");
     }
     fs::rename(if is_same { small } else { whole }, &output).with_context(unwritable)?;
-    note(format_args!(
-        "{} has {} KiB",
-        output.display(),
-        fs::metadata(&output)?.len().div_ceil(1024)
-    ));
+    note(format_args!("{} has {} KiB", output.display(), fs::metadata(&output)?.len().div_ceil(1024)));
     Ok(ExitCode::SUCCESS)
 }

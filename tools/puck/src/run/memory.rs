@@ -1,9 +1,9 @@
 //! How much memory a run took.
 
-use std::fs;
-
 use puck_amdgpu::Server;
 use serde::Serialize;
+
+use crate::resident::most_resident;
 
 /// All in bytes.
 #[derive(Default, Serialize)]
@@ -30,10 +30,4 @@ impl Memory {
         }
         total
     }
-}
-
-fn most_resident() -> Option<u64> {
-    let status = fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes: u64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
-    Some(kibibytes << 10)
 }

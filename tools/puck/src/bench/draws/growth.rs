@@ -7,8 +7,9 @@ use puck_gpu::Gpu;
 
 use super::stream::{Changes, GUEST, Stream};
 use super::{WARM_UP, frontends};
-use crate::bench::memory::{MEBIBYTE, resident};
+use crate::bench::memory::MEBIBYTE;
 use crate::bench::{Bench, Row, Unit, median};
+use crate::resident::resident;
 
 /// What there are many of, and the draws and the pixel shaders of a frame with some number of them.
 type Kind = (&'static str, fn(u32) -> [u32; 2]);

@@ -8,6 +8,7 @@ use puck_vulkan::{Device, DeviceKind};
 
 use super::frontend::{FREE, Frontend, Help};
 use crate::bench::{Bench, Row, Unit, median};
+use crate::resident::resident;
 
 pub const MEBIBYTE: f64 = (1 << 20) as f64;
 
@@ -85,13 +86,6 @@ fn tenfold(bench: &Bench<'_>, frontend: &mut Frontend, kind: Kind) -> Result<()>
         bench.add(row.beside("ten times a tenth", 10.0 * tenth).target(1.0));
     }
     Ok(())
-}
-
-/// The bytes of the process that are in memory, where the system has a file that says so.
-pub fn resident() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
-    Some(kibibytes.trim_end_matches("kB").trim().parse::<u64>().ok()? << 10)
 }
 
 /// The memory that Puck takes for 4K surfaces, of which half are loaded and half stored to.

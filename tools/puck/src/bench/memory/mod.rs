@@ -4,5 +4,5 @@ mod frontend;
 mod growth;
 mod transfers;
 
-pub use self::growth::{MEBIBYTE, measure as growth, resident};
+pub use self::growth::{MEBIBYTE, measure as growth};
 pub use self::transfers::measure as transfers;

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use puck_capture::Element;
 use serde::Deserialize;
 
 use crate::bench::Unit;
@@ -36,25 +37,6 @@ struct Outcome {
     /// The share of the elements that may be further off, as on the edges of triangles.
     #[serde(default)]
     outliers: f64,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Element {
-    U8,
-    U32,
-    F32,
-}
-
-impl Element {
-    fn values(self, bytes: &[u8]) -> impl Iterator<Item = f64> {
-        let size = if let Self::U8 = self { 1 } else { 4 };
-        bytes.chunks_exact(size).map(move |bytes| match self {
-            Self::U8 => bytes[0].into(),
-            Self::U32 => bytemuck::pod_read_unaligned::<u32>(bytes).into(),
-            Self::F32 => bytemuck::pod_read_unaligned::<f32>(bytes).into(),
-        })
-    }
 }
 
 impl Outcome {
