@@ -12,8 +12,8 @@ type Callback = Box<dyn FnOnce(Result<(), Error>) + Send>;
 /// Tells when a submission is done and all that it wrote is in guest memory.
 ///
 /// The fences of one queue complete in order. A guest fault or a refused draw does not fail a fence:
-/// it is in the [`Report`](crate::Report) by then. A fence fails only if the device is lost, or if the
-/// [`Gpu`](crate::Gpu) is dropped or restored while the submission is stalled.
+/// it is in the [`Report`](crate::Report) by then. A fence fails only if the device is lost, memory runs
+/// out, or the [`Gpu`](crate::Gpu) is dropped or restored while the submission is stalled.
 ///
 /// A fence has the layout of one pointer, which is never null.
 #[derive(Clone)]
