@@ -57,7 +57,7 @@ pub fn translate(
     translate::Translator { shader, registers, options, listings: None }.run(guest)
 }
 
-/// Translates like [`translate`], and appends the text form of the IR after each pass to `listings`.
+/// Translates like [`translate`], and appends the text form of the IR, lifted and lowered, to `listings`.
 pub fn translate_listing(
     shader: &Shader,
     registers: &Registers,

@@ -38,7 +38,7 @@ pub(crate) struct Translator<'a> {
     pub shader: &'a Shader,
     pub registers: &'a Registers,
     pub options: &'a Options,
-    /// Receives the IR after each pass.
+    /// Receives the IR before and after lowering.
     pub listings: Option<&'a mut String>,
 }
 

@@ -33,7 +33,7 @@ pub struct Args {
     /// Translate each shader this many times from scratch, for profiling
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZeroU32,
-    /// Also write the recompiler's IR after each pass, as an .ir file beside each .spv
+    /// Also write the recompiler's IR before and after lowering, as an .ir file beside each .spv
     #[arg(long)]
     ir: bool,
     /// Translate for this host GPU, by a part of its name in `puck devices`

@@ -26,7 +26,7 @@ impl Use<'_> {
         translate(&self.shader, self.registers, &mut Plain(self.memory), options)
     }
 
-    /// The IR after each pass of a translation, as far as that gets.
+    /// The IR before and after lowering, as far as the translation gets.
     pub fn listing(&self, options: &Options) -> String {
         let mut text = String::new();
         let _ = translate_listing(&self.shader, self.registers, &mut Plain(self.memory), options, &mut text);
