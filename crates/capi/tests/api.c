@@ -205,6 +205,9 @@ static void caches(void) {
     dispatch(gpu);
     OK(puck_counters(gpu, &counters));
     OK(puck_pipeline_counters(gpu, &pipelines));
+    uint64_t nanoseconds = 0;
+    OK(puck_recording_time(gpu, &nanoseconds));
+    CHECK(nanoseconds > 0);
     CHECK(counters.dispatches == 1 && counters.shaders_compiled == 0 && pipelines.from_cache == 1 && pipelines.ahead == 1);
     puck_destroy(gpu);
 }

@@ -186,7 +186,9 @@ impl<'a> Replay<'a> {
     ) -> Result<Option<Reached>, Error> {
         match self.gpu.present(&scanout) {
             Ok(frame) => {
-                expected.inspect(|pixels| self.check(position, (scanout.address, Some(scanout)), pixels, &frame.rgba));
+                expected.inspect(|pixels| {
+                    self.check(position, (scanout.address, Some(scanout)), pixels, &frame.rgba)
+                });
                 Ok(Some(Reached::Frame(scanout, frame)))
             }
             Err(Error::Device(puck_vulkan::Error::Unsupported(reason))) => {

@@ -27,6 +27,7 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use puck_gpu::trim::TrimError;
 use puck_gpu::{DeviceError, Error, ReplayError};
 use tracing::Level;
 
@@ -106,7 +107,11 @@ fn main() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         output::note(format_args!("error: {error:#}"));
-        match error.downcast_ref() {
+        let replay = match error.downcast_ref() {
+            Some(TrimError::Replay(replay)) => Some(replay),
+            _ => error.downcast_ref(),
+        };
+        match replay {
             Some(ReplayError::Step {
                 error: Error::Device(DeviceError::DeviceLost) | Error::Stopped,
                 ..

@@ -224,6 +224,12 @@ impl Registers {
         self.fingerprints
     }
 
+    /// The registers that differ from reset, by their addresses in the aperture, with their values.
+    pub fn changed(&self) -> impl Iterator<Item = (u32, u32)> {
+        let (reset, all) = (Self::new(self.guest()), Space::ALL.into_iter().flat_map(Space::offsets));
+        all.filter(move |&at| self.read(at) != reset.read(at)).map(|at| (at.absolute(), self.read(at)))
+    }
+
     /// The groups that changed since they were last taken.
     #[inline]
     pub fn dirty(&self) -> Dirty {

@@ -84,11 +84,8 @@ fn record(
 
     let mut pages = (1..PACKET_LIMIT / PAGE_SIZE).rev().map(|page| GuestAddress::new(page * PAGE_SIZE));
     let address = pages.find(|&page| before.free_pages(page, PAGE_SIZE).is_ok()).unwrap_or_default();
-    let (reset, packet) = (Registers::new(registers.guest()), packet(registers, work));
-    let changed =
-        Space::ALL.into_iter().flat_map(Space::offsets).filter(|&at| registers.read(at) != reset.read(at));
-    recorder
-        .step(&Step::State(Queue::Graphics, changed.map(|at| (at.absolute(), registers.read(at))).collect()));
+    let packet = packet(registers, work);
+    recorder.step(&Step::State(Queue::Graphics, registers.changed().collect()));
     recorder.step(&Step::Map(Range { address, size: PAGE_SIZE }));
     recorder.write(address, packet.bytes())?;
     recorder.step(&Step::Submit(Queue::Graphics, packet.at(address)));

@@ -1,7 +1,7 @@
 //! Inputs made of lists of dwords. A mark parts them, so that an insertion moves nothing in the others.
 
 use puck_hardware::Guest;
-use puck_hardware::registers::{RegisterOffset, Registers, Space};
+use puck_hardware::registers::{RegisterOffset, Registers};
 
 const MARK: u32 = u32::from_le_bytes(*b"PART");
 
@@ -39,11 +39,8 @@ pub fn registers(section: &[u32]) -> Registers {
 
 /// The section for the registers that differ from reset.
 pub fn register_section(registers: &Registers) -> Vec<u32> {
-    let reset = Registers::new(registers.guest());
-    let changed =
-        Space::ALL.into_iter().flat_map(Space::offsets).filter(|&at| registers.read(at) != reset.read(at));
     [guest_word(registers.guest())]
         .into_iter()
-        .chain(changed.flat_map(|at| [at.absolute(), registers.read(at)]))
+        .chain(registers.changed().flat_map(<[u32; 2]>::from))
         .collect()
 }

@@ -25,8 +25,7 @@ pub fn measure(bench: &Bench<'_>, name: &str, input: &Input, native: (&OsString,
         gpu.take_draw_times()?.into_iter().max().context("the last submissions have no draw")
     };
     let mut times = (0..WARM_UP.saturating_add(samples)).map(time).collect::<Result<Vec<_>>>()?;
-    let (puck, native) =
-        (median(times.split_off(WARM_UP as usize)), native_time(native, &bench.device())?);
+    let (puck, native) = (median(times.split_off(WARM_UP as usize)), native_time(native, &bench.device())?);
     let row =
         Row::new("longest draw", format!("{name}, {}", input.guest()), "1 draw", puck, Unit::Microseconds);
     bench.add(row.native(native).target(1.5));

@@ -164,9 +164,20 @@ impl Run {
 
 #[test]
 fn every_command_has_help_with_an_example() {
-    for command in
-        ["replay", "inspect", "diff", "run", "recompile", "disasm", "convert", "warm", "devices", "bench", "completions", "trim"]
-    {
+    for command in [
+        "replay",
+        "inspect",
+        "diff",
+        "run",
+        "recompile",
+        "disasm",
+        "convert",
+        "warm",
+        "devices",
+        "bench",
+        "completions",
+        "trim",
+    ] {
         assert!(
             Scene::new().puck(&format!("{command} --help")).gives(0, &[]).out.contains("\n  puck "),
             "{command}"
