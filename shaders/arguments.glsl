@@ -48,9 +48,10 @@ uint load_or(uint64_t address, uint otherwise) {
     return address != 0 ? value : otherwise;
 }
 
+// A product that wraps is less than half of the true one, which floats show. LLVM turns the usual tests of integers
+// into a multiplication with overflow, and NVIDIA's driver 580 failed to compile this shader with one of them.
 uint saturating_product(uint a, uint b) {
-    uint64_t product = uint64_t(a) * b;
-    return product > ~0u ? ~0u : uint(product);
+    return float(a) * float(b) > 1.5 * float(a * b) ? ~0u : a * b;
 }
 
 Draw arguments(uint index) {

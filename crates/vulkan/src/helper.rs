@@ -25,9 +25,9 @@ pub(crate) fn constants(included: &[u8], own: &[u8]) -> SmallVec<[u8; PUSH_SIZE 
 /// A helper, by the address of its module, and its specialisation constants.
 type Key = (usize, SmallVec<[u32; 16]>);
 
-/// The pipelines of the helpers that have run.
+/// The pipelines of the helpers that have been asked for, or what the driver said instead.
 pub(crate) struct Helpers {
-    pipelines: FxHashMap<Key, Owned<vk::Pipeline>>,
+    pipelines: FxHashMap<Key, Result<Owned<vk::Pipeline>, vk::Result>>,
     layout: Owned<vk::PipelineLayout>,
 }
 
@@ -69,20 +69,36 @@ impl Context {
         Ok(())
     }
 
+    /// Whether the driver compiles a helper whose work the CPU could do instead.
+    pub(crate) fn can_run(&mut self, helper: &Helper) -> Result<bool> {
+        match self.known_pipeline(helper, &[]) {
+            Err(Error::Driver(_)) => Ok(false),
+            pipeline => pipeline.map(|_| true),
+        }
+    }
+
+    fn known_pipeline(&mut self, helper: &Helper, specialisation: &[u32]) -> Result<vk::Pipeline> {
+        let key = (helper.spirv.as_ptr().addr(), specialisation.into());
+        let known = match self.helpers.pipelines.get(&key) {
+            Some(known) => known,
+            None => {
+                let pipeline = match self.helper_pipeline(helper, specialisation) {
+                    Err(Error::Driver(result)) => Err(result),
+                    pipeline => Ok(pipeline?),
+                };
+                self.helpers.pipelines.entry(key).or_insert(pipeline)
+            }
+        };
+        known.as_deref().copied().map_err(|&result| Error::Driver(result))
+    }
+
     fn bind_helper(
         &mut self,
         helper: &Helper,
         specialisation: &[u32],
         push: &[u8],
     ) -> Result<vk::CommandBuffer> {
-        let key = (helper.spirv.as_ptr().addr(), specialisation.into());
-        let pipeline = match self.helpers.pipelines.get(&key) {
-            Some(pipeline) => **pipeline,
-            None => {
-                let pipeline = self.helper_pipeline(helper, specialisation)?;
-                **self.helpers.pipelines.entry(key).or_insert(pipeline)
-            }
-        };
+        let pipeline = self.known_pipeline(helper, specialisation)?;
         let commands = self.commands()?;
         let device = &self.device.raw;
         // SAFETY: the command buffer is recording outside a pass, and the pipeline has this layout.

@@ -223,6 +223,10 @@ pub(super) fn indirect(
         return Ok(false);
     };
     let is_assembled = translation.kind == Kind::Vertex && !translation.fetches_indices;
+    let helper = if is_assembled { &draws::DRAW_ARGUMENTS } else { &modules::MODULE_ARGUMENTS };
+    if !executor.context.can_run(helper)? {
+        return Ok(false);
+    }
     let record = if is_assembled { draws::record } else { modules::record };
     record(executor, graphics, registers, (draw, request))
 }

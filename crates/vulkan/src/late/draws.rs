@@ -15,7 +15,7 @@ use crate::executor::Executor;
 use crate::memory::range;
 use crate::{Error, Helper, Location, Result, Span};
 
-static DRAW_ARGUMENTS: Helper = Helper { spirv: spirv!("draw_arguments.comp") };
+pub(super) static DRAW_ARGUMENTS: Helper = Helper { spirv: spirv!("draw_arguments.comp") };
 static WIDEN_INDICES: Helper = Helper { spirv: spirv!("widen_indices.comp") };
 
 /// The most indices that room is kept for in the padded copy.

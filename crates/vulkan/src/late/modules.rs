@@ -15,7 +15,7 @@ use crate::draw::Graphics;
 use crate::executor::Executor;
 use crate::{Helper, Result, assembly, geometry};
 
-static MODULE_ARGUMENTS: Helper = Helper { spirv: spirv!("module_arguments.comp") };
+pub(super) static MODULE_ARGUMENTS: Helper = Helper { spirv: spirv!("module_arguments.comp") };
 
 /// Every draw that streams out ends the render pass. Past this many, waiting for the count costs less.
 const MOST_STREAMING: u32 = 64;

@@ -1,7 +1,7 @@
 //! Running on the frontend's device, and losing it.
 
 use puck_gpu::ash::vk;
-use puck_gpu::{Commands, Comparison, DeviceError, Feature, Gpu, Queue};
+use puck_gpu::{Commands, Comparison, DeviceError, Feature, Gpu, Opcode, Queue};
 use puck_hardware::registers::*;
 
 use super::*;
@@ -73,6 +73,30 @@ fn a_declaration_counts_single_structures_and_needs_their_extensions() {
     );
     machine.dispatch([1; 3]).run();
     assert_eq!(machine.read::<u32>(result), [0, 4]);
+}
+
+#[test]
+fn an_indirect_draw_waits_for_its_arguments_if_the_driver_cannot_compile_their_shader() {
+    let frontend = Frontend::new(&[]);
+    let mut machine = Machine::with(on(&frontend));
+    let table = machine.buffer(&[0u32; 4]);
+    let source = "v_mov_b32 v0, 6\nv_mov_b32 v1, 1\nbuffer_store_dwordx2 v[0:1], off, s[0:3], 0";
+    machine.compute_shader([1; 3], &table.raw(), source).dispatch([1; 3]);
+    let target = draw(&mut machine, SCREEN, RED);
+    machine.run();
+    machine.expect(&target, |texel| if texel.x < 3 { 0xff00_00ffu32 } else { 0 });
+
+    frontend.fail_in("vkCreateComputePipelines", vk::Result::ERROR_UNKNOWN);
+    let (tried, [low, high]) = (frontend.calls("vkCreateComputePipelines"), table.pointer());
+    machine.vertices(&rectangle(0..5, 0..8).map(|vertex| vertex.color(RED)));
+    machine.packet(Opcode::SetBase, &[1, low, high]);
+    for _ in 0..2 {
+        let unused = UserData::Hs.row().offset.index();
+        machine.dispatch([1; 3]).barrier().packet(Opcode::DrawIndirect, &[0, unused, unused + 1, 2]);
+    }
+    machine.run();
+    machine.expect(&target, |texel| if texel.x < 5 { 0xff00_00ffu32 } else { 0 });
+    assert_eq!(frontend.calls("vkCreateComputePipelines"), tried + 1);
 }
 
 fn is_lost<T>(result: Result<T, Error>) -> bool {

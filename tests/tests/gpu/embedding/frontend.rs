@@ -18,7 +18,7 @@ struct Watched {
     real: ash::Device,
     real_lookup: vk::PFN_vkGetDeviceProcAddr,
     calls: HashMap<&'static str, i64>,
-    failing: Option<&'static str>,
+    failing: Option<(&'static str, vk::Result)>,
 }
 
 /// The loader starts each dispatchable object with a pointer to its device's table of functions.
@@ -31,28 +31,32 @@ fn watched<R>(handle: impl Handle, look: impl FnOnce(&mut Watched) -> R) -> R {
     look(WATCHED.lock().unwrap().get_mut(&key(handle)).unwrap())
 }
 
-/// What a function returns on a lost device, if it can say so.
-trait Lost: Sized {
-    const LOST: Option<Self>;
+/// What a function returns when it fails, if it can say so.
+trait Failure: Sized {
+    fn of(result: vk::Result) -> Option<Self>;
 }
 
-impl Lost for () {
-    const LOST: Option<Self> = None;
+impl Failure for () {
+    fn of(_: vk::Result) -> Option<Self> {
+        None
+    }
 }
 
-impl Lost for vk::Result {
-    const LOST: Option<Self> = Some(Self::ERROR_DEVICE_LOST);
+impl Failure for vk::Result {
+    fn of(result: vk::Result) -> Option<Self> {
+        Some(result)
+    }
 }
 
 macro_rules! interpose {
     ($($name:literal $function:ident($first:ty $(, $argument:ident: $type:ty)*) -> $result:ty;)*) => {
         $(unsafe extern "system" fn $function(handle: $first $(, $argument: $type)*) -> $result {
-            let (real, fails) = watched(handle, |device| {
+            let (real, failure) = watched(handle, |device| {
                 *device.calls.entry($name).or_default() += 1;
-                (device.real.fp_v1_0().$function, device.failing == Some($name))
+                (device.real.fp_v1_0().$function, device.failing.filter(|&(name, _)| name == $name))
             });
             // SAFETY: the arguments are passed on as they came.
-            <$result>::LOST.filter(|_| fails).unwrap_or_else(|| unsafe { real(handle $(, $argument)*) })
+            failure.and_then(|(_, result)| <$result>::of(result)).unwrap_or_else(|| unsafe { real(handle $(, $argument)*) })
         })*
 
         fn interposed(name: &CStr) -> Option<*const ()> {
@@ -75,6 +79,7 @@ interpose! {
     "vkDestroyImage" destroy_image(vk::Device, a: vk::Image, b: Callbacks) -> ();
     "vkAllocateMemory" allocate_memory(vk::Device, a: *const vk::MemoryAllocateInfo<'static>, b: Callbacks, c: *mut vk::DeviceMemory) -> vk::Result;
     "vkFreeMemory" free_memory(vk::Device, a: vk::DeviceMemory, b: Callbacks) -> ();
+    "vkCreateComputePipelines" create_compute_pipelines(vk::Device, a: vk::PipelineCache, b: u32, c: *const vk::ComputePipelineCreateInfo<'static>, d: Callbacks, e: *mut vk::Pipeline) -> vk::Result;
     "vkCmdDispatch" cmd_dispatch(vk::CommandBuffer, a: u32, b: u32, c: u32) -> ();
     "vkCmdCopyBufferToImage" cmd_copy_buffer_to_image(vk::CommandBuffer, a: vk::Buffer, b: vk::Image, c: vk::ImageLayout, d: u32, e: *const vk::BufferImageCopy) -> ();
     "vkCmdCopyImageToBuffer" cmd_copy_image_to_buffer(vk::CommandBuffer, a: vk::Image, b: vk::ImageLayout, c: vk::Buffer, d: u32, e: *const vk::BufferImageCopy) -> ();
@@ -229,7 +234,12 @@ impl Frontend {
 
     /// Makes `function` say that the device is lost, from now on.
     pub fn lose_in(&self, function: &'static str) {
-        watched(self.device.handle(), |device| device.failing = Some(function));
+        self.fail_in(function, vk::Result::ERROR_DEVICE_LOST);
+    }
+
+    /// Makes `function` return `result`, from now on.
+    pub fn fail_in(&self, function: &'static str, result: vk::Result) {
+        watched(self.device.handle(), |device| device.failing = Some((function, result)));
     }
 }
 

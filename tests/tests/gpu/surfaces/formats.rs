@@ -118,6 +118,8 @@ fn blocks_are_decoded_for_a_host_that_cannot_sample_them() {
             (Packing::Block(7), _) => 1e-6,
             // The curve's slope is at most 2.3.
             (_, Number::Srgb) => 0.07,
+            // Signed endpoints may be 2 apart.
+            (_, Number::Snorm) => 0.06,
             _ => 0.03,
         };
         let shape = texture(code, 128, 32);
