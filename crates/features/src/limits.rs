@@ -16,6 +16,8 @@ pub struct Limits {
     pub tests_ignore_stores: bool,
     /// A load through a device address yields zero in a helper invocation. Lavapipe has this fault.
     pub helpers_load_zero: bool,
+    /// A load from a uniform address is made even in a branch that is not taken. Lavapipes after 22 may do that.
+    pub idle_branches_load: bool,
     /// The driver ends a shader's loops after this many turns between them. Older lavapipes do.
     pub max_loop_turns: Option<u32>,
     /// Vertex and fragment shaders are known to flush denormal singles unasked. Lavapipe's do.
@@ -96,6 +98,7 @@ impl Limits {
         loops_lose_values: false,
         tests_ignore_stores: false,
         helpers_load_zero: false,
+        idle_branches_load: false,
         max_loop_turns: None,
         graphics_flushes_singles: false,
         lone_target_truncates: false,

@@ -52,7 +52,7 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
         threads: lowering.threads,
         helpers: lowering.pixels && (waves.link != Link::Alone || atomics()),
     };
-    let memory = Memory::new(b, planner.buffer_words(), lowering.reports_faults, lowering.shared);
+    let memory = Memory::new(b, planner.buffer_words(), lowering);
     let barrier = |only_shared: bool| {
         let steps: &[Op] = if only_shared { &[Op::Barrier] } else { &[Op::Fence, Op::Barrier, Op::Fence] };
         steps.iter().fold(b.none(), |_, &op| b.leaf(op, Type::Void))

@@ -62,7 +62,12 @@ impl Device {
         self.room.fetch_sub(counted, Ordering::Relaxed);
         let before = self.allocated.fetch_add(allocation.size(), Ordering::Relaxed);
         self.most_allocated.fetch_max(before + allocation.size(), Ordering::Relaxed);
-        Ok(Memory { allocation, counted, device: Arc::clone(self) })
+        // With no address space left, lavapipe 26 reports success for a block at the address that `mmap` fails with.
+        let block = allocation
+            .mapped_ptr()
+            .map(|first| (first.addr().get() as u64).wrapping_sub(allocation.offset()));
+        let memory = Memory { allocation, counted, device: Arc::clone(self) };
+        if block == Some(u64::MAX) { Err(Error::OutOfMemory) } else { Ok(memory) }
     }
 
     fn check_size(&self, size: u64) -> Result<()> {

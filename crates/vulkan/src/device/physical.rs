@@ -206,6 +206,7 @@ fn limits(
         loops_lose_values: driver == vk::DriverId::MESA_LLVMPIPE,
         tests_ignore_stores: driver == vk::DriverId::MESA_LLVMPIPE,
         helpers_load_zero: driver == vk::DriverId::MESA_LLVMPIPE,
+        idle_branches_load: driver == vk::DriverId::MESA_LLVMPIPE && release > 22,
         max_loop_turns: (driver == vk::DriverId::MESA_LLVMPIPE && release < 26).then_some(65_535),
         graphics_flushes_singles: driver == vk::DriverId::MESA_LLVMPIPE,
         lone_target_truncates: driver == vk::DriverId::MESA_LLVMPIPE,

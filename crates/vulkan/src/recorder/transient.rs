@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use ash::vk;
 
@@ -16,6 +17,9 @@ const DESCRIPTORS_PER_POOL: u32 = 8192;
 
 /// The sets of this many pools stay usable. A further pool takes the place of the oldest.
 const POOLS: usize = 8;
+
+/// Sets are written anew once a view or a sampler has been destroyed. After this many, the old ones are let go of.
+const STALE_AFTER: u64 = 32;
 
 enum Used {
     Chunk(Buffer),
@@ -33,6 +37,8 @@ pub(crate) struct Transient {
     /// The number of the first of those, and how many sets the last one has given.
     first_pool: u64,
     sets: u32,
+    /// The count of destroyed views and samplers when the pools were last emptied.
+    destroyed: u64,
     spare_chunks: Vec<Buffer>,
     spare_pools: Vec<Owned<vk::DescriptorPool>>,
     /// Let go of during the open batch. What is remembered for that batch may still name them, so the work that
@@ -58,6 +64,7 @@ impl Transient {
             pools: VecDeque::new(),
             first_pool: 0,
             sets: 0,
+            destroyed: 0,
             spare_chunks: Vec::new(),
             spare_pools: Vec::new(),
             lingering: Vec::new(),
@@ -122,6 +129,11 @@ impl Transient {
 
     /// A set of images and samplers that lasts at least until the open batch has run, and its pool's number.
     pub fn descriptor_set(&mut self, layout: vk::DescriptorSetLayout) -> Result<(vk::DescriptorSet, u64)> {
+        let destroyed = self.device.destroyed_descriptors.load(Ordering::Relaxed);
+        if destroyed - self.destroyed > STALE_AFTER {
+            self.destroyed = destroyed;
+            self.retire_pools(self.pools.len());
+        }
         // Some drivers never find a pool full.
         let set = match self.pools.back().filter(|_| self.sets < SETS_PER_POOL) {
             Some(pool) => self.device.descriptor_set(**pool, layout),
@@ -138,6 +150,11 @@ impl Transient {
         Ok((set, self.first_pool + self.pools.len() as u64 - 1))
     }
 
+    fn retire_pools(&mut self, count: usize) {
+        self.lingering.extend(self.pools.drain(..count).map(Used::Pool));
+        self.first_pool += count as u64;
+    }
+
     fn add_pool(&mut self) -> Result<vk::DescriptorPool> {
         let pool = match self.spare_pools.pop() {
             Some(pool) => pool,
@@ -150,8 +167,7 @@ impl Transient {
             }
         };
         if self.pools.len() == POOLS {
-            self.lingering.extend(self.pools.pop_front().map(Used::Pool));
-            self.first_pool += 1;
+            self.retire_pools(1);
         }
         let raw = *pool;
         self.pools.push_back(pool);

@@ -61,6 +61,8 @@ pub(crate) struct Resources {
     places: FxHashMap<Box<[u32]>, usize>,
     materials: Vec<Material>,
     size: usize,
+    /// The count of destroyed views and samplers when all materials were last forgotten.
+    destroyed: u64,
     key: Vec<u32>,
     finder: Finder,
 }
@@ -124,7 +126,10 @@ impl Resources {
 
     #[cold]
     fn add(&mut self, context: &mut Context, stage: &Stage) -> usize {
-        if self.size > MOST_DESCRIPTORS {
+        // Where images come and go, most materials are of those that went.
+        let destroyed = context.device.destroyed_descriptors.load(Ordering::Relaxed);
+        if self.size > MOST_DESCRIPTORS || destroyed - self.destroyed > 64 + self.materials.len() as u64 {
+            self.destroyed = destroyed;
             context.defer(std::mem::take(&mut self.materials));
             self.places.clear();
             self.size = 0;

@@ -62,7 +62,8 @@ fn run_frame(machine: &mut Machine, frame: u32, (code, addend): (&[u32], u32), s
     let code: Vec<u32> = code.iter().map(|&word| if word == ADDEND { addend } else { word }).collect();
     machine.gpu.write(shader, bytemuck::cast_slice(&code)).unwrap();
     machine.gpu.write(texture, &frame.to_le_bytes()).unwrap();
-    let shape = dwords(27, 8 + frame % 50, 8 + frame % 31);
+    // Lavapipe 26 keeps code for every size of image that it has seen, so the sizes repeat.
+    let shape = dwords(27, 8 + frame % 10 * 5, 8 + frame % 7 * 5);
     let [texture, target] = [texture, target].map(|address| machine.image_at(address, shape));
     machine.bind_color(0, &target).draw(6).barrier().set_base::<ComputePgmLo, ComputePgmHi>(0, shader);
     let data = [&texture.descriptor()[..], &seen.raw(), &target.memory.pointer()].concat();

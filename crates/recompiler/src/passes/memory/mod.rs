@@ -11,7 +11,7 @@ use std::cell::Cell;
 
 use pages::Window;
 
-use super::Shared;
+use super::lower::Lowering;
 use crate::Batches;
 use crate::ir::{Access, Alu, Atomic, Builder, Node, Op, Space, Type};
 
@@ -20,6 +20,8 @@ pub(super) struct Memory<'b> {
     /// The parameter word at which each direct buffer's device address is.
     buffers: Vec<u32>,
     reports_faults: bool,
+    /// Whether even an access that is not made needs an address that can be read.
+    idle_branches_load: bool,
     spill: Option<Batches>,
     /// The offset of a dword of shared memory that holds zero, for the reads that are not wanted.
     spare: Option<u32>,
@@ -144,9 +146,12 @@ fn data_type(bytes: u8) -> Type {
 }
 
 impl<'b> Memory<'b> {
-    pub fn new(b: &'b Builder, buffers: Vec<u32>, reports_faults: bool, shared: Shared) -> Self {
+    pub fn new(b: &'b Builder, buffers: Vec<u32>, lowering: &Lowering<'_>) -> Self {
+        let Lowering { reports_faults, shared, options, .. } = *lowering;
         let (spill, spare) = (shared.spill(), shared.spare);
-        let memory = Self { b, buffers, reports_faults, spill, spare, paged: Cell::default() };
+        let idle_branches_load = options.enabled.limits.idle_branches_load;
+        let memory =
+            Self { b, buffers, reports_faults, idle_branches_load, spill, spare, paged: Cell::default() };
         if let Some(spare) = spare {
             // Every invocation writes it, so none has to wait for another.
             let access = Access { space: Space::Shared, bytes: 4, alignment: 4, coherent: false };
