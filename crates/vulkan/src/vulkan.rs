@@ -60,7 +60,7 @@ impl Vulkan {
     /// Makes later work see whatever the CPU has written to guest memory.
     pub fn begin_submission(&mut self) {
         self.executor.context.memory.cpu_turn();
-        self.executor.shaders.trim();
+        self.executor.shaders.trim(&self.executor.context.memory.space);
         self.executor.renew_pipelines();
         self.graphics.begin_submission(&self.executor);
         self.compute.forget();

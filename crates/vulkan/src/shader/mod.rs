@@ -20,6 +20,7 @@ mod traits;
 use std::sync::Arc;
 
 use puck_hardware::registers::Registers;
+use puck_memory::AddressSpace;
 use puck_recompiler::Shader;
 use rustc_hash::FxHashMap;
 
@@ -64,6 +65,8 @@ pub(crate) struct Shaders {
     programs: Vec<Known>,
     /// The number of the first of them. None is used twice.
     first: usize,
+    /// How many there were after the last look for those whose code is gone.
+    checked: usize,
     library: Arc<Library>,
     tables: tables::Tables,
     pub resources: resources::Resources,
@@ -76,6 +79,7 @@ impl Shaders {
             by_shader: FxHashMap::default(),
             programs: Vec::new(),
             first: 0,
+            checked: 0,
             resources: resources::Resources::default(),
             library: Arc::clone(&context.compiler.library),
             tables: tables::Tables::default(),
@@ -104,10 +108,15 @@ impl Shaders {
         self.shader(program).with_late_user_data(registers).map_or(program, |shader| self.program(shader))
     }
 
-    /// Keeps the table bounded. No [`Program`] from before may be used afterwards.
-    pub fn trim(&mut self) {
-        if self.programs.len() > MAX_PROGRAMS {
-            self.forget();
+    /// Forgets the programs if they are too many, or mostly unmapped. No [`Program`] from before may be used afterwards.
+    pub fn trim(&mut self, space: &AddressSpace) {
+        let count = self.programs.len();
+        if count > MAX_PROGRAMS.min(2 * self.checked + 32) {
+            let is_gone = |known: &&Known| space.mapped_size(known.shader.address, 1) == 0;
+            if count > MAX_PROGRAMS || self.programs.iter().filter(is_gone).count() > count / 2 {
+                self.forget();
+            }
+            self.checked = self.programs.len();
         }
     }
 
