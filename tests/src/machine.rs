@@ -1,6 +1,7 @@
 //! A GPU, its memory, and the stream under construction.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use puck_command_processor::{Commands, Queue};
 use puck_features::Feature;
@@ -12,8 +13,20 @@ const FIRST_ADDRESS: u64 = 0x12_3400_0000;
 /// The size of the largest tile. Mappings start on one, and a hole of this size follows each.
 const ALIGNMENT: u64 = 0x1_0000;
 
+/// Makes this test the only one in its process that uses Vulkan, until its thread ends. Validation layer 1.3.239 finds
+/// its devices in a table that has no lock, so making one can crash a call to another. A test's own threads have no
+/// name, and share its turn.
+fn take_turn() {
+    static VULKAN: Mutex<()> = Mutex::new(());
+    thread_local!(static TURN: MutexGuard<'static, ()> = VULKAN.lock().unwrap_or_else(PoisonError::into_inner));
+    if std::thread::current().name().is_some() {
+        TURN.with(|_| ());
+    }
+}
+
 /// The settings that tests start from.
 pub fn config(guest: Guest) -> Config {
+    take_turn();
     Config {
         device: Some(std::env::var("PUCK_TEST_DEVICE").unwrap_or_else(|_| "llvmpipe".into())),
         validation: std::env::var_os("PUCK_TEST_NO_LAYER").is_none(),

@@ -44,7 +44,8 @@ fn holdings(machine: &Machine) -> [(&'static str, u64, u64); 7] {
         ("Vulkan objects", report.objects, 4),
         ("KiB of buffers and images", report.allocated >> 10, 256),
         ("file descriptors", count("/proc/self/fd"), 0),
-        ("threads", count("/proc/self/task"), 0),
+        // Compiling threads come and go, and one that has ended may still be listed.
+        ("threads", count("/proc/self/task"), 4),
         ("mappings", text("/proc/self/maps").lines().count() as u64, 16),
         ("KiB of heap", (heap.uordblks + heap.hblkhd) as u64 >> 10, 2 << 10),
         ("resident pages", resident, 2 << 10),
