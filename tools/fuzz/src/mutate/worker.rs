@@ -25,8 +25,6 @@ pub const CLEAN: &str = "clean";
 const SLACK: u64 = 20;
 /// The pages on each side of a mapping, which nothing may touch.
 const MOAT: usize = 16 << 20;
-/// Puck keeps the addresses above this.
-const GUEST_LIMIT: u64 = GuestAddress::LIMIT - (64 << 20);
 
 /// Aborts unless each message follows the last within the cap.
 fn watch(progress: &Receiver<()>, seconds: u64) {
@@ -102,7 +100,8 @@ fn clear(gpu: &Gpu) -> Result<(), Error> {
     gpu.finish()?;
     [Queue::Graphics, Queue::Compute(0)].into_iter().for_each(|queue| gpu.reset_queue(queue));
     gpu.wait_idle()?;
-    gpu.unmap(GuestAddress::new(0), GUEST_LIMIT)
+    // Puck's own addresses begin with the first queue's replacements.
+    gpu.unmap(GuestAddress::new(0), Queue::Graphics.replacements().get())
 }
 
 pub fn run(args: &Args, file: &Path) -> Result<()> {

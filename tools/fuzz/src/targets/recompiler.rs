@@ -58,8 +58,7 @@ struct Noting<'a> {
 
 impl Guest for Noting<'_> {
     fn read(&mut self, address: GuestAddress, words: &mut [u32]) -> usize {
-        let mapped = self.memory.mapped_size(address, size_of_val(words) as u64) as usize / 4;
-        self.memory.read(address, bytemuck::cast_slice_mut(&mut words[..mapped])).unwrap_or_default();
+        let mapped = puck_vulkan::Plain(self.memory).read(address, words);
         self.read.extend((address.get()..).step_by(4).zip(words[..mapped].iter().copied()));
         mapped
     }
