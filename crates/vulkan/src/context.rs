@@ -11,6 +11,7 @@ use crate::cache::Cache;
 use crate::compiler::{Compiler, Foresight};
 use crate::helper::Helpers;
 use crate::memory::{GuestMemory, Use};
+use crate::query::Timestamps;
 use crate::recorder::Recorder;
 use crate::watchdog::Watchdog;
 use crate::{Device, DeviceKind, Options, Result, Span, Watch};
@@ -34,6 +35,7 @@ pub struct Context {
     pub(crate) compiler: Arc<Compiler>,
     pub(crate) foresight: Foresight,
     pub(crate) watchdog: Watchdog,
+    pub(crate) timestamps: Timestamps,
 }
 
 impl Context {
@@ -55,6 +57,7 @@ impl Context {
             cache,
             foresight: Foresight::default(),
             watchdog: Watchdog::new(options.loop_limit),
+            timestamps: Timestamps::default(),
             device,
         })
     }
@@ -82,21 +85,27 @@ impl Context {
         self.recorder.ordered()
     }
 
+    /// Has the GPU make the writes that packets have left for later in `range`.
+    fn write_owed(&mut self, range: &Range<u64>) -> Result<()> {
+        self.store_timestamps(range)?;
+        self.memory.write_held(&mut self.recorder, range)
+    }
+
     /// Where the next step can read `range`. Unmapped pages read as zero.
     pub fn readable(&mut self, range: Range<u64>) -> Result<Span> {
-        self.memory.write_held(&mut self.recorder, &range)?;
+        self.write_owed(&range)?;
         self.memory.place(&mut self.recorder, &range, Use::Once)
     }
 
     /// The same for a range that is not likely to be read again, which is not worth a mirror.
     pub fn readable_once(&mut self, range: Range<u64>) -> Result<Span> {
-        self.memory.write_held(&mut self.recorder, &range)?;
+        self.write_owed(&range)?;
         self.memory.place_briefly(&mut self.recorder, &range)
     }
 
     /// Where the next step can read and write `range`. Bytes that it does not write keep their values.
     pub fn writable(&mut self, range: Range<u64>) -> Result<Span> {
-        self.memory.write_held(&mut self.recorder, &range)?;
+        self.write_owed(&range)?;
         self.memory.place_for_write(&mut self.recorder, range)
     }
 
@@ -122,13 +131,14 @@ impl Context {
 
     /// Reads on the CPU what earlier packets and shaders left at `address`. Dirty images do not count.
     pub fn read(&mut self, address: GuestAddress, out: &mut [u8]) -> Result<()> {
+        self.store_timestamps(&crate::memory::range(address, out.len() as u64))?;
         self.memory.read(&mut self.recorder, address, out)
     }
 
     /// Whether reading `range` on the CPU would wait for the GPU. Dirty images do not count.
     #[inline]
     pub fn is_pending(&self, range: &Range<u64>) -> bool {
-        self.memory.is_pending(range, self.recorder.completed())
+        self.memory.is_pending(range, self.recorder.completed()) || self.memory.promised.overlaps(range)
     }
 
     /// Starts to watch a range that is about to be read.

@@ -121,6 +121,7 @@ impl Executor {
 
     /// Sends off all work, with the write-backs and then the fences behind it.
     pub fn flush(&mut self) -> Result<Ticket> {
+        self.context.store_timestamps(&EVERYTHING)?;
         self.surfaces.flush_visible(&mut self.context)?;
         self.images_due = true;
         self.context.memory.release(&mut self.context.recorder)
@@ -138,6 +139,7 @@ impl Executor {
     /// Brings into guest memory what images and packets hold for `range`, so that the GPU can use its bytes.
     #[inline]
     pub fn settle(&mut self, range: Range<u64>) -> Result<()> {
+        self.context.store_timestamps(&range)?;
         if self.context.memory.is_held(&range) {
             self.context.memory.waits += 1;
             self.finish()?;

@@ -34,6 +34,7 @@ impl Executor {
             self.finish()?;
         }
         self.surfaces.flush(&mut self.context, range(address, bytes.len() as u64))?;
+        self.context.store_timestamps(&range(address, bytes.len() as u64))?;
         self.context.memory.hold(address, bytes)
     }
 

@@ -117,3 +117,36 @@ fn timestamps_tick_at_the_guests_rate() {
         (times[1].0 - times[0].1).as_secs_f64() * 0.99..(times[1].1 - times[0].0).as_secs_f64() * 1.01;
     assert!(bounds.contains(&seconds), "{seconds} is not in {bounds:?}");
 }
+
+#[test]
+fn a_timestamp_is_in_order_with_other_uses_of_its_bytes() {
+    const TO_MEMORY: u32 = 5 << 8;
+    const QWORD_FROM_MEMORY: u32 = 1 << 16 | 1;
+    // More than one pool of host queries holds.
+    const STAMPS: usize = 300;
+    for mut machine in Machine::variants() {
+        let (stamps, seen) = (machine.buffer(&[0u64; STAMPS]), machine.buffer(&[0u64; 2]));
+        let ([low, high], [seen_low, seen_high]) = (stamps.pointer(), seen.pointer());
+        let source = "buffer_load_dwordx2 v[2:3], off, s[0:3], 0 offset:16
+                      s_waitcnt vmcnt(0)
+                      buffer_store_dwordx2 v[2:3], off, s[4:7], 0";
+        machine.compute_shader([1, 1, 1], &[stamps.raw(), seen.raw()].concat(), source);
+        machine.dispatch([1, 1, 1]).packet(Opcode::WriteData, &[TO_MEMORY, low, high, 7, 0]);
+        for index in 0..STAMPS as u32 {
+            let at = low + 8 * index;
+            machine.packet(Opcode::ReleaseMem, &[BOTTOM_OF_PIPE_TS, 3 << 29, at, high, 0, 0, 0]);
+            let copy = [TO_MEMORY | QWORD_FROM_MEMORY, at, high, seen_low + 8, seen_high];
+            match index {
+                1 => machine.packet(Opcode::WriteData, &[TO_MEMORY, at, high, 7, 0]),
+                2 => machine.dispatch([1, 1, 1]),
+                3 => machine.packet(Opcode::CopyData, &copy),
+                _ => &mut machine,
+            };
+        }
+        machine.run();
+        let mut stamps = machine.read::<u64>(stamps);
+        assert_eq!(machine.read::<u64>(seen), stamps[2..4]);
+        assert_eq!(stamps.remove(1), 7);
+        assert!(stamps[0] > 7 && stamps.is_sorted() && stamps[0] < stamps[STAMPS - 2], "{stamps:?}");
+    }
+}

@@ -81,6 +81,8 @@ pub(crate) struct GuestMemory {
     pub aliases: aliases::Aliases,
     /// Where the GPU may not write.
     pub read_only: ranges::RangeSet,
+    /// Where timestamps have yet to be stored.
+    pub promised: ranges::RangeSet,
     /// The totals that no part keeps for itself.
     pub traffic: MemoryReport,
     cpu: cpu::Cpu,
@@ -163,15 +165,23 @@ impl GuestMemory {
         Ok(())
     }
 
+    /// Notes that a timestamp will be stored in `range`, which cached views must not go on without.
+    pub fn promise(&mut self, range: Range<u64>) {
+        self.aliases.twins(&range).into_iter().for_each(|twin| self.promised.insert(twin));
+        self.promised.insert(range.clone());
+        self.for_each_view(range, writes::Writes::touch);
+    }
+
     /// How many bytes of writes are held back.
     pub fn held_size(&self) -> usize {
         self.held.size()
     }
 
-    /// Whether a write to any of `range` is held back.
+    /// Whether a write to any of `range` is held back, or promised.
     #[inline]
     pub fn is_held(&self, range: &Range<u64>) -> bool {
-        self.held.size() > 0 && self.aliases.homes(range).any(|(_, home)| self.held.overlaps(&home))
+        self.promised.overlaps(range)
+            || self.held.size() > 0 && self.aliases.homes(range).any(|(_, home)| self.held.overlaps(&home))
     }
 
     /// Whether a write to all of `range` is held back.

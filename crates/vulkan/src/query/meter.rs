@@ -82,26 +82,20 @@ impl Meter {
         self.rows.span().address + u64::from(8 * (row * self.columns + column))
     }
 
-    /// Copies the used queries to the rows from 1 on, and frees them. Returns how many there were.
-    pub fn collect(&mut self, context: &mut Context) -> Result<u32> {
+    /// Copies the used queries to the rows from 1 on, evaluates `sums`, and frees the queries.
+    pub fn evaluate(&mut self, context: &mut Context, sums: &[Sum]) -> Result<()> {
         let (commands, device) = (context.commands()?, &context.device.raw);
-        let (used, stride) = (std::mem::take(&mut self.used), u64::from(8 * self.columns));
+        let (pool, used, stride) = (*self.pool, self.used, u64::from(8 * self.columns));
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
         // SAFETY: the command buffer is recording outside a pass, so every used query has ended.
         unsafe {
-            device.cmd_copy_query_pool_results(
-                commands,
-                *self.pool,
-                0,
-                used,
-                self.rows.raw,
-                stride,
-                stride,
-                flags,
-            );
-            device.cmd_reset_query_pool(commands, *self.pool, 0, used);
-        }
-        Ok(used)
+            device.cmd_copy_query_pool_results(commands, pool, 0, used, self.rows.raw, stride, stride, flags)
+        };
+        Sum::run(context, sums)?;
+        // SAFETY: the sums went into the same command buffer. A reset follows earlier commands on its queries.
+        unsafe { context.device.raw.cmd_reset_query_pool(commands, pool, 0, used) };
+        self.used = 0;
+        Ok(())
     }
 
     /// Adds the used queries to the totals, and frees them.
@@ -109,11 +103,11 @@ impl Meter {
         if self.used == 0 {
             return Ok(());
         }
-        let terms = 1 + self.collect(context)?;
+        let (terms, stride) = (1 + self.used, 8 * self.columns);
         let total = |column| {
             let target = self.cell(0, column);
-            Sum { target, constant: 0, first_term: target, terms, stride: 8 * self.columns, factor: Sum::ONE }
+            Sum { target, constant: 0, first_term: target, terms, stride, factor: Sum::ONE }
         };
-        Sum::run(context, &(0..self.columns).map(total).collect::<Vec<_>>())
+        self.evaluate(context, &(0..self.columns).map(total).collect::<Vec<_>>())
     }
 }

@@ -7,6 +7,7 @@
 mod meter;
 mod saved;
 mod tallies;
+mod timestamps;
 
 use ash::vk;
 use puck_command_processor::{Counter, Counts, Statistic, StreamCounts};
@@ -19,6 +20,7 @@ use crate::{Context, Error, Result};
 use meter::{Meter, Sum};
 pub use saved::Totals;
 use tallies::Tallies;
+pub(crate) use timestamps::Timestamps;
 
 /// What only the host can count, in the order of its results. The front end's counts are known on the CPU.
 const HOST_STATISTICS: [(vk::QueryPipelineStatisticFlags, Statistic); 3] = [
@@ -34,7 +36,8 @@ pub(crate) struct Queries {
     tallies: Tallies,
     samples: Option<Meter>,
     statistics: Option<Meter>,
-    clock: Option<Meter>,
+    /// Whether the clock has been sampled.
+    has_clock: bool,
 }
 
 fn counts_samples(registers: &Registers) -> bool {
@@ -90,19 +93,24 @@ impl Queries {
     /// Stores a counter at `address`, after all earlier work. No image may be dirty there.
     pub fn sample(&mut self, context: &mut Context, counter: Counter, address: GuestAddress) -> Result<()> {
         let mut sums = self.sums(context, counter)?;
-        let span = context.writable(address.get()..address.get() + counter.size(context.guest))?;
+        let range = address.get()..address.get() + counter.size(context.guest);
+        if counter == Counter::Clock {
+            return context.owe_timestamp(range, sums[0]);
+        }
+        let span = context.writable(range)?;
         sums.iter_mut().for_each(|sum| sum.target += span.address);
         Sum::run(context, &sums)
     }
 
     /// The qwords of a counter after all earlier work. Their targets count from the start of a sample.
+    /// The clock's lacks its timestamp.
     fn sums(&mut self, context: &mut Context, counter: Counter) -> Result<Vec<Sum>> {
         let layout = counter.layout(context.guest, &self.counts);
         let mut sums: Vec<_> =
             layout.map(|(target, constant)| Sum { target, constant, ..Sum::default() }).collect();
         self.tallies.add_to(counter, &mut sums);
-        let mut add = |qword: usize, first_term, factor| {
-            sums[qword] = Sum { first_term, terms: 1, factor, ..sums[qword] }
+        let mut add = |qword: usize, first_term| {
+            sums[qword] = Sum { first_term, terms: 1, factor: Sum::ONE, ..sums[qword] }
         };
         let none = vk::QueryPipelineStatisticFlags::empty();
         match counter {
@@ -110,7 +118,7 @@ impl Queries {
                 require(context, Feature::OcclusionQueryPrecise)?;
                 let meter = started(&mut self.samples, context, vk::QueryType::OCCLUSION, none)?;
                 meter.total_up(context)?;
-                add(0, meter.cell(0, 0), Sum::ONE);
+                add(0, meter.cell(0, 0));
             }
             Counter::Pipeline => {
                 require(context, Feature::PipelineStatisticsQuery)?;
@@ -119,18 +127,12 @@ impl Queries {
                     started(&mut self.statistics, context, vk::QueryType::PIPELINE_STATISTICS, flags)?;
                 meter.total_up(context)?;
                 for (column, (_, statistic)) in (0..).zip(HOST_STATISTICS) {
-                    add(statistic as usize, meter.cell(0, column), Sum::ONE);
+                    add(statistic as usize, meter.cell(0, column));
                 }
             }
             Counter::Clock => {
-                let factor = ticks_per_host_tick(context)?;
-                let meter = started(&mut self.clock, context, vk::QueryType::TIMESTAMP, none)?;
-                let (commands, (pool, index)) = (context.commands()?, meter.take());
-                let stage = vk::PipelineStageFlags2::ALL_COMMANDS;
-                // SAFETY: the command buffer is recording, and the query was reset and is unused.
-                unsafe { context.device.raw.cmd_write_timestamp2(commands, stage, pool, index) };
-                meter.collect(context)?;
-                add(0, meter.cell(1, 0), factor);
+                context.ticks_per_host_tick()?;
+                self.has_clock = true;
             }
             Counter::Streamout(_) => {}
         }
@@ -155,16 +157,4 @@ fn require(context: &Context, feature: Feature) -> Result<()> {
         return Ok(());
     }
     Err(Error::unsupported(format_args!("the query needs {feature}, which is not enabled")))
-}
-
-/// The guest clock's ticks in one of the host's, with 32 bits after the point.
-fn ticks_per_host_tick(context: &Context) -> Result<u64> {
-    let limits = &context.device.properties.limits;
-    if limits.timestamp_compute_and_graphics == vk::FALSE {
-        return Err(Error::unsupported(
-            "a timestamp needs timestampComputeAndGraphics, which the device lacks",
-        ));
-    }
-    let ticks = f64::from(limits.timestamp_period) * 1e-9 * context.guest.profile().timestamp_hz as f64;
-    Ok((ticks * Sum::ONE as f64).round() as u64)
 }

@@ -55,7 +55,10 @@ impl Queries {
         sums.truncate(if counter == Counter::Samples { 1 } else { sums.len() });
         let mut buffer = Buffer::new(&context.device, 8 * sums.len() as u64, Location::Readback)?;
         (0..).zip(&mut sums).for_each(|(index, sum)| sum.target = buffer.span().address + 8 * index);
-        Sum::run(context, &sums)?;
+        match counter {
+            Counter::Clock => context.store_timestamp_now(sums[0])?,
+            _ => Sum::run(context, &sums)?,
+        }
         context.drain()?;
         Ok(bytemuck::pod_collect_to_vec(buffer.bytes_mut()))
     }
@@ -64,7 +67,7 @@ impl Queries {
         let mut pairs = Vec::new();
         for (place, counter) in (0..).zip(COUNTERS) {
             let is_started = match counter {
-                Counter::Clock => self.clock.is_some(),
+                Counter::Clock => self.has_clock,
                 Counter::Samples => self.samples.is_some(),
                 Counter::Pipeline => self.statistics.is_some(),
                 Counter::Streamout(_) => true,
