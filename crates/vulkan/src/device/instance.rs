@@ -1,7 +1,7 @@
 //! The Vulkan instance, and the validation layer's messages.
 
 use std::ffi::{CStr, c_void};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ash::{ext, vk};
 use parking_lot::Mutex;
@@ -13,6 +13,10 @@ const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
 /// A broken stream can make the layer complain for ever.
 const MAX_MESSAGES: usize = 1000;
+
+/// The first instance is never destroyed, so that the drivers stay loaded. NVIDIA's can be loaded only about a dozen
+/// times in one process.
+static FIRST: OnceLock<(ash::Entry, vk::Instance)> = OnceLock::new();
 
 type Messages = Mutex<Vec<String>>;
 
@@ -59,6 +63,7 @@ impl Instance {
             other => other.into(),
         })?;
         let debug_utils = (validation || has_names).then(|| ext::debug_utils::Instance::new(&entry, &raw));
+        FIRST.get_or_init(|| (entry.clone(), raw.handle()));
         let source = Source::Loader { _entry: entry };
         Self { raw, debug_utils, messenger: None, messages: Arc::default(), source }.listening(validation)
     }
@@ -117,7 +122,7 @@ impl Drop for Instance {
             if let (Some(debug), Some(messenger)) = (&self.debug_utils, &self.messenger) {
                 debug.destroy_debug_utils_messenger(*messenger, None);
             }
-            if !self.is_lent() {
+            if !self.is_lent() && FIRST.get().is_some_and(|(_, first)| *first != self.raw.handle()) {
                 self.raw.destroy_instance(None);
             }
         }
