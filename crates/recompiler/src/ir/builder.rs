@@ -22,6 +22,13 @@ impl Builder {
         self
     }
 
+    /// Lets a branch on a comparison bound its operand within the arm. A function with planned values cannot have
+    /// that, since they are taken out of their arms.
+    pub fn bounding(mut self, bounding: bool) -> Self {
+        self.core.get_mut().frames.bounded = bounding.then(Vec::new);
+        self
+    }
+
     pub fn finish(self) -> Function {
         self.core.into_inner().function
     }

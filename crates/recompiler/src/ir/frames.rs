@@ -2,7 +2,7 @@
 
 use super::core::Core;
 use super::function::Info;
-use super::{Alu, Inst, Op, Type, Value};
+use super::{Alu, Inst, Known, Op, Type, Value};
 
 /// How many choices [`Core::given`] looks through.
 const MAX_PEELED: usize = 8;
@@ -15,6 +15,8 @@ pub(super) struct Frames {
     outer: Vec<Frame>,
     /// The conditions that have a fact, oldest first.
     facts: Vec<Value>,
+    /// The words that a fact bounds, with what was known of each before, if such bounds are kept.
+    pub bounded: Option<Vec<(Value, Known)>>,
     /// Recent answers under the present facts, by a hash of their questions.
     decided: [Option<(Question, Option<bool>)>; REMEMBERED],
 }
@@ -28,14 +30,15 @@ struct Frame {
     parent: Value,
     /// The `If` or the `Else`.
     arm: Value,
-    /// How many facts there were before the arm.
+    /// How many facts there were, and how many bounded words before the arm.
     facts: usize,
+    bounded: usize,
 }
 
 impl Frames {
     pub fn new() -> Self {
         let (outer, facts) = (Vec::with_capacity(16), Vec::with_capacity(32));
-        Self { innermost: Frame::default(), outer, facts, decided: [None; REMEMBERED] }
+        Self { innermost: Frame::default(), outer, facts, bounded: None, decided: [None; REMEMBERED] }
     }
 
     pub fn parent(&self) -> Value {
@@ -43,7 +46,8 @@ impl Frames {
     }
 
     fn open(&mut self, parent: Value, arm: Value) {
-        let frame = Frame { parent, arm, facts: self.facts.len() };
+        let bounded = self.bounded.as_ref().map_or(0, Vec::len);
+        let frame = Frame { parent, arm, facts: self.facts.len(), bounded };
         self.outer.push(std::mem::replace(&mut self.innermost, frame));
     }
 
@@ -67,10 +71,31 @@ impl Core {
                 (Op::Alu(Alu::And), true) | (Op::Alu(Alu::Or), false) => [(a, holds), (b, holds)],
                 (Op::Alu(Alu::Select) | Op::Phi, _) if is_opposite(c) => [(a, true), (b, holds)],
                 (Op::Alu(Alu::Select) | Op::Phi, _) if is_opposite(b) => [(a, false), (c, holds)],
+                (Op::Alu(Alu::Less), _) => {
+                    if holds {
+                        self.bound(a, b, 1)
+                    } else {
+                        self.bound(b, a, 0)
+                    };
+                    continue;
+                }
                 _ => continue,
             };
             self.note(second.0, second.1);
             self.note(first.0, first.1);
+        }
+    }
+
+    /// Records that `value` is at most `end` less `gap`, until the arm ends.
+    fn bound(&mut self, value: Value, end: Value, gap: u32) {
+        let (most, Inst { op, kind, .. }) = (self.function.info(end).known.max(), self.function[value]);
+        if let Some(bounded) = &mut self.frames.bounded
+            && kind == Type::U32
+            && !matches!(op, Op::Constant(_))
+        {
+            let known = &mut self.function.info_mut(value).known;
+            bounded.push((value, *known));
+            known.zeros |= Known::at_most(most.saturating_sub(gap)).zeros & !known.ones;
         }
     }
 
@@ -107,6 +132,10 @@ impl Core {
             self.function.info_mut(value).marks &= !Info::FACT;
         }
         self.frames.facts.truncate(frame.facts);
+        if let Some(bounded) = self.frames.bounded.as_mut().filter(|all| all.len() > frame.bounded) {
+            let restore = |(value, known)| self.function.info_mut(value).known = known;
+            bounded.drain(frame.bounded..).rev().for_each(restore);
+        }
         self.frames.decided = [None; REMEMBERED];
         let marker = self.marker(marker, Value::NONE);
         self.function.complete(frame.parent, place, marker);

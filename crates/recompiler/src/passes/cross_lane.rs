@@ -1,5 +1,6 @@
 //! Wave operations in terms of slots and of operations between host invocations.
 
+use super::quads::is_whole_quad;
 use super::rebuild::Rebuild;
 use super::{Link, Waves};
 use crate::ir::{Alu, Builder, Host, Input, Known, Node, Op, Type, Value};
@@ -30,9 +31,7 @@ impl<'b> Lanes<'b> {
                     self.host_any(own)
                 }
             }
-            Op::QuadAny if rebuild.old[first].op == Op::Started && self.threads.is_none() => {
-                b.truth(slot == 0)
-            }
+            Op::QuadAny if is_whole_quad(rebuild.old, value) && self.threads.is_none() => b.truth(slot == 0),
             Op::QuadAny if self.waves.link == Link::Alone => {
                 let quad = (slot & !3..rebuild.slots).take(4);
                 quad.fold(b.truth(false), |any, slot| any | rebuild.get(first, slot))

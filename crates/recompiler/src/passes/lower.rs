@@ -4,6 +4,7 @@ use super::clusters::Clusters;
 use super::cross_lane::Lanes;
 use super::helpers::{Borrowed, for_quad, may_spin};
 use super::memory::Memory;
+use super::quads::loops_tell_helpers;
 use super::rebuild::Rebuild;
 use super::routes::Routes;
 use super::{Link, Live, Shared, Waves};
@@ -37,7 +38,8 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
     let Lowering { function: old, live, waves, .. } = *lowering;
     let count = live.values.len() + 32;
     let builder = Builder::new((count * waves.slots as usize * 5 / 4).min(1 << 16))
-        .copying(matches!(waves.link, Link::Subgroup(_)));
+        .copying(matches!(waves.link, Link::Subgroup(_)))
+        .bounding(lowering.options.fast_paths);
     let b = &builder;
     // A helper's atomics yield nothing that it could act on. Without those and without quads, it
     // may as well run like any other pixel: the host drops all that it does.
@@ -60,7 +62,9 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
     let (borrowed, routes) = (Borrowed::find(lowering), Routes::find(lowering));
     let (mut clusters, order) = Clusters::find(lowering, &borrowed).unzip();
     let mut rebuild = Rebuild::new(old, b, waves.slots as usize);
-    rebuild.running = Lanes { helpers: lanes.helpers || may_spin(lowering), ..lanes }.any_started();
+    let may_differ = || atomics() || !lowering.options.fast_paths || loops_tell_helpers(old, live);
+    let helpers = may_spin(lowering) || lanes.helpers && may_differ();
+    rebuild.running = Lanes { helpers, ..lanes }.any_started();
     let is_hoisted = |value| old.info(value).planned && (lowering.hoisted)(value);
     let is_kept = |value| routes.is_none() && matches!(old[value].op, Op::Alu(_) | Op::Phi | Op::LoopPhi(_));
     rebuild.run(order.as_ref().unwrap_or(live), is_hoisted, is_kept, |rebuild, value, slot| {

@@ -4,10 +4,22 @@
 //! which a shader goes through the descriptors that its lanes want.
 
 use super::Live;
-use crate::ir::{Function, Input, Inst, Interpolation, Op, Space};
+use crate::ir::{Alu, Function, Input, Inst, Interpolation, Op, Space, Value};
 
 /// Each round carries a difference round at least one more loop.
 const MAX_ROUNDS: usize = 8;
+
+/// Whether `value` is the mask of the quads that have a pixel, which is all of a wave that is one quad.
+pub(super) fn is_whole_quad(function: &Function, value: Value) -> bool {
+    function[value].op == Op::QuadAny && function[function[value].args[0]].op == Op::Started
+}
+
+/// Whether the end of a loop may depend on which pixels are helpers.
+pub(super) fn loops_tell_helpers(function: &Function, live: &Live) -> bool {
+    let ends = live.iter().filter(|&value| matches!(function[value].op, Op::EndLoop));
+    let causes = Live::behind(function, ends, |value| is_whole_quad(function, value));
+    causes.iter().any(|value| matches!(function[value].op, Op::Started | Op::Load(_)))
+}
 
 /// For each value, whether the pixels may differ in it, unless that takes too long to tell. `loads_alike` says
 /// that helpers load what the other pixels do.
@@ -22,6 +34,7 @@ pub(super) fn differences(function: &Function, live: &Live, loads_alike: bool) -
                     matches!(interpolation, Interpolation::Weighted(_))
                 }
                 Op::Input(Input::FrontFacing | Input::Layer) | Op::QuadAny => false,
+                Op::Alu(Alu::Select) if is_whole_quad(function, args[0]) => differs[args[1].index()],
                 Op::Alu(_) | Op::Phi | Op::LoopPhi(_) | Op::Component(_) => by(3),
                 Op::Load(access) if loads_alike && !access.coherent => {
                     matches!(access.space, Space::Private(_)) || by(2)

@@ -3,11 +3,16 @@
 use rspirv::spirv::{self, LoopControl, SelectionControl, Word};
 
 use super::Writer;
+use super::breaks::Breaks;
 use crate::ir::{Function, Host, Inst, Op, Type, Value};
 
 /// An open `If` or `Loop`.
+#[derive(Default)]
 pub(super) struct Construct {
-    start: Value,
+    pub start: Value,
+    /// For an `If` that is written as a break, whether its first arm is the one that stays in the loop.
+    pub stays: Option<bool>,
+    pub breaks: Breaks,
     merge: Word,
     /// The second arm, or the block that ends a turn.
     other: Word,
@@ -17,6 +22,14 @@ pub(super) struct Construct {
     unfinished: Vec<(usize, Value)>,
     /// The phis through which values leave a loop that is left from its header.
     results: Vec<(Value, Word)>,
+}
+
+impl Construct {
+    /// Its start and the block after it, if it is a loop that may be left from anywhere.
+    pub fn breakable(&self, function: &Function) -> Option<(Value, Word)> {
+        (matches!(function[self.start].op, Op::Loop) && self.results.is_empty())
+            .then_some((self.start, self.merge))
+    }
 }
 
 /// For each value, the last place at which it is needed.
@@ -50,7 +63,7 @@ impl Writer<'_> {
         self.begin_block(next);
     }
 
-    fn branch(&mut self, condition: Word, yes: Word, no: Word, next: Word) {
+    pub(super) fn branch(&mut self, condition: Word, yes: Word, no: Word, next: Word) {
         self.instruct(spirv::Op::BranchConditional, &[condition, yes, no], &[]);
         self.begin_block(next);
     }
@@ -71,7 +84,7 @@ impl Writer<'_> {
     }
 
     /// Moves from an `If` or a `Loop` to its first phi, or from a phi to the next, if there is one.
-    fn next_phi(&self, at: &mut Value) -> bool {
+    pub(super) fn next_phi(&self, at: &mut Value) -> bool {
         *at = self.phis[at.index()];
         at.is_some()
     }
@@ -93,17 +106,17 @@ impl Writer<'_> {
                 self.begin_block(merge);
             }
             Op::If => {
-                let arm = &self.order[self.order.partition_point(|&other| other <= second)..];
-                let empty = arm.iter().find(|&&other| !self.function[other].op.is_leaf()) == Some(&end);
-                let merge = self.new_id();
-                let other = if empty { merge } else { self.new_id() };
+                if let stays @ Some(_) = self.write_break(value) {
+                    return self.constructs.push(Construct { start: value, stays, ..Construct::default() });
+                }
+                let (merge, earlier) = (self.new_id(), self.block);
+                let other = if self.is_empty_arm(second, end) { merge } else { self.new_id() };
                 self.constructs.push(Construct {
                     start: value,
                     merge,
                     other,
-                    earlier: self.block,
-                    unfinished: Vec::new(),
-                    results: Vec::new(),
+                    earlier,
+                    ..Construct::default()
                 });
                 self.select(condition, other, merge);
             }
@@ -116,8 +129,11 @@ impl Writer<'_> {
                 }
             }
             Op::EndIf => {
-                let Construct { start, merge, other, earlier, .. } =
+                let Construct { start, stays, merge, other, earlier, .. } =
                     self.constructs.pop().expect("a branch is open");
+                if let Some(first) = stays {
+                    return self.take_arm(start, first);
+                }
                 // With no second arm, `earlier` is still the block that branched.
                 let (yes, no) = if other == merge { (self.block, earlier) } else { (earlier, self.block) };
                 self.jump(merge, merge);
@@ -160,7 +176,8 @@ impl Writer<'_> {
             Some((_, goes_on)) => self.instruct(spirv::Op::BranchConditional, &[goes_on, body, merge], &[]),
             None => self.instruct(spirv::Op::Branch, &[body], &[]),
         }
-        self.constructs.push(Construct { start, merge, other, earlier: header, unfinished, results });
+        let construct = Construct { start, merge, other, earlier: header, ..Construct::default() };
+        self.constructs.push(Construct { unfinished, results, ..construct });
         self.begin_block(body);
     }
 
@@ -175,8 +192,7 @@ impl Writer<'_> {
             return Vec::new();
         }
         let escapes = |&value: &Value| self.last_uses[value.index()] > end && !function[value].op.is_leaf();
-        let body = self.order[self.order.partition_point(|&value| value <= start)..].iter().copied();
-        let body = body.take_while(|&value| value < end);
+        let body = self.after(start).iter().copied().take_while(|&value| value < end);
         let joins = body.clone().filter(|&value| function[value].op == Op::If);
         let joins =
             joins.flat_map(|mut phi| std::iter::from_fn(move || self.next_phi(&mut phi).then_some(phi)));
@@ -210,17 +226,25 @@ impl Writer<'_> {
     }
 
     fn end_loop(&mut self, again: Value) {
-        let Construct { start, merge, other, earlier: header, unfinished, results } =
+        let Construct { start, merge, other, earlier: header, unfinished, results, mut breaks, .. } =
             self.constructs.pop().expect("a loop is open");
-        let again = self.count_turn(start, self.id(again));
+        let premises = breaks.premises();
+        let is_sure = !premises.is_empty() && self.function.decide(again, premises) == Some(true);
+        let again = self.count_turn(start, (!is_sure).then(|| self.id(again)));
         unfinished.iter().for_each(|&(word, next)| self.code.0[word] = self.carried(next, header));
         self.jump(other, other);
-        if results.is_empty() {
-            self.branch(again, header, merge, merge);
-        } else {
-            self.jump(header, merge);
-            unfinished.last().into_iter().for_each(|&(goes_on, _)| self.code.0[goes_on] = again);
+        match (again, unfinished.last().filter(|_| !results.is_empty())) {
+            (None, _) => self.jump(header, merge),
+            (Some(again), None) => {
+                self.note_way_out(&mut breaks);
+                self.branch(again, header, merge, merge);
+            }
+            (Some(again), Some(&(goes_on, _))) => {
+                self.jump(header, merge);
+                self.code.0[goes_on] = again;
+            }
         }
+        self.join_ways_out(&breaks);
         results.into_iter().for_each(|(value, phi)| self.ids[value.index()] = phi);
     }
 }

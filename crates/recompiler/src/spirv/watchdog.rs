@@ -83,8 +83,8 @@ impl Writer<'_> {
         }
     }
 
-    /// Counts a turn of the loop `start`, and returns the condition for another.
-    pub(super) fn count_turn(&mut self, start: Value, again: Word) -> Word {
+    /// Counts a turn of the loop `start`, and returns the condition for another, if there is one.
+    pub(super) fn count_turn(&mut self, start: Value, again: Option<Word>) -> Option<Word> {
         let is_guests = self.function.rolled_turns(start).is_none();
         if !is_guests || !self.counts_turns() || self.watchdog.loops.binary_search(&start).is_err() {
             return again;
@@ -93,7 +93,11 @@ impl Writer<'_> {
         self.set_turns_left(left);
         let zero = self.word(0);
         let has_turns = self.compute(spirv::Op::SGreaterThan, Type::Bool, &[left, zero]);
-        self.compute(spirv::Op::LogicalAnd, Type::Bool, &[again, has_turns])
+        Some(
+            again.map_or(has_turns, |again| {
+                self.compute(spirv::Op::LogicalAnd, Type::Bool, &[again, has_turns])
+            }),
+        )
     }
 
     /// Reports a loop that was ended early.
