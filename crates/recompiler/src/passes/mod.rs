@@ -3,6 +3,7 @@
 //! There are few passes, because the builder folds, shares and simplifies whatever it is given:
 //! building a function again is itself the optimiser.
 
+mod barriers;
 mod clusters;
 mod counted;
 mod cross_lane;
@@ -24,6 +25,7 @@ mod tidy;
 mod touches;
 mod waves;
 
+pub(crate) use barriers::unnest_barriers;
 pub(crate) use counted::open_ended_loops;
 pub(crate) use live::Live;
 pub(crate) use lower::{Lowered, Lowering, lower};

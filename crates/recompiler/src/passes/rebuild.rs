@@ -150,6 +150,61 @@ impl<'b> Rebuild<'b> {
         }
     }
 
+    /// Builds `effect`, which has no operands, outside the open branches from `outermost` on, and opens them again.
+    /// The `earlier` instructions have been built in one slot, and the `later` ones have not.
+    pub fn outside(&mut self, outermost: Value, effect: Value, (earlier, later): (&[Value], &[Value])) {
+        let (old, b) = (self.old, self.b);
+        if effect < self.skip {
+            return;
+        }
+        let is_left = |&branch: &Value| branch >= outermost && self.decided(branch).is_none();
+        let branches: Vec<_> = self.open.iter().copied().filter(is_left).collect();
+        let is_in_first = |branch: Value| effect < old[branch].args[1];
+        for &branch in branches.iter().rev() {
+            let held: Vec<_> = earlier.iter().copied().filter(|&value| self.is_available(value)).collect();
+            if is_in_first(branch) {
+                b.begin_else();
+            }
+            let ended = b.end_if();
+            held.into_iter().for_each(|value| self.take_out(value, ended, is_in_first(branch)));
+            let is_join = |&&phi: &&Value| old[phi].op == Op::Phi && old[phi].args[3] == branch;
+            for &phi in later.iter().filter(is_join).filter(|_| !is_in_first(branch)) {
+                self.pass_on(old[phi].args[1], ended, true);
+            }
+        }
+        b.leaf(old[effect].op, Type::Void);
+        for branch in branches {
+            b.begin_if(self.get(old[branch].args[0], 0));
+            if !is_in_first(branch) {
+                b.begin_else();
+            }
+        }
+    }
+
+    fn is_available(&self, value: Value) -> bool {
+        self.b.function().is_available(self.first[value.index()])
+    }
+
+    /// Keeps a value of the first or the second arm of the new branch `ended`. What only groups others is built
+    /// again, since the host may need its parts to be constants.
+    fn take_out(&mut self, value: Value, ended: Value, is_in_first: bool) {
+        match self.get(value, 0).op() {
+            op @ (Op::Vector | Op::Bundle) if op == self.old[value].op => {
+                self.first[value.index()] = self.copy(value, 0).value
+            }
+            _ => self.pass_on(value, ended, is_in_first),
+        }
+    }
+
+    fn pass_on(&mut self, value: Value, ended: Value, is_in_first: bool) {
+        let node = self.get(value, 0);
+        if node.kind() != Type::Void && !self.is_available(value) {
+            let zero = self.b.zero(node.kind());
+            let [yes, no] = if is_in_first { [node, zero] } else { [zero, node] };
+            self.first[value.index()] = self.b.phi(ended, yes, no).value;
+        }
+    }
+
     /// Which way an old `If` goes, if that is known.
     fn decided(&self, branch: Value) -> Option<bool> {
         self.b.function().truth(self.first[branch.index()])

@@ -1,5 +1,6 @@
 //! What the recompiler decides and refuses, with no GPU. What its modules compute is tested end to end.
 
+mod barriers;
 mod case;
 mod hostile;
 mod modules;

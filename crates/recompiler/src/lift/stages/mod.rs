@@ -58,6 +58,11 @@ impl Role<'_> {
         Some([threads, 1, 1])
     }
 
+    /// Whether a wave of a workgroup may be started without any work.
+    pub fn has_empty_waves(self, wave_size: u32) -> bool {
+        !matches!(self, Self::Compute(_)) && self.threads().is_some_and(|threads| threads[0] > wave_size)
+    }
+
     /// Whether a thread of a workgroup may start outside EXEC.
     pub fn has_sleepers(self) -> bool {
         match self {
