@@ -78,10 +78,10 @@ bool load_patch(uint maker, uint element) {
     return is_kept && patch_place(maker, element) < work.instance_patches;
 }
 
-// The edge whose cuts one side of a ring follows. Side 0 is v = 0.
+// The edge whose cuts one side of a ring follows. Sides come in the order of the outer levels, as the hardware's do.
 uvec2 side_edge(uint ring, uint side) {
-    if (ring == 0) return edge(outer_levels[side + 1 == sides ? 0 : side + 1], work.spacing);
-    return side % 2 == 0 ? along_u : along_v;
+    if (ring == 0) return edge(outer_levels[side], work.spacing);
+    return side % 2 == 0 ? along_v : along_u;
 }
 
 uint side_segments(uint ring, uint side) {
@@ -90,18 +90,18 @@ uint side_segments(uint ring, uint side) {
 
 uvec2 ring_point(uint ring, uint side, uint at) {
     uvec2 along = side_edge(ring, side);
-    uint segments = along.x - 2 * ring, depth = cut(side % 2 == 0 ? along_v : along_u, ring);
+    uint segments = along.x - 2 * ring, depth = cut(side % 2 == 0 ? along_u : along_v, ring);
     uvec2 point = uvec2(cut(along, ring + at), depth);
     if (work.domain == QUAD) {
         if (side >= 2) point = ONE - point;
-        return side % 2 == 0 ? point : uvec2(ONE - point.y, point.x);
+        return side % 2 == 0 ? uvec2(point.y, ONE - point.x) : point;
     }
     if (segments == 0) return uvec2(ONE / 3);
     // Perpendiculars to two edges, at t from their corner, meet at (1 - 4t/3, 2t/3, 2t/3).
     point.y = (2 * depth + 1) / 3;
     point.x = at == 0 ? point.y : at == segments ? ONE - 2 * point.y : point.x - point.y / 2;
     uint w = ONE - point.x - point.y;
-    return side == 0 ? point : side == 1 ? uvec2(w, point.x) : uvec2(point.y, w);
+    return side == 0 ? uvec2(point.y, w) : side == 1 ? point : uvec2(w, point.x);
 }
 
 // Passes over whole sides of rings while `index` lies beyond them. Returns the ring, the side and what is left.

@@ -322,3 +322,24 @@ fn the_first_half_of_a_hull_shader_jumps_to_the_second() {
         machine.expect_rows(&target, &ROWS);
     }
 }
+
+#[test]
+fn hull_waves_without_patches_may_jump_over_the_barrier() {
+    let (start, rest) = HULL.split_once("v_lshlrev_b32 v3, 2, v3").unwrap();
+    let jumps = ["s_cbranch_execz end", "s_cbranch_execnz go\ns_endpgm\ngo:", "s_cbranch_execz end"];
+    for (mut machine, jump) in Machine::variants().zip(jumps) {
+        let (target, _) = draw_rows(&mut machine, &growing_levels(8), "");
+        let program = machine.program(&format!("{start}{jump}\nv_lshlrev_b32 v3, 2, v3{rest}\nend:"));
+        machine.set_base::<SpiShaderPgmLoLs, SpiShaderPgmHiLs>(0, program).set(VgtTfRingSize(512));
+        machine.set(VgtLsHsConfig(0).with_num_patches(80).with_hs_num_input_cp(1).with_hs_num_output_cp(1));
+        machine.draw(8);
+        machine.expect_rows(&target, &ROWS);
+    }
+}
+
+/// Where points overlap, their order shows. Direct3D's reference tessellator has that of the hardware.
+#[test]
+fn the_corners_of_a_triangle_come_as_v_w_and_u() {
+    let points = tessellate(&mut Machine::new(), mode(TRIANGLE, EQUAL, POINTS), &[[1.0; 6]], 1);
+    assert_eq!(of_patch(&points, 0), [[0, ONE], [0, 0], [ONE, 0]]);
+}
