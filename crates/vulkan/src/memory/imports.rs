@@ -42,7 +42,11 @@ impl Imports {
             let piece = space.mappings(byte).next()?.clip(free)?;
             let memory = &piece.memory;
             // SAFETY: a clone of the memory keeps it readable and writable.
-            let buffer = unsafe { Buffer::import(device, memory.pointer(), memory.size(), memory.clone()) };
+            let import =
+                || unsafe { Buffer::import(device, memory.pointer(), memory.size(), memory.clone()) };
+            // Each is an allocation, of which a device may allow only 4096. Half are left for everything else.
+            let most = device.properties.limits.max_memory_allocation_count as usize / 2;
+            let buffer = (self.sorted.len() < most).then(import).flatten();
             if let Some(buffer) = &buffer {
                 device.name(buffer.span().buffer, format_args!("memory {:#x?}", piece.range()));
             }

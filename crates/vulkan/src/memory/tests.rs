@@ -86,3 +86,16 @@ fn only_the_buffers_of_shaders_are_promoted() {
     });
     assert_eq!(mirrored, [0, 64 << 10]);
 }
+
+#[test]
+fn imports_leave_half_of_the_devices_allocations() {
+    let device = Some("llvmpipe".into());
+    let mut device = crate::Device::open(&Options { device, ..Options::default() }).unwrap();
+    std::sync::Arc::get_mut(&mut device).unwrap().properties.limits.max_memory_allocation_count = 4;
+    let (mut imports, mut space) = (imports::Imports::default(), AddressSpace::default());
+    let are_imported = [0, 2, 4].map(|page| {
+        space.map_zeroed(at(page * PAGE), PAGE).unwrap();
+        imports.at(&device, &space, START + page * PAGE).unwrap().1.is_some()
+    });
+    assert_eq!(are_imported, [true, true, false]);
+}
