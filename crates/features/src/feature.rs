@@ -186,6 +186,8 @@ impl Feature {
         match self {
             Self::RobustImageAccess2 => Some(Self::RobustImageAccess),
             Self::VulkanMemoryModelDeviceScope => Some(Self::VulkanMemoryModel),
+            // Alone, it would forbid the scope that every module's atomics have.
+            Self::VulkanMemoryModel => Some(Self::VulkanMemoryModelDeviceScope),
             Self::CustomBorderColorWithoutFormat => Some(Self::CustomBorderColors),
             Self::BorderColorSwizzle => Some(Self::CustomBorderColors),
             Self::StippledBresenhamLines => Some(Self::BresenhamLines),
