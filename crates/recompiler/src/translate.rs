@@ -117,7 +117,7 @@ impl<'a> Translator<'a> {
         pull_through(&builder, geometry);
         let pull = self.finish(
             Role::Vertex(geometry),
-            builder.finish(),
+            self.with_live(builder),
             &Findings::default(),
             self.planner(guest),
             || true,
@@ -138,7 +138,7 @@ impl<'a> Translator<'a> {
 
     fn module(&mut self, role: Role<'_>, guest: &mut dyn Guest) -> Result<Translation, Refusal> {
         let Shader { address, ref state } = *self.shader;
-        let mut jumps = Jumps::default();
+        let (mut jumps, mut in_full) = (Jumps::default(), !self.options.fast_paths);
         for _ in 0..MAX_JUMP_ROUNDS {
             let mut graph = Graph::read(address, guest, &mut jumps)?;
             if self.registers.guest() == puck_hardware::Guest::Navi21 {
@@ -152,14 +152,19 @@ impl<'a> Translator<'a> {
             let program = Program { address, state, role, graph: &graph, statements, options: self.options };
             let (builder, mut planner) =
                 (Builder::new(5 * graph.instructions.len() + 200), self.planner(guest));
-            let findings = lift(program, &builder, &mut planner, &mut jumps)?;
+            let findings = lift(program, &builder, &mut planner, &mut jumps, in_full)?;
             if findings.new_code {
+                continue;
+            }
+            let (function, live) = self.with_live(builder);
+            if findings.sparse.falls_short(&live) {
+                in_full = true;
                 continue;
             }
             let proof =
                 || votes_only_skip(&graph, statements, state.wave64, &findings.votes, role.has_sleepers());
             let translation = self
-                .finish(role, builder.finish(), &findings, planner, proof)
+                .finish(role, (function, live), &findings, planner, proof)
                 .map_err(|cause| cause.at(address))?;
             return Ok(Translation {
                 instructions: graph.instructions.len() as u32,
@@ -170,11 +175,18 @@ impl<'a> Translator<'a> {
         Err(Cause::Limit { what: "indirect jumps in a row", limit: MAX_JUMP_ROUNDS }.at(address))
     }
 
+    /// A lifted function, and what the host must compute of it.
+    fn with_live(&self, builder: Builder) -> (Function, Live) {
+        let function = builder.finish();
+        let live = Live::of(&function, |value| is_hoisted(&function, value, self.options));
+        (function, live)
+    }
+
     /// Takes a lifted function the rest of the way.
     fn finish(
         &mut self,
         role: Role<'_>,
-        mut function: Function,
+        (mut function, marks): (Function, Live),
         findings: &Findings,
         mut planner: Planner<'_>,
         votes_only_skip: impl FnOnce() -> bool,
@@ -196,7 +208,6 @@ impl<'a> Translator<'a> {
             }
             _ => (Kind::Compute, HostStage::Compute, None),
         };
-        let marks = Live::of(&function, |value| is_hoisted(&function, value, options));
         self.list("lifted", &function);
 
         let mut waves = Waves::choose(&function, &marks, role, state.wave_size(), options, votes_only_skip);

@@ -26,6 +26,11 @@ pub trait Operand<'b>: Copy {
         self.immediate()
     }
 
+    /// Whether it is a `U32` of zero.
+    fn is_zero(self) -> bool {
+        self.immediate() == Some(0)
+    }
+
     /// The operand, if it is an integer that has no node yet.
     fn immediate(self) -> Option<u32> {
         None
@@ -39,6 +44,10 @@ impl<'b> Operand<'b> for Node<'b> {
 
     fn number(self) -> Option<u32> {
         self.constant().map(|bits| bits as u32)
+    }
+
+    fn is_zero(self) -> bool {
+        self.value == Value::ZERO
     }
 }
 
@@ -64,7 +73,13 @@ macro_rules! operators {
         impl<'b, T: Operand<'b>> ops::$trait<T> for Node<'b> {
             type Output = Self;
 
+            #[inline]
             fn $method(self, other: T) -> Self {
+                // Most terms of an address are zero, which is not worth the builder's time.
+                if other.is_zero() && self.kind == Type::U32 {
+                    let is_identity = matches!(Alu::$integer, Alu::Add | Alu::Sub | Alu::Or | Alu::Xor);
+                    return if is_identity { self } else { self.builder.word(0) };
+                }
                 self.binary(if self.kind().is_float() { Alu::$float } else { Alu::$integer }, other)
             }
         }
@@ -328,6 +343,7 @@ impl<'b> Node<'b> {
     #[inline]
     pub fn field(self, offset: impl Operand<'b>, width: impl Operand<'b>) -> Self {
         match (self.constant(), offset.number(), width.number()) {
+            (Some(0), ..) => self,
             (Some(bits), Some(offset), Some(width)) => {
                 let size = self.kind.bits();
                 self.builder

@@ -33,7 +33,7 @@ impl<'b> Lifter<'b, '_> {
         let graph = self.program.graph;
         self.variables.set(Variable::flag(block), self.b.truth(false));
         let mut left = graph.blocks[block].instructions.clone();
-        while !left.is_empty() {
+        while !left.is_empty() && !self.findings.sparse.has_missed() {
             self.current = left.start;
             left.start += match self.clause(&graph.instructions[left.clone()])? {
                 Some(length) => length,
@@ -73,7 +73,14 @@ impl<'b> Lifter<'b, '_> {
         self.b.begin_else();
         self.arm(no)?;
         self.variables.rewind_into(mark, first, 1);
-        for Change { outcomes: [yes, no], .. } in &mut self.variables.changes[first..] {
+        for at in first..self.variables.changes.len() {
+            let Change { variable, outcomes: [yes, no], .. } = self.variables.changes[at];
+            let is_lost = self.is_lost(variable, yes) || self.is_lost(variable, no);
+            let [yes, no] = &mut self.variables.changes[at].outcomes;
+            if is_lost {
+                *yes = self.b.none();
+                continue;
+            }
             *no = self.b.narrowed(*no);
             // Only the second arm is still open, so it is the one that changes type, unless the first
             // holds a constant.
@@ -83,14 +90,14 @@ impl<'b> Lifter<'b, '_> {
             }
         }
         let (b, branch) = (self.b, self.b.end_if());
-        self.join(first, |[yes, no]| b.phi(branch, yes, no));
+        self.join(first, |[yes, no]| if yes.value.is_some() { b.phi(branch, yes, no) } else { yes });
         Ok(())
     }
 
     fn arm(&mut self, statements: Statements<'_>) -> Result<()> {
         self.statements(statements)?;
         // Even a field that became a constant may hold only under this arm's condition.
-        self.last_buffer = None;
+        (self.last_buffer, self.last_direct) = (None, None);
         Ok(())
     }
 
@@ -110,15 +117,19 @@ impl<'b> Lifter<'b, '_> {
             carried.extend(entries.iter().map(|&entry| Variable::flag(entry)));
         }
         self.b.begin_loop();
-        let carried: Vec<_> = (carried.iter().copied())
-            .map(|variable| (variable, self.b.loop_phi(self.variables.get(variable), variable.is_uniform())))
-            .collect();
+        let start = |variable: Variable| match self.variables.get(variable) {
+            first if self.is_lost(variable, first) => (variable, self.b.none()),
+            first => (variable, self.b.loop_phi(first, variable.is_uniform())),
+        };
+        let carried: Vec<_> = carried.iter().copied().map(start).collect();
         carried.iter().for_each(|&(variable, phi)| self.variables.set(variable, phi));
         self.note_loop();
         self.statements(body)?;
         let again = self.any_flag(entries);
-        for (variable, phi) in carried {
-            self.b.carry(phi, self.variables.get(variable).given(again, true).cast(phi.kind()));
+        for (variable, phi) in carried.into_iter().filter(|(_, phi)| phi.value.is_some()) {
+            let next = self.variables.get(variable);
+            let next = if next.value.is_some() { next.given(again, true) } else { self.stand_in(phi) };
+            self.b.carry(phi, next.cast(phi.kind()));
         }
         self.b.end_loop(again);
         let first = self.variables.changes.len();

@@ -1,7 +1,7 @@
 //! Lifts guest instructions to the IR, as the program of one wave.
 //!
 //! A scalar register is tracked in two views: as bits, and as this lane's bit of a mask. Both are
-//! always right, and whichever the shader does not need is dead code. A vector write is a choice,
+//! right, and whichever the shader does not need is left out or dead code. A vector write is a choice,
 //! by EXEC, between the new value and the old.
 
 mod agreement;
@@ -14,6 +14,7 @@ mod interpolate;
 mod jump;
 mod memory;
 mod operands;
+mod sparse;
 mod stages;
 mod switch;
 mod variables;
@@ -22,6 +23,7 @@ use puck_hardware::GuestAddress;
 use puck_isa::{Class, Detail, Instruction};
 use rustc_hash::FxHashMap;
 
+use sparse::Sparse;
 pub(crate) use stages::{Role, pull_through, record_bytes};
 use variables::Variables;
 
@@ -54,6 +56,7 @@ pub(crate) struct Findings {
     stores_in_loop: bool,
     /// An indirect jump goes to code that the graph lacks, so the IR is of no use.
     pub new_code: bool,
+    pub sparse: Sparse,
     /// The waves must run in the order of their launch.
     pub ordered: bool,
     /// The mode keeps denormal singles, at least somewhere.
@@ -64,30 +67,36 @@ pub(crate) struct Findings {
     pub agreed: Vec<Value>,
 }
 
+/// Unless `in_full`, the IR may [fall short](Sparse::falls_short).
 pub(crate) fn lift(
     program: Program<'_>,
     builder: &Builder,
     planner: &mut Planner<'_>,
     jumps: &mut Jumps,
+    in_full: bool,
 ) -> Result<Findings, Refusal> {
+    // What is learnt of a jump outlasts this attempt.
+    let sparse = Sparse::new(program, !in_full && !jumps.any_indirect);
     let mut lifter = Lifter {
         b: builder,
         program,
         planner,
         jumps,
         variables: Variables::new(builder, program.graph.blocks.len(), program.state.mode),
-        findings: Findings { keeps_denormals: alu::keeps_denormals(program), ..Findings::default() },
+        findings: Findings { keeps_denormals: alu::keeps_denormals(program), sparse, ..Findings::default() },
         current: 0,
         exported: [0; 64],
         halves: FxHashMap::default(),
         scalar_loads: FxHashMap::default(),
         shares_memory: false,
         last_buffer: None,
+        last_direct: None,
         doubts: Default::default(),
         streamed: None,
         lds_instructions: None,
     };
     match lifter.stage() {
+        _ if lifter.findings.sparse.has_missed() => Ok(lifter.findings),
         Ok(()) => {
             lifter.settle_doubts();
             Ok(lifter.findings)
@@ -118,6 +127,8 @@ struct Lifter<'b, 'p> {
     shares_memory: bool,
     /// The last buffer descriptor that was read: its words and the layout that was fixed, and its fields.
     last_buffer: Option<(([Node<'b>; 4], u32), memory::Buffer<'b>)>,
+    /// The last direct buffer that was asked for: its base, its reach and whether it is written, and its index.
+    last_direct: Option<((Value, Value, bool), u32)>,
     doubts: agreement::Doubts,
     streamed: Option<memory::Streamed<'b>>,
     /// How many the program has, once they have been counted.

@@ -18,7 +18,7 @@ pub(super) fn after(operand: Operand, count: usize) -> Operand {
     }
 }
 
-/// A lane mask in both views. In wave32 there is no high half.
+/// A lane mask in both views. In wave32 there is no high half, and a [sparse](super::sparse) one has neither.
 #[derive(Clone, Copy)]
 pub(super) struct Mask<'b> {
     pub halves: [Node<'b>; 2],
@@ -28,20 +28,27 @@ pub(super) struct Mask<'b> {
 impl<'b> Mask<'b> {
     /// Whether asking if the mask is zero is better put as a vote than as arithmetic.
     fn is_from_lanes(self) -> bool {
-        self.halves.iter().any(|half| half.is_from_lanes()) || self.lane.is_uniform()
+        self.halves.iter().any(|half| half.is_from_lanes()) || !self.has_bits() || self.lane.is_uniform()
+    }
+
+    fn has_bits(self) -> bool {
+        self.halves[0].value.is_some()
     }
 
     /// Applies a bitwise operation to both views.
     pub fn combine(self, other: Self, operation: impl Fn(Node<'b>, Node<'b>) -> Node<'b>) -> Self {
         let half = |a: Node<'b>, b| if a.value.is_some() { operation(a, b) } else { a };
-        let halves = [0, 1].map(|at| half(self.halves[at], other.halves[at]));
+        let halves = match other.has_bits() {
+            true => [half(self.halves[0], other.halves[0]), half(self.halves[1], other.halves[1])],
+            false => other.halves,
+        };
         Self { halves, lane: operation(self.lane, other.lane) }
     }
 }
 
 impl<'b> Lifter<'b, '_> {
     pub(super) fn scc(&self) -> Node<'b> {
-        self.variables.get(Variable::SCC)
+        self.needed(self.variables.get(Variable::SCC), Type::Bool)
     }
 
     pub(super) fn set_scc(&mut self, value: Node<'b>) {
@@ -69,7 +76,7 @@ impl<'b> Lifter<'b, '_> {
     #[inline]
     pub(super) fn dword_of_any_lane(&self, operand: Operand) -> Node<'b> {
         match operand {
-            Operand::Sgpr(register) => self.variables.get(Variable::scalar(register)),
+            Operand::Sgpr(register) => self.needed(self.variables.get(Variable::scalar(register)), Type::U32),
             Operand::Vgpr(register) => self.variables.get(Variable::vector(register)),
             Operand::Special(special) => self.special(special).low(),
             _ => self.b.constant(Type::U32, operand.constant(GuestType::B32).unwrap_or(0)),
@@ -119,6 +126,10 @@ impl<'b> Lifter<'b, '_> {
     pub(super) fn write_where(&mut self, lanes: Node<'b>, operand: Operand, value: Node<'b>) {
         match operand {
             _ if value.kind().bits() == 64 => {
+                // The view of EXEC is made as each half is written.
+                if operand == Operand::EXEC {
+                    self.variables.set(Variable::EXEC_HIGH, value.bits().high());
+                }
                 self.write_where(lanes, operand, value.bits().low());
                 self.write_where(lanes, after(operand, 1), value.bits().high());
             }
@@ -126,8 +137,12 @@ impl<'b> Lifter<'b, '_> {
             Operand::Sgpr(register) => {
                 self.variables.set(Variable::scalar(register), value.bits());
                 let start = self.mask_start(register);
-                let view = self.mask_from_bits(Operand::Sgpr(start)).lane;
-                self.variables.set(Variable::lane_view(start), view);
+                let (variable, is_sparse) = (Variable::lane_view(start), self.findings.sparse.is_on);
+                let view = match is_sparse && variable != Variable::EXEC {
+                    true => self.b.none(),
+                    false => self.mask_from_bits(Operand::Sgpr(start)).lane,
+                };
+                self.variables.set(variable, view);
             }
             Operand::Vgpr(register) if self.program.state.is_shared_vgpr(register) => {
                 // The low half of the wave writes it first, and then the high half.
@@ -162,24 +177,29 @@ impl<'b> Lifter<'b, '_> {
     }
 
     pub(super) fn mask(&self, operand: Operand) -> Mask<'b> {
+        let (none, get) = (self.b.none(), |variable| self.variables.get(variable));
         match operand {
-            Operand::Sgpr(register) if operand != Operand::NULL && self.mask_start(register) == register => {
+            Operand::Sgpr(first)
+                if operand != Operand::NULL
+                    && self.mask_start(first) == first
+                    && get(Variable::lane_view(first)) != none =>
+            {
+                let low = get(Variable::scalar(first));
+                let high = if self.wave64() { get(Variable::scalar(first + 1)) } else { none };
+                let has_bits = low != none && (high != none || !self.wave64());
                 Mask {
-                    halves: self.mask_halves(operand),
-                    lane: self.variables.get(Variable::lane_view(register)),
+                    halves: if has_bits { [low, high] } else { [none; 2] },
+                    lane: get(Variable::lane_view(first)),
                 }
             }
             _ => self.mask_from_bits(operand),
         }
     }
 
-    fn mask_halves(&self, operand: Operand) -> [Node<'b>; 2] {
+    /// The bits of a mask. In wave32 there is no high half.
+    pub(super) fn mask_halves(&self, operand: Operand) -> [Node<'b>; 2] {
         match operand {
             _ if !self.wave64() => [self.word(operand, 0), self.b.none()],
-            Operand::Sgpr(first) if operand != Operand::NULL => [
-                self.variables.get(Variable::scalar(first)).bits(),
-                self.variables.get(Variable::scalar(first + 1)).bits(),
-            ],
             Operand::Sgpr(_) => self.words(operand),
             _ => {
                 let whole = self.read(operand, GuestType::B64);
@@ -193,22 +213,37 @@ impl<'b> Lifter<'b, '_> {
         Mask { halves, lane: halves[0].apply_with(Op::LaneBit, Type::Bool, halves[1]) }
     }
 
+    /// Whether the first dword of an operand is a ballot, or made from one by bitwise operations.
+    pub(super) fn holds_lanes(&self, operand: Operand) -> bool {
+        let Operand::Sgpr(register) = operand else { return false };
+        let bits = self.variables.get(Variable::scalar(register));
+        !bits.value.is_some() || bits.is_from_lanes()
+    }
+
     /// The mask of the lanes where `lane` holds.
     pub(super) fn ballot(&self, lane: Node<'b>) -> Mask<'b> {
+        if self.findings.sparse.is_on {
+            return Mask { halves: [self.b.none(); 2], lane };
+        }
         let high = if self.wave64() { lane.apply(Op::Ballot(1), Type::U32) } else { self.b.none() };
         Mask { halves: [lane.apply(Op::Ballot(0), Type::U32), high], lane }
     }
 
     pub(super) fn write_mask(&mut self, operand: Operand, mask: Mask<'b>) {
-        let halves =
-            mask.halves[..1 + usize::from(mask.halves[1].value.is_some())].iter().copied().enumerate();
         match operand {
-            Operand::NULL | Operand::M0 => self.write(operand, mask.halves[0]),
-            Operand::Sgpr(register) if self.mask_start(register) == register => {
-                halves.for_each(|(at, half)| self.variables.set(Variable::scalar(register + at as u8), half));
-                self.variables.set(Variable::lane_view(register), mask.lane);
+            Operand::NULL => {}
+            Operand::Sgpr(first) if operand != Operand::M0 && self.mask_start(first) == first => {
+                self.variables.set(Variable::scalar(first), mask.halves[0]);
+                if self.wave64() {
+                    self.variables.set(Variable::scalar(first + 1), mask.halves[1]);
+                }
+                self.variables.set(Variable::lane_view(first), mask.lane);
             }
-            _ => halves.for_each(|(at, half)| self.write(after(operand, at), half)),
+            _ => {
+                for at in 0..1 + usize::from(self.wave64() && operand != Operand::M0) {
+                    self.write(after(operand, at), self.needed(mask.halves[at], Type::U32));
+                }
+            }
         }
     }
 

@@ -12,6 +12,7 @@ impl Variable {
     const EXPORTS: u32 = 512;
     /// This lane's bit of EXEC.
     pub const EXEC: Self = Self(Self::LANE_VIEWS + 126);
+    pub const EXEC_HIGH: Self = Self(127);
     pub const SCC: Self = Self(768);
     /// The pixel is still to be written.
     pub const VALID: Self = Self(769);

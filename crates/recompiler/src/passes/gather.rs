@@ -17,7 +17,8 @@ pub(super) fn votes_to_pass(
     }
     let parent = |value: Value| Some(function.info(value).parent).filter(|parent| parent.is_some());
     let (mut seen, mut votes) = (vec![false; function.len()], Vec::new());
-    let mut pending: Vec<Value> = points.iter().filter_map(|&(point, _)| parent(point)).collect();
+    let mut pending = Vec::with_capacity(64);
+    pending.extend(points.iter().filter_map(|&(point, _)| parent(point)));
     while let Some(value) = pending.pop() {
         let inst = &function[value];
         match inst.op {

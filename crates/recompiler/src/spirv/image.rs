@@ -110,7 +110,7 @@ impl Writer<'_> {
         operands.extend((!mask.is_empty()).then_some(mask.bits()));
         for (bit, value) in given {
             operands.push(if bit == ImageOperands::CONST_OFFSET {
-                self.offset(value)
+                self.texel_offset(value)
             } else {
                 self.id(value)
             });
@@ -119,13 +119,13 @@ impl Writer<'_> {
     }
 
     /// A constant, or a vector of constants, as a signed constant.
-    fn offset(&mut self, value: Value) -> Word {
+    fn texel_offset(&mut self, value: Value) -> Word {
         let (Inst { op, kind, args }, scalar) = (self.function[value], self.signed(Type::U32));
         if let Op::Constant(bits) = op {
             return self.declare(spirv::Op::Constant, scalar, &[bits as u32]);
         }
         let parts: Vec<_> =
-            args.into_iter().filter(|part| part.is_some()).map(|part| self.offset(part)).collect();
+            args.into_iter().filter(|part| part.is_some()).map(|part| self.texel_offset(part)).collect();
         let vector = self.signed(kind);
         self.declare(spirv::Op::ConstantComposite, vector, &parts)
     }

@@ -1,6 +1,6 @@
 //! Scalar ALU instructions.
 
-use puck_isa::{Class, ExecUse, Instruction, Op, Operand, Type as GuestType, When};
+use puck_isa::{Class, ExecUse, Instruction, Op, Operand, When};
 
 use super::compare::compare;
 use super::integer;
@@ -22,7 +22,12 @@ fn quads(bits: Node<'_>) -> Node<'_> {
 }
 
 /// The result, and what SCC becomes, of an instruction that is a function of its sources.
-fn arithmetic<'b>(op: Op, a: Node<'b>, b: Node<'b>, scc: Node<'b>) -> Option<(Node<'b>, Option<Node<'b>>)> {
+fn arithmetic<'b>(
+    op: Op,
+    a: Node<'b>,
+    b: Node<'b>,
+    scc: impl Fn() -> Node<'b>,
+) -> Option<(Node<'b>, Option<Node<'b>>)> {
     use Op::*;
     let plain = |result| Some((result, None));
     let tested = |result: Node<'b>| Some((result, Some(result.is_nonzero())));
@@ -35,11 +40,11 @@ fn arithmetic<'b>(op: Op, a: Node<'b>, b: Node<'b>, scc: Node<'b>) -> Option<(No
     };
     match op {
         s_mov_b32 | s_mov_b64 | s_movk_i32 => plain(a),
-        s_cselect_b32 | s_cselect_b64 => plain(scc.select(a, b)),
+        s_cselect_b32 | s_cselect_b64 => plain(scc().select(a, b)),
         s_add_u32 => flagged(integer::add_with_carry(a, b, no_carry)),
-        s_addc_u32 => flagged(integer::add_with_carry(a, b, scc)),
+        s_addc_u32 => flagged(integer::add_with_carry(a, b, scc())),
         s_sub_u32 => flagged(integer::subtract_with_borrow(a, b, no_carry)),
-        s_subb_u32 => flagged(integer::subtract_with_borrow(a, b, scc)),
+        s_subb_u32 => flagged(integer::subtract_with_borrow(a, b, scc())),
         s_add_i32 | s_addk_i32 => flagged((a + b, (!(a ^ b) & (a ^ (a + b))).signed_less(0))),
         s_sub_i32 => flagged((a - b, ((a ^ b) & (a ^ (a - b))).signed_less(0))),
         s_min_i32 => chosen(a.signed_less(b)),
@@ -100,14 +105,18 @@ impl<'b> Lifter<'b, '_> {
     pub(in crate::lift) fn scalar_alu(&mut self, instruction: &Instruction, immediate: u16) -> Result<()> {
         use Op::*;
         let (op, dst, types) = (instruction.op, instruction.dst, instruction.op.types());
-        if (self.is_mask(types.dst) || self.is_mask(types.src[0])) && self.mask_operation(instruction) {
+        let only_steers = matches!(op.class(), Class::Branch(_) | Class::End)
+            && !matches!(op.class(), Class::Branch(When::Subvector));
+        if only_steers
+            || (self.is_mask(types.dst) || self.is_mask(types.src[0])) && self.mask_operation(instruction)
+        {
             return Ok(());
         }
-        let [a, b] = [0, 1].map(|at| self.read(instruction.src[at], types.src[at]).bits());
+        let source = |at: usize| self.read(instruction.src[at], types.src[at]).bits();
+        let (a, b) = (source(0), source(1));
         let old = || self.read(dst, types.dst);
         let (result, scc) = match (op, op.class()) {
             (_, Class::Branch(When::Subvector)) => (self.subvector_loop(op, a), None),
-            (_, Class::Branch(_) | Class::End) => return Ok(()),
             (_, Class::Compare { condition, kind, .. }) => (a, Some(compare(condition, kind, a, b))),
             (_, Class::Logic { operation, exec }) => {
                 let result = operation.apply(a, b);
@@ -137,7 +146,7 @@ impl<'b> Lifter<'b, '_> {
             (s_getreg_b32 | s_setreg_b32 | s_setreg_imm32_b32 | s_round_mode | s_denorm_mode, _) => {
                 return self.hardware_register(instruction, immediate);
             }
-            _ => arithmetic(op, a, b, self.scc()).ok_or_else(|| unsupported(instruction))?,
+            _ => arithmetic(op, a, b, || self.scc()).ok_or_else(|| unsupported(instruction))?,
         };
         self.write(dst, result);
         if let Some(scc) = scc {
@@ -166,8 +175,8 @@ impl<'b> Lifter<'b, '_> {
     fn mask_operation(&mut self, instruction: &Instruction) -> bool {
         use Op::*;
         let [first, second, ..] = instruction.src;
-        let (op, scc) = (instruction.op, self.scc());
-        let choose = |yes: Node<'b>, no: Node<'b>| scc.select(yes, no);
+        let op = instruction.op;
+        let choose = |yes: Node<'b>, no: Node<'b>| self.scc().select(yes, no);
         let (result, sets_scc) = match (op, op.class()) {
             (s_mov_b32 | s_mov_b64, _) => (self.mask(first), false),
             (s_cselect_b32 | s_cselect_b64, _) => {
@@ -177,7 +186,7 @@ impl<'b> Lifter<'b, '_> {
                 (self.mask(first).combine(self.mask(instruction.dst), choose), false)
             }
             (s_not_b32 | s_not_b64, _) => (self.mask(first).combine(self.mask(first), |bits, _| !bits), true),
-            (s_wqm_b32 | s_wqm_b64, _) if self.mask(first).halves[0].is_from_lanes() => {
+            (s_wqm_b32 | s_wqm_b64, _) if self.holds_lanes(first) => {
                 (self.ballot(self.mask(first).lane.apply(ir::Op::QuadAny, Type::Bool)), true)
             }
             (_, Class::Logic { operation, exec }) => {
@@ -208,8 +217,7 @@ impl<'b> Lifter<'b, '_> {
     /// Whether two masks are equal is a vote on their difference.
     fn compare_masks(&mut self, condition: puck_isa::Condition, first: Operand, second: Operand) -> bool {
         use puck_isa::Condition::{Equal, NotEqual};
-        let from_lanes = |operand| self.read(operand, GuestType::B32).is_from_lanes();
-        if !matches!(condition, Equal | NotEqual) || !(from_lanes(first) || from_lanes(second)) {
+        if !matches!(condition, Equal | NotEqual) || !(self.holds_lanes(first) || self.holds_lanes(second)) {
             return false;
         }
         let differ = self.vote(self.mask(first).lane ^ self.mask(second).lane);

@@ -138,7 +138,7 @@ impl<'b> Lifter<'b, '_> {
 
     /// Changes a counter by the number of active lanes, all of which get its old value.
     fn count_lanes(&mut self, share: Share, result: Operand, address: Node<'b>, operation: Atomic) {
-        let halves = self.mask(Operand::EXEC).halves.into_iter().filter(|half| half.value.is_some());
+        let halves = self.mask_halves(Operand::EXEC).into_iter().filter(|half| half.value.is_some());
         let count = halves.fold(self.b.word(0), |sum, half| sum + half.unary(ir::Alu::CountOnes));
         // Lane 0 may be a helper pixel, whose atomics the host drops.
         let lane = self.lane_index();

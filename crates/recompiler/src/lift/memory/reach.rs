@@ -41,10 +41,20 @@ impl<'b> Lifter<'b, '_> {
         written: bool,
         piece: impl FnOnce(Space, Node<'b>) -> Piece<'b>,
     ) -> Option<Piece<'b>> {
-        let (slack, dwords) = (base.low() & 3, self.b.constant(Type::U64, !3));
-        let index = self.planner.buffer(base & dwords, (reach + slack.pair(0) + 3) & dwords, written)?;
+        let (zeros, asked) = (base.known().trailing_zeros(), (base.value, reach.value, written));
+        let slack = if zeros < 2 { base.low() & 3 } else { self.b.word(0) };
+        let index = match self.last_direct {
+            Some((last, index)) if last == asked => index,
+            _ => {
+                let dwords = self.b.constant(Type::U64, !3);
+                let (start, reach) =
+                    if zeros < 2 { (base & dwords, reach + slack.pair(0)) } else { (base, reach) };
+                self.planner.buffer(start, (reach + 3) & dwords, written)?
+            }
+        };
+        self.last_direct = Some((asked, index));
         let mut piece = piece(Space::Direct(index), slack);
-        piece.access.alignment = 1 << base.known().trailing_zeros().clamp(2, 4);
+        piece.access.alignment = 1 << zeros.clamp(2, 4);
         Some(piece)
     }
 
