@@ -66,6 +66,7 @@ pub struct Device {
     pub(crate) most_allocated: AtomicU64,
     /// The functions for debug names, if they are wanted.
     pub(crate) names: Option<ext::debug_utils::Device>,
+    conditions: Option<ext::conditional_rendering::Device>,
     host_import: Option<ext::external_memory_host::Device>,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     /// The instance that the device came from.
@@ -123,6 +124,9 @@ impl Device {
         Ok(Arc::new(Self {
             queue,
             names: names::load(&instance, physical.raw, &raw, options.debug_names),
+            conditions: enabled
+                .has(Feature::ConditionalRendering)
+                .then(|| ext::conditional_rendering::Device::new(&instance, &raw)),
             host_import: imports.then(|| ext::external_memory_host::Device::new(&instance, &raw)),
             raw,
             physical: physical.raw,
@@ -141,6 +145,21 @@ impl Device {
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
             instance,
         }))
+    }
+
+    /// Has the draws, dispatches and clears that `record` adds skipped unless the dword at `skip` is zero.
+    ///
+    /// # Safety
+    /// `commands` is recording with no condition, and conditional rendering is enabled.
+    pub(crate) unsafe fn unless(&self, commands: vk::CommandBuffer, skip: Span, record: impl FnOnce()) {
+        let conditions = self.conditions.as_ref().expect("the caller has checked for the feature").fp();
+        let info = vk::ConditionalRenderingBeginInfoEXT::default().buffer(skip.buffer).offset(skip.offset);
+        let info = info.flags(vk::ConditionalRenderingFlagsEXT::INVERTED);
+        // SAFETY: the caller vouches for it, and every buffer may hold a condition.
+        unsafe { (conditions.cmd_begin_conditional_rendering_ext)(commands, &info) };
+        record();
+        // SAFETY: it began just now, in the same pass if in any.
+        unsafe { (conditions.cmd_end_conditional_rendering_ext)(commands) };
     }
 
     /// What an optimally tiled image of `format` can do.

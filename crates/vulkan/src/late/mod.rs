@@ -10,7 +10,9 @@ mod modules;
 mod oversized;
 mod registers;
 
-use ash::{ext, vk};
+use std::sync::Arc;
+
+use ash::vk;
 use puck_command_processor::Deferred;
 use puck_features::Feature;
 use puck_hardware::registers::{CpPredNotVisible, Register, Registers};
@@ -29,7 +31,8 @@ use crate::{Buffer, Device, Error, Result, Span};
 pub(crate) struct Late {
     /// A dword for every register, by the queue that they belong to.
     files: FxHashMap<u16, Buffer>,
-    conditions: Option<ext::conditional_rendering::Device>,
+    /// The device, if it has conditional rendering.
+    conditions: Option<Arc<Device>>,
     /// While it is set, work of this kind is skipped if the dword is not zero.
     gate: Option<(vk::PipelineBindPoint, Span)>,
     /// The indirect commands of the packet in hand.
@@ -41,9 +44,9 @@ pub(crate) struct Late {
 }
 
 impl Late {
-    pub fn new(device: &Device) -> Self {
-        let load = || ext::conditional_rendering::Device::new(&device.instance, &device.raw);
-        Self { conditions: device.enabled.has(Feature::ConditionalRendering).then(load), ..Self::default() }
+    pub fn new(device: &Arc<Device>) -> Self {
+        let conditions = device.enabled.has(Feature::ConditionalRendering).then(|| Arc::clone(device));
+        Self { conditions, ..Self::default() }
     }
 
     /// Has `record` add a guest's draw or dispatch, under its predicate if it has one.
@@ -57,18 +60,11 @@ impl Late {
         point: vk::PipelineBindPoint,
         record: impl FnOnce(),
     ) {
-        let (Some((_, span)), Some(conditions)) =
-            (self.gate.filter(|gate| gate.0 == point), &self.conditions)
-        else {
-            return record();
-        };
-        let info = vk::ConditionalRenderingBeginInfoEXT::default().buffer(span.buffer).offset(span.offset);
-        let info = info.flags(vk::ConditionalRenderingFlagsEXT::INVERTED);
-        // SAFETY: the extension is enabled, every buffer may hold a condition, and none is active.
-        unsafe { (conditions.fp().cmd_begin_conditional_rendering_ext)(commands, &info) };
-        record();
-        // SAFETY: it began just now, in the same pass if in any.
-        unsafe { (conditions.fp().cmd_end_conditional_rendering_ext)(commands) };
+        match (self.gate.filter(|gate| gate.0 == point), &self.conditions) {
+            // SAFETY: the extension is enabled, and no condition is active.
+            (Some((_, skip)), Some(device)) => unsafe { device.unless(commands, skip, record) },
+            _ => record(),
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use puck_hardware::surface::{Keys, Surface};
 use super::baseline::Baseline;
 use super::fast_clear::FastClear;
 use super::image::{Image, Shape};
+use super::in_place;
 use super::need::{Need, PlaneNeed};
 use super::passes::Passes;
 use super::plane::{Plane, PlaneKey};
@@ -223,18 +224,7 @@ impl Entry {
             let watch =
                 |range| if purpose.writes { ctx.memory.watch_briefly(range) } else { ctx.watch(range) };
             let watches = (work == Work::Load).then(|| self.watch(plane, &run, watch));
-            let source = &self.planes[plane];
-            let rows = match work {
-                Work::Load => source.read_guest(ctx, passes, &run, source.size(&self.image, &run))?,
-                _ => source.read_image(ctx, passes, &mut self.image, &run)?,
-            };
-            for clear in clears.iter().flatten() {
-                clear.apply(ctx, &mut passes.mixed_keys, &run, &rows)?;
-            }
-            source.write_image(ctx, passes, &mut self.image, &run, &rows)?;
-            let traffic = &mut ctx.memory.traffic;
-            *if work == Work::Load { &mut traffic.loaded } else { &mut traffic.cleared } +=
-                source.bytes(&run);
+            self.fill(ctx, passes, (plane, &run), &clears, work)?;
             if let Some(watches) = watches {
                 self.agree(plane, &run, watches);
                 self.parts(plane, &run).for_each(|(part, _)| part.applied = Default::default());
@@ -242,6 +232,29 @@ impl Entry {
             keyed.extend(clears.iter().any(Option::is_some).then_some(run));
         }
         Ok(keyed)
+    }
+
+    /// Does the work for one run.
+    fn fill(
+        &mut self,
+        ctx: &mut Context,
+        passes: &mut Passes,
+        (plane, run): (usize, &Region),
+        clears: &[Option<&FastClear>; 3],
+        work: Work,
+    ) -> Result<()> {
+        let (plane, image, mut clears) = (&self.planes[plane], &mut self.image, clears.iter().flatten());
+        let traffic = &mut ctx.memory.traffic;
+        *if work == Work::Load { &mut traffic.loaded } else { &mut traffic.cleared } += plane.bytes(run);
+        let rows = match work {
+            Work::Load => plane.read_guest(ctx, passes, run, plane.size(image, run))?,
+            _ if clears.clone().all(|clear| in_place::can_clear(ctx, (plane, image), clear)) => {
+                return clears.try_for_each(|clear| passes.clear_in_place(ctx, (plane, image), run, clear));
+            }
+            _ => plane.read_image(ctx, passes, image, run)?,
+        };
+        clears.try_for_each(|clear| clear.apply(ctx, &mut passes.mixed_keys, run, &rows))?;
+        plane.write_image(ctx, passes, image, run, &rows)
     }
 
     /// Notes that a region shows the fast clears of `need`'s metadata as it is now.

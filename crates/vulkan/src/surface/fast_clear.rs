@@ -5,33 +5,70 @@
 
 use std::ops::Range;
 
+use ash::vk;
 use bytemuck::{Pod, Zeroable};
 use puck_hardware::format::{Format, Number};
 use puck_hardware::surface::{Keys, MetadataLayout, View};
 use puck_hardware::tiling::Metadata;
+use smallvec::SmallVec;
 
-use super::rows::{GROUP, Rows};
-use super::tiler::{Blocks, Region};
-use crate::{Buffer, Context, Error, Helper, Location, Result};
+use super::formats;
+use super::plane::PlaneKey;
+use super::rows::{GROUP, Rows, Size};
+use super::tiler::{Blocks, Placement, Region};
+use crate::{Buffer, Context, Error, Helper, Location, Result, Span};
 
 static FAST_CLEAR: Helper = Helper { spirv: spirv!("fast_clear.comp") };
 static COMPARE_KEYS: Helper = Helper { spirv: spirv!("compare_keys.comp") };
 static FRAGMENTS: Helper = Helper { spirv: spirv!("fragments.comp") };
+static SURVEY_KEYS: Helper = Helper { spirv: spirv!("survey_keys.comp") };
+
+/// The bytes of keys that a workgroup of the survey takes, and its most workgroups.
+const SURVEY_BYTES: u64 = 4096;
+const SURVEY_GROUPS: u64 = 1024;
+
+/// Places among the values and the skips of [`Rules`].
+const REGISTER: usize = 4;
+const FAR: usize = 5;
+pub const BY_TILES: usize = 6;
+
+/// The kinds of `keys.glsl`.
+const DCC: u32 = 0;
+const CMASK: u32 = 1;
+const DEPTH: u32 = 2;
+const STENCIL: u32 = 3;
+const SAMPLED_DEPTH: u32 = 4;
 
 /// The four dwords of a guest element.
 pub type Element = [u32; 4];
 
-/// The block of `fast_clear.comp`.
+/// The block of `keys.glsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Rules {
-    /// What DCC's keys 0x00, 0x40, 0x80 and 0xc0 stand for.
-    constants: [Element; 4],
-    register: Element,
-    /// Like `register`, for an HTILE key whose depth range is at the far end.
-    far: Element,
-    unused: [Element; 2],
+    /// What DCC's keys 0x00, 0x40, 0x80 and 0xc0 stand for, the register, and an HTILE key at the far end.
+    values: [Element; 8],
     shape: [u32; 4],
+    depths: [f32; 2],
+    skips: [u32; BY_TILES + 1],
+}
+
+/// The GPU's choice of how to clear one layer of an image.
+pub struct Survey {
+    pub placement: Placement,
+    /// What all keys may stand for, each with the place of its skip.
+    pub values: SmallVec<[(usize, vk::ClearValue); FAR]>,
+    pub stencil: u8,
+    /// How many rows have one key for sure.
+    pub piece_height: u32,
+    rules: Span,
+}
+
+impl Survey {
+    /// The dword that is zero if the choice has fallen on `index`.
+    pub fn skip(&self, index: usize) -> Span {
+        self.rules.at((std::mem::offset_of!(Rules, skips) + 4 * index) as u64)
+    }
 }
 
 /// The metadata of one plane, and what its keys stand for.
@@ -77,20 +114,20 @@ impl FastClear {
         let constant =
             |key: usize| format.ones(|channel| key >> usize::from(Some(channel) != alpha) & 1 != 0);
         let kind = match keys.kind {
-            Metadata::Dcc { .. } => 0,
-            Metadata::Cmask | Metadata::Fmask { .. } => 1,
-            Metadata::Htile if format.bytes() > 1 => 2,
-            Metadata::Htile => 3,
+            Metadata::Dcc { .. } => DCC,
+            Metadata::Cmask | Metadata::Fmask { .. } => CMASK,
+            Metadata::Htile if format.bytes() == 1 => STENCIL,
+            Metadata::Htile if register.is_some() => DEPTH,
+            Metadata::Htile => SAMPLED_DEPTH,
         };
         // Depth that is read as integers is still a float or fixed point by its size.
         let far = if format.bits[0] == 32 { 1f32.to_bits() } else { (1 << format.bits[0]) - 1 };
-        let rules = Rules {
-            constants: std::array::from_fn(constant),
-            register: register.unwrap_or_default(),
-            far: register.unwrap_or([far, 0, 0, 0]),
-            unused: Default::default(),
-            shape: [keys.kind.key_bits(), layout.tile[0], layout.tile[1], kind],
-        };
+        let mut rules = Rules::zeroed();
+        rules.values[..REGISTER].copy_from_slice(&[0, 1, 2, 3].map(constant));
+        (rules.values[REGISTER], rules.values[FAR][0]) = (register.unwrap_or_default(), far);
+        rules.values[REGISTER][0] &= u32::MAX >> 32u32.saturating_sub(8 * format.bytes());
+        rules.shape = [keys.kind.key_bits(), layout.tile[0], layout.tile[1], kind];
+        rules.skips[BY_TILES] = 1;
         Ok(Self { keys, layout, rules })
     }
 
@@ -105,6 +142,70 @@ impl FastClear {
         self.layout.keys.whole(slices)
     }
 
+    fn blocks<'a>(&'a self, ctx: &mut Context, region: &'a Region) -> Result<Option<Blocks<'a>>> {
+        let layout = &self.layout.keys;
+        let (Some(range), Some(equation)) = (self.range(region), &layout.equation) else { return Ok(None) };
+        Ok(Some(Blocks { layout, equation, region, span: ctx.readable(range)? }))
+    }
+
+    fn placement(&self, blocks: &Blocks<'_>, rows: &Rows) -> Result<Placement> {
+        blocks.placement(rows, blocks.equation.bits + self.keys.kind.key_bits() - 3)
+    }
+
+    /// The register's value and the far one, as the depths that they are in `format`. Zeros without one.
+    pub fn depths(&self, format: Option<Format>) -> [f32; 2] {
+        [REGISTER, FAR].map(|index| {
+            match (format.map(formats::element_of_one), self.rules.values[index][0]) {
+                (None, _) => 0.0,
+                (Some(0.0), bits) => f32::from_bits(bits),
+                (Some(one), bits) => bits as f32 / one,
+            }
+        })
+    }
+
+    /// Has the GPU look through the keys of one slice of a plane, if it has any.
+    pub fn survey(
+        &self,
+        ctx: &mut Context,
+        plane: &PlaneKey,
+        region: &Region,
+        size: Size,
+    ) -> Result<Option<Survey>> {
+        let (Some(blocks), Some(range)) = (self.blocks(ctx, region)?, self.range(region)) else {
+            return Ok(None);
+        };
+        let rules = Rules { depths: self.depths(plane.depth), ..self.rules };
+        let length = range.end - range.start;
+        let no_rows = Rows::packed(size, plane.surface.element_bytes, |_| Ok(Span::default().at(length)))?;
+        let (mut placement, span) =
+            (self.placement(&blocks, &no_rows)?, ctx.upload(bytemuck::bytes_of(&rules))?);
+        placement.extra = span.address;
+        let groups = length.div_ceil(SURVEY_BYTES).min(SURVEY_GROUPS) as u32;
+        ctx.run(&SURVEY_KEYS, &[], bytemuck::bytes_of(&placement), [groups, 1, 1])?;
+        let stencil =
+            if plane.aspect == vk::ImageAspectFlags::STENCIL { rules.values[REGISTER][0] } else { 0 };
+        let value = |index: usize| match plane.aspect {
+            vk::ImageAspectFlags::COLOR => {
+                vk::ClearValue { color: vk::ClearColorValue { uint32: rules.values[index] } }
+            }
+            _ => vk::ClearValue {
+                depth_stencil: vk::ClearDepthStencilValue { depth: rules.depths[index - REGISTER], stencil },
+            },
+        };
+        let possible = match rules.shape[3] {
+            DCC => 0..=REGISTER,
+            SAMPLED_DEPTH => REGISTER..=FAR,
+            _ => REGISTER..=REGISTER,
+        };
+        let (values, piece_height) = (possible.map(|index| (index, value(index))).collect(), self.piece()[1]);
+        Ok(Some(Survey { placement, values, stencil: stencil as u8, piece_height, rules: span }))
+    }
+
+    /// The width and height of what has one key for sure.
+    fn piece(&self) -> [u32; 2] {
+        self.layout.tile.map(|shift| 1 << shift.min(3))
+    }
+
     /// Fills the cleared tiles of `rows`, which hold the region in the guest's format.
     pub fn apply(
         &self,
@@ -113,9 +214,8 @@ impl FastClear {
         region: &Region,
         rows: &Rows,
     ) -> Result<()> {
-        let layout = &self.layout.keys;
-        let (Some(range), Some(equation)) = (self.range(region), &layout.equation) else { return Ok(()) };
-        let blocks = Blocks { layout, equation, region, span: ctx.readable(range)? };
+        let Some(blocks) = self.blocks(ctx, region)? else { return Ok(()) };
+        let Blocks { layout, equation, .. } = blocks;
         if rows.size.samples > 1 && matches!(self.keys.kind, Metadata::Dcc { .. }) {
             let push = [blocks.span.address, mixed.address(ctx)?, 1 << equation.bits];
             ctx.run(
@@ -125,7 +225,7 @@ impl FastClear {
                 [(layout.stride >> equation.bits) as u32, rows.size.slices, 1],
             )?;
         }
-        let mut placement = blocks.placement(rows, equation.bits + self.keys.kind.key_bits() - 3)?;
+        let mut placement = self.placement(&blocks, rows)?;
         if let Metadata::Fmask { samples, .. } = self.keys.kind {
             placement.extra = own_fragments(samples).into();
             let [x, y, _] = rows.groups_of_dwords();
@@ -137,8 +237,7 @@ impl FastClear {
             );
         }
         placement.extra = ctx.upload(bytemuck::bytes_of(&self.rules))?.address;
-        let [x, y] =
-            [0, 1].map(|axis| rows.size.extent[axis].div_ceil(GROUP << self.layout.tile[axis].min(3)));
+        let [x, y] = [0, 1].map(|axis| rows.size.extent[axis].div_ceil(GROUP * self.piece()[axis]));
         ctx.run(&FAST_CLEAR, &[], bytemuck::bytes_of(&placement), [x, y, rows.size.slices])
     }
 

@@ -7,6 +7,7 @@ use puck_features::Feature;
 use rustc_hash::FxHashMap;
 
 use super::formats;
+use crate::recorder::Pass;
 use crate::{Context, Device, Error, Location, Memory, Owned, Result};
 
 /// What an image is created with.
@@ -60,7 +61,7 @@ pub struct Image {
     pub shape: Shape,
     /// The device memory that it takes.
     pub bytes: u64,
-    usage: Usage,
+    pub usage: Usage,
 }
 
 impl Shape {
@@ -222,6 +223,26 @@ impl Image {
             }
         }
         Ok(())
+    }
+
+    /// A pass that draws to one aspect of a layer, whatever usage its key names.
+    pub fn pass(
+        &mut self,
+        device: &Arc<Device>,
+        layer: ViewKey,
+        aspect: Aspect,
+        [width, height]: [u32; 2],
+    ) -> Result<Pass> {
+        let usage =
+            if aspect == Aspect::COLOR { Usage::COLOR_ATTACHMENT } else { Usage::DEPTH_STENCIL_ATTACHMENT };
+        let view = self.view(device, ViewKey { usage, ..layer })?;
+        let mut pass = Pass { extent: vk::Extent2D { width, height }, layers: 1, ..Pass::default() };
+        match aspect {
+            Aspect::DEPTH => pass.depth = view,
+            Aspect::STENCIL => pass.stencil = view,
+            _ => (pass.colors[0], pass.color_count) = (view, 1),
+        }
+        Ok(pass)
     }
 
     /// A view that lives as long as the image.

@@ -17,6 +17,7 @@ mod foreseen;
 mod formats;
 mod frame;
 mod image;
+mod in_place;
 mod native;
 mod need;
 mod passes;

@@ -79,19 +79,32 @@ impl Passes {
         let push = Samples::new(rows, formats::depth_scale(image.shape.format), order);
         let view =
             image.view(&ctx.device, ViewKey::layer(image.shape.format, Usage::SAMPLED, aspect, layer))?;
+        let commands = self.bind_compute(ctx, Program::Read(aspect), &[view], bytemuck::bytes_of(&push))?;
+        let [x, y, z] = rows.groups_of_dwords();
+        // SAFETY: the command buffer is recording outside a pass, and all that the pipeline uses is bound.
+        unsafe { ctx.device.raw.cmd_dispatch(commands, x, y, z) };
+        Ok(())
+    }
+
+    /// Binds a compute program and all that it uses, for a step that is in order with all other work.
+    pub fn bind_compute(
+        &mut self,
+        ctx: &mut Context,
+        program: Program,
+        views: &[vk::ImageView],
+        push: &[u8],
+    ) -> Result<vk::CommandBuffer> {
         let programs = self.programs(ctx)?;
-        let pipeline = programs.get(ctx, Program::Read(aspect))?;
-        let (set, layout, commands) = (programs.set(ctx, view)?, *programs.layout, ctx.commands()?);
-        let (device, point, [x, y, z]) =
-            (&ctx.device.raw, vk::PipelineBindPoint::COMPUTE, rows.groups_of_dwords());
+        let pipeline = programs.get(ctx, program)?;
+        let (set, layout, commands) = (programs.set(ctx, views)?, *programs.layout, ctx.commands()?);
+        let (device, point) = (&ctx.device.raw, vk::PipelineBindPoint::COMPUTE);
         // SAFETY: the command buffer is recording outside a pass, and the pipeline has this layout.
         unsafe {
             device.cmd_bind_pipeline(commands, point, pipeline);
             device.cmd_bind_descriptor_sets(commands, point, layout, 0, &[set], &[]);
-            device.cmd_push_constants(commands, layout, STAGES, 0, bytemuck::bytes_of(&push));
-            device.cmd_dispatch(commands, x, y, z);
+            device.cmd_push_constants(commands, layout, STAGES, 0, push);
         }
-        Ok(())
+        Ok(commands)
     }
 
     /// Copies rows to the samples of one layer. Stencil takes a draw for each bit.
@@ -103,17 +116,9 @@ impl Passes {
         layer: u32,
         rows: &Rows,
     ) -> Result<()> {
-        let (format, samples, [width, height]) = (image.shape.format, image.shape.samples, rows.size.extent);
-        let usage =
-            if aspect == Aspect::COLOR { Usage::COLOR_ATTACHMENT } else { Usage::DEPTH_STENCIL_ATTACHMENT };
-        let view = image.view(&ctx.device, ViewKey::layer(format, usage, formats::aspects(format), layer))?;
-        let area = vk::Rect2D::from(vk::Extent2D { width, height });
-        let mut pass = Pass { extent: area.extent, layers: 1, ..Pass::default() };
-        match aspect {
-            Aspect::DEPTH => pass.depth = view,
-            Aspect::STENCIL => pass.stencil = view,
-            _ => (pass.colors[0], pass.color_count) = (view, 1),
-        }
+        let (format, samples) = (image.shape.format, image.shape.samples);
+        let layer = ViewKey::layer(format, Usage::empty(), formats::aspects(format), layer);
+        let pass = image.pass(&ctx.device, layer, aspect, rows.size.extent)?;
         let (commands, layout) = self.begin(ctx, Program::Write { aspect, format, samples }, &pass)?;
         let (device, push) =
             (Arc::clone(&ctx.device), Samples::new(rows, formats::depth_scale(format), order));
@@ -124,7 +129,7 @@ impl Passes {
                 device.raw.cmd_clear_attachments(
                     commands,
                     &[zero],
-                    &[vk::ClearRect::default().rect(area).layer_count(1)],
+                    &[vk::ClearRect::default().rect(pass.extent.into()).layer_count(1)],
                 );
             }
             for stencil_bit in (0..if aspect == Aspect::STENCIL { 8 } else { 1 }).map(|bit| 1 << bit) {
@@ -154,7 +159,7 @@ impl Passes {
         (samples, order): (u32, SampleOrder),
         to: &Masked,
     ) -> Result<()> {
-        let set = self.programs(ctx)?.set(ctx, from)?;
+        let set = self.programs(ctx)?.set(ctx, &[from])?;
         self.draw_masked(ctx, to, Some(set), bytemuck::bytes_of(&[samples, order.numbers() & 15]))
     }
 
@@ -191,8 +196,16 @@ impl Passes {
         Ok(())
     }
 
-    /// Opens a pass that no other draw shares, and binds `program` to cover it.
-    fn begin(
+    /// Opens a pass that no other draw shares.
+    pub fn open(ctx: &mut Context, pass: &Pass) -> Result<vk::CommandBuffer> {
+        ctx.recorder.barrier();
+        let (commands, _) = ctx.recorder.inside_pass(pass)?;
+        ctx.recorder.barrier();
+        Ok(commands)
+    }
+
+    /// The same, with `program` bound to cover it.
+    pub fn begin(
         &mut self,
         ctx: &mut Context,
         program: Program,
@@ -200,9 +213,7 @@ impl Passes {
     ) -> Result<(vk::CommandBuffer, vk::PipelineLayout)> {
         let programs = self.programs(ctx)?;
         let (pipeline, layout, extent) = (programs.get(ctx, program)?, *programs.layout, pass.extent);
-        ctx.recorder.barrier();
-        let (commands, _) = ctx.recorder.inside_pass(pass)?;
-        ctx.recorder.barrier();
+        let commands = Self::open(ctx, pass)?;
         let viewport =
             vk::Viewport::default().width(extent.width as f32).height(extent.height as f32).max_depth(1.0);
         // SAFETY: the command buffer is recording, and the pipeline was made for this pass.

@@ -10,8 +10,9 @@ use crate::{Context, Device, Owned, Result};
 
 /// The stages that see the image and the push constants.
 pub const STAGES: Stage = Stage::from_raw(Stage::FRAGMENT.as_raw() | Stage::COMPUTE.as_raw());
-const PUSH_BYTES: u32 = 40;
-const IMAGE: vk::DescriptorType = vk::DescriptorType::SAMPLED_IMAGE;
+const PUSH_BYTES: u32 = 128;
+const BINDINGS: [vk::DescriptorType; 2] =
+    [vk::DescriptorType::SAMPLED_IMAGE, vk::DescriptorType::STORAGE_IMAGE];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Program {
@@ -20,6 +21,14 @@ pub enum Program {
         aspect: Aspect,
         format: vk::Format,
         samples: u32,
+    },
+    /// Fill the tiles whose keys say that they are cleared.
+    ClearColor,
+    ClearDepth {
+        aspect: Aspect,
+        format: vk::Format,
+        samples: u32,
+        stencil: u8,
     },
     /// Writes some channels of a colour target where a stencil mask of format `mask` is set.
     Masked {
@@ -59,8 +68,8 @@ impl Program {
     /// What it reads, if it is a compute program, or else draws to.
     pub fn aspect(self) -> Aspect {
         match self {
-            Self::Read(aspect) | Self::Write { aspect, .. } => aspect,
-            Self::Masked { .. } => Aspect::COLOR,
+            Self::Read(aspect) | Self::Write { aspect, .. } | Self::ClearDepth { aspect, .. } => aspect,
+            Self::ClearColor | Self::Masked { .. } => Aspect::COLOR,
         }
     }
 
@@ -71,6 +80,8 @@ impl Program {
             Self::Write { aspect: Aspect::DEPTH, .. } => spirv!("write_depth.frag"),
             Self::Write { aspect: Aspect::STENCIL, .. } => spirv!("write_stencil.frag"),
             Self::Write { .. } => spirv!("write_color.frag"),
+            Self::ClearColor => spirv!("clear_color.comp"),
+            Self::ClearDepth { .. } => spirv!("clear_depth.frag"),
             Self::Masked { source: Source::Mean, .. } => spirv!("resolve.frag"),
             Self::Masked { source: Source::FirstSample, .. } => spirv!("resolve_first.frag"),
             Self::Masked { source: Source::Floats, .. } => spirv!("copy_floats.frag"),
@@ -79,7 +90,7 @@ impl Program {
     }
 }
 
-/// Pipelines that take at most one sampled image, and push constants.
+/// Pipelines that take at most a sampled image, a storage image and push constants.
 pub struct Programs {
     pipelines: FxHashMap<Program, Owned<vk::Pipeline>>,
     pub layout: Owned<vk::PipelineLayout>,
@@ -88,10 +99,8 @@ pub struct Programs {
 
 impl Programs {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
-        let bindings = [vk::DescriptorSetLayoutBinding::default()
-            .descriptor_type(IMAGE)
-            .descriptor_count(1)
-            .stage_flags(STAGES)];
+        let binding = vk::DescriptorSetLayoutBinding::default().descriptor_count(1).stage_flags(STAGES);
+        let bindings = [0, 1].map(|at| binding.binding(at).descriptor_type(BINDINGS[at as usize]));
         let set_layout = device.set_layout(&bindings)?;
         let push = vk::PushConstantRange { stage_flags: STAGES, offset: 0, size: PUSH_BYTES };
         Ok(Self {
@@ -101,17 +110,17 @@ impl Programs {
         })
     }
 
-    /// A set that holds `view`, for the guest work in hand.
-    pub fn set(&self, ctx: &mut Context, view: vk::ImageView) -> Result<vk::DescriptorSet> {
-        let pool =
-            ctx.device.descriptor_pool(1, &[vk::DescriptorPoolSize { ty: IMAGE, descriptor_count: 1 }])?;
-        let set = ctx.device.descriptor_set(*pool, *self.set_layout)?;
-        let images =
-            [vk::DescriptorImageInfo::default().image_view(view).image_layout(vk::ImageLayout::GENERAL)];
-        let write = vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(IMAGE).image_info(&images);
-        // SAFETY: the set is new, and has this binding.
-        unsafe { ctx.device.raw.update_descriptor_sets(&[write], &[]) };
-        ctx.defer(pool);
+    /// A set that holds `views` in its first bindings, for the guest work in hand.
+    pub fn set(&self, ctx: &mut Context, views: &[vk::ImageView]) -> Result<vk::DescriptorSet> {
+        let (set, _) = ctx.recorder.transient.descriptor_set(*self.set_layout)?;
+        for ((&view, kind), binding) in views.iter().zip(BINDINGS).zip(0..) {
+            let images =
+                [vk::DescriptorImageInfo::default().image_view(view).image_layout(vk::ImageLayout::GENERAL)];
+            let write =
+                vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding).descriptor_type(kind);
+            // SAFETY: the set is new, and has this binding.
+            unsafe { ctx.device.raw.update_descriptor_sets(&[write.image_info(&images)], &[]) };
+        }
         Ok(set)
     }
 
@@ -122,12 +131,12 @@ impl Programs {
         let shader = ctx.device.builtin_module(program.spirv())?;
         let stage = vk::PipelineShaderStageCreateInfo::default().module(*shader).name(c"main");
         let pipeline = match program {
-            Program::Read(_) => {
+            Program::Read(_) | Program::ClearColor => {
                 ctx.device.compute_pipeline(ctx.cache.pipelines(), Default::default(), stage, *self.layout)
             }
-            Program::Write { format, samples, .. } | Program::Masked { format, samples, .. } => {
-                self.covering(ctx, stage, program, format, samples)
-            }
+            Program::Write { format, samples, .. }
+            | Program::ClearDepth { format, samples, .. }
+            | Program::Masked { format, samples, .. } => self.covering(ctx, stage, program, format, samples),
         }?;
         Ok(**self.pipelines.entry(program).or_insert(pipeline))
     }
@@ -148,6 +157,9 @@ impl Programs {
         let (channels, stencil, face) = match program {
             Program::Masked { channels, mask, .. } => {
                 (channels, mask, SET_STENCIL.compare_op(vk::CompareOp::EQUAL).pass_op(vk::StencilOp::KEEP))
+            }
+            Program::ClearDepth { stencil, .. } => {
+                (0, format_of(Aspect::STENCIL), SET_STENCIL.reference(stencil.into()))
             }
             _ => (0xf, format_of(Aspect::STENCIL), SET_STENCIL),
         };

@@ -67,7 +67,7 @@ fn a_compute_shader_clears_through_cmask() {
 
 #[test]
 fn each_key_clears_its_own_tile() {
-    for mut machine in guests() {
+    for (mut machine, is_loaded) in [false, true].into_iter().flat_map(|it| guests().zip([it; 2])) {
         let shape = Shape { width: 100, height: 70, ..BYTES };
         let (target, dcc) = target_with_dcc(&mut machine, shape);
         machine.paint(&target, |at| at.x + at.y * 1000);
@@ -75,16 +75,25 @@ fn each_key_clears_its_own_tile() {
         let kind = Metadata::Dcc { pipe_aligned: true };
         let layout = surface.metadata(machine.guest, Keys { kind, address: dcc.address }).unwrap();
         let equation = layout.keys.equation.unwrap();
+        machine.set(CbColorClearWord0(RED)).set(CbColorControl(0).with_mode(ELIMINATE_FAST_CLEAR));
+        if is_loaded {
+            machine.cover().run();
+        }
         // The clear register, and the tile's first pixel.
         for (x, y, key) in [(96, 64, 0x20), (40, 16, 0x10)] {
             machine.gpu.write(dcc.address + u64::from(equation.place([x, y, 0, 0])), &[key]).unwrap();
         }
-        machine.set(CbColorClearWord0(RED)).set(CbColorControl(0).with_mode(ELIMINATE_FAST_CLEAR));
         machine.cover().run();
         machine.expect(&target, |Texel { x, y, .. }| match (x / 8, y / 8) {
             (12, 8) => RED,
             (5, 2) => 16_040,
             _ => x + y * 1000,
+        });
+        machine.fill(dcc.address, dcc.size, 0x1010_1010);
+        machine.cover().run();
+        machine.expect(&target, |Texel { x, y, .. }| match (x / 8, y / 8) {
+            (12, 8) => RED,
+            (x, y) => 8 * x + y * 8000,
         });
     }
 }
@@ -105,19 +114,47 @@ fn the_dcc_of_a_multisampled_target_is_cleared_by_whole_blocks_or_refused() {
     );
 }
 
+/// Depth at an eighth and stencil at zero, whose keys clear them to one and nine. Draws store their depth.
+fn targets_with_htile(machine: &mut Machine, [width, height]: [u32; 2]) -> (Image, Image, Buffer) {
+    const ALWAYS: u32 = 7;
+    let depth = machine.depth_target(Shape { width, height, ..Shape::DEPTH }, 0.125);
+    let (stencil, htile) = (machine.stencil_target(Shape { width, height, ..Shape::STENCIL }), keys(machine));
+    machine.set(DbZInfo(0).with_format(3).with_sw_mode(Shape::DEPTH.swizzle).with_tile_surface_enable(true));
+    machine.set_base::<DbHtileDataBase, DbHtileDataBaseHi>(0, htile.address);
+    machine.set(DbDepthClear(0).with_value(1.0)).set(DbStencilClear(9));
+    machine.set(DbDepthControl(0).with_z_enable(true).with_z_write_enable(true).with_zfunc(ALWAYS));
+    machine.flat_pixel_shader();
+    (depth, stencil, htile)
+}
+
+#[test]
+fn each_key_of_htile_clears_its_own_tile_of_a_loaded_image() {
+    let mut machine = Machine::new();
+    let (depth, stencil, htile) = targets_with_htile(&mut machine, [30, 20]);
+    let surface = Surface::plane(depth.memory.address, Shape::DEPTH.swizzle, 4, 30, 20);
+    let layout = surface.metadata(machine.guest, Keys { kind: Metadata::Htile, address: htile.address });
+    let equation = layout.unwrap().keys.equation.unwrap();
+    machine.draw_vertices(&rectangle(0..0, 0..0)).barrier();
+    // Depth alone, stencil alone, and both.
+    for (x, y, key) in [(8, 0, 0xfffc_03f0), (16, 8, 0xffff_f0ff), (24, 16, 0xfffc_00f0)] {
+        machine.write(htile.address + 4 * u64::from(equation.place([x, y, 0, 0])), &[key]);
+    }
+    machine.draw_vertices(&rectangle(0..0, 0..0)).run();
+    assert!(machine.gpu.memory_report().unwrap().cleared > 0);
+    machine.expect(&depth, |Texel { x, y, .. }| match (x / 8, y / 8) {
+        (1, 0) | (3, 2) => 1f32,
+        _ => 0.125,
+    });
+    machine.expect(
+        &stencil,
+        |Texel { x, y, .. }| if matches!((x / 8, y / 8), (2, 1) | (3, 2)) { 9u8 } else { 0 },
+    );
+}
+
 #[test]
 fn htile_clears_depth_and_stencil_apart() {
-    const ALWAYS: u32 = 7;
     for mut machine in guests() {
-        let (depth, stencil) =
-            (machine.depth_target(Shape::DEPTH, 0.125), machine.stencil_target(Shape::STENCIL));
-        let htile = keys(&mut machine);
-        machine
-            .set(DbZInfo(0).with_format(3).with_sw_mode(Shape::DEPTH.swizzle).with_tile_surface_enable(true));
-        machine.set_base::<DbHtileDataBase, DbHtileDataBaseHi>(0, htile.address);
-        machine.set(DbDepthClear(0).with_value(1.0)).set(DbStencilClear(9));
-        machine.set(DbDepthControl(0).with_z_enable(true).with_z_write_enable(true).with_zfunc(ALWAYS));
-        machine.flat_pixel_shader();
+        let (depth, stencil, htile) = targets_with_htile(&mut machine, [SIZE; 2]);
 
         // ZMask is 0 with the depth range at 1, and SMem is not.
         machine.fill(htile.address, htile.size, 0xfffc_03f0);
