@@ -206,6 +206,10 @@ pub struct Workgroups {
     pub parts: u32,
     /// Set if primitives share vertices, to the most that a workgroup takes. The workgroups may then come in
     /// any order, and write the indices of each primitive at its place in the list.
+    ///
+    /// If they take the draw's own list, one dispatch may hold those of many draws. The uniform block then has two
+    /// device addresses: that of [`Supplied::Groups`], and one that each entry's last dword is added to, to find
+    /// the workgroup's parameter block.
     pub shared_vertices: Option<u32>,
     /// The bytes that one workgroup fills at [`Supplied::Records`], a multiple of 16.
     pub record_bytes: u32,
@@ -246,7 +250,7 @@ pub enum Supplied {
     Indices,
     /// Where the GPU has dealt the primitives, the device address of four dwords for each workgroup: how many
     /// primitives come before its own, how many it takes, and how many vertices if it shares them. Last comes
-    /// the off-chip offset of their hull workgroup, or else the instance within the dispatch.
+    /// the off-chip offset of their hull workgroup, or else that of their draw's parameter block.
     Groups,
     /// The device address of the vertices of such primitives. Each is its id, or behind the tessellator four
     /// dwords: u and v as floats, the off-chip offset plus the patch's place in its hull workgroup, and the
@@ -282,6 +286,8 @@ pub enum Supplied {
     Polygons,
     /// The instance that the first workgroups run.
     FirstInstance,
+    /// Where draws share a dispatch, how many workgroups have room at [`Self::Records`] before this draw's.
+    FirstGroup,
     /// The device address of the vertex records, aligned to 16 bytes.
     Records,
     /// The device address of the indices that workgroups write.

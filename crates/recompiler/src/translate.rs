@@ -241,6 +241,7 @@ impl<'a> Translator<'a> {
             enabled: &options.enabled,
             local_size: waves.local_size(role.threads().unwrap_or([1; 3])),
             mesh: mesh_of(role, &shared, &waves)?,
+            is_gathered: matches!(role, Role::Workgroup(geometry) if geometry.group.is_gathered()),
             depth_control: if let Role::Pixel(pixel) = role { pixel.control } else { 0 },
             is_expanded: matches!(role, Role::Pixel(pixel) if pixel.is_expanded),
             only_colors,

@@ -137,6 +137,7 @@ enum Size {
     Indirect(Span),
     /// A row of them, ahead of the open render pass.
     Ahead(u32),
+    AheadIndirect(Span),
 }
 
 impl Executor {
@@ -176,6 +177,11 @@ impl Executor {
         Ok(())
     }
 
+    /// The same with Vulkan's indirect command. The caller commits each piece of work that it has.
+    pub fn dispatch_ahead_indirect(&mut self, stage: &mut Stage, arguments: Span) -> Result<()> {
+        self.record_dispatch(stage, Size::AheadIndirect(arguments))
+    }
+
     fn record_dispatch(&mut self, stage: &mut Stage, size: Size) -> Result<()> {
         let Self { context, shaders, pipelines, late, .. } = self;
         let pipeline = pipelines.compute(context, &stage.module)?;
@@ -183,10 +189,9 @@ impl Executor {
             context.recorder.barrier();
         }
         let point = vk::PipelineBindPoint::COMPUTE;
-        let commands = match size {
-            Size::Ahead(_) => context.recorder.ahead_of_pass(pipeline.raw)?,
-            _ => context.recorder.outside_pass()?,
-        };
+        let is_ahead = matches!(size, Size::Ahead(_) | Size::AheadIndirect(_));
+        let recorder = &mut context.recorder;
+        let commands = if is_ahead { recorder.ahead_of_pass(pipeline.raw) } else { recorder.outside_pass() }?;
         Sets { commands, point, layout: pipeline.layout }.bind(
             context,
             (&mut shaders.layouts, &mut Bound::default()),
@@ -196,7 +201,7 @@ impl Executor {
         let device = &context.device.raw;
         // SAFETY: the command buffer is recording outside a pass, and all that the pipeline uses is bound.
         unsafe {
-            if !matches!(size, Size::Ahead(_)) {
+            if !is_ahead {
                 device.cmd_bind_pipeline(commands, point, pipeline.raw);
             }
             late.gated(commands, point, || match size {
@@ -204,7 +209,9 @@ impl Executor {
                     device.cmd_dispatch_base(commands, start[0], start[1], start[2], x, y, z)
                 }
                 Size::Ahead(groups) => device.cmd_dispatch(commands, groups, 1, 1),
-                Size::Indirect(at) => device.cmd_dispatch_indirect(commands, at.buffer, at.offset),
+                Size::Indirect(at) | Size::AheadIndirect(at) => {
+                    device.cmd_dispatch_indirect(commands, at.buffer, at.offset)
+                }
             });
         }
         Ok(())

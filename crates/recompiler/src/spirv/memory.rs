@@ -10,17 +10,21 @@ use crate::ir::{Access, Alu, Atomic, Host, Inst, Op, Space, Type, Value};
 /// The cell in which a module leaves a report.
 pub(super) const REPORT: Access = Access { space: Space::Device, bytes: 8, alignment: 8, coherent: false };
 
-fn aligned(bytes: u32) -> [Word; 2] {
+pub(super) fn aligned(bytes: u32) -> [Word; 2] {
     [MemoryAccess::ALIGNED.bits(), bytes]
 }
 
 impl Writer<'_> {
     pub(super) fn parameter(&mut self, word: u32) -> Word {
-        let pushed_at = crate::interface::pushed_at(self.target.stage, self.parameter_words);
+        if let Some(&row) = self.gathered_rows.get(word as usize / 4) {
+            return self.extract(Type::U32, row, word % 4);
+        }
+        let words = if self.target.is_gathered { super::gathered::ROOT_WORDS } else { self.parameter_words };
+        let pushed_at = crate::interface::pushed_at(self.target.stage, words);
         let class = if pushed_at.is_some() { StorageClass::PushConstant } else { StorageClass::Uniform };
         let block = self.global(Global::Parameters, |this| {
             let row = this.type_of(Type::Words(4));
-            let array = this.array_type(row, this.parameter_words.div_ceil(4));
+            let array = this.array_type(row, words.div_ceil(4));
             this.decorate(array, Decoration::ArrayStride, Some(16));
             let contents = this.block_type(array, pushed_at.unwrap_or(0));
             let variable = this.variable(class, contents);
@@ -42,7 +46,7 @@ impl Writer<'_> {
         self.compute(spirv::Op::Bitcast, Type::U64, &[halves])
     }
 
-    fn device_pointer(&mut self, address: Word, contents: Word, sharing: Option<Sharing>) -> Word {
+    pub(super) fn device_pointer(&mut self, address: Word, contents: Word, sharing: Option<Sharing>) -> Word {
         const CLASS: StorageClass = StorageClass::PhysicalStorageBuffer;
         self.capability(Capability::PhysicalStorageBufferAddresses);
         let pointee = sharing.map_or(contents, |sharing| self.shape(Shape::Cell(contents, sharing)));
@@ -104,7 +108,7 @@ impl Writer<'_> {
         self.load_from(pointer, kind, memory)
     }
 
-    fn load_from(&mut self, pointer: Word, kind: Word, memory: Option<[Word; 2]>) -> Word {
+    pub(super) fn load_from(&mut self, pointer: Word, kind: Word, memory: Option<[Word; 2]>) -> Word {
         let result = self.new_id();
         self.instruct(spirv::Op::Load, &[kind, result, pointer], memory.as_slice().as_flattened());
         result

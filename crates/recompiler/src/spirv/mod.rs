@@ -10,6 +10,7 @@ mod control;
 mod declare;
 mod faults;
 mod floats;
+mod gathered;
 mod host;
 mod image;
 mod inputs;
@@ -45,6 +46,8 @@ pub(crate) struct Target<'a> {
     pub enabled: &'a Enabled,
     pub local_size: [u32; 3],
     pub mesh: Option<Mesh>,
+    /// One dispatch holds many draws, each with a parameter block of its own.
+    pub is_gathered: bool,
     /// DB_SHADER_CONTROL, for a pixel shader.
     pub depth_control: u32,
     /// The host's primitives are not the guest's, so what it says of them is of no use.
@@ -111,6 +114,8 @@ struct Writer<'a> {
     main: Word,
     void: Word,
     parameter_words: u32,
+    /// The parameters, four at a time, if they are not those of the uniform block.
+    gathered_rows: Vec<Word>,
     /// The shader orders its accesses for other waves, so all of them are coherent.
     fenced: bool,
     /// The block that is being written.
@@ -182,6 +187,7 @@ pub(crate) fn write(
         main,
         void,
         parameter_words,
+        gathered_rows: Vec::new(),
         fenced,
         block: 0,
         constructs: Vec::with_capacity(8),
@@ -210,6 +216,7 @@ impl Writer<'_> {
         );
         let entry = self.new_id();
         self.begin_block(entry);
+        self.start_gathered()?;
         self.start_mesh()?;
         self.start_watchdog();
         self.start_faults();

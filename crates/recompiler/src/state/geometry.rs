@@ -273,6 +273,8 @@ impl Geometry {
             || registers.get::<VgtPrimitiveidEn>().ngg_disable_provok_reuse();
         let is_plain = self.group.may_shrink() && self.group.invocations.is_none();
         let group = Group { shared_vertices: Some(vertices), primitives, ..self.group };
+        // Stipples are measured from the start of a draw, which a gathered one is not at.
+        let is_off = is_off || group.is_gathered() && self.outputs.varyings.contains(&Varying::Stipple);
         (matches!(self.front, Front::Ngg { .. }) && is_plain && !is_off && primitives > self.group.primitives)
             .then(|| Self { group, exports: [vertices, primitives], ..self.without_mesh() })
     }

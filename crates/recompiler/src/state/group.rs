@@ -95,6 +95,11 @@ impl Group {
         self.source != Source::Launched && self.shared_vertices.is_none()
     }
 
+    /// Whether the workgroups of many draws share a dispatch.
+    pub fn is_gathered(&self) -> bool {
+        self.source == Source::Listed && self.shared_vertices.is_some()
+    }
+
     /// The threads that the inputs need.
     pub fn threads(&self) -> u32 {
         match self.shared_vertices {

@@ -41,6 +41,12 @@ impl Output {
         &self.setups.current().fixed
     }
 
+    /// Whether a stage that has been acquired stores nothing, and reads none of the targets.
+    #[inline]
+    pub fn is_apart(&self, stage: &Stage) -> bool {
+        stage.stays_off(self.setups.current().targets.marks)
+    }
+
     /// Binds the targets of the draw in hand once more.
     pub fn bind_targets(&self, executor: &mut Executor, registers: &Registers) -> Result<()> {
         let Executor { context, surfaces, .. } = executor;
@@ -121,7 +127,7 @@ impl Output {
         let Executor { context, shaders, queries, late, .. } = executor;
         queries.make_room(context)?;
         let setup = self.setups.current();
-        let stays_off = |stage: &Stage| stage.stays_off(setup.targets.marks);
+        let stays_off = |stage: &Stage| self.is_apart(stage);
         let (commands, is_new) = if stays_off(vertex) && pixel.as_deref().is_none_or(stays_off) {
             context.recorder.inside_pass_apart(&setup.pass)?
         } else {

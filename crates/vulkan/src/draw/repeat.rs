@@ -34,7 +34,8 @@ impl Graphics {
         let dirty = registers.take_dirty(!COMPUTE) | if follows_repeat { Dirty::NONE } else { !COMPUTE };
         let Executor { context, surfaces, shaders, .. } = executor;
         let is_current = |stage: &Stage| stage.is_evaluated_at(now);
-        if !GEOMETRY_DATA.contains(dirty) || !self.pixel.as_ref().is_none_or(is_current) {
+        let is_alike = GEOMETRY_DATA.contains(dirty) && self.pixel.as_ref().is_none_or(is_current);
+        if !is_alike {
             match setup.pixel {
                 Some(pixel) => _ = shaders.select((context, surfaces), registers, pixel, &mut self.pixel)?,
                 None => shaders.park(&mut self.pixel),
@@ -47,8 +48,14 @@ impl Graphics {
             Some(stage) if Dirty::USER_DATA_PS.contains(dirty) && is_current(stage) => stage,
             slot => shaders.select((context, surfaces), registers, program, slot)?,
         };
+        if !vertex.module.traits.is_plain {
+            let stages = (&*vertex, self.pixel.as_mut(), &mut self.output);
+            self.was_repeat =
+                self.geometry.repeat(executor, registers, (draw, program, now), stages, is_alike)?;
+            return Ok(self.was_repeat);
+        }
         let vertices = unlisted(registers, draw, Reader::Host { counted: false })?;
-        let Some(vertices) = vertices.filter(|it| it.primitives > 0 && vertex.module.traits.is_plain) else {
+        let Some(vertices) = vertices.filter(|it| it.primitives > 0) else {
             return Ok(false);
         };
         let placed =

@@ -9,9 +9,10 @@ use std::sync::Arc;
 use puck_features::Feature;
 use puck_hardware::GuestAddress;
 use puck_hardware::registers::{PaClClipCntl, Registers, VgtShaderStagesEn};
-use puck_recompiler::{Kind, Primitive, Supplied, Workgroups};
+use puck_recompiler::{Kind, Primitive, Supplied, Translation, Workgroups};
 
-use super::input::{BATCH_BYTES, Batch, Intake, List};
+use super::gather::Gatherer;
+use super::input::{BATCH_BYTES, Batch, Intake, List, Part};
 use super::packing::{FEWEST_PACKED, pack};
 use super::reused::{Arena, Reused};
 use super::sharing::{self, LONGEST_RUN};
@@ -19,7 +20,7 @@ use super::streamout::{Count, Streams, is_rasterised};
 use crate::assembly::Vertices;
 use crate::draw::{HostDraw, Output};
 use crate::executor::Executor;
-use crate::shader::Stage;
+use crate::shader::{Module, Stage};
 use crate::{Error, Location, Result, Span};
 
 /// What the general path keeps from one draw to the next.
@@ -28,7 +29,7 @@ pub(super) struct Kept {
     pull: Option<Stage>,
     exports: Reused,
     arena: Arena,
-    dealt: Reused,
+    gatherer: Gatherer,
     packed: Reused,
     stream_place: Reused,
 }
@@ -79,7 +80,7 @@ impl Exporter<'_> {
 
     /// Gets ready for batches, and says how they are taken.
     pub fn begin(&mut self, executor: &Executor, registers: &Registers) -> Result<Intake> {
-        let module = Arc::clone(&self.stage.module);
+        let module = &self.stage.module;
         if let Kind::Mesh { primitives, parts } = module.translation.kind {
             return Ok(Intake::new(self.stage, primitives, parts, u64::MAX));
         }
@@ -91,15 +92,11 @@ impl Exporter<'_> {
                 parts: 1,
                 most: u32::MAX,
                 shared_vertices: shares.then_some(LONGEST_RUN * self.primitive.vertices()),
-                drawn: host_vertices(self.stage, self.primitive),
+                drawn: host_vertices(self.stage.translation(), self.primitive),
                 has_groups: false,
                 is_direct: false,
             });
         };
-        let pull = Stage::load(&mut self.kept.pull, |bindings| {
-            pull.translation.plan.evaluate(registers, GuestAddress::default(), &mut NoMemory, bindings);
-            Ok(pull)
-        })?;
         let names: u64 =
             if executor.context.device.enabled.has(Feature::FullDrawIndexUint32) { 1 << 31 } else { 1 << 24 };
         let spread = spread(shape);
@@ -107,7 +104,7 @@ impl Exporter<'_> {
         let intake = Intake::new(self.stage, shape.primitives, shape.parts * spread, room);
         let places =
             if shape.shared_vertices.is_some() { 1 } else { shape.indices / shape.output.vertices() };
-        let drawn = places * host_vertices(pull, shape.output);
+        let drawn = places * host_vertices(&pull.translation, shape.output);
         Ok(Intake { parts: shape.parts, shared_vertices: shape.shared_vertices, drawn, ..intake })
     }
 
@@ -126,8 +123,11 @@ impl Exporter<'_> {
         self.advance(executor, registers, stream, batch.count())?;
         let module = Arc::clone(&self.stage.module);
         let (list, arguments) = match (&module.translation.kind, batch) {
+            (Kind::Workgroups(Workgroups { shared_vertices: Some(_), .. }), Batch::Listed(part)) => {
+                return self.gather(executor, registers, (part, placed), false);
+            }
             (Kind::Workgroups(shape), Batch::Listed(_) | Batch::Made(_)) => {
-                return self.run_workgroups(executor, registers, (shape, stream), (batch, placed));
+                return self.run_workgroups(executor, registers, (shape, stream), batch);
             }
             (Kind::Mesh { parts, .. }, Batch::Listed(part)) => {
                 (List::plain(None, part.groups() * parts), None)
@@ -183,21 +183,51 @@ impl Exporter<'_> {
         self.output.draw(executor, registers, self.stage, self.pixel.as_deref_mut(), draw)
     }
 
+    /// Runs a stage that shares vertices, and has been acquired, on a part whose indices were `placed`. See
+    /// [`Gatherer::add`] for `is_alike`.
+    pub fn gather(
+        &mut self,
+        executor: &mut Executor,
+        registers: &Registers,
+        (part, placed): (Part<'_>, Option<Span>),
+        is_alike: bool,
+    ) -> Result<()> {
+        let (module, Kept { pull, arena, gatherer, .. }) = (Arc::clone(&self.stage.module), &mut *self.kept);
+        let Kind::Workgroups(shape) = &module.translation.kind else { return Ok(()) };
+        if !only_exports(self.stage) {
+            executor.context.recorder.barrier();
+        }
+        let drawn = host_vertices(&shape.pull, shape.output);
+        let pulled =
+            gatherer.add((executor, arena), (self.stage, shape), (part, placed), (drawn, is_alike))?;
+        let Some(pulled) = pulled.filter(|_| is_shown(registers, 0)) else { return Ok(()) };
+        let pull = load_pull(pull, registers, &module)?;
+        pull.supply(|wanted| (wanted == Supplied::Records).then_some(pulled.records.address));
+        let draw = List::plain(Some(pulled.indices), pulled.count).host_draw(pull, shape.output, 1);
+        let draw = HostDraw { arguments: Some(pulled.command), ..draw };
+        self.output.draw(executor, registers, pull, self.pixel.as_deref_mut(), &draw)?;
+        // A module that fetches indices has been told where they end, and a debugger is to show each draw.
+        if !shape.pull.fetches_indices && executor.context.device.names.is_none() {
+            gatherer.allow_joining(&executor.context);
+        }
+        Ok(())
+    }
+
     fn run_workgroups(
         &mut self,
         executor: &mut Executor,
         registers: &Registers,
         (shape, stream): (&Workgroups, usize),
-        (batch, placed): (Batch<'_>, Option<Span>),
+        batch: Batch<'_>,
     ) -> Result<()> {
-        let Kept { pull: Some(pull), exports, arena, dealt, packed, .. } = self.kept else { return Ok(()) };
+        let Kept { pull, exports, arena, packed, .. } = self.kept;
+        let pull = load_pull(pull, registers, &self.stage.module)?;
         let groups = u64::from(batch.groups());
         // The indices come first, since lavapipe 22.3 ignores their offset in an indirect draw.
         let size = groups * group_bytes(shape);
         let is_ahead = matches!(batch, Batch::Listed(_))
             && executor.context.fast_paths
             && size <= Arena::BYTES / 4
-            && shape.shared_vertices.is_none()
             && only_exports(self.stage);
         let indices = match is_ahead {
             true => arena.take(&mut executor.context, size)?,
@@ -211,29 +241,19 @@ impl Exporter<'_> {
         };
         self.stage.supply(places);
         pull.supply(places);
-        let count = match batch {
-            Batch::Listed(part) if shape.shared_vertices.is_some() => {
-                let arguments =
-                    sharing::deal(&mut executor.context, dealt, (self.stage, shape), (part, placed))?;
-                executor.dispatch_indirect(self.stage, arguments)?;
-                part.primitives() * shape.output.vertices()
-            }
-            _ if is_ahead => {
-                executor.dispatch_ahead(self.stage, batch.groups() * shape.parts)?;
-                batch.groups() * shape.indices
-            }
-            _ => {
-                batch.dispatch(executor, self.stage, shape.parts).map(|()| batch.groups() * shape.indices)?
-            }
-        };
-        if !is_rasterised(registers, stream) || registers.get::<PaClClipCntl>().dx_rasterization_kill() {
+        match is_ahead {
+            true => executor.dispatch_ahead(self.stage, batch.groups() * shape.parts)?,
+            false => batch.dispatch(executor, self.stage, shape.parts)?,
+        }
+        if !is_shown(registers, stream) {
             return Ok(());
         }
+        let count = batch.groups() * shape.indices;
         let each = shape.output.vertices();
         let (indices, arguments) = match batch {
             Batch::Made(pass) => (indices, Some(pass.draw())),
             _ if executor.context.fast_paths && count / each >= FEWEST_PACKED => {
-                let sizes = (each, host_vertices(pull, shape.output));
+                let sizes = (each, host_vertices(pull.translation(), shape.output));
                 let (indices, command) = pack(&mut executor.context, packed, (indices, count / each), sizes)?;
                 (indices, Some(command))
             }
@@ -245,6 +265,24 @@ impl Exporter<'_> {
     }
 }
 
+/// Makes `slot` the stage that draws what the workgroups of `module` store.
+fn load_pull<'a>(
+    slot: &'a mut Option<Stage>,
+    registers: &Registers,
+    module: &Module,
+) -> Result<&'a mut Stage> {
+    let pull = module.pull.as_ref().ok_or_else(|| Error::unsupported("the stage stores no exports"))?;
+    Stage::load(slot, |bindings| {
+        pull.translation.plan.evaluate(registers, GuestAddress::default(), &mut NoMemory, bindings);
+        Ok(pull)
+    })
+}
+
+/// Whether what workgroups export for a stream is drawn.
+fn is_shown(registers: &Registers, stream: usize) -> bool {
+    is_rasterised(registers, stream) && !registers.get::<PaClClipCntl>().dx_rasterization_kill()
+}
+
 /// Whether the stage leaves nothing behind but its exports, so that nothing can tell when it ran.
 pub(crate) fn only_exports(stage: &Stage) -> bool {
     let translation = stage.translation();
@@ -253,9 +291,8 @@ pub(crate) fn only_exports(stage: &Stage) -> bool {
     !has_stores && !stage.writes_images() && translation.batches.is_none()
 }
 
-/// How many vertices the vertex module `stage` is drawn with for each primitive.
-fn host_vertices(stage: &Stage, primitive: Primitive) -> u32 {
-    let translation = stage.translation();
+/// How many vertices a vertex module is drawn with for each primitive.
+fn host_vertices(translation: &Translation, primitive: Primitive) -> u32 {
     if translation.fetches_indices { translation.host_vertices } else { primitive.vertices() }
 }
 

@@ -157,6 +157,14 @@ impl<'a> Part<'a> {
         }))
     }
 
+    /// All the instances of a list, if one batch takes them.
+    #[inline]
+    pub fn whole(vertices: &'a Vertices, instances: u32, intake: Intake) -> Option<Self> {
+        let (count, groups) = (vertices.primitives, vertices.primitives.div_ceil(intake.primitives));
+        let fits = (1..=intake.most).contains(&groups.saturating_mul(instances));
+        fits.then_some(Self { vertices, first_instance: 0, size: [groups, instances], first: 0, count })
+    }
+
     pub fn groups(&self) -> u32 {
         self.size[0] * self.size[1]
     }
@@ -237,7 +245,9 @@ impl Batch<'_> {
         if let Self::Made(pass) = self { pass.dispatch() } else { None }
     }
 
-    fn supply(&self, stage: &mut Stage, placed: Option<Span>, spare: Span) {
+    /// The second half of [`Self::acquire`]. `spare` is any readable dword.
+    #[inline]
+    pub fn supply(&self, stage: &mut Stage, placed: Option<Span>, spare: Span) {
         let list = match self {
             Self::Listed(part) => Some(part.list(placed)),
             Self::Late(vertices, _) => Some(List::new(vertices, placed)),

@@ -5,10 +5,12 @@
 
 mod emitter;
 mod exporter;
+mod gather;
 mod hull;
 mod input;
 mod packing;
 mod passes;
+mod repeat;
 mod reused;
 mod sharing;
 mod streamout;
@@ -44,6 +46,7 @@ pub(crate) struct Geometry {
     upstream: Upstream,
     /// The exporting stage in another form than the one that was prepared.
     variant: Option<Stage>,
+    sharing: Option<repeat::SharingForm>,
 }
 
 /// The stages before the one that exports.

@@ -1,74 +1,54 @@
-//! Deals a list of primitives to workgroups so that they share vertices, as the hardware's front end does.
+//! Deals lists of primitives to workgroups so that they share vertices, as the hardware's front end does.
 
 use bytemuck::{Pod, Zeroable, bytes_of};
-use puck_recompiler::{Supplied, Workgroups};
 
-use super::input::Part;
-use super::passes::GROUP_BYTES;
-use super::reused::Reused;
-use crate::shader::Stage;
-use crate::{Context, Helper, Location, Result, Span};
+use crate::{Context, Helper, Result, Span};
 
 static SHARE_VERTICES: Helper = Helper { spirv: spirv!("share_vertices.comp") };
 
 /// The threads in a workgroup of deal.glsl, which has one for each primitive of a run.
 pub(super) const LONGEST_RUN: u32 = 128;
 
-/// The push constants of share_vertices.comp.
+/// What share_vertices.comp is told of one draw.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Sharing {
-    indices: u64,
-    dispatch: u64,
-    groups: u64,
-    vertices: u64,
-    corners: u64,
-    index_bytes: u32,
-    index_offset: u32,
-    instance_primitives: u32,
-    run: u32,
-    each: u32,
-    most_vertices: u32,
+pub(super) struct Head {
+    /// It must be readable even if the vertices count up.
+    pub indices: u64,
+    /// The indirect dispatch that the draw's workgroups join, and the entries of that.
+    pub dispatch: u64,
+    pub groups: u64,
+    /// The primitives and the runs of the draws before it.
+    pub earlier: u32,
+    pub first_run: u32,
+    pub index_bytes: u32,
+    pub index_offset: u32,
+    pub instance_primitives: u32,
+    pub run: u32,
+    pub most_vertices: u32,
+    pub padding: [u32; 3],
+}
+
+/// Its push constants.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Sharing {
+    pub table: u64,
+    pub runs: u64,
+    pub vertices: u64,
+    pub corners: u64,
+    pub each: u64,
+}
+
+impl Sharing {
+    /// Records the work, with a workgroup for each run.
+    pub fn run(&self, context: &mut Context, dispatch: Span) -> Result<()> {
+        context.run_indirect(&SHARE_VERTICES, &[], bytes_of(self), dispatch)
+    }
 }
 
 /// The most workgroups that take `primitives` of `each` vertices, if none may have more than `shared_vertices`.
+#[inline]
 pub(super) fn spread(primitives: u32, each: u32, shared_vertices: Option<u32>) -> u32 {
     shared_vertices.map_or(1, |most| primitives.div_ceil(most / each))
-}
-
-/// Deals `part`, whose indices were `placed`, to the workgroups of `stage`. Returns their indirect dispatch.
-pub(super) fn deal(
-    context: &mut Context,
-    buffer: &mut Reused,
-    (stage, shape): (&mut Stage, &Workgroups),
-    (part, placed): (Part<'_>, Option<Span>),
-) -> Result<Span> {
-    let (list, each, primitives) = (part.list(placed), shape.output.vertices(), u64::from(part.primitives()));
-    let table_bytes =
-        GROUP_BYTES * u64::from(1 + part.groups() * spread(shape.primitives, each, shape.shared_vertices));
-    let size = table_bytes + 4 * primitives * u64::from(1 + each);
-    let dispatch = buffer.reserve(context, size, Location::Device)?.span();
-    let (indices, index_bytes) =
-        list.indices.map_or((0, 0), |(span, kind)| (span.address, kind.bytes() as u32));
-    let sharing = Sharing {
-        indices,
-        dispatch: dispatch.address,
-        groups: dispatch.address + GROUP_BYTES,
-        vertices: dispatch.address + table_bytes + 4 * primitives,
-        corners: dispatch.address + table_bytes,
-        index_bytes,
-        index_offset: list.offset,
-        instance_primitives: part.count,
-        run: shape.primitives,
-        each,
-        most_vertices: shape.shared_vertices.unwrap_or(0),
-    };
-    stage.supply(|wanted| match wanted {
-        Supplied::Groups => Some(sharing.groups),
-        Supplied::Vertices => Some(sharing.vertices),
-        Supplied::Corners => Some(sharing.corners),
-        _ => None,
-    });
-    context.recorder.write(dispatch, bytes_of(&[0u32, 1, 1]))?;
-    context.run(&SHARE_VERTICES, &[], bytes_of(&sharing), [part.size[0], part.size[1], 1]).map(|()| dispatch)
 }

@@ -8,9 +8,12 @@ use crate::assembly::{Source, Vertices};
 use crate::executor::Executor;
 use crate::shader::{Program, Stage};
 
-/// From this many primitives or patches on, the vertices that are saved pay for the dealing.
-const FEWEST_SHARING: u64 = 4096;
+/// From this many primitives or patches on, the vertices and the commands that are saved pay for the dealing.
+const FEWEST_SHARING: u64 = 64;
 const FEWEST_PATCHES: u64 = 16;
+
+/// Without indices only commands are saved, which this many primitives make no use of.
+const MOST_UNINDEXED: u64 = 4096;
 
 /// Compute work ends the render pass, which costs about as much as this many workgroups of a mesh shader. Past
 /// that it is no slower, and on a GPU that runs graphics on only some of its cores it is many times faster.
@@ -33,6 +36,37 @@ pub(crate) struct Demand {
     pub fast_paths: bool,
 }
 
+impl Demand {
+    #[inline]
+    pub(super) fn new(
+        executor: &Executor,
+        registers: &Registers,
+        (vertices, instances): (&Vertices, u32),
+    ) -> Self {
+        Self {
+            primitives: vertices.primitives,
+            instances,
+            has_indices: !matches!(vertices.source, Source::Counting),
+            counts_statistics: executor.queries.counts_statistics(registers),
+            fast_paths: executor.context.fast_paths,
+        }
+    }
+
+    /// Whether the form that shares vertices is better than `translation`, if there is one.
+    #[inline]
+    pub(super) fn is_for_sharing(&self, registers: &Registers, translation: &Translation) -> bool {
+        let all = u64::from(self.primitives) * u64::from(self.instances);
+        let is_worth_it = match registers.get::<VgtShaderStagesEn>().hs_en() {
+            true => all >= FEWEST_PATCHES,
+            false => all >= FEWEST_SHARING && (self.has_indices || all < MOST_UNINDEXED),
+        };
+        is_worth_it
+            && self.fast_paths
+            && !matches!(translation.kind, Kind::Vertex)
+            && translation.batches.is_none()
+    }
+}
+
 /// The form that suits the instances of `vertices` better than `stage` does, if there is one.
 pub(super) fn variant(
     executor: &Executor,
@@ -44,14 +78,7 @@ pub(super) fn variant(
     if executor.late.record.is_some() {
         return shader.with_late_size();
     }
-    let demand = Demand {
-        primitives: vertices.primitives,
-        instances,
-        has_indices: !matches!(vertices.source, Source::Counting),
-        counts_statistics: executor.queries.counts_statistics(registers),
-        fast_paths: executor.context.fast_paths,
-    };
-    better_form(registers, (shader, translation), &demand)
+    better_form(registers, (shader, translation), &Demand::new(executor, registers, (vertices, instances)))
 }
 
 /// The same for a draw whose size the CPU knows.
@@ -61,11 +88,6 @@ pub(crate) fn better_form(
     demand: &Demand,
 ) -> Option<Shader> {
     let groups = |each: u32| u64::from(demand.primitives.div_ceil(each)) * u64::from(demand.instances);
-    let is_worth_sharing = match registers.get::<VgtShaderStagesEn>().hs_en() {
-        true => groups(1) >= FEWEST_PATCHES,
-        false => groups(1) >= FEWEST_SHARING && demand.has_indices,
-    };
-    let may_share = demand.fast_paths && translation.kind != Kind::Vertex && translation.batches.is_none();
     // The host runs neither a mesh shader nor a vertex shader without drawing.
     let is_hidden = !is_rasterised(registers, 0);
     let is_compute = match translation.kind {
@@ -81,6 +103,7 @@ pub(crate) fn better_form(
         }
         _ => false,
     };
-    let sharing = (may_share && is_worth_sharing).then(|| shader.sharing_vertices(registers)).flatten();
+    let sharing =
+        demand.is_for_sharing(registers, translation).then(|| shader.sharing_vertices(registers)).flatten();
     sharing.or_else(|| is_compute.then(|| shader.as_compute()).flatten())
 }

@@ -5,12 +5,17 @@
 
 use ash::vk;
 
-use super::Recorder;
+use super::{Recorder, Ticket};
 use crate::Result;
+
+/// Tells one such command buffer from all others: its batch, and its place in that.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct AheadNumber(Ticket, usize);
 
 /// The command buffer before the pass's own.
 #[derive(Clone, Copy)]
-pub(super) struct Ahead {
+pub(crate) struct Ahead {
+    number: AheadNumber,
     commands: vk::CommandBuffer,
     pipeline: vk::Pipeline,
 }
@@ -18,13 +23,25 @@ pub(super) struct Ahead {
 impl Recorder {
     /// Whether the next work ahead may overlap the last, and the draws since that.
     pub fn is_ahead_open(&self) -> bool {
-        self.ahead.is_some() && !self.barrier_due
+        self.ahead_number().is_some()
+    }
+
+    /// Where it would then go.
+    #[inline]
+    pub fn ahead_number(&self) -> Option<AheadNumber> {
+        self.ahead.filter(|_| !self.barrier_due).map(|ahead| ahead.number)
+    }
+
+    /// Counts work that was added to commands which had been recorded.
+    #[inline]
+    pub fn count_ahead(&mut self, commands: u32) {
+        self.length += commands;
     }
 
     /// The command buffer, with a compute pipeline bound, for a dispatch that precedes the next draw and
     /// follows all that a barrier parts it from.
     pub fn ahead_of_pass(&mut self, pipeline: vk::Pipeline) -> Result<vk::CommandBuffer> {
-        let Ahead { commands, pipeline: bound } = match self.ahead.filter(|_| !self.barrier_due) {
+        let Ahead { number, commands, pipeline: bound } = match self.ahead.filter(|_| !self.barrier_due) {
             Some(ahead) => ahead,
             None => self.split()?,
         };
@@ -33,15 +50,23 @@ impl Recorder {
             unsafe { self.device.raw.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline) };
         }
         self.length += 1;
-        self.ahead = Some(Ahead { commands, pipeline });
+        self.ahead = Some(Ahead { number, commands, pipeline });
         Ok(commands)
     }
 
+    /// Opens `ahead` to work. Ordered steps of the same batch may have come since its split, which follow that work.
+    pub fn go_ahead(&mut self, ahead: Ahead) -> AheadNumber {
+        (self.ahead, self.barrier_due) = (Some(ahead), false);
+        ahead.number
+    }
+
+    /// Sets aside a command buffer that follows all work so far, and precedes all that is recorded from now on.
     #[cold]
-    fn split(&mut self) -> Result<Ahead> {
+    pub fn split(&mut self) -> Result<Ahead> {
         self.barrier();
         let commands = self.outside_pass()?;
         self.open.iter_mut().try_for_each(|batch| batch.begin_next(&self.device))?;
-        Ok(Ahead { commands, pipeline: vk::Pipeline::null() })
+        let number = AheadNumber(self.next(), self.open.as_ref().map_or(0, |batch| batch.begun));
+        Ok(Ahead { number, commands, pipeline: vk::Pipeline::null() })
     }
 }

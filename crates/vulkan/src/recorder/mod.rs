@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 use ash::vk;
 use smallvec::SmallVec;
 
+pub(crate) use ahead::AheadNumber;
 pub(crate) use labels::Labels;
 pub(crate) use pass::Pass;
 pub(crate) use query::Query;

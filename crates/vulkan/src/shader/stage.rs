@@ -64,6 +64,12 @@ impl Stage {
         self.module.traits.writes_images
     }
 
+    /// The set of its images and samplers, once it has been acquired.
+    #[inline]
+    pub fn descriptor_set(&self) -> ash::vk::DescriptorSet {
+        self.found.set
+    }
+
     /// Whether the stage, which has been acquired, is known to write no memory.
     #[inline]
     pub fn only_reads(&self) -> bool {

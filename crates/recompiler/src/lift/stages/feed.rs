@@ -75,6 +75,29 @@ pub(super) fn group_index(b: &Builder) -> Node<'_> {
     b.input(Input::GroupId(0), Type::U32)
 }
 
+/// The instance that has the primitive behind `earlier` ones of a list, and its place in that.
+fn in_instance(earlier: Node<'_>) -> (Node<'_>, Node<'_>) {
+    let each = earlier.builder.supplied(Supplied::PrimitiveCount);
+    let instance = earlier / each;
+    (instance, earlier - instance * each)
+}
+
+/// Which workgroup's room for records is that of the one whose primitives come behind `earlier`.
+///
+/// Gathered workgroups are numbered in no order. But a run is only cut where a workgroup has at least as many
+/// primitives as it could take without sharing, so each start has a place of its own.
+pub(super) fn record_group(group: Group, earlier: Node<'_>) -> Node<'_> {
+    let b = earlier.builder;
+    let Some(most) = group.shared_vertices.filter(|_| group.is_gathered()) else { return group_index(b) };
+    let (run, fewest) = (group.primitives, most / group.input.vertices());
+    let (instance, first) = in_instance(earlier);
+    let [last, own] = [b.supplied(Supplied::PrimitiveCount) - 1, first].map(|place| {
+        let runs = place / run;
+        runs * run.div_ceil(fewest) + (place - runs * run) / fewest
+    });
+    b.supplied(Supplied::FirstGroup) + instance * (last + 1) + own
+}
+
 /// Element `index` of an array in device memory, or zeroes where it is not `wanted`.
 fn load<'b>(access: Access, array: Supplied, index: Node<'b>, wanted: Node<'b>) -> Node<'b> {
     let (b, bytes) = (index.builder, u32::from(access.bytes));
@@ -201,12 +224,13 @@ impl<'b> Lifter<'b, '_> {
         if group.source == Source::Tessellated {
             return tessellated(feed, earlier * each, [thread, corners[0]], tag);
         }
-        let place = earlier - tag * b.supplied(Supplied::PrimitiveCount) + thread;
+        let (instance, first) = in_instance(earlier);
+        let place = first + thread;
         let id = load(DWORD, Supplied::Vertices, earlier * each + thread, thread.less(counts[0]));
         Feed {
             primitive: primitive_id(place),
             edges: outer_edges(place),
-            vertex: [id, zero, zero, b.supplied(Supplied::FirstInstance) + tag],
+            vertex: [id, zero, zero, b.supplied(Supplied::FirstInstance) + instance],
             ..feed
         }
     }

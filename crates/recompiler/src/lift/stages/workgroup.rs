@@ -6,7 +6,7 @@
 
 use std::convert::Infallible;
 
-use super::feed::{Feed, RECORD, group_index};
+use super::feed::{Feed, RECORD, record_group};
 use super::launch::{pack_corners, pack_edges};
 use super::raster::{CLIPPED_AWAY, find, record_targets, vertex_outputs, write_outputs};
 use super::vertex::{NULL_PRIMITIVE, exported_corner};
@@ -80,7 +80,7 @@ impl<'b> Lifter<'b, '_> {
     }
 
     fn store_exports(&self, geometry: &Geometry, feed: Feed<'b>) {
-        let (b, thread, group) = (self.b, self.thread_index(), group_index(self.b));
+        let (b, thread, group) = (self.b, self.thread_index(), record_group(geometry.group, feed.earlier));
         let (first, targets) = (group * geometry.records(), stored_targets(geometry));
         let lanes = thread.less(geometry.records());
         for (slot, &target) in targets.iter().enumerate() {
