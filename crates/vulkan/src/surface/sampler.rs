@@ -12,8 +12,12 @@ use super::formats::Order;
 use super::need::Need;
 use crate::{Context, Error, Owned, Result};
 
-/// Vulkan promises 4000 samplers. The set is dropped at this many, which leaves room for those in flight.
+/// Vulkan promises 4000 samplers. The set is dropped at this many, which leaves room for the two sets before it.
 const KEPT: usize = 1024;
+
+/// Vulkan must be told the format of these to give them a border colour from the table.
+const NAMED_FORMATS: [vk::Format; 3] =
+    [vk::Format::B4G4R4A4_UNORM_PACK16, vk::Format::B5G6R5_UNORM_PACK16, vk::Format::B5G5R5A1_UNORM_PACK16];
 
 /// For each BC_SWIZZLE, the part of the border colour that each stored channel takes.
 const BORDER_SWIZZLES: [Order; 8] = [
@@ -42,6 +46,8 @@ pub struct Border {
     texel: Color,
     swizzle: [vk::ComponentSwizzle; 4],
     srgb: bool,
+    /// The view's, if it is one of [`NAMED_FORMATS`].
+    format: vk::Format,
 }
 
 impl Border {
@@ -66,7 +72,8 @@ impl Border {
         for (part, component) in BORDER_SWIZZLES[image.bc_swizzle() as usize].into_iter().zip(need.order) {
             texel[usize::from(component)] = color[usize::from(part)];
         }
-        Ok(Self { texel, swizzle: need.view.swizzle, srgb: number == Number::Srgb })
+        let format = NAMED_FORMATS.into_iter().find(|&it| it == need.view.format).unwrap_or_default();
+        Ok(Self { texel, swizzle: need.view.swizzle, srgb: number == Number::Srgb, format })
     }
 
     /// Whether Vulkan must be told of the view's swizzle, as it must for all colours but 0000 and 1111.
@@ -108,6 +115,8 @@ impl Samplers {
         }
         if self.made.len() >= KEPT {
             ctx.defer(std::mem::take(&mut self.made));
+            // Or else the batches in flight could hold any number of sets.
+            ctx.drain()?;
         }
         let sampler = key.create(ctx)?;
         Ok(**self.made.entry(key).or_insert(sampler))
@@ -167,7 +176,8 @@ impl Key {
         let Self { descriptor, usage, border } = self;
         let mut info = self.filtering(ctx)?;
         let mut custom = vk::SamplerCustomBorderColorCreateInfoEXT::default()
-            .custom_border_color(vk::ClearColorValue { uint32: border.texel });
+            .custom_border_color(vk::ClearColorValue { uint32: border.texel })
+            .format(border.format);
         info.border_color =
             match standard_borders(usage.integer).iter().position(|&color| color == border.texel) {
                 Some(index) => vk::BorderColor::from_raw(2 * index as i32 + i32::from(usage.integer)),

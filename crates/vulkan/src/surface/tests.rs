@@ -224,3 +224,18 @@ fn the_committed_spirv_is_that_of_the_sources() {
         .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../shaders"));
     assert!(check.status().unwrap().success(), "run shaders/build.sh");
 }
+
+#[test]
+fn ever_new_samplers_stay_within_the_least_limit_of_any_device() {
+    const LEAST_LIMIT: u64 = 4000;
+    let (ctx, mut samplers) = (&mut Bench::new(Guest::Navi21).ctx, Samplers::default());
+    let usage = SamplerUse { compare: false, integer: false, bordered: None, length: 1 };
+    for bias in 0..5000 {
+        let mut descriptor = SamplerDescriptor::default();
+        SamplerDescriptor::LOD_BIAS.set(&mut descriptor.0, bias);
+        ctx.recorder.open().unwrap();
+        samplers.get(ctx, &descriptor, &usage, Border::default()).unwrap();
+        assert!(ctx.device.objects.load(std::sync::atomic::Ordering::Relaxed) < LEAST_LIMIT, "at {bias}");
+        ctx.recorder.tidy();
+    }
+}

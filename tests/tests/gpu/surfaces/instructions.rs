@@ -7,6 +7,8 @@ use puck_tests::{Machine, Shape, TexelFormat};
 use super::{for_each_texel, guests, load};
 
 const FLOATS: Shape = Shape { format: TexelFormat::R32_FLOAT, width: 4, height: 1, ..Shape::COLOR };
+/// Five, six and five bits.
+const PACKED: TexelFormat = TexelFormat { unified: 133, color: 16, number_type: 0 };
 const BILINEAR: u32 = 1 << 20 | 1 << 22;
 const WHITE_BORDER: u32 = 2 << 30;
 const TABLE_BORDER: u32 = 3 << 30;
@@ -70,6 +72,19 @@ fn a_border_from_the_table_follows_the_images_channel_order() {
     assert_eq!(found, [[0.25, 0.5, 0.75, 1.0]]);
 }
 
+/// The validation layer checks that the sampler names this format.
+#[test]
+fn a_border_from_the_table_suits_texels_of_five_six_and_five_bits() {
+    const CLAMP_TO_BORDER: u32 = 6;
+    let mut machine = Machine::new();
+    let table = machine.buffer(&[1.0f32, 0.0, 1.0, 1.0]);
+    machine.set_base::<TaCsBcBaseAddr, TaCsBcBaseAddrHi>(0, table.address);
+    let image = machine.image(Shape { format: PACKED, ..FLOATS }).descriptor();
+    let sampler = [CLAMP_TO_BORDER, 0, 0, TABLE_BORDER];
+    let found = sample(&mut machine, image, sampler, &[-1.0], "image_sample_lz v[4:7], v[8:9]");
+    assert_eq!(found, [[1.0, 0.0, 1.0, 1.0]]);
+}
+
 #[test]
 fn a_comparison_goes_through_the_channel_selection() {
     const ZERO_ONE_X_X: u32 = 1 << 3 | 4 << 6 | 4 << 9;
@@ -86,7 +101,6 @@ fn a_comparison_goes_through_the_channel_selection() {
 
 #[test]
 fn a_packed_texel_is_stored_and_loaded_back() {
-    const PACKED: TexelFormat = TexelFormat { unified: 133, color: 16, number_type: 0 };
     for mut machine in guests() {
         let image = machine.image(Shape { format: PACKED, ..FLOATS });
         let source = "
