@@ -264,9 +264,13 @@ fn collect(flags: impl Iterator<Item = (Feature, vk::Bool32)>, extensions: &[&CS
 }
 
 fn float_controls(controls: &vk::PhysicalDeviceVulkan12Properties<'_>) -> [(Feature, vk::Bool32); 15] {
+    use vk::ShaderFloatControlsIndependence as Independence;
     // Singles get a denormal mode of their own, which not every device allows.
-    let apart = controls.denorm_behavior_independence != vk::ShaderFloatControlsIndependence::NONE;
+    let apart = controls.denorm_behavior_independence != Independence::NONE;
     let if_apart = |flag| if apart { flag } else { vk::FALSE };
+    // A module names the rounding of only the widths that it has.
+    let rounds_apart = controls.rounding_mode_independence != Independence::NONE;
+    let if_rounds_apart = |flag| if rounds_apart { flag } else { vk::FALSE };
     [
         (
             Feature::ShaderSignedZeroInfNanPreserveFloat16,
@@ -287,8 +291,8 @@ fn float_controls(controls: &vk::PhysicalDeviceVulkan12Properties<'_>) -> [(Feat
         (Feature::ShaderDenormFlushToZeroFloat32, if_apart(controls.shader_denorm_flush_to_zero_float32)),
         (Feature::ShaderDenormFlushToZeroFloat64, controls.shader_denorm_flush_to_zero_float64),
         (Feature::ShaderRoundingModeRteFloat16, controls.shader_rounding_mode_rte_float16),
-        (Feature::ShaderRoundingModeRteFloat32, controls.shader_rounding_mode_rte_float32),
-        (Feature::ShaderRoundingModeRteFloat64, controls.shader_rounding_mode_rte_float64),
+        (Feature::ShaderRoundingModeRteFloat32, if_rounds_apart(controls.shader_rounding_mode_rte_float32)),
+        (Feature::ShaderRoundingModeRteFloat64, if_rounds_apart(controls.shader_rounding_mode_rte_float64)),
         (Feature::ShaderRoundingModeRtzFloat16, controls.shader_rounding_mode_rtz_float16),
         (Feature::ShaderRoundingModeRtzFloat32, controls.shader_rounding_mode_rtz_float32),
         (Feature::ShaderRoundingModeRtzFloat64, controls.shader_rounding_mode_rtz_float64),
