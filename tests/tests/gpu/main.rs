@@ -7,6 +7,7 @@ mod console;
 mod depth_exports;
 mod embedding;
 mod feature_sets;
+mod gathered;
 mod gpu_driven;
 mod hangs;
 mod helpers;
