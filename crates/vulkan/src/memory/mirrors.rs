@@ -21,6 +21,9 @@ use crate::{Buffer, Location, Result, Span, Ticket};
 /// What the GPU may have written is compared this many bytes at a time.
 const STRETCH: usize = 256;
 
+/// Past this many bytes, the ranges that packets and plans have waited for are forgotten.
+const MOST_WANTED: u64 = 4 << 20;
+
 struct Mirror {
     range: Range<u64>,
     /// The box keeps short what an insertion has to move.
@@ -65,6 +68,8 @@ pub(super) struct Mirrors {
     pub kept: RangeSet,
     /// What was kept, and is on its way to guest memory with the open batch.
     demanded: RangeSet,
+    /// What packets and plans have waited for. They will probably read it again, so it is not kept.
+    wanted: RangeSet,
     readbacks: VecDeque<Readback>,
     /// The bytes of all mirrors together.
     pub size: u64,
@@ -134,6 +139,7 @@ impl Mirrors {
         for mirror in self.sorted.drain(self.positions(range)) {
             self.loaded.remove(&mirror.range);
             self.unchanged.remove(&mirror.range);
+            self.wanted.remove(&mirror.range);
             self.size -= mirror.buffer.size;
             buffers.push(*mirror.buffer);
         }
@@ -215,7 +221,10 @@ impl Mirrors {
     pub fn soil(&mut self, range: &Range<u64>, cpu: &Cpu) {
         for mirror in &self.sorted[self.positions(range)] {
             for (part, unread) in cpu.unread.parts(&intersection(&mirror.range, range)) {
-                if unread.is_some() { &mut self.kept } else { &mut self.dirty }.insert(part);
+                for (part, wanted) in self.wanted.parts(&part) {
+                    if unread.is_some() && wanted.is_none() { &mut self.kept } else { &mut self.dirty }
+                        .insert(part);
+                }
             }
         }
     }
@@ -234,6 +243,19 @@ impl Mirrors {
             self.kept.within(&around).for_each(|(part, ())| self.demanded.insert(part));
             self.kept.remove(&around);
         }
+    }
+
+    /// The same, and has each later batch that writes there read it back too.
+    pub fn want(&mut self, range: &Range<u64>) {
+        if !self.kept.overlaps(range) {
+            return;
+        }
+        if self.wanted.within(&EVERYTHING).map(|(part, ())| part.end - part.start).sum::<u64>() > MOST_WANTED
+        {
+            self.wanted.clear();
+        }
+        self.kept.within(&round_out(range, MIRROR_UNIT)).for_each(|(part, ())| self.wanted.insert(part));
+        self.demand(range);
     }
 
     /// Ends the open batch with copies of all that it may have written, but for what is kept.

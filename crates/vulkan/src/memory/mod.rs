@@ -131,14 +131,26 @@ impl GuestMemory {
     pub fn read(&mut self, recorder: &mut Recorder, address: GuestAddress, out: &mut [u8]) -> Result<()> {
         let range = range(address, out.len() as u64);
         if self.is_pending(&range, recorder.completed()) {
-            self.mirrors.demand(&range);
-            self.drain(recorder)?;
+            self.fetch(recorder, &range)?;
         }
         self.space.read(address, out)?;
         if self.held.size() > 0 {
             for (part, home) in self.aliases.homes(&range) {
                 self.held.overlay(home.start, &mut out[offsets(&part, range.start)]);
             }
+        }
+        Ok(())
+    }
+
+    /// Waits for the last batch that writes `range`. Later ones run on, and keep the GPU busy while the CPU records.
+    #[cold]
+    fn fetch(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<()> {
+        self.mirrors.want(range);
+        self.waits += 1;
+        let last = self.writes.last_batch(range);
+        if self.mirrors.owes(range) || !self.wait(recorder, last, Duration::ZERO)? {
+            self.submit(recorder)?;
+            self.wait(recorder, self.writes.last_batch(range), Duration::MAX)?;
         }
         Ok(())
     }

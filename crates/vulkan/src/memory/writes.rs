@@ -86,6 +86,11 @@ impl Writes {
         self.batches.within(range).filter(move |(_, batch)| *batch > completed).map(|(part, _)| part)
     }
 
+    /// The last batch that brings such a write, or else one that has run.
+    pub fn last_batch(&self, range: &Range<u64>) -> Ticket {
+        self.batches.within(range).map(|(_, batch)| batch).max().unwrap_or_default()
+    }
+
     /// Whether a write that the guest has ordered is still on its way to `range`.
     pub fn awaited(&self, range: &Range<u64>, completed: Ticket) -> bool {
         self.pending(range, completed).next().is_some()
