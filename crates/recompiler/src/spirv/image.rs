@@ -17,14 +17,27 @@ type Operands = smallvec::SmallVec<[Word; 10]>;
 impl Writer<'_> {
     pub(super) fn image(&mut self, image: Image, inst: &Inst) -> Result<Word> {
         let usage = self.target.images[usize::from(image.image)];
-        let [reference, _, sample, data] = self.function[inst.args[3]].args;
-        let [coordinates, element, sampler_element, _] = self.function[inst.args[1]].args;
-        let (kind, coordinates) = (self.image_type(usage)?, self.id(coordinates));
+        let (kind, element) = (self.image_type(usage)?, self.function[inst.args[1]].args[1]);
         let variable = self.resource(Global::Image(image.image), (kind, usage.length), image.image.into());
         let variable = self.descriptor_at(variable, kind, element, usage.access);
         if image.kind.writes() {
             self.may_write()?;
         }
+        let names_texel = image.kind.writes() || matches!(image.kind, ImageOp::Read { .. });
+        if !names_texel || self.target.enabled.has(Feature::RobustImageAccess) {
+            return self.access_image(image, (variable, kind), inst);
+        }
+        let subject = self.emit(spirv::Op::Load, kind, &[variable]);
+        self.varying_with(subject, &[element]);
+        self.within_bounds((subject, usage), inst, |this| this.access_image(image, (variable, kind), inst))
+    }
+
+    /// `variable` points to an image of type `kind`.
+    fn access_image(&mut self, image: Image, (variable, kind): (Word, Word), inst: &Inst) -> Result<Word> {
+        let usage = self.target.images[usize::from(image.image)];
+        let [reference, _, sample, data] = self.function[inst.args[3]].args;
+        let [coordinates, element, sampler_element, _] = self.function[inst.args[1]].args;
+        let coordinates = self.id(coordinates);
         if let ImageOp::Atomic(operation) = image.kind {
             let word = self.type_of(inst.kind);
             let (pointer, sample) = (

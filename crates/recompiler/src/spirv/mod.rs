@@ -4,6 +4,7 @@
 //! was written for, or is not written.
 
 mod alu;
+mod bounds;
 mod breaks;
 mod code;
 mod control;

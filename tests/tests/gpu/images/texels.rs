@@ -238,6 +238,40 @@ fn samples_are_loaded_one_by_one_or_four_at_once() {
 }
 
 #[test]
+fn texels_outside_an_image_read_as_zero_and_keep_no_store_without_robust_access() {
+    const PLACES: [[u32; 4]; 8] = [
+        [3, 1, 1, 0],
+        [1, 0, 1, 1],
+        [4, 0, 0, 0],
+        [0, 2, 0, 0],
+        [0, 0, 2, 0],
+        [2, 0, 0, 1],
+        [0, 0, 0, 2],
+        [u32::MAX, 1 << 30, 0, 0],
+    ];
+    let mut machine = Machine::without(&[Feature::RobustImageAccess]);
+    let kind = (ImageKind::D2Array, TexelFormat::R32_UINT);
+    let texture = Texture::new(&mut machine, kind, ([4, 2, 2], 2), |level, _| 7 + level);
+    let code = "image_load_mip v24, v[8:11], s[12:19] dmask:1 dim:SQ_RSRC_IMG_2D_ARRAY
+        v_mov_b32 v25, 1
+        image_store_mip v25, v[8:11], s[12:19] dmask:1 dim:SQ_RSRC_IMG_2D_ARRAY
+        v_add_nc_u32 v8, 4, v8
+        image_atomic_add v25, v[8:10], s[12:19] dmask:1 dim:SQ_RSRC_IMG_2D_ARRAY glc";
+    let place = |lane: usize| PLACES[lane.min(7)].into();
+    let found = run(&mut machine, Stage::Compute, &[Probe::new(code, texture.descriptor, [0; 4], place)]);
+    let expected = each_lane(|lane| [if lane < 2 { 7 + lane as u32 } else { 0 }, 0]);
+    assert_eq!(each_lane(|lane| [found[0][lane][0], found[0][lane][1]]), expected);
+    let texels = each_lane(|at| texture.read(&machine, 0, [at % 4, at / 4 % 2, at / 8].map(|it| it as u32)));
+    assert_eq!(texels, each_lane(|at| if at == 15 { 1 } else { 7 }));
+
+    let image = drawn_samples(&mut machine).descriptor();
+    let code = "image_load v24, v[8:10], s[12:19] dmask:1 dim:SQ_RSRC_IMG_2D_MSAA";
+    let probe = Probe::new(code, image, [0; 4], |lane| vec![0, 0, lane as u32]);
+    let expected = each_lane(|lane| if lane < 4 { lane as f32 + 1.0 } else { 0.0 });
+    assert_eq!(super::reds(&mut machine, Stage::Compute, probe), expected);
+}
+
+#[test]
 fn user_data_outlives_its_pipeline_and_a_shader_needs_no_resources() {
     for mut machine in Machine::variants() {
         let textures = [3.0, 5.0].map(|value| Texture::plain(&mut machine, value));
