@@ -3,9 +3,10 @@
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
 
-use crate::{Buffer, Context, Helper, Location, Owned, Result};
+use crate::{Buffer, Context, Device, Helper, Location, Owned, Result};
 
 static SUM_COUNTERS: Helper = Helper { spirv: spirv!("sum_counters.comp") };
+static UNWRAP_TIMESTAMPS: Helper = Helper { spirv: spirv!("unwrap_timestamps.comp") };
 
 const QUERIES: u32 = 256;
 
@@ -44,6 +45,20 @@ pub(super) struct Meter {
     columns: u32,
     /// The queries that have been used since the pool was reset.
     used: u32,
+    /// How many bits a result has. Only a clock may have fewer than 64, and then it wraps.
+    valid_bits: u32,
+}
+
+/// Makes the `count` timestamps behind `rows` count on from the qword there, which becomes the last of them.
+fn unwrap_timestamps(context: &mut Context, rows: u64, valid_bits: u32, count: u32) -> Result<()> {
+    let push = [rows, (1 << valid_bits) - 1, count.into()];
+    context.run(&UNWRAP_TIMESTAMPS, &[], bytemuck::bytes_of(&push), [1; 3])
+}
+
+fn timestamp_bits(device: &Device) -> u32 {
+    // SAFETY: the physical device belongs to the instance.
+    let families = unsafe { device.instance.get_physical_device_queue_family_properties(device.physical) };
+    families[device.queue_family as usize].timestamp_valid_bits
 }
 
 impl Meter {
@@ -64,7 +79,8 @@ impl Meter {
         let commands = context.commands()?;
         // SAFETY: the command buffer is recording outside a pass.
         unsafe { context.device.raw.cmd_reset_query_pool(commands, *pool, 0, QUERIES) };
-        Ok(Self { pool, rows, columns, used: 0 })
+        let valid_bits = if kind == vk::QueryType::TIMESTAMP { timestamp_bits(&context.device) } else { 64 };
+        Ok(Self { pool, rows, columns, used: 0, valid_bits })
     }
 
     pub fn is_full(&self) -> bool {
@@ -91,6 +107,9 @@ impl Meter {
         unsafe {
             device.cmd_copy_query_pool_results(commands, pool, 0, used, self.rows.raw, stride, stride, flags)
         };
+        if self.valid_bits < 64 {
+            unwrap_timestamps(context, self.cell(0, 0), self.valid_bits, used)?;
+        }
         Sum::run(context, sums)?;
         // SAFETY: the sums went into the same command buffer. A reset follows earlier commands on its queries.
         unsafe { context.device.raw.cmd_reset_query_pool(commands, pool, 0, used) };
@@ -109,5 +128,22 @@ impl Meter {
             Sum { target, constant: 0, first_term: target, terms, stride, factor: Sum::ONE }
         };
         self.evaluate(context, &(0..self.columns).map(total).collect::<Vec<_>>())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clock_of_36_bits_counts_on_where_it_wraps() {
+        const TURN: u64 = 1 << 36;
+        let mut context = Context::new(Default::default(), &Default::default()).unwrap();
+        let mut rows = Buffer::new(&context.device, 40, Location::Readback).unwrap();
+        rows.bytes_mut().copy_from_slice(bytemuck::bytes_of(&[TURN + 5, TURN - 1, 3, 3, 2]));
+        unwrap_timestamps(&mut context, rows.span().address, 36, 4).unwrap();
+        context.drain().unwrap();
+        let found: [u64; 5] = bytemuck::pod_read_unaligned(rows.bytes_mut());
+        assert_eq!(found, [3 * TURN + 2, 2 * TURN - 1, 2 * TURN + 3, 2 * TURN + 3, 3 * TURN + 2]);
     }
 }
