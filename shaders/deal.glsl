@@ -16,22 +16,16 @@ struct Run {
 
 void write_vertex(uint place, uvec2 name);
 
-const uint SLOT_BITS = 10, SLOTS = 1 << SLOT_BITS, NONE = ~0u, MARK_WORDS = 3 * THREADS / 32;
+const uint SLOT_BITS = 10, MARK_WORDS = 3 * THREADS / 32;
+#include "names.glsl"
 
-// The name of the vertex at each place of the run, a hash table of the first place that has each name, and a bit
-// for each such place.
-shared uvec2 name_at[3 * THREADS];
-shared uint table[SLOTS], marks[MARK_WORDS];
-shared uint group_end;
+// A bit for the first place that has each name.
+shared uint marks[MARK_WORDS], group_end;
 
-// Returns the slot of the name at `place`.
+// Returns the slot of the name at `place`, which will hold the first place with that name.
 uint insert(uint place) {
-    uint slot = (name_at[place].x * 0x9e3779b9u + name_at[place].y * 0x85ebca6bu) >> (32 - SLOT_BITS);
-    for (bool is_found = false; !is_found;) {
-        uint other = atomicCompSwap(table[slot], NONE, place);
-        is_found = other == NONE || name_at[min(other, 3 * THREADS - 1)] == name_at[place];
-        slot = (slot + (is_found ? 0 : 1)) % SLOTS;
-    }
+    uint slot;
+    enter(place, name_at[place], slot);
     atomicMin(table[slot], place);
     return slot;
 }
@@ -44,12 +38,11 @@ uint vertices_before(uint place) {
     return count;
 }
 
-// Each thread has put the names of its primitive's vertices in `name_at`. If `groups` is null, `corners` gets a
-// list of indices instead, for a vertex shader.
+// Each thread has put the names of its primitive's vertices in `name_at`.
 void deal(Run run, Words corners, Words dispatch, uint64_t groups) {
     uint own = gl_LocalInvocationIndex, place = own * run.each;
     for (uint start = 0; start < run.count;) {
-        for (uint slot = own; slot < SLOTS; slot += THREADS) table[slot] = NONE;
+        clear_table();
         if (own < MARK_WORDS) marks[own] = 0;
         if (own == 0) group_end = run.count;
         barrier();
@@ -69,11 +62,10 @@ void deal(Run run, Words corners, Words dispatch, uint64_t groups) {
         for (uint corner = 0; corner < used && own < end; corner++) {
             uint at = table[slots[corner]], vertex = vertices_before(at);
             if (at == place + corner) write_vertex(first + vertex, name_at[at]);
-            if (groups == 0) corners.at[run.earlier * run.each + place + corner] = first + vertex;
             packed |= vertex << 10 * corner;
         }
-        if (groups != 0 && used != 0 && own < end) corners.at[run.earlier + own] = packed;
-        if (groups != 0 && own + 1 == end) {
+        if (used != 0 && own < end) corners.at[run.earlier + own] = packed;
+        if (own + 1 == end) {
             uint group = atomicAdd(dispatch.at[0], 1);
             Bytes16(groups + 16 * group).value = uvec4(run.earlier + start, end - start, vertices, run.tag);
         }

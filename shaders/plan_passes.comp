@@ -11,6 +11,8 @@ layout(push_constant) uniform Plan {
     uint64_t counters[2];
     uint amounts[2];
     uint maker_count;
+    uint elements;
+    uint padding;
     uint first_pass;
     uint pass_count;
     uint per_group;
@@ -31,7 +33,10 @@ uint primitives_before(uint group) {
         uint next = min(maker + step, plan.maker_count - 1);
         if (before[next].x <= group) maker = next;
     }
-    return min(before[maker].y + (group - before[maker].x) * plan.per_group, before[maker + 1].y);
+    if (group == before[maker + 1].x) return before[maker + 1].y;
+    uint place = (group - before[maker].x) * plan.per_group;
+    Starts starts = starts_of(plan.makers, plan.maker_count, plan.elements, maker);
+    return before[maker].y + (place == 0 ? 0 : find_place(starts, plan.elements, plan.padding, place).earlier);
 }
 
 void write_pass(uint index, uint all_groups) {
@@ -41,8 +46,7 @@ void write_pass(uint index, uint all_groups) {
     Pass pass = Pass(plan.passes + index * PASS_BYTES);
     pass.listing = uvec3(plan.shares ? groups : (groups * plan.per_group + THREADS - 1) / THREADS, 1, 1);
     pass.all_groups = all_groups;
-    // Dealing counts the workgroups that share vertices.
-    pass.dispatch = uvec3(plan.shares ? 0 : groups * plan.parts, 1, 1);
+    pass.dispatch = uvec3(groups * plan.parts, 1, 1);
     pass.first_primitive = first;
     pass.draw = uvec4((plan.shares ? primitives : groups) * plan.drawn, 1, 0, 0);
     pass.first_instance = 0;
@@ -57,8 +61,9 @@ void main() {
     uvec2 total = uvec2(0), more;
     for (uint first = 0; first < plan.maker_count; first += THREADS) {
         uint maker = first + own;
-        uint made = plan.makers.at[min(maker, plan.maker_count - 1)].primitives * uint(maker < plan.maker_count);
-        uvec2 start = total + sum_before(uvec2((made + plan.per_group - 1) / plan.per_group, made), more);
+        Maker found = plan.makers.at[min(maker, plan.maker_count - 1)];
+        uvec2 made = uvec2((found.places + plan.per_group - 1) / plan.per_group, found.primitives);
+        uvec2 start = total + sum_before(made * uint(maker < plan.maker_count), more);
         total += more;
         if (maker < plan.maker_count) {
             before[maker] = start;

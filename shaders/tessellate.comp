@@ -3,18 +3,29 @@
 //
 // Coordinates are fixed point, so that 1 - x is exact and two patches agree on the edge that they share. A patch
 // is some rings around a core, and any of its primitives is found without making the others.
+//
+// `Filling` in geometry/filling.rs relies on the order of the triangles: each ring is one strip, and each row of the
+// core lies on the one before it.
 #extension GL_GOOGLE_include_directive : require
 
-// `Tessellator` and `Patches` in geometry/hull.rs fill these in. The first three are fields of VGT_TF_PARAM.
+// `Tessellator` and `Patches` in geometry/hull.rs fill these in. Spacing and topology are fields of VGT_TF_PARAM.
 #define MAKER_CONSTANTS \
-    uint64_t ring; uint domain; uint spacing; uint topology; float highest; \
+    uint64_t ring; uint spacing; uint topology; float highest; \
     uint first_patch; uint instance_patches; uint instance_makers;
 #include "make_primitives.glsl"
 
 const uint LINES = 0, TRIANGLE = 1, QUAD = 2;
+layout(constant_id = 1) const uint DOMAIN = QUAD;
+const uint SIDES = DOMAIN + 2, FACTORS = 2 * DOMAIN + 2;
+
 const uint EQUAL = 0, POWER_OF_TWO = 1, FRACTIONAL_ODD = 2, FRACTIONAL_EVEN = 3;
 const uint POINTS = 0, NEGATIVE_TRIANGLES = 3;
 const uint ONE = 1 << 16;
+
+// For numbers below 2^16, this is exact with any division that Vulkan allows, and cheaper than one of integers.
+uint divide(uint number, uint by) {
+    return uint((number + 0.5) / by);
+}
 
 // An edge is its count of segments, and the length of a whole one with 24 bits after the point.
 uvec2 edge(float level, uint spacing) {
@@ -42,45 +53,45 @@ uint cut(uvec2 edge, uint at) {
 
 // The patch in hand. The hardware has the outer levels in the order u = 0, v = 0, u = 1 or w = 0, v = 1, and
 // for lines the segments of each first, and then their number.
-vec4 outer_levels;
+uvec4 outer_counts, outer_lengths;
 uvec2 along_u, along_v;
-uint sides, rings;
+uint rings;
 
 // The place within its instance of a maker's element.
 uint patch_place(uint maker, uint element) {
     return maker % work.instance_makers * work.elements + element;
 }
 
-uint patch_factors() {
-    return 2 * work.domain + 2;
-}
-
 // Returns whether the patch has any primitives.
 bool load_patch(uint maker, uint element) {
-    sides = work.domain + 2;
-    uint factors = patch_factors(), first = (maker * work.elements + element) * factors;
+    uint first = (maker * work.elements + element) * FACTORS;
     Words ring = Words(work.source);
-    uvec4 outer = first + min(uvec4(0, 1, 2, 3), sides - 1);
-    uvec2 inner = first + (work.domain == LINES ? uvec2(0, 1) : uvec2(sides, factors - 1));
-    outer_levels = uintBitsToFloat(uvec4(ring.at[outer.x], ring.at[outer.y], ring.at[outer.z], ring.at[outer.w]));
+    uvec4 outer = first + min(uvec4(0, 1, 2, 3), SIDES - 1);
+    uvec2 inner = first + (DOMAIN == LINES ? uvec2(0, 1) : uvec2(SIDES, FACTORS - 1));
+    vec4 outer_levels = uintBitsToFloat(uvec4(ring.at[outer.x], ring.at[outer.y], ring.at[outer.z], ring.at[outer.w]));
     vec2 levels = uintBitsToFloat(uvec2(ring.at[inner.x], ring.at[inner.y]));
     // As bits, a level is neither zero, negative nor NaN.
     bool is_kept = all(lessThan(floatBitsToUint(outer_levels) - 1, uvec4(0x7f800000)));
     outer_levels = clamp(outer_levels, 1, work.highest);
     levels = mix(vec2(1), clamp(levels, 1, work.highest), lessThanEqual(floatBitsToUint(levels), uvec2(0x7f800000)));
-    bool is_divided = work.domain != LINES
+    bool is_divided = DOMAIN != LINES
         && (work.spacing == FRACTIONAL_EVEN || outer_levels != vec4(1) || levels != vec2(1));
     // In a divided patch, an inner level of 1 counts as just over 1.
     if (is_divided) levels = max(levels, uintBitsToFloat(0x3f800001));
     along_u = edge(levels.x, work.spacing);
-    along_v = edge(levels.y, work.domain == LINES ? EQUAL : work.spacing);
-    rings = !is_divided ? 0 : work.domain == QUAD ? 1 : along_u.x / 2;
+    along_v = edge(levels.y, DOMAIN == LINES ? EQUAL : work.spacing);
+    [[unroll]] for (uint side = 0; side < 4; side++) {
+        uvec2 along = edge(outer_levels[side], work.spacing);
+        outer_counts[side] = along.x;
+        outer_lengths[side] = along.y;
+    }
+    rings = !is_divided ? 0 : DOMAIN == QUAD ? 1 : along_u.x / 2;
     return is_kept && patch_place(maker, element) < work.instance_patches;
 }
 
 // The edge whose cuts one side of a ring follows. Sides come in the order of the outer levels, as the hardware's do.
 uvec2 side_edge(uint ring, uint side) {
-    if (ring == 0) return edge(outer_levels[side], work.spacing);
+    if (ring == 0) return uvec2(outer_counts[side], outer_lengths[side]);
     return side % 2 == 0 ? along_v : along_u;
 }
 
@@ -92,7 +103,7 @@ uvec2 ring_point(uint ring, uint side, uint at) {
     uvec2 along = side_edge(ring, side);
     uint segments = along.x - 2 * ring, depth = cut(side % 2 == 0 ? along_u : along_v, ring);
     uvec2 point = uvec2(cut(along, ring + at), depth);
-    if (work.domain == QUAD) {
+    if (DOMAIN == QUAD) {
         if (side >= 2) point = ONE - point;
         return side % 2 == 0 ? uvec2(point.y, ONE - point.x) : point;
     }
@@ -104,32 +115,41 @@ uvec2 ring_point(uint ring, uint side, uint at) {
     return side == 0 ? uvec2(point.y, w) : side == 1 ? point : uvec2(w, point.x);
 }
 
+uint side_primitives(uint ring, uint side) {
+    return side_segments(ring, side) + (work.topology == POINTS ? 0 : side_segments(ring + 1, side));
+}
+
 // Passes over whole sides of rings while `index` lies beyond them. Returns the ring, the side and what is left.
 uvec3 find_side(uint index) {
-    uint ring = 0, side = 0;
-    for (uint turn = 0; turn < rings * sides; turn++) {
-        uint size = side_segments(ring, side) + (work.topology == POINTS ? 0 : side_segments(ring + 1, side));
-        if (index < size) break;
-        index -= size;
-        side = side + 1 == sides ? 0 : side + 1;
-        ring += side == 0 ? 1 : 0;
+    uint side = 0;
+    [[unroll]] for (uint outer = 0; outer < 4; outer++) {
+        uint size = side_primitives(0, outer);
+        bool is_beyond = outer < SIDES && rings != 0 && side == outer && index >= size;
+        index -= is_beyond ? size : 0;
+        side += is_beyond ? 1 : 0;
     }
-    return uvec3(ring, side, index);
+    if (side < SIDES || DOMAIN != TRIANGLE) return uvec3(side == SIDES, side % SIDES, index);
+    // Only a triangle has more rings, and their sides are alike.
+    uint ring = 1;
+    for (; ring < rings && index >= 3 * side_primitives(ring, 0); ring++) index -= 3 * side_primitives(ring, 0);
+    uint size = side_primitives(ring, 0);
+    side = ring == rings ? 0 : uint(index >= size) + uint(index >= 2 * size);
+    return uvec3(ring, side, index - side * size);
 }
 
 // The columns and rows of the core of a quad or of lines: of its points, or else of its cells.
 uvec2 grid() {
     uvec2 cells = uvec2(along_u.x, along_v.x) - 2 * rings;
-    return work.topology == POINTS ? cells + uvec2(1, work.domain == QUAD) : cells;
+    return work.topology == POINTS ? cells + uvec2(1, DOMAIN == QUAD) : cells;
 }
 
 // This also copies the patch's factors, since the ring's own place may not last through the passes.
 uint count_primitives(uint maker, uint element) {
-    uint first = (maker * work.elements + element) * patch_factors();
-    for (uint at = first; at < first + patch_factors(); at++) Words(work.source).at[at] = Words(work.ring).at[at];
+    uint first = (maker * work.elements + element) * FACTORS;
+    for (uint at = first; at < first + FACTORS; at++) Words(work.source).at[at] = Words(work.ring).at[at];
     if (!load_patch(maker, element)) return 0;
-    uint core = grid().x * grid().y * (work.domain == QUAD && work.topology != POINTS ? 2 : 1);
-    if (work.domain == TRIANGLE) core = work.topology == POINTS ? 1 + along_u.x % 2 * 2 : along_u.x % 2;
+    uint core = grid().x * grid().y * (DOMAIN == QUAD && work.topology != POINTS ? 2 : 1);
+    if (DOMAIN == TRIANGLE) core = work.topology == POINTS ? 1 + along_u.x % 2 * 2 : along_u.x % 2;
     return ~find_side(~0u).z + core;
 }
 
@@ -137,12 +157,13 @@ uint count_primitives(uint maker, uint element) {
 uvec2 corner_point(uvec3 found, uint corner) {
     uint ring = found.x, side = found.y, at = found.z;
     bool are_points = work.topology == POINTS;
-    if (ring == rings && work.domain != TRIANGLE) {
-        bool are_cells = work.domain == QUAD && !are_points;
+    if (ring == rings && DOMAIN != TRIANGLE) {
+        bool are_cells = DOMAIN == QUAD && !are_points;
         uint cell = are_cells ? at / 2 : at;
         uvec2 step = !are_cells ? uvec2(corner, 0)
             : at % 2 == 0 ? uvec2(corner != 0, corner == 2) : uvec2(corner == 1, corner != 0);
-        uvec2 point = uvec2(cell % grid().x, cell / grid().x) + step + rings;
+        uint row = divide(cell, grid().x);
+        uvec2 point = uvec2(cell - row * grid().x, row) + step + rings;
         return uvec2(cut(along_u, point.x), cut(along_v, point.y));
     }
     if (ring == rings) {
@@ -151,7 +172,8 @@ uvec2 corner_point(uvec3 found, uint corner) {
     } else if (!are_points) {
         // The two sides advance at an even pace.
         uint outside = side_segments(ring, side), both = outside + side_segments(ring + 1, side);
-        uvec2 outer = (2 * (at + uvec2(0, 1)) * outside + both) / (2 * both);
+        uvec2 paces = 2 * (at + uvec2(0, 1)) * outside + both;
+        uvec2 outer = uvec2(divide(paces.x, 2 * both), divide(paces.y, 2 * both));
         bool is_inside = corner == 2 || corner == 1 && outer.x == outer.y;
         ring += is_inside ? 1 : 0;
         at = is_inside ? at - outer.x + corner % 2 : outer.x + corner;
@@ -165,8 +187,9 @@ const uint COORDINATE_BITS = 17;
 void name_vertices(uint maker, uint element, uint index, out uvec2 names[3]) {
     load_patch(maker, element);
     uvec3 found = find_side(index);
-    for (uint corner = 0; corner < work.each; corner++) {
-        uvec2 point = corner_point(found, work.topology == NEGATIVE_TRIANGLES ? (3 - corner) % 3 : corner);
+    [[unroll]] for (uint corner = 0; corner < 3; corner++) {
+        uint turned = work.topology == NEGATIVE_TRIANGLES ? (3 - corner) % 3 : corner;
+        uvec2 point = corner_point(found, min(turned, work.each - 1));
         names[corner] = point | uvec2(element, maker) << COORDINATE_BITS;
     }
 }

@@ -254,7 +254,8 @@ pub enum Supplied {
     Groups,
     /// The device address of the vertices of such primitives. Each is its id, or behind the tessellator four
     /// dwords: u and v as floats, the off-chip offset plus the patch's place in its hull workgroup, and the
-    /// patch's id. Every workgroup has room for as many as it can take, or if it shares them, as it does take.
+    /// patch's id. Every workgroup has room for as many as it can take. Where it shares those of a list, it has
+    /// room for the corners of the primitives that it does take.
     Vertices,
     /// Where vertices are shared, the device address of each primitive's corners, as it would export them.
     Corners,

@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use puck_gpu::{Config, Guest};
 use puck_hardware::registers::*;
-use puck_tests::{Buffer, Image, Machine, Shape};
+use puck_tests::{Buffer, Image, Machine, NGG_PROLOGUE, Shape, config};
 
 use crate::primitive_shaders::USE_LDS;
 use crate::streamout::{Outlet, WRITE_PLACE};
@@ -342,4 +343,51 @@ fn hull_waves_without_patches_may_jump_over_the_barrier() {
 fn the_corners_of_a_triangle_come_as_v_w_and_u() {
     let points = tessellate(&mut Machine::new(), mode(TRIANGLE, EQUAL, POINTS), &[[1.0; 6]], 1);
     assert_eq!(of_patch(&points, 0), [[0, ONE], [0, 0], [ONE, 0]]);
+}
+
+/// Draws each patch in a square of its own, and each triangle in the colour of its first vertex.
+fn draw_squares(machine: &mut Machine, mode: VgtTfParam, levels: &[[f32; 6]], more: &str) -> Vec<[u32; 4]> {
+    const SIDE: u32 = 256;
+    draw_rows(machine, levels, "");
+    hull_stage(machine, mode.kind(), levels);
+    let place = format!(
+        "v_and_b32 v10, 7, v8
+        v_lshrrev_b32 v11, 3, v8
+        v_cvt_f32_u32 v10, v10
+        v_cvt_f32_u32 v11, v11
+        v_add_f32 v10, v10, v5
+        v_add_f32 v11, v11, v6
+        v_fma_f32 v10, v10, 0.25, -1.0
+        v_fma_f32 v11, v11, 0.25, -1.0
+        v_mov_b32 v13, 1.0
+        v_mov_b32 v14, v5
+        {more}
+        exp pos0 v10, v11, v13, v13 done
+        exp param0 v14, v6, v13, v13"
+    );
+    let program = machine.program(&format!("{NGG_PROLOGUE}{place}"));
+    let target = machine.color_target(Shape { width: SIDE, height: SIDE, ..Shape::COLOR });
+    machine.viewport(SIDE, SIDE).set_base::<SpiShaderPgmLoEs, SpiShaderPgmHiEs>(0, program);
+    machine.set(mode).draw(levels.len() as u32);
+    machine.run();
+    machine.texels(&target).into_iter().map(|(_, texel)| texel).collect()
+}
+
+#[test]
+fn triangles_that_share_vertices_are_those_that_do_not() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut level = || [1.0, 2.0, 3.0, 4.0, 5.0, 9.0, 20.0][random.usize(..7)];
+    let levels: Vec<[f32; 6]> =
+        (0..64).map(|id| [(); 6].map(|()| if id % 8 < 2 { 1.0 } else { level() })).collect();
+    let mut machines =
+        [true, false].map(|fast_paths| Machine::with(Config { fast_paths, ..config(Guest::Navi21) }));
+    for domain in [TRIANGLE, QUAD] {
+        let mode = mode(domain, EQUAL, POSITIVE);
+        let apart = draw_squares(&mut machines[1], mode, &levels, "");
+        assert!(apart.iter().filter(|texel| texel[3] != 0).count() > apart.len() / 3);
+        // As a vertex shader, and as workgroups.
+        for more in ["", USE_LDS] {
+            assert!(draw_squares(&mut machines[0], mode, &levels, more) == apart, "domain {domain}, {more}");
+        }
+    }
 }

@@ -109,6 +109,7 @@ impl Emitter {
             let made = Made {
                 helper: &LIST_STRIPS,
                 constants: bytes_of(&constants),
+                variant: 0,
                 source: log.at(stream as u64 * entry_bytes),
                 makers: batch.groups(),
                 elements: Emissions::THREADS,

@@ -52,9 +52,8 @@ pub(crate) fn tessellated_primitive(registers: &Registers) -> Result<Primitive> 
     }
 }
 
-/// The constants of tessellate.comp that hold for a whole draw.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+/// The state of the tessellator.
+#[derive(Clone, Copy)]
 struct Tessellator {
     domain: u32,
     spacing: u32,
@@ -94,10 +93,12 @@ impl Tessellator {
 #[repr(C)]
 struct Patches {
     ring: u64,
-    tessellator: Tessellator,
+    spacing: u32,
+    topology: u32,
+    highest: f32,
     first: u32,
     count: u32,
-    instance_groups: [u32; 2],
+    instance_groups: u32,
 }
 
 /// What is kept from one draw to the next.
@@ -137,14 +138,17 @@ impl Hull {
             let (ring, source) = self.factors(executor, registers, part.groups() * group_factors)?;
             let constants = Patches {
                 ring: ring.address,
-                tessellator,
+                spacing: tessellator.spacing,
+                topology: tessellator.topology,
+                highest: tessellator.highest,
                 first: part.first,
                 count: part.count,
-                instance_groups: [part.size[0], 0],
+                instance_groups: part.size[0],
             };
             let made = Made {
                 helper: &TESSELLATE,
                 constants: bytes_of(&constants),
+                variant: tessellator.domain,
                 source,
                 makers: part.groups(),
                 elements: patches,

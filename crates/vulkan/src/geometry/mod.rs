@@ -5,6 +5,7 @@
 
 mod emitter;
 mod exporter;
+mod filling;
 mod gather;
 mod hull;
 mod input;

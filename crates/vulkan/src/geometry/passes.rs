@@ -8,9 +8,9 @@ use bytemuck::{Pod, Zeroable, bytes_of};
 use puck_command_processor::Statistic;
 use puck_hardware::registers::Registers;
 
+use super::filling::Filling;
 use super::input::{BATCH_BYTES, Batch, Intake};
 use super::reused::Reused;
-use super::sharing::spread;
 use crate::executor::Executor;
 use crate::{Context, Helper, Location, Result, Span, helper};
 
@@ -19,25 +19,26 @@ static PLAN_PASSES: Helper = Helper { spirv: spirv!("plan_passes.comp") };
 /// The most workgroups of a stage that makes primitives in one batch, as plan_passes.comp has room for.
 pub(super) const MOST_MAKERS: u32 = 1024;
 
-/// The most passes that are recorded without knowing which are empty. Past that, one wait for the count costs
-/// less.
-const MOST_PASSES: u32 = 1024;
+/// The most passes that are recorded without knowing which are empty. They take some milliseconds, and so does
+/// a wait for the count, which leaves the GPU without work.
+const MOST_PASSES: u32 = 256;
 
 /// One dispatch lists at most this many primitives.
-const MOST_PRIMITIVES: u64 = 1 << 21;
+const MOST_PRIMITIVES: u64 = 1 << 22;
 
 /// The steps of make_primitives.glsl.
 const COUNT: u32 = 0;
 const LIST: u32 = 1;
-const DEAL: u32 = 2;
+const SHARE: u32 = 2;
 
 /// The bytes of an entry of [`puck_recompiler::Supplied::Groups`].
 pub(super) const GROUP_BYTES: u64 = 16;
-const MAKER_BYTES: u64 = 12;
+const MAKER_BYTES: u64 = 16;
+const START_BYTES: u64 = 8;
 
 /// The records of the passes, and a counter that stands in for those which are off.
 const PLANNED_BYTES: u64 = MOST_PASSES as u64 * Pass::BYTES + SPARE_BYTES;
-const SPARE_BYTES: u64 = 8;
+const SPARE_BYTES: u64 = 16;
 
 /// As many primitives as the next stage takes at once.
 #[derive(Clone, Copy)]
@@ -89,6 +90,8 @@ pub(super) struct Made<'a> {
     /// A shader that includes make_primitives.glsl, with its own constants.
     pub helper: &'static Helper,
     pub constants: &'a [u8],
+    /// Its specialisation constant behind the step.
+    pub variant: u32,
     /// What that shader reads.
     pub source: Span,
     /// The workgroups, and the patches or threads of each.
@@ -110,17 +113,18 @@ pub(super) struct Made<'a> {
 struct Making {
     source: u64,
     makers: u64,
-    starts: u64,
     pass: u64,
     vertices: u64,
     corners: u64,
     groups: u64,
     maker_count: u32,
     elements: u32,
+    padding: u32,
     per_group: u32,
     each: u32,
-    most_vertices: u32,
+    group_vertices: u32,
     offchip: u32,
+    unused: u32,
 }
 
 /// The push constants of plan_passes.comp.
@@ -132,6 +136,8 @@ struct Plan {
     counters: [u64; 2],
     amounts: [u32; 2],
     maker_count: u32,
+    elements: u32,
+    padding: u32,
     first_pass: u32,
     pass_count: u32,
     per_group: u32,
@@ -164,29 +170,30 @@ impl Passes {
         made: &Made<'_>,
         next: &mut Next<'_>,
     ) -> Result<()> {
-        let Intake { primitives: per_group, parts, shared_vertices, drawn, has_groups, is_direct, .. } =
-            next.intake;
-        let mut groups = made.makers * (made.elements * made.most).div_ceil(per_group);
-        let mut pass = self.reserve(&mut executor.context, made, next.intake, groups)?;
+        let Intake { parts, shared_vertices, drawn, has_groups, is_direct, .. } = next.intake;
+        let filling @ Filling { places: per_group, padding, .. } = Filling::new(next.intake, made.each);
+        let mut groups = made.makers * (made.elements * (made.most + padding)).div_ceil(per_group);
+        let mut pass = self.reserve(&mut executor.context, made, (next.intake, filling), groups)?;
         let (records, per_pass) = (pass.record, pass.groups);
         let makers = records.at(PLANNED_BYTES);
         let making = Making {
             source: made.source.address,
             makers: makers.address,
-            starts: makers.address + u64::from(made.makers) * MAKER_BYTES,
             pass: 0,
             vertices: pass.vertices.address,
             corners: pass.corners.address,
             groups: if has_groups { pass.table.address } else { 0 },
             maker_count: made.makers,
             elements: made.elements,
+            padding,
             per_group,
             each: made.each,
-            most_vertices: shared_vertices.unwrap_or(0),
+            group_vertices: filling.vertices,
             offchip: made.offchip,
+            unused: 0,
         };
         let push = |making: Making| helper::constants(bytes_of(&making), made.constants);
-        executor.context.run(made.helper, &[COUNT], &push(making), [made.makers, 1, 1])?;
+        executor.context.run(made.helper, &[COUNT, made.variant], &push(making), [made.makers, 1, 1])?;
         let (Executor { context, queries, .. }, spare) = (&mut *executor, makers.address - SPARE_BYTES);
         let [first, second] =
             made.counted.map(|(which, _)| queries.device_statistic(context, registers, which));
@@ -196,6 +203,8 @@ impl Passes {
             counters: [first?, second?].map(|counter| counter.unwrap_or(spare)),
             amounts: made.counted.map(|(_, amount)| amount),
             maker_count: made.makers,
+            elements: made.elements,
+            padding,
             first_pass: 0,
             pass_count: groups.div_ceil(per_pass).clamp(1, MOST_PASSES),
             per_group,
@@ -206,7 +215,7 @@ impl Passes {
         };
         plan.run(context)?;
         if is_direct || groups.div_ceil(per_pass) > MOST_PASSES {
-            pass.is_known = shared_vertices.is_none();
+            pass.is_known = true;
             groups = groups.min(self.read(context, records.at(Pass::ALL_GROUPS))?);
         }
         for index in 0..groups.div_ceil(per_pass) {
@@ -215,9 +224,9 @@ impl Passes {
             }
             pass.record = records.at(u64::from(index % MOST_PASSES) * Pass::BYTES);
             pass.groups = per_pass.min(groups - index * per_pass);
-            let step = if shared_vertices.is_some() { DEAL } else { LIST };
+            let step = if shared_vertices.is_some() { SHARE } else { LIST };
             let push = push(Making { pass: pass.record.address, ..making });
-            executor.context.run_indirect(made.helper, &[step], &push, pass.record)?;
+            executor.context.run_indirect(made.helper, &[step, made.variant], &push, pass.record)?;
             (next.run)(executor, Batch::Made(pass))?;
         }
         Ok(())
@@ -228,23 +237,20 @@ impl Passes {
         &mut self,
         context: &mut Context,
         made: &Made<'_>,
-        intake: Intake,
+        (intake, filling): (Intake, Filling),
         groups: u32,
     ) -> Result<Pass> {
-        let Intake { primitives, shared_vertices, has_groups, .. } = intake;
+        let (Intake { shared_vertices, has_groups, .. }, primitives) = (intake, filling.places);
         let corners = shared_vertices.map_or(0, |_| if has_groups { 1 } else { made.each });
-        let entries = if has_groups { spread(primitives, made.each, shared_vertices) } else { 0 };
         // The bytes that a workgroup has of corners, of vertices and of the table.
-        let parts = [
-            primitives * corners * 4,
-            primitives * made.each * made.vertex_bytes,
-            entries * GROUP_BYTES as u32,
-        ];
+        let entry = if has_groups { GROUP_BYTES as u32 } else { 0 };
+        let parts = [primitives * corners * 4, filling.vertices * made.vertex_bytes, entry];
         let room = (BATCH_BYTES - 2 * GROUP_BYTES) / u64::from(parts.iter().sum::<u32>());
         let groups =
             room.min(MOST_PRIMITIVES / u64::from(primitives)).min(groups.min(intake.most).into()).max(1);
         let sizes = parts.map(|bytes| (groups * u64::from(bytes)).next_multiple_of(GROUP_BYTES));
-        let plans = PLANNED_BYTES + u64::from(made.makers) * (MAKER_BYTES + 4 * u64::from(made.elements));
+        let plans =
+            PLANNED_BYTES + u64::from(made.makers) * (MAKER_BYTES + START_BYTES * u64::from(made.elements));
         let record = self.plans.reserve(context, plans, Location::Device)?.span();
         let corners = self.primitives.reserve(context, sizes.iter().sum(), Location::Device)?.span();
         let (vertices, table) = (corners.at(sizes[0]), corners.at(sizes[0] + sizes[1]));

@@ -222,7 +222,7 @@ impl<'b> Lifter<'b, '_> {
         let corners = [0, 1, 2, 3, 4, 5].map(|at| if at < each { corner(at) } else { zero });
         let feed = Feed { counts, corners, ..self.apart(group, counts[1], earlier) };
         if group.source == Source::Tessellated {
-            return tessellated(feed, earlier * each, [thread, corners[0]], tag);
+            return tessellated(feed, index * most, [thread, corners[0]], tag);
         }
         let (instance, first) = in_instance(earlier);
         let place = first + thread;
