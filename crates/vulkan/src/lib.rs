@@ -36,6 +36,7 @@ mod report;
 mod shader;
 mod state;
 mod surface;
+mod sweep;
 mod timer;
 mod transfer;
 mod vulkan;

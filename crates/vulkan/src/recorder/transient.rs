@@ -9,6 +9,7 @@ use ash::vk;
 
 use super::Ticket;
 use crate::device::ALIGNMENT;
+use crate::sweep::Sweep;
 use crate::{Buffer, Device, Location, Owned, Result, Span};
 
 const CHUNK_SIZE: u64 = 256 << 10;
@@ -17,9 +18,6 @@ const DESCRIPTORS_PER_POOL: u32 = 8192;
 
 /// The sets of this many pools stay usable. A further pool takes the place of the oldest.
 const POOLS: usize = 8;
-
-/// Sets are written anew once a view or a sampler has been destroyed. After this many, the old ones are let go of.
-const STALE_AFTER: u64 = 32;
 
 enum Used {
     Chunk(Buffer),
@@ -37,8 +35,12 @@ pub(crate) struct Transient {
     /// The number of the first of those, and how many sets the last one has given.
     first_pool: u64,
     sets: u32,
-    /// The count of destroyed views and samplers when the pools were last emptied.
-    destroyed: u64,
+    /// How many sets have been given since the pools were last emptied.
+    given: usize,
+    /// The count of destroyed views and samplers, and how many sets have been given since it changed. Their owners
+    /// write the older ones anew.
+    fresh: (u64, usize),
+    sweep: Sweep,
     spare_chunks: Vec<Buffer>,
     spare_pools: Vec<Owned<vk::DescriptorPool>>,
     /// Let go of during the open batch. What is remembered for that batch may still name them, so the work that
@@ -64,7 +66,9 @@ impl Transient {
             pools: VecDeque::new(),
             first_pool: 0,
             sets: 0,
-            destroyed: 0,
+            given: 0,
+            fresh: (0, 0),
+            sweep: Sweep::default(),
             spare_chunks: Vec::new(),
             spare_pools: Vec::new(),
             lingering: Vec::new(),
@@ -130,10 +134,12 @@ impl Transient {
     /// A set of images and samplers that lasts at least until the open batch has run, and its pool's number.
     pub fn descriptor_set(&mut self, layout: vk::DescriptorSetLayout) -> Result<(vk::DescriptorSet, u64)> {
         let destroyed = self.device.destroyed_descriptors.load(Ordering::Relaxed);
-        if destroyed - self.destroyed > STALE_AFTER {
-            self.destroyed = destroyed;
+        let fresh = if self.fresh.0 == destroyed { self.fresh.1 } else { 0 };
+        if self.sweep.is_due(self.given, || self.given.saturating_sub(fresh)) {
             self.retire_pools(self.pools.len());
+            self.given = 0;
         }
+        (self.given, self.fresh) = (self.given + 1, (destroyed, fresh + 1));
         // Some drivers never find a pool full.
         let set = match self.pools.back().filter(|_| self.sets < SETS_PER_POOL) {
             Some(pool) => self.device.descriptor_set(**pool, layout),
@@ -148,6 +154,13 @@ impl Transient {
         };
         self.sets += 1;
         Ok((set, self.first_pool + self.pools.len() as u64 - 1))
+    }
+
+    /// The same for the work in hand alone.
+    pub fn brief_descriptor_set(&mut self, layout: vk::DescriptorSetLayout) -> Result<vk::DescriptorSet> {
+        let (set, _) = self.descriptor_set(layout)?;
+        self.fresh.1 -= 1;
+        Ok(set)
     }
 
     fn retire_pools(&mut self, count: usize) {
@@ -168,6 +181,7 @@ impl Transient {
         };
         if self.pools.len() == POOLS {
             self.retire_pools(1);
+            self.given = self.given.min(POOLS * SETS_PER_POOL as usize);
         }
         let raw = *pool;
         self.pools.push_back(pool);

@@ -35,6 +35,7 @@ pub(crate) use stage::Stage;
 pub(crate) use stages::draw_shaders;
 pub use stages::each_shader;
 
+use crate::sweep::Sweep;
 use crate::{Context, Watch};
 
 /// Past this many, all are forgotten. They come back from the library without being translated.
@@ -65,8 +66,7 @@ pub(crate) struct Shaders {
     programs: Vec<Known>,
     /// The number of the first of them. None is used twice.
     first: usize,
-    /// How many there were after the last look for those whose code is gone.
-    checked: usize,
+    sweep: Sweep,
     library: Arc<Library>,
     tables: tables::Tables,
     pub resources: resources::Resources,
@@ -79,7 +79,7 @@ impl Shaders {
             by_shader: FxHashMap::default(),
             programs: Vec::new(),
             first: 0,
-            checked: 0,
+            sweep: Sweep::default(),
             resources: resources::Resources::default(),
             library: Arc::clone(&context.compiler.library),
             tables: tables::Tables::default(),
@@ -110,13 +110,10 @@ impl Shaders {
 
     /// Forgets the programs if they are too many, or mostly unmapped. No [`Program`] from before may be used afterwards.
     pub fn trim(&mut self, space: &AddressSpace) {
-        let count = self.programs.len();
-        if count > MAX_PROGRAMS.min(2 * self.checked + 32) {
-            let is_gone = |known: &&Known| space.mapped_size(known.shader.address, 1) == 0;
-            if count > MAX_PROGRAMS || self.programs.iter().filter(is_gone).count() > count / 2 {
-                self.forget();
-            }
-            self.checked = self.programs.len();
+        let is_gone = |known: &&Known| space.mapped_size(known.shader.address, 1) == 0;
+        let (count, stale) = (self.programs.len(), || self.programs.iter().filter(is_gone).count());
+        if count > MAX_PROGRAMS || self.sweep.is_due(count, stale) {
+            self.forget();
         }
     }
 

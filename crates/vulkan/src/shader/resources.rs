@@ -17,6 +17,7 @@ use super::arrays::Arrays;
 use super::layout_table::resource_bindings;
 use super::{Module, Stage};
 use crate::surface::{Marks, Moment, Surfaces};
+use crate::sweep::Sweep;
 use crate::{Context, Owned, Result};
 
 /// A set with more descriptors than this gets a pool of its own.
@@ -61,8 +62,7 @@ pub(crate) struct Resources {
     places: FxHashMap<Box<[u32]>, usize>,
     materials: Vec<Material>,
     size: usize,
-    /// The count of destroyed views and samplers when all materials were last forgotten.
-    destroyed: u64,
+    sweep: Sweep,
     key: Vec<u32>,
     finder: Finder,
 }
@@ -128,8 +128,8 @@ impl Resources {
     fn add(&mut self, context: &mut Context, stage: &Stage) -> usize {
         // Where images come and go, most materials are of those that went.
         let destroyed = context.device.destroyed_descriptors.load(Ordering::Relaxed);
-        if self.size > MOST_DESCRIPTORS || destroyed - self.destroyed > 64 + self.materials.len() as u64 {
-            self.destroyed = destroyed;
+        let stale = || self.materials.iter().filter(|material| material.destroyed != destroyed).count();
+        if self.size > MOST_DESCRIPTORS || self.sweep.is_due(self.materials.len(), stale) {
             context.defer(std::mem::take(&mut self.materials));
             self.places.clear();
             self.size = 0;

@@ -51,8 +51,6 @@ pub struct Cache {
     pub bytes: u64,
     /// How many entries were dropped for lack of room.
     pub evicted: u64,
-    /// How many were dropped for any reason, since the bindings were last forgotten.
-    pub dropped: usize,
     /// Counts draws and dispatches.
     pub now: u64,
     /// The work in hand may use every entry that was used at this count or later, without having bound it.
@@ -400,7 +398,6 @@ impl Cache {
         entry.ranges().for_each(|range| self.extents.remove(&range, id.0));
         self.bytes -= entry.image.bytes;
         self.dirty.changes += 1;
-        self.dropped += 1;
         ctx.recorder.discard(entry.image);
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! would find in those bytes. This module knows nothing of guest shaders, pipelines or packets.
 
 mod baseline;
+mod bindings;
 mod blank;
 mod bptc;
 mod cache;
@@ -24,6 +25,7 @@ mod passes;
 mod plane;
 pub mod probe;
 mod programs;
+mod request;
 mod residency;
 mod rows;
 mod sampler;
@@ -38,36 +40,30 @@ mod tiler;
 use std::ops::Range;
 
 use ash::vk;
-use puck_features::Enabled;
 use puck_hardware::GuestAddress;
 use puck_hardware::descriptor::{ImageDescriptor, SamplerDescriptor};
-use puck_hardware::format::{Number, Packing};
-use puck_hardware::registers::{DbZInfo, Registers};
-use puck_hardware::samples::SampleOrder;
+use puck_hardware::registers::Registers;
 use puck_hardware::surface::{ColorTarget, DepthTarget, Surface, View};
 use puck_recompiler::{ImagePurpose, ImageUse, SamplerUse};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use self::bindings::Binding;
+pub use self::bindings::Moment;
 pub(crate) use self::blank::Blank;
-use self::cache::{Cache, Found};
+use self::cache::Cache;
 use self::constants::Constants;
 pub use self::frame::FrameImage;
 pub use self::native::NativeTransfers;
-use self::need::Need;
 pub use self::programs::SET_STENCIL;
+pub use self::request::sample_order;
+use self::request::{Request, depth_order};
 use self::sampler::{Border, Samplers};
 pub use self::speed::TilingRig;
 pub use self::targets::{Marks, Stamp, TargetList};
-use crate::memory::EVERYTHING;
 use crate::memory::ranges::RangeSet;
+use crate::sweep::Sweep;
 use crate::{Context, Error, Result};
-
-/// The list of bindings starts again at this length, since a guest may never repeat a descriptor.
-const MOST_BINDINGS: usize = 1 << 14;
-
-/// It also does once many images have gone for its length, and more than this many.
-const FEW_BINDINGS: usize = 64;
 
 /// A view to draw to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,35 +82,6 @@ pub struct Attachment {
     pub has_stencil: bool,
 }
 
-/// The state of guest memory and of the cache during one piece of work.
-#[derive(Clone, Copy)]
-pub struct Moment {
-    state: (u64, u64),
-    work: u64,
-}
-
-/// What the guest binds.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Request {
-    /// With whether it is blended into.
-    Color(ColorTarget, SampleOrder, bool),
-    Depth(DepthTarget, SampleOrder),
-    Image(ImageDescriptor, ImageUse),
-}
-
-/// A request, worked out.
-struct Binding {
-    need: Need,
-    found: Found,
-    attachment: Attachment,
-    /// The memory that its contents depend on.
-    sources: SmallVec<[Range<u64>; 2]>,
-    /// The guest memory's epoch and the cache's count of changes at which it was last current.
-    current: Option<(u64, u64)>,
-    /// The cache's count of changes at which it was last dirty.
-    soiled: Option<u64>,
-}
-
 /// The images and samplers of a guest.
 #[derive(Default)]
 pub struct Surfaces {
@@ -127,6 +94,7 @@ pub struct Surfaces {
     targets: Option<SmallVec<[(usize, bool); 10]>>,
     /// How often the list of bindings has started again.
     restarts: u64,
+    sweep: Sweep,
     constants: Constants,
     residency: residency::Residency,
     samplers: Samplers,
@@ -227,24 +195,6 @@ impl Surfaces {
         }
     }
 
-    /// The present, for [`Self::still_current`].
-    #[inline]
-    pub fn moment(&self, ctx: &Context) -> Moment {
-        Moment { state: (ctx.epoch(), self.cache.dirty.changes), work: self.cache.now }
-    }
-
-    /// Whether the views that were asked for at `then`, to be read, need nothing done. The work in hand may
-    /// then use them without asking again.
-    #[inline]
-    pub fn still_current(&mut self, ctx: &Context, then: Moment) -> bool {
-        let is_current = self.moment(ctx).state == then.state;
-        if is_current {
-            self.cache.held_since =
-                Some(self.cache.held_since.map_or(then.work, |since| since.min(then.work)));
-        }
-        is_current
-    }
-
     /// A sampler whose border colour table is at `borders`. If it has a border, `image` is what it samples.
     pub fn sampler(
         &mut self,
@@ -261,54 +211,6 @@ impl Surfaces {
             border = Border::new(ctx, borders, descriptor, image, &self.bindings[slot].need)?;
         }
         self.samplers.get(ctx, descriptor, usage, border)
-    }
-
-    /// Comes when the work in hand has all of its images, and before it is recorded. Keeps their write-backs
-    /// from undoing what it stores through buffers (`is_stored`) or `anywhere` through the page table.
-    #[inline]
-    pub fn share(
-        &mut self,
-        ctx: &mut Context,
-        anywhere: bool,
-        is_stored: impl Fn(&Range<u64>) -> bool,
-    ) -> Result<()> {
-        if anywhere {
-            self.cache.flush_plain(ctx, &EVERYTHING)?;
-        }
-        for binding in self.written.iter().map(|&slot| &self.bindings[slot]) {
-            if binding.soiled != Some(self.cache.dirty.changes) {
-                self.cache.share(ctx, binding.found, &binding.need, &|range| anywhere || is_stored(range))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Ends the work in hand, once it has all of its images and buffers: what it writes becomes dirty.
-    #[inline]
-    pub fn commit(&mut self) {
-        for slot in self.written.drain(..) {
-            let binding = &mut self.bindings[slot];
-            if binding.soiled != Some(self.cache.dirty.changes) {
-                self.cache.soil(binding.found, &binding.need);
-                binding.soiled = Some(self.cache.dirty.changes);
-            }
-        }
-        self.cache.now += 1;
-        self.cache.held_since = None;
-        if self.bindings.len() >= MOST_BINDINGS
-            || self.cache.dropped > FEW_BINDINGS.max(self.bindings.len() / 4)
-        {
-            self.cache.dropped = 0;
-            self.bindings.clear();
-            self.slots.clear();
-            (self.targets, self.restarts) = (None, self.restarts + 1);
-        }
-    }
-
-    /// Ends the work in hand, which was refused and writes nothing.
-    pub fn abandon(&mut self) {
-        self.written.clear();
-        self.commit();
     }
 
     /// Brings `range` up to date. It must precede every access that is not through an image.
@@ -369,126 +271,5 @@ impl Surfaces {
         let mut rows = zeros(4 * u64::from(surface.width) * u64::from(surface.height))?;
         layout.detile(&bytes, surface.width, &mut rows);
         Ok(rows)
-    }
-
-    /// Makes the image of a request current, and returns its binding. `None` if it names no guest memory.
-    fn bind(&mut self, ctx: &mut Context, request: Request, writes: bool) -> Result<Option<usize>> {
-        let (known, is_target) = (self.slots.get(&request).copied(), !matches!(request, Request::Image(..)));
-        let slot = match known.filter(|&slot| self.cache.stands(self.bindings[slot].found)) {
-            Some(slot) => slot,
-            None => match self.resolve_request(ctx, request)? {
-                Some(slot) => slot,
-                None => return Ok(None),
-            },
-        };
-        if let Some(targets) = self.targets.as_mut().filter(|all| is_target && !all.contains(&(slot, writes)))
-        {
-            targets.push((slot, writes));
-        }
-        self.refresh(ctx, slot, writes).map(|()| Some(slot))
-    }
-
-    #[inline]
-    fn refresh(&mut self, ctx: &mut Context, slot: usize, writes: bool) -> Result<()> {
-        let binding = &mut self.bindings[slot];
-        self.cache.entry(binding.found.id).used = self.cache.now;
-        if writes && binding.soiled != Some(self.cache.dirty.changes) {
-            self.cache.prepare_write(ctx, binding.found, &binding.need)?;
-        }
-        if binding.current != Some((ctx.epoch(), self.cache.dirty.changes)) {
-            let is_unchanged = |(epoch, changes)| {
-                let is_same = |range| {
-                    ctx.memory.is_unchanged(range, epoch) && self.cache.dirty.is_unchanged(range, changes)
-                };
-                binding.sources.iter().all(is_same)
-            };
-            if !binding.current.is_some_and(is_unchanged) {
-                self.cache.refresh(ctx, binding.found, &binding.need, writes)?;
-            }
-            binding.current = Some((ctx.epoch(), self.cache.dirty.changes));
-        }
-        self.written.extend(writes.then_some(slot));
-        Ok(())
-    }
-
-    fn resolve_request(&mut self, ctx: &mut Context, request: Request) -> Result<Option<usize>> {
-        let Some(mut need) = request.need(ctx)? else { return Ok(None) };
-        let found = self.cache.find(&need).map_or_else(|| self.create(ctx, &need), Ok)?;
-        let entry = self.cache.entry(found.id);
-        let (shape, aspect) = (entry.image.shape, entry.planes[found.plane].key.aspect);
-        if need.sampled_as.is_some_and(|sampled_as| sampled_as.0 == aspect) {
-            (need.view.format, need.view.aspects) = (shape.format, aspect);
-        }
-        let [width, height, _] = shape.level(need.view.levels[0]);
-        let has = |aspect| need.planes.iter().any(|plane| plane.key.aspect == aspect);
-        let attachment = Attachment {
-            view: entry.image.view(&ctx.device, need.view)?,
-            format: need.view.format,
-            samples: shape.samples,
-            width,
-            height,
-            layers: need.view.layers[1],
-            channels: request.channels(),
-            signed_as_float: need.planes[0]
-                .key
-                .conversion
-                .is_some_and(|it| (it.guest.number, it.host.number) == (Number::Snorm, Number::Float)),
-            has_depth: has(vk::ImageAspectFlags::DEPTH),
-            has_stencil: has(vk::ImageAspectFlags::STENCIL),
-        };
-        let sources = self.cache.sources(found, &need);
-        self.slots.insert(request, self.bindings.len());
-        self.bindings.push(Binding { need, found, attachment, sources, current: None, soiled: None });
-        Ok(Some(self.bindings.len() - 1))
-    }
-
-    fn create(&mut self, ctx: &mut Context, need: &Need) -> Result<Found> {
-        let found = self.cache.create(ctx, need)?;
-        let budget = self.budget.unwrap_or(ctx.device.local_memory / 2);
-        if self.cache.bytes > budget {
-            // Making more room than is needed spares the next images the search.
-            self.cache.shrink(ctx, budget / 8 * 7)?;
-        }
-        Ok(found)
-    }
-}
-
-/// Which of the host's samples stands for each of the guest's in a target. The host has the standard positions
-/// in one order, unless it can be told others.
-pub fn sample_order(registers: &Registers, samples: u32, enabled: &Enabled) -> SampleOrder {
-    if enabled.places_samples(samples) {
-        SampleOrder::default()
-    } else {
-        SampleOrder::new(registers, samples)
-    }
-}
-
-fn depth_order(ctx: &Context, registers: &Registers) -> SampleOrder {
-    sample_order(registers, 1 << registers.get::<DbZInfo>().num_samples(), &ctx.device.enabled)
-}
-
-impl Request {
-    fn depth(ctx: &Context, registers: &Registers, writes: bool) -> Result<Self> {
-        let target = DepthTarget::new(registers, writes).map_err(Error::unsupported)?;
-        Ok(Self::Depth(target, depth_order(ctx, registers)))
-    }
-
-    fn need(&self, ctx: &Context) -> Result<Option<Need>> {
-        match self {
-            Self::Color(target, order, blends) => {
-                Ok(Some(Need::color(ctx, target, *blends)?.in_order(*order)))
-            }
-            Self::Depth(target, order) => Ok(Need::depth(ctx, target)?.map(|need| need.in_order(*order))),
-            Self::Image(descriptor, usage) => {
-                let view = View::of_descriptor(descriptor, ctx.guest).map_err(Error::unsupported)?;
-                view.map(|view| Need::image(ctx, view, descriptor, usage)).transpose()
-            }
-        }
-    }
-
-    fn channels(&self) -> u8 {
-        let Self::Color(ColorTarget { view, outputs, .. }, ..) = self else { return 0 };
-        let stored = if view.format.packing == Packing::SharedExponent { 3 } else { view.format.channels() };
-        outputs[..stored].iter().fold(0, |mask, output| mask | 1 << output)
     }
 }

@@ -112,7 +112,7 @@ impl Programs {
 
     /// A set that holds `views` in its first bindings, for the guest work in hand.
     pub fn set(&self, ctx: &mut Context, views: &[vk::ImageView]) -> Result<vk::DescriptorSet> {
-        let (set, _) = ctx.recorder.transient.descriptor_set(*self.set_layout)?;
+        let set = ctx.recorder.transient.brief_descriptor_set(*self.set_layout)?;
         for ((&view, kind), binding) in views.iter().zip(BINDINGS).zip(0..) {
             let images =
                 [vk::DescriptorImageInfo::default().image_view(view).image_layout(vk::ImageLayout::GENERAL)];
