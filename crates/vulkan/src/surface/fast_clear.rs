@@ -53,7 +53,7 @@ struct Rules {
     skips: [u32; BY_TILES + 1],
 }
 
-/// The GPU's choice of how to clear one layer of an image.
+/// The keys of one layer of an image, and the GPU's choice of how to clear it.
 pub struct Survey {
     pub placement: Placement,
     /// What all keys may stand for, each with the place of its skip.
@@ -62,9 +62,17 @@ pub struct Survey {
     /// How many rows have one key for sure.
     pub piece_height: u32,
     rules: Span,
+    /// The bytes of the keys.
+    length: u64,
 }
 
 impl Survey {
+    /// Has the GPU look through the keys, and choose.
+    pub fn run(&self, ctx: &mut Context) -> Result<()> {
+        let groups = self.length.div_ceil(SURVEY_BYTES).min(SURVEY_GROUPS) as u32;
+        ctx.run(&SURVEY_KEYS, &[], bytemuck::bytes_of(&self.placement), [groups, 1, 1])
+    }
+
     /// The dword that is zero if the choice has fallen on `index`.
     pub fn skip(&self, index: usize) -> Span {
         self.rules.at((std::mem::offset_of!(Rules, skips) + 4 * index) as u64)
@@ -163,7 +171,7 @@ impl FastClear {
         })
     }
 
-    /// Has the GPU look through the keys of one slice of a plane, if it has any.
+    /// Places the keys of one slice of a plane, if it has any, and what they stand for.
     pub fn survey(
         &self,
         ctx: &mut Context,
@@ -180,8 +188,6 @@ impl FastClear {
         let (mut placement, span) =
             (self.placement(&blocks, &no_rows)?, ctx.upload(bytemuck::bytes_of(&rules))?);
         placement.extra = span.address;
-        let groups = length.div_ceil(SURVEY_BYTES).min(SURVEY_GROUPS) as u32;
-        ctx.run(&SURVEY_KEYS, &[], bytemuck::bytes_of(&placement), [groups, 1, 1])?;
         let stencil =
             if plane.aspect == vk::ImageAspectFlags::STENCIL { rules.values[REGISTER][0] } else { 0 };
         let value = |index: usize| match plane.aspect {
@@ -198,7 +204,7 @@ impl FastClear {
             _ => REGISTER..=REGISTER,
         };
         let (values, piece_height) = (possible.map(|index| (index, value(index))).collect(), self.piece()[1]);
-        Ok(Some(Survey { placement, values, stencil: stencil as u8, piece_height, rules: span }))
+        Ok(Some(Survey { placement, values, stencil: stencil as u8, piece_height, rules: span, length }))
     }
 
     /// The width and height of what has one key for sure.

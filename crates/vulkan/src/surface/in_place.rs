@@ -2,6 +2,7 @@
 //!
 //! Shaders write most keys, so only the GPU knows them. It looks through them, and conditional rendering then runs
 //! one of: a clear of the host's to one of the values that a key can stand for, a pass over the tiles, or nothing.
+//! On a real GPU, colour always takes the pass over the tiles: its stores can be ten times as fast as a clear.
 
 use ash::vk::{self, ImageAspectFlags as Aspect, ImageUsageFlags as Usage};
 use puck_features::Feature;
@@ -15,7 +16,7 @@ use super::plane::Plane;
 use super::programs::{Program, STAGES};
 use super::rows::Size;
 use super::tiler::Region;
-use crate::{Context, Result};
+use crate::{Context, DeviceKind, Result};
 
 /// The pixels of a row that a workgroup of `clear_color.comp` takes.
 const GROUP_WIDTH: u32 = 64;
@@ -31,10 +32,12 @@ pub fn can_clear(ctx: &Context, (plane, image): (&Plane, &Image), clear: &FastCl
     } else {
         // A clear takes depths from 0 to 1 only, and may flush a denormal one.
         let is_plain = |depth: f32| depth.to_bits() == 0 || (f32::MIN_POSITIVE..=1.0).contains(&depth);
-        clear.keys.kind == Metadata::Htile && clear.depths(key.depth).into_iter().all(is_plain)
+        has(Feature::ConditionalRendering)
+            && clear.keys.kind == Metadata::Htile
+            && clear.depths(key.depth).into_iter().all(is_plain)
     };
     let is_bare = key.conversion.is_none() && image.shape.kind == vk::ImageType::TYPE_2D;
-    suits && is_bare && ctx.fast_paths && has(Feature::ConditionalRendering)
+    suits && is_bare && ctx.fast_paths
 }
 
 impl Passes {
@@ -47,15 +50,21 @@ impl Passes {
         clear: &FastClear,
     ) -> Result<()> {
         let (format, level) = (image.shape.format, region.level - plane.key.first_level);
+        let is_color = plane.key.aspect == Aspect::COLOR;
+        let chooses = ctx.device.enabled.has(Feature::ConditionalRendering)
+            && (!is_color || ctx.device.info.kind == DeviceKind::Cpu);
         for slice in region.slices.clone() {
             let own = Region { level: region.level, slices: slice..slice + 1 };
             let size = plane.size(image, &own);
             let Some(survey) = clear.survey(ctx, &plane.key, &own, size)? else { continue };
             let layer = ViewKey::layer(format, Usage::SAMPLED, formats::aspects(format), slice);
             let layer = ViewKey { levels: [level, 1], ..layer };
-            self.clear_layer(ctx, (image, layer), (plane.key.aspect, size), &survey)?;
-            if plane.key.aspect == Aspect::COLOR {
-                self.clear_tiles(ctx, (image, layer), size, &survey)?;
+            if chooses {
+                survey.run(ctx)?;
+                self.clear_layer(ctx, (image, layer), (plane.key.aspect, size), &survey)?;
+            }
+            if is_color {
+                self.clear_tiles(ctx, (image, layer), (size, chooses), &survey)?;
             }
         }
         Ok(())
@@ -109,7 +118,7 @@ impl Passes {
         &mut self,
         ctx: &mut Context,
         (image, layer): (&mut Image, ViewKey),
-        Size { extent: [width, height], .. }: Size,
+        (Size { extent: [width, height], .. }, is_chosen): (Size, bool),
         survey: &Survey,
     ) -> Result<()> {
         let view = image.view(&ctx.device, ViewKey { usage: Usage::SAMPLED | Usage::STORAGE, ..layer })?;
@@ -119,8 +128,9 @@ impl Passes {
         let [x, y] = [width.div_ceil(GROUP_WIDTH), height.div_ceil(survey.piece_height)];
         // SAFETY: the command buffer is recording outside a pass, and all that the pipeline uses is bound.
         unsafe {
-            device.unless(commands, survey.skip(BY_TILES), || device.raw.cmd_dispatch(commands, x, y, 1))
-        };
+            let dispatch = || device.raw.cmd_dispatch(commands, x, y, 1);
+            if is_chosen { device.unless(commands, survey.skip(BY_TILES), dispatch) } else { dispatch() }
+        }
         Ok(())
     }
 }

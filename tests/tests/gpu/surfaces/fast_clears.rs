@@ -1,9 +1,12 @@
 //! Clears that only write compression metadata.
 
+use puck_features::Feature;
+use puck_gpu::Config;
+use puck_hardware::Guest;
 use puck_hardware::registers::*;
 use puck_hardware::surface::{Keys, Surface};
 use puck_hardware::tiling::Metadata;
-use puck_tests::{Buffer, Image, Machine, SIZE, Shape, Texel, TexelFormat, rectangle};
+use puck_tests::{Buffer, Image, Machine, SIZE, Shape, Texel, TexelFormat, config, rectangle};
 
 use super::{compressed, guests, load};
 
@@ -67,7 +70,11 @@ fn a_compute_shader_clears_through_cmask() {
 
 #[test]
 fn each_key_clears_its_own_tile() {
-    for (mut machine, is_loaded) in [false, true].into_iter().flat_map(|it| guests().zip([it; 2])) {
+    let without = [Feature::ConditionalRendering].into_iter().collect();
+    let unconditional = (Machine::with(Config { without, ..config(Guest::Navi21) }), true);
+    for (mut machine, is_loaded) in
+        [false, true].into_iter().flat_map(|it| guests().zip([it; 2])).chain([unconditional])
+    {
         let shape = Shape { width: 100, height: 70, ..BYTES };
         let (target, dcc) = target_with_dcc(&mut machine, shape);
         machine.paint(&target, |at| at.x + at.y * 1000);
