@@ -110,6 +110,7 @@ impl HostMemory {
         Self { pointer: self.at(offset, size), size, ..self.clone() }
     }
 
+    #[inline]
     fn at(&self, offset: u64, size: u64) -> NonNull<u8> {
         assert!(offset <= self.size && size <= self.size - offset, "range outside its host memory");
         // SAFETY: the offset was just checked to lie within the allocation.
@@ -117,6 +118,7 @@ impl HostMemory {
     }
 
     /// An aligned dword or qword is read in one piece: it may be a label that the CPU is writing.
+    #[inline]
     pub(crate) fn read(&self, offset: u64, bytes: &mut [u8]) {
         let source = self.at(offset, bytes.len() as u64).as_ptr();
         // SAFETY: `at` checked the range, the guards check alignment, and `bytes` cannot be guest memory.

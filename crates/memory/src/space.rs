@@ -1,6 +1,5 @@
 //! The set of mappings, and checked access through it.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -40,8 +39,8 @@ impl Mapping {
 /// The mappings of one guest. An access may cross from one mapping into the next.
 #[derive(Clone, Debug, Default)]
 pub struct AddressSpace {
-    /// Keyed by end address, so that the first entry after an address is the one that may hold it.
-    by_end: BTreeMap<u64, Mapping>,
+    /// In order, each with its end. The box keeps short what an insertion has to move.
+    by_end: Vec<(u64, Box<Mapping>)>,
     reads: OnceLock<ReadLog>,
 }
 
@@ -49,7 +48,7 @@ impl AddressSpace {
     /// Maps `memory` at `address`, where nothing may be mapped yet.
     pub fn map(&mut self, address: GuestAddress, memory: HostMemory) -> Result<(), MapError> {
         let range = self.free_pages(address, memory.size())?;
-        self.by_end.insert(range.end, Mapping { address, memory });
+        self.by_end.insert(self.first_after(range.start), (range.end, Box::new(Mapping { address, memory })));
         Ok(())
     }
 
@@ -85,18 +84,31 @@ impl AddressSpace {
     /// Unmaps whatever is mapped in a range of pages. A mapping that sticks out keeps its other pages.
     pub fn unmap(&mut self, address: GuestAddress, size: u64) -> Result<(), MapError> {
         let range = pages(address, size)?;
-        for mapping in self.mappings(range.clone()).cloned().collect::<Vec<_>>() {
-            self.by_end.remove(&mapping.range().end);
-            let kept =
-                [0..range.start, range.end..u64::MAX].into_iter().filter_map(|side| mapping.clip(side));
-            self.by_end.extend(kept.map(|piece| (piece.range().end, piece)));
-        }
+        let (first, count) = (self.first_after(range.start), self.mappings(range.clone()).count());
+        let sides = |mapping: &Mapping| [0..range.start, range.end..u64::MAX].map(|side| mapping.clip(side));
+        let kept: Vec<Mapping> = self.mappings(range.clone()).flat_map(sides).flatten().collect();
+        self.by_end
+            .splice(first..first + count, kept.into_iter().map(|piece| (piece.range().end, piece.into())));
         Ok(())
+    }
+
+    /// The place of the first mapping that ends after `address`, which is the one that may hold it.
+    #[inline]
+    fn first_after(&self, address: u64) -> usize {
+        self.by_end.partition_point(|&(end, _)| end <= address)
+    }
+
+    /// The mapping that holds all `size` bytes at `address`, if one does, and their offset in it.
+    #[inline]
+    fn holder(&self, address: GuestAddress, size: u64) -> Option<(&HostMemory, u64)> {
+        let (end, mapping) = self.by_end.get(self.first_after(address.get()))?;
+        let offset = address.get().checked_sub(mapping.address.get())?;
+        (size <= end - address.get()).then_some((&mapping.memory, offset))
     }
 
     /// The mappings that overlap `range`, whole and in order of address.
     pub fn mappings(&self, range: Range<u64>) -> impl Iterator<Item = &Mapping> {
-        let after = self.by_end.range(range.start.saturating_add(1)..).map(|(_, mapping)| mapping);
+        let after = self.by_end[self.first_after(range.start)..].iter().map(|(_, mapping)| &**mapping);
         after.take_while(move |mapping| mapping.address.get() < range.end && !range.is_empty())
     }
 
@@ -126,6 +138,7 @@ impl AddressSpace {
     }
 
     /// Reads the bytes at `address`.
+    #[inline]
     pub fn read(&self, address: GuestAddress, bytes: &mut [u8]) -> Result<(), AccessError> {
         self.note_read(address, bytes.len() as u64);
         self.access(address, bytes.len(), |memory, offset, part| memory.read(offset, &mut bytes[part]))
@@ -169,24 +182,33 @@ impl AddressSpace {
     }
 
     /// Calls `each` with the memory, the offset in it and the part of the access, for every mapping reached.
+    #[inline]
     fn access(
         &self,
         address: GuestAddress,
         size: usize,
         mut each: impl FnMut(&HostMemory, u64, Range<usize>),
     ) -> Result<(), AccessError> {
-        let range = address.get()..address.get() + size as u64;
-        let mut checked = false;
-        for mapping in self.mappings(range.clone()) {
-            let own = mapping.range();
-            let (start, end) = (own.start.max(range.start), own.end.min(range.end));
-            if !std::mem::replace(&mut checked, true) && (start..end) != range {
-                self.check(address, size as u64)?;
-            }
-            let part = (start - range.start) as usize..(end - range.start) as usize;
-            each(&mapping.memory, start - own.start, part);
+        match self.holder(address, size as u64) {
+            Some((memory, offset)) => each(memory, offset, 0..size),
+            None => self.access_pieces(address, size as u64, &mut each)?,
         }
-        if checked { Ok(()) } else { self.check(address, size as u64) }
+        Ok(())
+    }
+
+    #[cold]
+    fn access_pieces(
+        &self,
+        address: GuestAddress,
+        size: u64,
+        each: &mut dyn FnMut(&HostMemory, u64, Range<usize>),
+    ) -> Result<(), AccessError> {
+        self.check(address, size)?;
+        for piece in self.pieces(address.get()..address.get() + size) {
+            let start = (piece.address.get() - address.get()) as usize;
+            each(&piece.memory, 0, start..start + piece.memory.size() as usize);
+        }
+        Ok(())
     }
 }
 

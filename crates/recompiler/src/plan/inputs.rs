@@ -76,6 +76,17 @@ impl Values for Rerun<'_> {
         }
         self.next += 1;
     }
+
+    #[inline]
+    fn put_words(&mut self, words: &[u32]) {
+        let (slots, mut stale) = (self.next..self.next + words.len(), 0);
+        for ((value, users), &word) in
+            self.values[slots.clone()].iter_mut().zip(&self.users[slots]).zip(words)
+        {
+            stale |= if std::mem::replace(value, word.into()) == u64::from(word) { 0 } else { *users };
+        }
+        (self.next, self.stale) = (self.next + words.len(), self.stale | stale);
+    }
 }
 
 impl Step {

@@ -207,11 +207,16 @@ impl Plan {
     }
 
     fn list_descriptors(&self, Bindings { images, samplers, values, .. }: &mut Bindings) {
-        let word = |slot: Slot| values[slot as usize] as u32;
-        images.clear();
-        images.extend(self.images.iter().map(|(slots, _)| ImageDescriptor(slots.map(word))));
-        samplers.clear();
-        samplers.extend(self.samplers.iter().map(|(slots, _)| SamplerDescriptor(slots.map(word))));
+        fn gather<const N: usize>(words: &mut [u32; N], slots: &[Slot; N], values: &[u64]) {
+            words.iter_mut().zip(slots).for_each(|(word, &slot)| *word = values[slot as usize] as u32);
+        }
+        images.resize(self.images.len(), ImageDescriptor::default());
+        images
+            .iter_mut()
+            .zip(&self.images)
+            .for_each(|(image, (slots, _))| gather(&mut image.0, slots, values));
+        samplers.resize(self.samplers.len(), SamplerDescriptor::default());
+        samplers.iter_mut().zip(&self.samplers).for_each(|(it, (slots, _))| gather(&mut it.0, slots, values));
     }
 
     /// Whether it takes the ends of a dispatch from the registers, to tell how far a buffer is reached.
@@ -243,6 +248,8 @@ trait Values {
     fn at(&self, slot: Slot) -> u64;
     /// Gives the next slot its value.
     fn put(&mut self, value: u64);
+    /// The same for several.
+    fn put_words(&mut self, words: &[u32]);
 }
 
 impl Values for Vec<u64> {
@@ -254,6 +261,11 @@ impl Values for Vec<u64> {
     #[inline]
     fn put(&mut self, value: u64) {
         self.push(value);
+    }
+
+    #[inline]
+    fn put_words(&mut self, words: &[u32]) {
+        self.extend(words.iter().map(|&word| u64::from(word)));
     }
 }
 
@@ -268,13 +280,17 @@ impl Step {
                 RegisterOffset::from_absolute(address).map_or(0, |at| sources.registers.read(at)).into()
             }
             Self::ProgramAddress => sources.address.get(),
-            Self::Alu(op, operands, slots) => op.evaluate(operands, slots.map(get)).unwrap_or(0),
+            Self::Alu(op, operands, [a, b, c]) => {
+                op.evaluate(operands, [get(a), get(b), get(c)]).unwrap_or(0)
+            }
             Self::Fetch { address, bytes, dwords } => {
                 let mut words = [0; 16];
                 let wanted = usize::from(dwords).min((get(bytes) / 4) as usize);
                 let found = sources.guest.read(GuestAddress::new(get(address)), &mut words[..wanted]);
-                words[found..wanted].fill(0);
-                words[..dwords.into()].iter().for_each(|&word| values.put(word.into()));
+                if found < wanted {
+                    words[found..].fill(0);
+                }
+                values.put_words(&words[..dwords.into()]);
                 (found == wanted).into()
             }
             Self::Contiguous { address, size, written } => {
