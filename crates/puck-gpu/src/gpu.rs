@@ -104,6 +104,12 @@ impl Gpu {
         self.with_engine(|engine| engine.map_host(address, memory))
     }
 
+    /// Like [`map_host`](Self::map_host), for memory that holds only zeroes. If the CPU cannot write it directly,
+    /// pages that only the GPU uses are then never touched, and take none of the host's memory.
+    pub fn map_host_zeroed(&self, address: GuestAddress, memory: HostMemory) -> Result<(), Error> {
+        self.with_engine(|engine| engine.map_host_zeroed(address, memory))
+    }
+
     /// Unmaps whatever is mapped in a range of pages. Host memory is released once no work in flight uses it.
     pub fn unmap(&self, address: GuestAddress, size: u64) -> Result<(), Error> {
         self.with_engine(|engine| engine.unmap(address, size))

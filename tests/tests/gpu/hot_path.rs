@@ -5,8 +5,10 @@ use std::cell::Cell;
 use std::sync::mpsc;
 
 use puck_command_processor::{Commands, Comparison, IndexType, Queue};
+use puck_gpu::Config;
+use puck_hardware::Guest;
 use puck_hardware::registers::*;
-use puck_tests::{Buffer, Image, Machine, SIZE, Shape, rectangle};
+use puck_tests::{Buffer, Image, Machine, SIZE, Shape, config, rectangle};
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
@@ -60,7 +62,10 @@ const SAMPLE: &str = "s_load_dwordx8 s[4:11], s[0:1], 0
 
 /// A machine whose draws add up in a target, so that each of them counts.
 fn adding() -> (Machine, Image) {
-    let mut machine = Machine::new();
+    adding_on(Machine::new())
+}
+
+fn adding_on(mut machine: Machine) -> (Machine, Image) {
     let target = machine.color_target(Shape::COLOR);
     machine.vertices(&rectangle(0..SIZE, 0..SIZE));
     machine.set(CbBlendControl(0).with_enable(true).with_color_srcblend(ONE).with_color_destblend(ONE));
@@ -143,7 +148,12 @@ fn a_draw_that_changes_shaders_and_state_allocates_nothing() {
 
 #[test]
 fn a_draw_that_changes_buffers_and_indices_allocates_nothing() {
-    let (mut machine, target) = adding();
+    for promote in [false, true].map(Some) {
+        change_buffers_and_indices(adding_on(Machine::with(Config { promote, ..config(Guest::Navi21) })));
+    }
+}
+
+fn change_buffers_and_indices((mut machine, target): (Machine, Image)) {
     let values = machine.buffer(&[1f32, 2.0, 3.0, 4.0]);
     let descriptors = (0..4).map(|at| Buffer { address: values.address + 4 * at, size: 4 }.raw());
     let table = machine.buffer(&descriptors.collect::<Vec<_>>()).pointer();

@@ -29,6 +29,8 @@ pub struct Buffer {
     is_exported: AtomicBool,
     /// Whether any process has been given the memory.
     is_handed_out: AtomicBool,
+    /// Whether a GPU has been given any of it.
+    is_used: AtomicBool,
     /// Whether its first handle has been closed.
     is_closed: AtomicBool,
     /// The work of every open device that shares this buffer.
@@ -127,7 +129,7 @@ impl Heap {
         let memory =
             unsafe { rustix::mm::mmap(null_mut(), info.size as usize, access, MapFlags::SHARED, &file, 0) }?;
         let memory = NonNull::new(memory.cast()).ok_or(Errno::NOMEM)?;
-        let (metadata, is_exported, is_handed_out, is_closed, users) = Default::default();
+        let (metadata, is_exported, is_handed_out, is_used, is_closed, users) = Default::default();
         let buffer = Arc::new(Buffer {
             info,
             inode,
@@ -136,6 +138,7 @@ impl Heap {
             metadata,
             is_exported,
             is_handed_out,
+            is_used,
             is_closed,
             users,
             heap: self.clone(),
@@ -152,6 +155,11 @@ impl Buffer {
     /// Whether anything but one GPU can see the bytes. If not, that GPU need not keep them up to date.
     pub fn is_visible_outside_gpu(&self) -> bool {
         self.is_handed_out.load(Ordering::Relaxed)
+    }
+
+    /// Comes before a GPU is given any of it. Returns whether nothing can have written it so far.
+    pub fn begin_use(&self) -> bool {
+        !self.is_used.swap(true, Ordering::Relaxed) && !self.is_visible_outside_gpu()
     }
 
     /// Whether nothing can read the bytes once they are unmapped.

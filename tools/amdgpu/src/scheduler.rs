@@ -177,10 +177,11 @@ impl Space {
 
     fn map(&self, gpu: &Gpu, mapping: Mapping) -> Result<(), Error> {
         let address = mapping.address();
+        let map = if mapping.buffer.begin_use() { Gpu::map_host_zeroed } else { Gpu::map_host };
         let is_visible = mapping.buffer.is_visible_outside_gpu() || !self.server.host.cooperates();
         // SAFETY: the bytes lie inside the buffer's mapping, which the buffer keeps alive.
         let memory = unsafe { HostMemory::new(mapping.pointer(), mapping.size(), mapping.buffer) };
-        gpu.map_host(address, memory.with_cpu_visible(is_visible))
+        map(gpu, address, memory.with_cpu_visible(is_visible))
     }
 
     fn unmap(&self, gpu: &Gpu, mapping: &Mapping) -> Result<(), Error> {

@@ -26,6 +26,7 @@ impl Engine {
         self.check_room(size)?;
         let memory = HostMemory::private(size)?;
         self.map(address, memory.clone())?;
+        self.vulkan.note_zeros(address, size);
         self.try_record(|recorder| recorder.map(&Mapping { address, memory }, false).map(drop))
     }
 
@@ -50,6 +51,11 @@ impl Engine {
             self.shared.map(address, memory.clone())?;
         }
         self.record_mapping(&Mapping { address, memory })
+    }
+
+    pub fn map_host_zeroed(&mut self, address: GuestAddress, memory: HostMemory) -> Result<(), Error> {
+        let size = memory.size();
+        self.map_host(address, memory).map(|()| self.vulkan.note_zeros(address, size))
     }
 
     fn check_room(&self, size: u64) -> Result<(), Error> {

@@ -9,6 +9,7 @@ mod owned;
 mod physical;
 mod promoted;
 mod shared;
+mod spares;
 #[cfg(test)]
 mod tests;
 
@@ -28,6 +29,7 @@ use instance::Instance;
 pub(crate) use owned::Owned;
 pub use physical::{DeviceInfo, DeviceKind, devices};
 pub use shared::{DeviceHandles, DeviceRequest, SharedDevice};
+pub(crate) use spares::Spares;
 
 use crate::{Options, Result};
 

@@ -31,6 +31,11 @@ impl Cpu {
         }
     }
 
+    /// Whether the CPU writes `range` only through Puck, which first waits for all that the GPU writes there.
+    pub fn is_shut_out(&self, range: &Range<u64>) -> bool {
+        self.unwritten.covers(range) && !self.guarded.overlaps(range)
+    }
+
     /// Has the CPU fault on any access to `ranges`, wherever it can be made to.
     pub fn hide(&self, ranges: &RangeSet) {
         if self.guarded.overlaps(&EVERYTHING) {
@@ -79,6 +84,19 @@ impl GuestMemory {
                 }
             }
         }
+    }
+
+    /// Notes that whole pages, which have just been mapped, hold zeros. Then they need not be read or imported,
+    /// either of which would make them resident.
+    pub fn note_zeros(&mut self, pages: Range<u64>) {
+        if self.cpu.is_shut_out(&pages) {
+            self.writes.zeros.insert(pages);
+        }
+    }
+
+    /// Whether `range` is known to hold only zeros. Dirty images do not count.
+    pub fn is_zero(&self, range: &Range<u64>) -> bool {
+        self.writes.zeros.covers(range)
     }
 
     /// From here on, work must see whatever the CPU has written.

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::GuestMemory;
+use super::ranges::round_out;
+use super::{GuestMemory, PAGE};
 use crate::Result;
 use crate::recorder::Recorder;
 
@@ -34,8 +35,18 @@ impl GuestMemory {
         self.mirrors.now += 1;
         self.evict(recorder, 0)?;
         self.drain(recorder)?;
+        self.mirrors.spares = Default::default();
         recorder.tidy();
         Ok(())
+    }
+
+    /// Gives up what only mirrors have of whole pages. They get the guest's bytes again before their next use.
+    pub fn discard(&mut self, pages: Range<u64>) {
+        let kept: Vec<_> = self.mirrors.kept.within(&pages).collect();
+        for (part, ()) in kept {
+            self.mirrors.unload(&round_out(&part, PAGE));
+            self.writes.touch(part);
+        }
     }
 
     /// Whether the GPU may be using `range`, or owes it a write.

@@ -26,6 +26,13 @@ impl Vulkan {
         })
     }
 
+    /// Says that the pages which were mapped last hold only zeros.
+    pub fn note_zeros(&mut self, address: GuestAddress, size: u64) {
+        if self.executor.context.fast_paths {
+            self.executor.context.memory.note_zeros(range(address, size));
+        }
+    }
+
     /// Unmaps a range of pages, after waiting for the work that may use it.
     pub fn unmap(&mut self, address: GuestAddress, size: u64) -> Result<()> {
         let range = pages(address, size)?;
@@ -52,7 +59,10 @@ impl Vulkan {
 
     /// Gives up the contents of a range, so that what only the device has of it need not be written back.
     pub fn discard(&mut self, address: GuestAddress, size: u64) -> Result<()> {
-        self.executor.surfaces.discard(&mut self.executor.context, &range(address, size))
+        let (Executor { context, surfaces, .. }, range) = (&mut self.executor, range(address, size));
+        surfaces.discard(context, &range)?;
+        context.memory.discard(range.start.next_multiple_of(PAGE)..range.end / PAGE * PAGE);
+        Ok(())
     }
 
     /// Brings into guest memory all that submitted work leaves in a range which the CPU announces its reads of.
@@ -104,7 +114,11 @@ impl Vulkan {
 impl Executor {
     /// Brings into guest memory all that work so far leaves in `range`.
     fn fetch(&mut self, range: &Range<u64>) -> Result<()> {
-        self.with_room(|executor| executor.surfaces.flush(&mut executor.context, range.clone()))?;
+        self.context.memory.is_fetching = true;
+        let flushed =
+            self.with_room(|executor| executor.surfaces.flush(&mut executor.context, range.clone()));
+        self.context.memory.is_fetching = false;
+        flushed?;
         let Context { memory, recorder, .. } = &mut self.context;
         if memory.claim(range, recorder.completed()) || memory.is_held(range) {
             memory.mirrors.demand(&round_out(range, READ_AHEAD));

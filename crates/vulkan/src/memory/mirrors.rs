@@ -6,20 +6,18 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::ptr::NonNull;
 
 use puck_hardware::GuestAddress;
 use puck_memory::{Access, AddressSpace};
 
 use super::cpu::Cpu;
+use super::merge::merge;
 use super::ranges::{RangeSet, intersection, overlapping, round_out};
 use super::writes::Writes;
 use super::{EVERYTHING, MIRROR_UNIT, PAGE, mapped, offsets};
+use crate::device::Spares;
 use crate::recorder::Recorder;
 use crate::{Buffer, Location, Result, Span, Ticket};
-
-/// What the GPU may have written is compared this many bytes at a time.
-const STRETCH: usize = 256;
 
 /// Past this many bytes, the ranges that packets and plans have waited for are forgotten.
 const MOST_WANTED: u64 = 4 << 20;
@@ -40,6 +38,22 @@ impl Mirror {
 
     fn shadow(&mut self, range: &Range<u64>) -> &mut [u8] {
         &mut self.shadow[offsets(range, self.range.start)]
+    }
+
+    /// Returns whether the pages hold only zeros.
+    fn copy_to_shadow(&mut self, space: &AddressSpace, pages: &Range<u64>) -> Result<bool> {
+        let mut is_zero = true;
+        for start in mapped(space, pages).flat_map(|piece| piece.step_by(PAGE as usize)) {
+            let mut now = [0; PAGE as usize];
+            space.read(GuestAddress::new(start), &mut now)?;
+            is_zero &= now == [0; PAGE as usize];
+            // A page of the shadow that is never written takes no memory.
+            let shadow = self.shadow(&(start..start + PAGE));
+            if *shadow != now {
+                shadow.copy_from_slice(&now);
+            }
+        }
+        Ok(is_zero)
     }
 }
 
@@ -71,6 +85,7 @@ pub(super) struct Mirrors {
     /// What packets and plans have waited for. They will probably read it again, so it is not kept.
     wanted: RangeSet,
     readbacks: VecDeque<Readback>,
+    pub spares: Spares,
     /// The bytes of all mirrors together.
     pub size: u64,
     /// Counts the pieces of guest work.
@@ -152,7 +167,14 @@ impl Mirrors {
         self.unchanged.remove(&round_out(range, PAGE));
     }
 
-    /// The same for all pages that are not `trusted`.
+    /// Forgets what the device has of whole pages.
+    pub fn unload(&mut self, pages: &Range<u64>) {
+        self.kept.remove(pages);
+        self.loaded.remove(pages);
+        self.doubt(pages);
+    }
+
+    /// Has all pages that are not `trusted` compared before they are used again.
     pub fn doubt_all_but(&mut self, trusted: &RangeSet) {
         self.are_current = false;
         self.unchanged.retain(trusted);
@@ -187,22 +209,18 @@ impl Mirrors {
         None
     }
 
-    /// Copies `pages`, which one mirror holds, to the device. No write to them may be under way.
-    pub fn load(&mut self, recorder: &mut Recorder, space: &AddressSpace, pages: Range<u64>) -> Result<()> {
+    /// Copies `pages`, which one mirror holds, to the device. No write to them may be under way. Without
+    /// `space`, they have always held zeros.
+    pub fn load(
+        &mut self,
+        recorder: &mut Recorder,
+        space: Option<&AddressSpace>,
+        pages: Range<u64>,
+    ) -> Result<()> {
         let index = self.positions(&pages).start;
         let mirror = &mut self.sorted[index];
         self.loaded.remove(&pages);
-        let mut is_zero = true;
-        for start in mapped(space, &pages).flat_map(|piece| piece.step_by(PAGE as usize)) {
-            let mut now = [0; PAGE as usize];
-            space.read(GuestAddress::new(start), &mut now)?;
-            is_zero &= now == [0; PAGE as usize];
-            // A page of the shadow that is never written takes no memory.
-            let shadow = mirror.shadow(&(start..start + PAGE));
-            if *shadow != now {
-                shadow.copy_from_slice(&now);
-            }
-        }
+        let is_zero = space.map_or(Ok(true), |space| mirror.copy_to_shadow(space, &pages))?;
         let (to, size) = (mirror.span(pages.start), pages.end - pages.start);
         match self.uploading.overlaps(&pages) {
             _ if is_zero && size > MIRROR_UNIT => recorder.fill(to, size, 0),
@@ -269,58 +287,27 @@ impl Mirrors {
             let Some((dirty, ())) = self.dirty.within(&EVERYTHING).next() else { break };
             let mirror = &self.sorted[self.positions(&dirty).start];
             let range = intersection(&mirror.range, &dirty);
-            let buffer = Buffer::new(&recorder.device, range.end - range.start, Location::Readback)?;
-            recorder.copy(mirror.span(range.start), buffer.span(), buffer.size)?;
+            let size = range.end - range.start;
+            let buffer = self.spares.take(&recorder.device, size, Location::Readback)?;
+            recorder.copy(mirror.span(range.start), buffer.span(), size)?;
             self.dirty.remove(&range);
-            self.read_back += buffer.size;
+            self.read_back += size;
             self.readbacks.push_back(Readback { batch: recorder.next(), range, buffer });
         }
         Ok(())
     }
 
     /// Brings the GPU's writes of the batches up to `completed` into guest memory.
-    pub fn retire(&mut self, space: &AddressSpace, completed: Ticket) {
+    pub fn retire(&mut self, space: &AddressSpace, cpu: &Cpu, completed: Ticket) {
         let due = self.readbacks.partition_point(|readback| readback.batch <= completed);
         for Readback { range, mut buffer, .. } in self.readbacks.drain(..due) {
             let index = overlapping(&self.sorted, &range, |mirror| &mirror.range).start;
             for piece in space.pieces(range.clone()) {
                 let written = &buffer.bytes_mut()[(piece.address.get() - range.start) as usize..];
                 let shadow = self.sorted[index].shadow(&piece.range());
-                assert_eq!(shadow.len() as u64, piece.memory.size());
-                let stretches = shadow.chunks_mut(STRETCH).zip(written.chunks(STRETCH)).enumerate();
-                for (at, (shadow, written)) in stretches.filter(|(_, (old, new))| **old != new[..old.len()]) {
-                    // SAFETY: the stretch lies within the piece, which is as long as its shadow.
-                    unsafe { merge(written, shadow, piece.memory.pointer().add(at * STRETCH)) };
-                }
+                merge(written, shadow, &piece.memory, cpu.is_shut_out(&piece.range()));
             }
-        }
-    }
-}
-
-/// Stores each byte of `written` that differs from its shadow, and no other.
-///
-/// # Safety
-/// As many bytes as the shadow has can be written at `guest`.
-unsafe fn merge(written: &[u8], shadow: &mut [u8], guest: NonNull<u8>) {
-    const BLOCK: usize = 8;
-    for (block, (written, shadow)) in written.chunks(BLOCK).zip(shadow.chunks_mut(BLOCK)).enumerate() {
-        let written = &written[..shadow.len()];
-        if written == shadow {
-            continue;
-        }
-        let changed =
-            written.iter().zip(&*shadow).rfold(0u8, |mask, (new, old)| mask << 1 | u8::from(new != old));
-        shadow.copy_from_slice(written);
-        // SAFETY: the caller vouches for it.
-        unsafe {
-            let target = guest.add(block * BLOCK).as_ptr();
-            if changed == u8::MAX {
-                target.copy_from_nonoverlapping(written.as_ptr(), BLOCK);
-                continue;
-            }
-            for at in (0..BLOCK).filter(|at| changed >> at & 1 != 0) {
-                target.add(at).write_volatile(written[at]);
-            }
+            self.spares.give_back(buffer).for_each(drop);
         }
     }
 }

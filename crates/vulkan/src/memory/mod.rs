@@ -13,6 +13,7 @@ mod held;
 mod imports;
 pub(crate) mod intervals;
 mod mapping;
+mod merge;
 mod mirrors;
 mod page_table;
 mod placement;
@@ -85,6 +86,8 @@ pub(crate) struct GuestMemory {
     pub promised: ranges::RangeSet,
     /// The totals that no part keeps for itself.
     pub traffic: MemoryReport,
+    /// What is written now is for the CPU, which waits for it.
+    is_fetching: bool,
     cpu: cpu::Cpu,
     digests: digests::Digests,
     imports: imports::Imports,
@@ -93,6 +96,7 @@ pub(crate) struct GuestMemory {
     /// The ranges whose entries in the page table are out of date.
     moved: ranges::RangeSet,
     windows: windows::Windows,
+    quiet: windows::QuietPages,
     writes: writes::Writes,
     held: held::Held,
     /// The time from which the CPU's latest writes count.
@@ -289,6 +293,7 @@ impl GuestMemory {
     pub fn release(&mut self, recorder: &mut Recorder) -> Result<Ticket> {
         let ticket = self.submit(recorder)?;
         self.cpu.hide(&self.mirrors.kept);
+        self.mirrors.spares.age().for_each(drop);
         self.held.release(ticket);
         self.wait(recorder, ticket, Duration::ZERO)?;
         Ok(ticket)
@@ -313,7 +318,7 @@ impl GuestMemory {
     }
 
     fn retire(&mut self, completed: Ticket) {
-        self.mirrors.retire(&self.space, completed);
+        self.mirrors.retire(&self.space, &self.cpu, completed);
         self.writes.retire(completed);
         self.hash_landings(completed);
         self.faults.extend(self.page_table.as_mut().and_then(|table| table.take_fault()));

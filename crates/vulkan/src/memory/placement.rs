@@ -85,6 +85,7 @@ impl GuestMemory {
         self.promote
             && match usage {
                 Use::Paged | Use::Once => false,
+                Use::Written if self.is_fetching => false,
                 _ if self.cpu.unread.covers(range) => range.end - range.start <= LONGEST_UNREAD_PROMOTION,
                 Use::Written => false,
                 Use::Hot => range.end - range.start <= LONGEST_PROMOTION,
@@ -134,7 +135,9 @@ impl GuestMemory {
         while let Some(stale) = self.mirrors.first_stale(&self.space, &self.cpu, pages) {
             self.await_writes(recorder, &stale)?;
             self.traffic.uploaded += stale.end - stale.start;
-            self.mirrors.load(recorder, &self.space, stale)?;
+            for (part, zero) in self.writes.zeros.parts(&stale) {
+                self.mirrors.load(recorder, zero.is_none().then_some(&self.space), part)?;
+            }
         }
         Ok(())
     }

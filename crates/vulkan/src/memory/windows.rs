@@ -1,12 +1,12 @@
-//! Where ranges that are only read were placed, for as long as nothing happens to guest memory.
+//! Where ranges that are only read have their newest bytes, for as long as nothing happens to guest memory.
 
 use std::ops::Range;
 
 use super::ranges::{RangeSet, intersection, round_out};
-use super::{GuestMemory, MIRROR_UNIT};
-use crate::Span;
+use super::{GuestMemory, MIRROR_UNIT, PAGE};
 use crate::recorder::Recorder;
 use crate::surface::Stamp;
+use crate::{Span, Ticket};
 
 const BITS: u32 = 10;
 
@@ -26,6 +26,10 @@ impl Default for Windows {
         Self(vec![None; 1 << BITS].into())
     }
 }
+
+/// Pages that were found to hold their newest bytes in guest memory, each by the low bits of its number.
+#[derive(Default)]
+pub(super) struct QuietPages([(Stamp, u64); 32]);
 
 /// Fibonacci hashing, which spreads out buffers that are aligned alike.
 #[inline]
@@ -53,14 +57,45 @@ impl GuestMemory {
         };
         let Some((whole, span)) = mirror.or_else(import) else { return };
         let is_clear = |part: &Range<u64>| {
-            let is_elsewhere = self.aliases.overlaps(part) || !is_mirrored && self.mirrors.overlaps(part);
-            !is_elsewhere && !dirty.overlaps(part) && !self.is_held(part)
+            !self.is_elsewhere(part, dirty) && (is_mirrored || !self.mirrors.overlaps(part))
         };
         let choices = [round_out(range, MIRROR_UNIT), range.clone()].map(|part| intersection(&part, &whole));
         if let Some(part) = choices.into_iter().find(|part| !part.is_empty() && is_clear(part)) {
             let span = span.at(part.start - whole.start);
             self.windows.0[place_of(range)] = Some(Window { stamp, range: part, span });
         }
+    }
+
+    /// Whether the CPU finds the newest bytes of `range` in guest memory at `stamp`, as it does on all of its page.
+    #[inline]
+    pub fn is_quiet(
+        &mut self,
+        (stamp, completed): (Stamp, Ticket),
+        range: &Range<u64>,
+        dirty: &RangeSet,
+    ) -> bool {
+        let page = range.start / PAGE;
+        let place = page as usize % self.quiet.0.len();
+        if range.end > (page + 1) * PAGE {
+            return false;
+        }
+        if self.quiet.0[place] != (stamp, page) {
+            if self.is_stirred(&(page * PAGE..(page + 1) * PAGE), completed, dirty) {
+                return false;
+            }
+            self.quiet.0[place] = (stamp, page);
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn is_stirred(&self, range: &Range<u64>, completed: Ticket, dirty: &RangeSet) -> bool {
+        self.is_elsewhere(range, dirty) || self.is_pending(range, completed)
+    }
+
+    /// Whether a `dirty` image, a packet or another address may have newer bytes for `range`.
+    fn is_elsewhere(&self, range: &Range<u64>, dirty: &RangeSet) -> bool {
+        self.aliases.overlaps(range) || dirty.overlaps(range) || self.is_held(range)
     }
 
     /// Whether a shader has written anything since the last barrier.

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::EVERYTHING;
-use super::ranges::{RangeMap, RangeSet};
+use super::ranges::{RangeMap, RangeSet, round_out};
+use super::{EVERYTHING, PAGE};
 use crate::Ticket;
 
 /// Past this many ranges with a time of their own, neighbours share the later one. That makes some views
@@ -25,6 +25,8 @@ pub(super) struct Writes {
     unordered: RangeSet,
     /// Whether one of those shaders wrote through the page table.
     pub anywhere: bool,
+    /// The pages that were mapped with zeros, and that nothing has written since.
+    pub zeros: RangeSet,
 }
 
 impl Writes {
@@ -40,6 +42,7 @@ impl Writes {
     /// Makes cached views of `range` stale.
     pub fn touch(&mut self, range: Range<u64>) {
         let now = self.tick();
+        self.zeros.remove(&round_out(&range, PAGE));
         self.times.set(range, now);
         self.times.coarsen(MOST_TIMES, u64::max);
     }
@@ -58,6 +61,7 @@ impl Writes {
 
     /// Notes a write that later work must see only after a barrier.
     pub fn unordered(&mut self, range: Range<u64>) {
+        self.zeros.remove(&round_out(&range, PAGE));
         if range == EVERYTHING { self.anywhere = true } else { self.unordered.insert(range) }
     }
 

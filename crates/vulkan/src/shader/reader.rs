@@ -28,14 +28,35 @@ impl<'a> Reader<'a> {
     }
 
     /// Fails if a read has failed, which the recompiler took for unmapped memory.
+    #[inline]
     pub fn check(&mut self) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)
     }
 
-    #[inline]
     fn read_all(&mut self, address: GuestAddress, words: &mut [u32]) -> Result<()> {
         self.surfaces.flush(self.context, range(address, size_of_val(words) as u64))?;
         self.context.read(address, bytemuck::cast_slice_mut(words))
+    }
+
+    /// Reads what is mapped, after whatever it takes to bring that into guest memory.
+    #[inline(never)]
+    fn read_mapped(&mut self, address: GuestAddress, words: &mut [u32]) -> usize {
+        match self.read_all(address, words) {
+            Ok(()) => words.len(),
+            Err(Error::Access(_)) => {
+                let mapped =
+                    self.context.memory.space.mapped_size(address, size_of_val(words) as u64) as usize / 4;
+                if (1..words.len()).contains(&mapped) {
+                    self.read_mapped(address, &mut words[..mapped])
+                } else {
+                    0
+                }
+            }
+            Err(error) => {
+                self.failure = Some(error);
+                0
+            }
+        }
     }
 }
 
@@ -53,18 +74,12 @@ impl Source for Reader<'_> {
 
 impl puck_recompiler::Guest for Reader<'_> {
     fn read(&mut self, address: GuestAddress, words: &mut [u32]) -> usize {
-        match self.read_all(address, words) {
-            Ok(()) => words.len(),
-            Err(Error::Access(_)) => {
-                let mapped =
-                    self.context.memory.space.mapped_size(address, size_of_val(words) as u64) as usize / 4;
-                if (1..words.len()).contains(&mapped) { self.read(address, &mut words[..mapped]) } else { 0 }
-            }
-            Err(error) => {
-                self.failure = Some(error);
-                0
-            }
-        }
+        let now = (self.surfaces.stamp(self.context), self.context.recorder.completed());
+        let Context { memory, fast_paths, .. } = self.context;
+        let is_read = *fast_paths
+            && memory.is_quiet(now, &range(address, size_of_val(words) as u64), self.surfaces.dirty())
+            && memory.space.read(address, bytemuck::cast_slice_mut(words)).is_ok();
+        if is_read { words.len() } else { self.read_mapped(address, words) }
     }
 
     fn contiguous(&mut self, address: GuestAddress, size: u64) -> bool {

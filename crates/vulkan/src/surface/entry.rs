@@ -247,7 +247,9 @@ impl Entry {
         let traffic = &mut ctx.memory.traffic;
         *if work == Work::Load { &mut traffic.loaded } else { &mut traffic.cleared } += plane.bytes(run);
         let rows = match work {
-            Work::Load => plane.read_guest(ctx, passes, run, plane.size(image, run))?,
+            Work::Load if !plane.load_zeros(ctx, passes, image, run)? => {
+                plane.read_guest(ctx, passes, run, plane.size(image, run))?
+            }
             _ if clears.clone().all(|clear| in_place::can_clear(ctx, (plane, image), clear)) => {
                 return clears.try_for_each(|clear| passes.clear_in_place(ctx, (plane, image), run, clear));
             }

@@ -207,7 +207,12 @@ impl Image {
 
     /// Sets every texel to zero.
     pub fn zero(&self, ctx: &mut Context) -> Result<()> {
-        let (commands, layout, ranges) = (ctx.commands()?, vk::ImageLayout::GENERAL, [self.everything()]);
+        self.zero_part(ctx, self.everything())
+    }
+
+    /// The same for some levels and layers. The image is not of compressed blocks.
+    pub fn zero_part(&self, ctx: &mut Context, part: vk::ImageSubresourceRange) -> Result<()> {
+        let (commands, layout, ranges) = (ctx.commands()?, vk::ImageLayout::GENERAL, [part]);
         let (device, color) = (&ctx.device.raw, vk::ClearColorValue::default());
         // SAFETY: the command buffer is recording outside a pass.
         unsafe {

@@ -92,6 +92,29 @@ impl Plane {
         Ok(rows)
     }
 
+    /// Loads the region by a clear, if guest memory is known to have zeros there. Returns whether so.
+    pub fn load_zeros(
+        &self,
+        ctx: &mut Context,
+        passes: &mut Passes,
+        image: &Image,
+        region: &Region,
+    ) -> Result<bool> {
+        let is_bare = self.key.conversion.is_none() && self.key.block == [1; 2] && !image.shape.is_volume();
+        if !is_bare || !ctx.memory.is_zero(&self.range(region)) {
+            return Ok(false);
+        }
+        passes.staging.reserve(ctx, self.bytes(region))?;
+        let part = vk::ImageSubresourceRange {
+            aspect_mask: self.key.aspect,
+            base_mip_level: region.level - self.key.first_level,
+            level_count: 1,
+            base_array_layer: region.slices.start,
+            layer_count: region.slices.len() as u32,
+        };
+        image.zero_part(ctx, part).map(|()| true)
+    }
+
     /// Copies the region from the image to guest memory.
     pub fn write_guest(
         &self,

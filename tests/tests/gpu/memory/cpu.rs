@@ -53,13 +53,17 @@ impl Cpu {
     }
 
     pub fn map(&mut self, gpu: &Gpu, address: GuestAddress, memory: &HostMemory) {
+        gpu.map_host(address, self.adopt(address, memory)).unwrap();
+    }
+
+    /// Maps `memory` for the CPU, and returns what Puck is to be given.
+    pub fn adopt(&mut self, address: GuestAddress, memory: &HostMemory) -> HostMemory {
         self.memory.map(address, memory.clone()).unwrap();
-        let memory = match self.cooperation {
+        match self.cooperation {
             Cooperation::None => memory.clone(),
             Cooperation::Faults => memory.clone().with_guard(self.pages.clone()),
             Cooperation::Protection | Cooperation::Hidden => memory.clone().with_cpu_visible(false),
-        };
-        gpu.map_host(address, memory).unwrap();
+        }
     }
 
     pub fn unmap(&mut self, gpu: &Gpu, address: GuestAddress, size: u64) {

@@ -59,9 +59,14 @@ impl<'a> Model<'a> {
             mappings.extend(places.map(|place| (part(place, size), memory.clone())));
             at += size;
         }
-        mappings.iter().for_each(|(place, memory)| cpu.map(&machine.gpu, place.address, memory));
-        let bytes: Vec<u8> = (0..TOTAL as u32 / 4).flat_map(u32::to_le_bytes).collect();
-        cpu.write(&machine.gpu, part(0, 0).address, &bytes);
+        for (Buffer { address, .. }, memory) in &mappings {
+            machine.gpu.map_host_zeroed(*address, cpu.adopt(*address, memory)).unwrap();
+        }
+        let mut bytes: Vec<u8> = (0..TOTAL as u32 / 4).flat_map(u32::to_le_bytes).collect();
+        // Every other seed starts with pages that were never written.
+        let blank = if seed % 2 == 1 { FIRST_SHARED } else { 0 };
+        bytes[..blank].fill(0);
+        cpu.write(&machine.gpu, part(blank, 0).address, &bytes[blank..]);
         let image = |(at, swizzle, width, height)| {
             machine.image_at(part(at, 0).address, dwords(swizzle, width, height))
         };
