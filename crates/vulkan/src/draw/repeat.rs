@@ -46,6 +46,8 @@ impl Graphics {
         }
         let vertex = match &mut self.vertex {
             Some(stage) if Dirty::USER_DATA_PS.contains(dirty) && is_current(stage) => stage,
+            // It only tells that the draw is not plain. The form that is gathered instead holds for any user data.
+            Some(stage) if !stage.module.traits.is_plain && Dirty::USER_DATA.contains(dirty) => stage,
             slot => shaders.select((context, surfaces), registers, program, slot)?,
         };
         if !vertex.module.traits.is_plain {

@@ -11,7 +11,7 @@ use puck_hardware::GuestAddress;
 use puck_hardware::registers::{PaClClipCntl, Registers, VgtShaderStagesEn};
 use puck_recompiler::{Kind, Primitive, Supplied, Translation, Workgroups};
 
-use super::gather::Gatherer;
+use super::gather::{Gatherer, Shape};
 use super::input::{BATCH_BYTES, Batch, Intake, List, Part};
 use super::packing::{FEWEST_PACKED, pack};
 use super::reused::{Arena, Reused};
@@ -192,22 +192,20 @@ impl Exporter<'_> {
         (part, placed): (Part<'_>, Option<Span>),
         is_alike: bool,
     ) -> Result<()> {
-        let (module, Kept { pull, arena, gatherer, .. }) = (Arc::clone(&self.stage.module), &mut *self.kept);
-        let Kind::Workgroups(shape) = &module.translation.kind else { return Ok(()) };
+        let Kept { pull, arena, gatherer, .. } = self.kept;
+        let Some(shape) = Shape::of(self.stage.translation()) else { return Ok(()) };
         if !only_exports(self.stage) {
             executor.context.recorder.barrier();
         }
-        let drawn = host_vertices(&shape.pull, shape.output);
-        let pulled =
-            gatherer.add((executor, arena), (self.stage, shape), (part, placed), (drawn, is_alike))?;
+        let pulled = gatherer.add((executor, arena), (self.stage, shape), (part, placed), is_alike)?;
         let Some(pulled) = pulled.filter(|_| is_shown(registers, 0)) else { return Ok(()) };
-        let pull = load_pull(pull, registers, &module)?;
+        let pull = load_pull(pull, registers, &self.stage.module)?;
         pull.supply(|wanted| (wanted == Supplied::Records).then_some(pulled.records.address));
         let draw = List::plain(Some(pulled.indices), pulled.count).host_draw(pull, shape.output, 1);
         let draw = HostDraw { arguments: Some(pulled.command), ..draw };
         self.output.draw(executor, registers, pull, self.pixel.as_deref_mut(), &draw)?;
-        // A module that fetches indices has been told where they end, and a debugger is to show each draw.
-        if !shape.pull.fetches_indices && executor.context.device.names.is_none() {
+        // A module that fetches indices has been told where they end.
+        if !pull.translation().fetches_indices {
             gatherer.allow_joining(&executor.context);
         }
         Ok(())
@@ -292,7 +290,7 @@ pub(crate) fn only_exports(stage: &Stage) -> bool {
 }
 
 /// How many vertices a vertex module is drawn with for each primitive.
-fn host_vertices(translation: &Translation, primitive: Primitive) -> u32 {
+pub(super) fn host_vertices(translation: &Translation, primitive: Primitive) -> u32 {
     if translation.fetches_indices { translation.host_vertices } else { primitive.vertices() }
 }
 

@@ -30,6 +30,12 @@ impl Arena {
     /// It grows to this many bytes. When it is full, the pass ends.
     pub const BYTES: u64 = 32 << 20;
 
+    /// Whether that many more bytes fit beside the last.
+    #[inline]
+    pub fn has_room(&self, size: u64) -> bool {
+        self.buffer.0.as_ref().is_some_and(|buffer| self.used + size <= buffer.size)
+    }
+
     /// A place for the next work ahead of the pass.
     pub fn take(&mut self, context: &mut Context, size: u64) -> Result<Span> {
         let start = if context.recorder.is_ahead_open() { self.used } else { 0 };

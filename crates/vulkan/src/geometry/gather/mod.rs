@@ -6,13 +6,14 @@
 mod table;
 
 use ash::vk;
-use puck_recompiler::{Supplied, Workgroups};
+use puck_recompiler::{Kind, Primitive, Supplied, Translation};
 
+use super::exporter::host_vertices;
 use super::input::{Batch, Part};
 use super::packing::{COMMAND_BYTES, Packing, Sizes, Stretch, count_bytes};
 use super::reused::{Arena, Reused};
 use super::sharing::{Head, Sharing, spread};
-use crate::executor::Executor;
+use crate::executor::{BATCH_LENGTH, Executor};
 use crate::recorder::AheadNumber;
 use crate::shader::Stage;
 use crate::{Context, Location, Result, Span};
@@ -36,8 +37,9 @@ const FIRST_GROUPS: u32 = 256;
 /// Of an entry of [`Supplied::Groups`], and of an indirect dispatch with its padding.
 const ENTRY_BYTES: u64 = 16;
 
-/// A draw counts as up to this many commands, so that the GPU gets long gatherings early.
-const HEAVIEST: u32 = 4;
+/// A batch with this many draws is sent off where a gathering is full, so that the GPU has work and no further
+/// gathering is cut short.
+const SHORTEST_BATCH: u32 = 512;
 
 /// The device memory of a gathering, but for the vertex records.
 #[derive(Clone, Copy)]
@@ -104,6 +106,36 @@ struct Tail {
     drawn_at: Option<u32>,
 }
 
+/// What is needed of a module's [`puck_recompiler::Workgroups`]. A copy spares the module's reference count, whose
+/// atomic updates would wait for all writes to upload memory.
+#[derive(Clone, Copy)]
+pub(super) struct Shape {
+    pub output: Primitive,
+    /// The primitives that are dealt together, and the most vertices of a workgroup.
+    run: u32,
+    vertices: u32,
+    record_bytes: u64,
+    names: u64,
+    /// The host vertices of a primitive.
+    drawn: u32,
+}
+
+impl Shape {
+    /// That of a module which shares vertices.
+    #[inline]
+    pub fn of(translation: &Translation) -> Option<Self> {
+        let Kind::Workgroups(shape) = &translation.kind else { return None };
+        Some(Self {
+            output: shape.output,
+            run: shape.primitives,
+            vertices: shape.shared_vertices?,
+            record_bytes: shape.record_bytes.into(),
+            names: shape.names.into(),
+            drawn: host_vertices(&shape.pull, shape.output),
+        })
+    }
+}
+
 /// What one draw takes.
 #[derive(Clone, Copy)]
 struct Need {
@@ -117,10 +149,10 @@ struct Need {
 
 impl Need {
     #[inline]
-    fn new(stage: &Stage, shape: &Workgroups, part: &Part<'_>) -> Self {
+    fn new(stage: &Stage, shape: Shape, part: &Part<'_>) -> Self {
         let each = shape.output.vertices();
-        let [whole, last] = [shape.primitives, part.count - (part.size[0] - 1) * shape.primitives]
-            .map(|run| spread(run, each, shape.shared_vertices));
+        let [whole, last] = [shape.run, part.count - (part.size[0] - 1) * shape.run]
+            .map(|run| spread(run, each, Some(shape.vertices)));
         let groups = ((part.size[0] - 1) * whole + last) * part.size[1];
         let words = stage.bindings.parameters.len();
         Self { each, primitives: part.primitives(), runs: part.groups(), groups, words }
@@ -155,16 +187,16 @@ impl Gatherer {
     pub fn add(
         &mut self,
         (executor, arena): (&mut Executor, &mut Arena),
-        (stage, shape): (&mut Stage, &Workgroups),
+        (stage, shape): (&mut Stage, Shape),
         (part, placed): (Part<'_>, Option<Span>),
-        (drawn, is_alike): (u32, bool),
+        is_alike: bool,
     ) -> Result<Option<Pulled>> {
         let need = Need::new(stage, shape, &part);
         if !self.takes(&executor.context, need) {
             executor.context.recorder.barrier();
         }
-        let records =
-            arena.take(&mut executor.context, u64::from(need.groups) * u64::from(shape.record_bytes))?;
+        let size = u64::from(need.groups) * shape.record_bytes;
+        let records = arena.take(&mut executor.context, size)?;
         if !executor.context.recorder.is_ahead_open() {
             self.begin(&mut executor.context, need)?;
         }
@@ -172,8 +204,8 @@ impl Gatherer {
         let dispatch = self.dispatch(executor, stage, need.groups)?;
         let (Some(open), Some(table)) = (&mut self.open, &mut self.table) else { return Ok(None) };
         let goes_on = |tail: &Tail| {
-            let end = tail.records.at(u64::from(tail.groups) * u64::from(shape.record_bytes));
-            let has_names = u64::from(tail.groups + need.groups) * u64::from(shape.names) < NAMES;
+            let end = tail.records.at(u64::from(tail.groups) * shape.record_bytes);
+            let has_names = u64::from(tail.groups + need.groups) * shape.names < NAMES;
             is_alike
                 && has_names
                 && (tail.module, tail.drawn_at, end) == (stage.module.id, Some(length), records)
@@ -194,17 +226,19 @@ impl Gatherer {
             index_bytes,
             index_offset: list.offset,
             instance_primitives: part.count,
-            run: shape.primitives,
-            most_vertices: shape.shared_vertices.unwrap_or(0),
+            run: shape.run,
+            most_vertices: shape.vertices,
             padding: [0; 3],
         };
         table.add_draw(&head, &stage.bindings.parameters, need.runs);
-        let pulled = joined.is_none().then(|| open.add_stretch(table, records, (need, drawn)));
+        let pulled = joined.is_none().then(|| open.add_stretch(table, records, (need, shape.drawn)));
         (open.primitives, open.runs) = (open.primitives + need.primitives, open.runs + need.runs);
         table.set_totals(open.runs, Sizes::new(open.primitives, open.stretches));
-        executor.context.recorder.count_ahead(need.runs.min(HEAVIEST));
-        let drawn_at = joined.map(|_| executor.context.recorder.length());
+        let drawn_at = joined.map(|_| executor.context.recorder.length() + 1);
         open.last = Some(Tail { groups: tail.groups + need.groups, drawn_at, ..tail });
+        let is_last =
+            length >= SHORTEST_BATCH && !(arena.has_room(size) && self.takes(&executor.context, need));
+        executor.context.recorder.count_ahead(if is_last { BATCH_LENGTH } else { 1 });
         executor.commit([&*stage]);
         Ok(pulled)
     }
