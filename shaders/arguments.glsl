@@ -6,7 +6,7 @@
 
 layout(local_size_x = 64) in;
 
-// `Request` in late/arguments.rs. An address is zero if there is no such thing.
+// `Constants` in late/arguments.rs. An address is zero if there is no such thing.
 layout(push_constant) uniform Request {
     uint64_t table;
     // Without a table, the filled size of a streamout buffer.

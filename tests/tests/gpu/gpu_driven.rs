@@ -36,7 +36,13 @@ fn on_both_paths(waits: u64, test: impl Fn(&mut Machine)) {
 
 /// Has a shader write `words` to a new buffer, before the packets that follow.
 pub fn by_shader(machine: &mut Machine, words: &[u32]) -> Buffer {
-    let (source, target) = (machine.buffer(words), machine.buffer(&vec![0; words.len()]));
+    let target = machine.buffer(&vec![0; words.len()]);
+    write_by_shader(machine, target, words);
+    target
+}
+
+fn write_by_shader(machine: &mut Machine, target: Buffer, words: &[u32]) {
+    let source = machine.buffer(words);
     let copy = "v_lshlrev_b32 v0, 2, v0
                 buffer_load_dword v1, v0, s[0:3], 0 offen
                 s_waitcnt vmcnt(0)
@@ -45,7 +51,6 @@ pub fn by_shader(machine: &mut Machine, words: &[u32]) -> Buffer {
         .compute_shader([64, 1, 1], &[source.raw(), target.raw()].concat(), copy)
         .dispatch([1; 3])
         .barrier();
-    target
 }
 
 /// Rectangle `n` is six vertices over pixel `n` of the first row. The shader adds s12 to a vertex's id, moves
@@ -368,4 +373,19 @@ fn compute_queues_and_graphics_take_turns_on_a_label_that_shaders_write() {
     assert!(machine.gpu.wait_idle().unwrap().is_empty());
     assert_eq!(machine.read::<u32>(state), [9, u32::from_str_radix("123123123", 4).unwrap()]);
     assert!(machine.gpu.report().is_clean());
+}
+
+#[test]
+fn arguments_that_were_waited_for_are_read_anew_in_each_round() {
+    let mut machine = Machine::with(Config { promote: Some(true), ..config(Guest::Navi21) });
+    let (target, indices) = (columns(&mut machine), machine.buffer(&[0u16, 7, 10, 2]));
+    let table = machine.buffer(&[0u32; 5]);
+    index_buffer(machine.topology(Topology::Quads), indices, IndexType::U16, 4);
+    for round in 0..3 {
+        write_by_shader(&mut machine, table, &[4, 1, 0, 6 * round, round]);
+        multi_draw(&mut machine, Opcode::DrawIndexIndirectMulti, table, [1, 20], None);
+        machine.barrier();
+    }
+    machine.expect_rows(&target, &["11......", ".11.....", "..11...."]);
+    assert_eq!(machine.gpu.report().waits, 3);
 }

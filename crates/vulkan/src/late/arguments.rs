@@ -92,7 +92,7 @@ impl Records {
 /// The push constants of arguments.glsl.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Request {
+struct Constants {
     table: u64,
     count: u64,
     skip: u64,
@@ -109,7 +109,21 @@ pub(super) struct Request {
     streamed: [u32; 2],
 }
 
-impl Request {
+/// How one kind of indirect draw is made.
+pub(super) struct Recipe {
+    /// A shader that includes arguments.glsl.
+    pub helper: Helper,
+    /// Records the draws of a packet whose stages have been prepared, or returns false.
+    pub record: fn(&mut Executor, &mut Graphics, &mut Registers, Packet<'_>) -> Result<bool>,
+}
+
+/// A packet, and what makes its records.
+pub(super) type Packet<'a> = (&'a IndirectDraw, Request);
+
+/// The shader of a recipe, and what it is asked for.
+pub(super) struct Request(&'static Helper, Constants);
+
+impl Constants {
     /// Makes late the registers that the packet writes, and gathers what else the records follow from.
     fn new(executor: &mut Executor, registers: &mut Registers, draw: &IndirectDraw) -> Result<Self> {
         let mut request = Self {
@@ -136,27 +150,30 @@ impl Request {
         let kind = if table.is_grid { 2 } else { draw.indices.is_some().into() };
         Ok(Self { draws: table.draws, stride: table.stride, kind, ..request })
     }
+}
 
-    /// Has a shader that includes arguments.glsl make the records. `own` are its own constants.
+impl Request {
+    /// Has the shader make the records. `own` are its own constants.
     pub fn run(
-        mut self,
+        self,
         executor: &mut Executor,
         (draw, records): (&IndirectDraw, Records),
-        (helper, own): (&Helper, &[u8]),
+        own: &[u8],
     ) -> Result<()> {
+        let Self(helper, mut constants) = self;
         // Reading the arguments may write the targets back, so they are bound again afterwards.
         executor.surfaces.abandon();
         if let Some(table) = draw.table {
             if let Some(count) = table.count {
                 // Placing either range may move the other.
                 executor.packet_operand(table.address, draw.table_size())?;
-                self.count = executor.packet_operand(count, 4)?.address;
+                constants.count = executor.packet_operand(count, 4)?.address;
             }
-            self.table = executor.packet_operand(table.address, draw.table_size())?.address;
+            constants.table = executor.packet_operand(table.address, draw.table_size())?.address;
         }
-        self.records = records.first.span.address;
-        let push = crate::helper::constants(bytes_of(&self), own);
-        executor.context.run(helper, &[], &push, [self.draws.div_ceil(THREADS), 1, 1])
+        constants.records = records.first.span.address;
+        let push = crate::helper::constants(bytes_of(&constants), own);
+        executor.context.run(helper, &[], &push, [constants.draws.div_ceil(THREADS), 1, 1])
     }
 }
 
@@ -215,7 +232,7 @@ pub(super) fn indirect(
             return Ok(false);
         }
     }
-    let request = Request::new(executor, registers, draw)?;
+    let constants = Constants::new(executor, registers, draw)?;
     graphics.update(executor, registers)?;
     let Some(translation) =
         graphics.vertex.as_ref().filter(|_| !graphics.is_drawn_apart()).map(Stage::translation)
@@ -223,10 +240,7 @@ pub(super) fn indirect(
         return Ok(false);
     };
     let is_assembled = translation.kind == Kind::Vertex && !translation.fetches_indices;
-    let helper = if is_assembled { &draws::DRAW_ARGUMENTS } else { &modules::MODULE_ARGUMENTS };
-    if !executor.context.can_run(helper)? {
-        return Ok(false);
-    }
-    let record = if is_assembled { draws::record } else { modules::record };
-    record(executor, graphics, registers, (draw, request))
+    let Recipe { helper, record } = if is_assembled { &draws::RECIPE } else { &modules::RECIPE };
+    Ok(executor.context.can_run(helper)?
+        && record(executor, graphics, registers, (draw, Request(helper, constants)))?)
 }

@@ -5,17 +5,17 @@
 
 use ash::vk;
 use bytemuck::{Pod, Zeroable, bytes_of};
-use puck_command_processor::{IndexType, Indices, IndirectDraw};
+use puck_command_processor::{IndexType, Indices};
 use puck_hardware::registers::*;
 
-use super::arguments::{Records, Request, THREADS, has_streams};
+use super::arguments::{Packet, Recipe, Records, THREADS, has_streams};
 use crate::assembly::{self, all_ones};
 use crate::draw::{Graphics, HostDraw, index_type};
 use crate::executor::Executor;
 use crate::memory::range;
 use crate::{Error, Helper, Location, Result, Span};
 
-pub(super) static DRAW_ARGUMENTS: Helper = Helper { spirv: spirv!("draw_arguments.comp") };
+pub(super) static RECIPE: Recipe = Recipe { helper: Helper { spirv: spirv!("draw_arguments.comp") }, record };
 static WIDEN_INDICES: Helper = Helper { spirv: spirv!("widen_indices.comp") };
 
 /// The most indices that room is kept for in the padded copy.
@@ -95,12 +95,11 @@ impl IndexBuffer {
     }
 }
 
-/// Records the draws of a packet whose stages have been prepared, or returns false.
-pub(super) fn record(
+fn record(
     executor: &mut Executor,
     graphics: &mut Graphics,
     registers: &mut Registers,
-    (draw, request): (&IndirectDraw, Request),
+    (draw, request): Packet<'_>,
 ) -> Result<bool> {
     let assembly = assembly::host_assembly(registers, draw.indices)?;
     let Some((topology, restart)) = assembly.filter(|_| !has_streams(registers)) else { return Ok(false) };
@@ -120,7 +119,7 @@ pub(super) fn record(
         host_start: in_place.map_or(0, |it| it.start),
         padding: 0,
     };
-    request.run(executor, (draw, records), (&DRAW_ARGUMENTS, bytes_of(&own)))?;
+    request.run(executor, (draw, records), bytes_of(&own))?;
     let padded = buffer.map(|buffer| buffer.widen(executor, own.needs_copy)).transpose()?;
     graphics.update(executor, registers)?;
     if acquire(executor, graphics, registers, buffer)? != in_place {

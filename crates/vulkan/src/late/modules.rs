@@ -9,13 +9,14 @@ use puck_command_processor::{Draw, IndirectDraw};
 use puck_hardware::registers::Registers;
 use puck_recompiler::{Kind, Translation};
 
-use super::arguments::{Records, Request, has_streams};
+use super::arguments::{Packet, Recipe, Records, has_streams};
 use super::oversized::Excess;
 use crate::draw::Graphics;
 use crate::executor::Executor;
 use crate::{Helper, Result, assembly, geometry};
 
-pub(super) static MODULE_ARGUMENTS: Helper = Helper { spirv: spirv!("module_arguments.comp") };
+pub(super) static RECIPE: Recipe =
+    Recipe { helper: Helper { spirv: spirv!("module_arguments.comp") }, record };
 
 /// Every draw that streams out ends the render pass. Past this many, waiting for the count costs less.
 const MOST_STREAMING: u32 = 64;
@@ -49,12 +50,11 @@ pub(super) fn whole(draw: &IndirectDraw) -> Draw {
     Draw { origin: draw.origin, count, instances: 1, indices: draw.indices }
 }
 
-/// Records the draws of a packet whose stages have been prepared, or returns false.
-pub(super) fn record(
+fn record(
     executor: &mut Executor,
     graphics: &mut Graphics,
     registers: &mut Registers,
-    (draw, request): (&IndirectDraw, Request),
+    (draw, request): Packet<'_>,
 ) -> Result<bool> {
     let whole = whole(draw);
     let are_many = has_streams(registers) && draw.table.is_some_and(|table| table.draws > MOST_STREAMING);
@@ -64,7 +64,7 @@ pub(super) fn record(
     let Some(taking) = taking else { return Ok(false) };
     let oversized = executor.late.oversized.address(&executor.context.device, Excess::Meshes)?;
     let records = Records::reserve(executor, draw)?;
-    request.run(executor, (draw, records), (&MODULE_ARGUMENTS, bytes_of(&Taking { oversized, ..taking })))?;
+    request.run(executor, (draw, records), bytes_of(&Taking { oversized, ..taking }))?;
     let result = records.each().try_for_each(|record| {
         record.forget(registers);
         executor.late.record = Some(record);
