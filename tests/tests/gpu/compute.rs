@@ -1,6 +1,8 @@
 //! Dispatches, and how shaders reach memory.
 
+use puck_command_processor::Opcode;
 use puck_features::Feature;
+use puck_hardware::registers::ComputeDispatchInitiator;
 use puck_tests::{Machine, Shape, TexelFormat};
 
 #[test]
@@ -188,4 +190,32 @@ fn adding_zero_clears_the_sign_of_zero_alone() {
     );
     machine.dispatch([1, 1, 1]).run();
     assert_eq!(machine.read::<[u32; 2]>(memory), values.map(|x| [0.0 + x, 0.0 - x].map(f32::to_bits)));
+}
+
+#[test]
+fn partial_workgroups_run_each_of_their_threads_once() {
+    const FULL: [u32; 3] = [32, 16, 2];
+    // Each thread counts itself in a grid of 64 by 32 by 4.
+    let source = "
+        v_lshl_add_u32 v0, s4, 5, v0
+        v_lshl_add_u32 v1, s5, 4, v1
+        v_lshl_add_u32 v2, s6, 1, v2
+        v_lshl_add_u32 v1, v2, 5, v1
+        v_lshl_add_u32 v0, v1, 6, v0
+        v_lshlrev_b32 v0, 2, v0
+        v_mov_b32 v1, 1
+        buffer_atomic_add v1, v0, s[0:3], 0 offen";
+    let mut machine = Machine::new();
+    let initiator = ComputeDispatchInitiator(0).with_compute_shader_en(true).with_use_thread_dimensions(true);
+    let grid = machine.buffer(&[0u32; 64 * 32 * 4]);
+    machine.compute_shader(FULL, &grid.raw(), source);
+    let sizes: Vec<_> = (1..32).map(|last| [32 + last, 17 + last % 15, 3 + last % 2]).collect();
+    for &[x, y, z] in &sizes {
+        machine.packet(Opcode::DispatchDirect, &[x, y, z, initiator.0]);
+    }
+    machine.run();
+    let count = |at: u32| {
+        sizes.iter().filter(|&&[x, y, z]| at % 64 < x && at / 64 % 32 < y && at / 2048 < z).count() as u32
+    };
+    assert_eq!(machine.read::<u32>(grid), (0..64 * 32 * 4).map(count).collect::<Vec<_>>());
 }

@@ -3,7 +3,7 @@
 use puck_hardware::registers::UserData;
 
 use crate::Supplied;
-use crate::ir::{Input, Known, Node, Op, Type};
+use crate::ir::{Alu, Input, Known, Node, Op, Type};
 use crate::lift::{Lifter, Result};
 use crate::state::Compute;
 
@@ -43,12 +43,25 @@ impl<'b> Lifter<'b, '_> {
             if full == 1 { self.b.word(1) } else { (end - end.min(group[axis] * full)).min(full) }
         });
         let thread = self.thread_index();
-        let row = thread / width.max(1);
-        let slice = row / height.max(1);
+        let row = small_quotient(thread, width.max(1));
+        let slice = small_quotient(row, height.max(1));
         let within = |axis: usize| Known::at_most(compute.threads[axis] - 1);
         (
             [(thread - row * width).knowing(within(0)), (row - slice * height).knowing(within(1)), slice],
             self.started() & thread.less(width * height * depth),
         )
     }
+}
+
+/// The quotient of numbers up to a workgroup's 1,024 threads. No GPU divides integers, and a CPU does it lane by lane.
+///
+/// With a half added, the true quotient is off any integer by 2^-12 of itself, and a float's by under 2^-21.
+fn small_quotient<'b>(dividend: Node<'b>, divisor: Node<'b>) -> Node<'b> {
+    if divisor.constant().is_some() {
+        return dividend / divisor;
+    }
+    let [above, below] = [dividend, divisor].map(|number| number.convert(Alu::FromUnsigned, Type::F32));
+    ((above + 0.5) / below)
+        .convert(Alu::ToUnsigned, Type::U32)
+        .knowing(Known::at_most(dividend.known().max()))
 }
