@@ -32,9 +32,10 @@ pub fn measure(bench: &Bench<'_>, scene: &str) -> Result<()> {
     bench.add(row(scene.to_owned(), live).target(1.3).through(Interface::CommandLine));
 
     on_puck(&report, Some(&capture), &timed)?;
-    let times = frames::replay(bench, &crate::input::open(&capture)?)?;
-    let warm = times.rchunks(bench.samples as usize).next().context("its capture has no frame")?;
-    bench.add(row(format!("{scene}, replayed"), median(warm.to_vec()) / 1e3));
+    for (interface, times) in frames::replays(bench, &crate::input::open(&capture)?)? {
+        let warm = times.rchunks(bench.samples as usize).next().context("its capture has no frame")?;
+        bench.add(row(format!("{scene}, replayed"), median(warm.to_vec()) / 1e3).through(interface));
+    }
     Ok(())
 }
 

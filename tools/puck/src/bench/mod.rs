@@ -2,6 +2,7 @@
 //!
 //! A group is a function that adds rows to a [`Bench`]. Those that need no input are listed in [`GROUPS`].
 
+mod c_api;
 mod child;
 pub mod compile;
 mod compute;

@@ -57,7 +57,11 @@ fn a_failing_input_or_program_loses_no_other_row() {
     scene.puck("bench --frames blank scene --json b.json").gives(1, &["blank: it has fewer than two frames"]);
     assert_eq!(
         ratios(&scene.json("b.json")),
-        json!([["scene, a warm frame", null], ["scene, the whole replay", null]])
+        json!([
+            ["scene, a warm frame", null],
+            ["scene, a warm frame", null],
+            ["scene, the whole replay", null]
+        ])
     );
     scene.expect(DATA, &[7]).puck("bench --frames scene").gives(1, &["is not as expected"]);
 }
@@ -69,5 +73,5 @@ fn a_scene_of_glmark2_is_timed_live_and_replayed() {
         screen.spawn(&mut scene.command("bench --glmark2=clear --samples 1 --device llvmpipe --json b.json"));
     Run::from(program.wait_with_output().unwrap()).gives(0, &[]);
     let rows = ratios(&scene.json("b.json"));
-    assert!([0, 1].iter().all(|&row| rows[row][1].as_f64() > Some(0.0)), "{rows}");
+    assert!([0, 1, 2].iter().all(|&row| rows[row][1].as_f64() > Some(0.0)), "{rows}");
 }

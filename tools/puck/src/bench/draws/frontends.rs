@@ -1,15 +1,13 @@
 //! One stream, run through Rust, through the C API's exported functions, and by `puck replay`.
 
-use std::ffi::{CStr, CString};
-use std::mem::MaybeUninit;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use puck_capi::*;
 use puck_capture::{CaptureWriter, Step};
 use puck_gpu::{CommandBuffer, Gpu, GuestAddress, Queue};
 
 use super::stream::{GUEST, Stream};
+use crate::bench::c_api::Handle;
 use crate::bench::{Bench, child};
 
 /// What a stream asks of a frontend.
@@ -78,86 +76,32 @@ pub fn rust(bench: &Bench<'_>, stream: &Stream) -> Result<Vec<Duration>> {
     check(&gpu).map(|()| times)
 }
 
-/// A live GPU of the C API.
-struct Handle(*mut PuckGpu);
-
-fn ok(result: PuckResult) -> Result<()> {
-    // SAFETY: the message is a C string that lasts until this thread's next call.
-    let message = || unsafe { CStr::from_ptr(puck_last_error()) }.to_string_lossy().into_owned();
-    ensure!(result == PuckResult::PuckOk, message());
-    Ok(())
-}
-
-impl Handle {
-    fn gpu(&self) -> Option<&PuckGpu> {
-        // SAFETY: the handle lives as long as `self`.
-        unsafe { self.0.as_ref() }
-    }
-}
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        // SAFETY: the handle is not used again.
-        unsafe { puck_destroy(self.0) };
-    }
-}
-
 impl Calls for Handle {
     fn map(&self, address: GuestAddress, size: u64) -> Result<()> {
-        ok(puck_map(self.gpu(), address.get(), size))
+        self.map(address, size)
     }
 
     fn write(&self, address: GuestAddress, bytes: &[u8]) -> Result<()> {
-        // SAFETY: the pointer and the length are those of a slice.
-        ok(unsafe { puck_write(self.gpu(), address.get(), bytes.as_ptr().cast(), bytes.len()) })
+        self.write(address, bytes)
     }
 
     fn read(&self, address: GuestAddress, bytes: &mut [u8]) -> Result<()> {
-        // SAFETY: the pointer and the length are those of a slice.
-        ok(unsafe { puck_read(self.gpu(), address.get(), bytes.as_mut_ptr().cast(), bytes.len()) })
+        self.read(address, bytes)
     }
 
-    fn run(&self, CommandBuffer { address, dwords }: CommandBuffer) -> Result<()> {
-        let buffer = PuckCommandBuffer { address: address.get(), dwords };
-        // SAFETY: there is one buffer.
-        ok(unsafe { puck_submit(self.gpu(), PUCK_QUEUE_GRAPHICS, &raw const buffer, 1, None) })?;
-        ok(puck_finish(self.gpu()))
+    fn run(&self, buffer: CommandBuffer) -> Result<()> {
+        self.submit(Queue::Graphics, buffer).and_then(|()| self.finish())
     }
 
     fn recording_time(&self) -> Result<Duration> {
-        let mut nanoseconds = MaybeUninit::uninit();
-        ok(puck_recording_time(self.gpu(), Some(&mut nanoseconds)))?;
-        // SAFETY: a call that succeeds has written it.
-        Ok(Duration::from_nanos(unsafe { nanoseconds.assume_init() }))
+        self.recording_time()
     }
 }
 
 pub fn c(bench: &Bench<'_>, stream: &Stream) -> Result<Vec<Duration>> {
-    let chosen = bench.config(GUEST);
-    let without: Vec<_> = chosen.without.iter().map(ToString::to_string).collect();
-    let [device, without] = [chosen.device, (!without.is_empty()).then(|| without.join(","))]
-        .map(|text| text.and_then(|text| CString::new(text).ok()));
-    let pointer = |text: &Option<CString>| text.as_ref().map_or(std::ptr::null(), |text| text.as_ptr());
-    let (mut handle, mut counters) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: a config of zeroes is the default, its strings outlive the call, and a call that succeeds has
-    // written its result.
-    unsafe {
-        let config = PuckConfig {
-            guest: PUCK_GUEST_NAVI21,
-            device: pointer(&device),
-            without: pointer(&without),
-            validation: chosen.validation,
-            no_fast_paths: !chosen.fast_paths,
-            ..std::mem::zeroed()
-        };
-        ok(puck_create(Some(&config), Some(&mut handle)))?;
-        let handle = Handle(handle.assume_init());
-        let times = play(&handle, stream.steps.iter())?;
-        ok(puck_counters(handle.gpu(), Some(&mut counters)))?;
-        let PuckCounters { skipped, faults, validation_messages, .. } = counters.assume_init();
-        ensure!(skipped + faults + validation_messages == 0, "work was skipped or wrong");
-        Ok(times)
-    }
+    let handle = Handle::new(bench, GUEST)?;
+    let times = play(&handle, stream.steps.iter())?;
+    handle.check().map(|()| times)
 }
 
 pub fn command_line(_: &Bench<'_>, stream: &Stream) -> Result<Vec<Duration>> {
