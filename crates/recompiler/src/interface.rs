@@ -258,6 +258,7 @@ pub enum Supplied {
     /// room for the corners of the primitives that it does take.
     Vertices,
     /// Where vertices are shared, the device address of each primitive's corners, as it would export them.
+    /// A list has these and its vertices for one instance only.
     Corners,
     /// The bytes of a ring that each workgroup has. It is 0 for the off-chip or the GSVS ring, where they are a
     /// multiple of 256, and 1 for the factors, where they are one of 8.

@@ -6,7 +6,7 @@ use crate::{Context, Helper, Result, Span};
 
 static SHARE_VERTICES: Helper = Helper { spirv: spirv!("share_vertices.comp") };
 
-/// The threads in a workgroup of deal.glsl, which has one for each primitive of a run.
+/// The threads in a workgroup of the shaders that deal, which have one for each primitive of a run.
 pub(super) const LONGEST_RUN: u32 = 128;
 
 /// What share_vertices.comp is told of one draw.
@@ -26,7 +26,8 @@ pub(super) struct Head {
     pub instance_primitives: u32,
     pub run: u32,
     pub most_vertices: u32,
-    pub padding: [u32; 3],
+    pub instances: u32,
+    pub padding: [u32; 2],
 }
 
 /// Its push constants.

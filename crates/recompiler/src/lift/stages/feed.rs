@@ -217,16 +217,17 @@ impl<'b> Lifter<'b, '_> {
         let (b, thread, each, zero) = (self.b, self.thread_index(), group.input.vertices(), self.b.word(0));
         let [earlier, count, vertices, tag] = load_record(Supplied::Groups, index, b.truth(true));
         let counts = [vertices.min(most), count.min(group.primitives)];
-        let packed = load(DWORD, Supplied::Corners, earlier + thread, thread.less(counts[1]));
+        // The instances of a list have the same corners and vertices.
+        let (instance, first) = if group.is_gathered() { in_instance(earlier) } else { (zero, earlier) };
+        let packed = load(DWORD, Supplied::Corners, first + thread, thread.less(counts[1]));
         let corner = |at| packed.field(10 * at, 8).knowing(Known::at_most(most - 1));
         let corners = [0, 1, 2, 3, 4, 5].map(|at| if at < each { corner(at) } else { zero });
         let feed = Feed { counts, corners, ..self.apart(group, counts[1], earlier) };
         if group.source == Source::Tessellated {
             return tessellated(feed, index * most, [thread, corners[0]], tag);
         }
-        let (instance, first) = in_instance(earlier);
         let place = first + thread;
-        let id = load(DWORD, Supplied::Vertices, earlier * each + thread, thread.less(counts[0]));
+        let id = load(DWORD, Supplied::Vertices, first * each + thread, thread.less(counts[0]));
         Feed {
             primitive: primitive_id(place),
             edges: outer_edges(place),

@@ -155,7 +155,7 @@ impl Need {
             .map(|run| spread(run, each, Some(shape.vertices)));
         let groups = ((part.size[0] - 1) * whole + last) * part.size[1];
         let words = stage.bindings.parameters.len();
-        Self { each, primitives: part.primitives(), runs: part.groups(), groups, words }
+        Self { each, primitives: part.primitives(), runs: part.size[0], groups, words }
     }
 }
 
@@ -228,7 +228,8 @@ impl Gatherer {
             instance_primitives: part.count,
             run: shape.run,
             most_vertices: shape.vertices,
-            padding: [0; 3],
+            instances: part.size[1],
+            padding: [0; 2],
         };
         table.add_draw(&head, &stage.bindings.parameters, need.runs);
         let pulled = joined.is_none().then(|| open.add_stretch(table, records, (need, shape.drawn)));
