@@ -118,6 +118,19 @@ fn strips_are_streamed_in_order_until_the_buffer_is_full() {
 }
 
 #[test]
+fn draws_whose_sizes_and_offsets_are_known_stream_within_one_pass() {
+    let mut machine = Machine::new();
+    let outlet = stream_ids(&mut machine, 8);
+    machine.topology(Topology::Points);
+    (0..4).for_each(|_| _ = machine.draw(3));
+    let (filled, counts) = (outlet.pause(&mut machine), sample(&mut machine, 0));
+    assert_eq!(machine.run().passes, 1);
+    assert_eq!(machine.read::<u32>(outlet.memory), with_gaps([0, 1, 2, 0, 1, 2, 0, 1], (0, 2), 8));
+    assert_eq!(machine.read::<u32>(filled), [64]);
+    assert_eq!(machine.read::<u64>(counts), [12 | VALID, 8 | VALID]);
+}
+
+#[test]
 fn a_paused_buffer_resumes_and_is_drawn_from_its_filled_size() {
     let mut machine = Machine::new();
     let outlet = stream_ids(&mut machine, 20);

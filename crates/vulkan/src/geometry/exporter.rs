@@ -99,8 +99,9 @@ impl Exporter<'_> {
         };
         let names: u64 =
             if executor.context.device.enabled.has(Feature::FullDrawIndexUint32) { 1 << 31 } else { 1 << 24 };
-        let spread = spread(shape);
-        let room = (BATCH_BYTES / group_bytes(shape)).min((names - 1) / u64::from(shape.names * spread));
+        let spread = spread(shape, registers);
+        let room =
+            (BATCH_BYTES / group_bytes(shape, spread)).min((names - 1) / u64::from(shape.names * spread));
         let intake = Intake::new(self.stage, shape.primitives, shape.parts * spread, room);
         let places =
             if shape.shared_vertices.is_some() { 1 } else { shape.indices / shape.output.vertices() };
@@ -164,7 +165,7 @@ impl Exporter<'_> {
         stream: usize,
         count: Count,
     ) -> Result<()> {
-        let Some(streams) = self.streams else { return Ok(()) };
+        let Some(streams) = &mut self.streams else { return Ok(()) };
         streams.advance(executor, registers, (self.stage, &mut self.kept.stream_place), (stream, count))
     }
 
@@ -222,7 +223,7 @@ impl Exporter<'_> {
         let pull = load_pull(pull, registers, &self.stage.module)?;
         let groups = u64::from(batch.groups());
         // The indices come first, since lavapipe 22.3 ignores their offset in an indirect draw.
-        let size = groups * group_bytes(shape);
+        let size = groups * group_bytes(shape, 1);
         let is_ahead = matches!(batch, Batch::Listed(_))
             && executor.context.fast_paths
             && size <= Arena::BYTES / 4
@@ -294,8 +295,10 @@ pub(super) fn host_vertices(translation: &Translation, primitive: Primitive) -> 
     if translation.fetches_indices { translation.host_vertices } else { primitive.vertices() }
 }
 
-fn spread(shape: &Workgroups) -> u32 {
-    sharing::spread(shape.primitives, shape.output.vertices(), shape.shared_vertices)
+/// The most workgroups for as many primitives as one takes. The tessellator's are [made to fit](super::filling).
+fn spread(shape: &Workgroups, registers: &Registers) -> u32 {
+    let is_cut = |_: &u32| !registers.get::<VgtShaderStagesEn>().hs_en();
+    sharing::spread(shape.primitives, shape.output.vertices(), shape.shared_vertices.filter(is_cut))
 }
 
 /// The bytes of a workgroup's indices, with what keeps the records behind them aligned.
@@ -304,6 +307,6 @@ fn index_bytes(shape: &Workgroups) -> u64 {
 }
 
 /// The most bytes that are exported for as many primitives as a workgroup takes.
-fn group_bytes(shape: &Workgroups) -> u64 {
-    u64::from(shape.record_bytes * spread(shape)) + index_bytes(shape)
+fn group_bytes(shape: &Workgroups, spread: u32) -> u64 {
+    u64::from(shape.record_bytes * spread) + index_bytes(shape)
 }

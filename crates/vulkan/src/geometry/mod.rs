@@ -94,14 +94,18 @@ impl Geometry {
         if let Some(stage) = select(executor, registers, Ok(shader), &mut self.variant)? {
             exporter.stage = stage;
         }
-        if let Some(record) = record {
+        let drawn = if let Some(record) = record {
             executor.surfaces.abandon();
             exporter.run(executor, registers, Batch::Late(&vertices, record), 0)
         } else if is_plain && exporter.stage.translation().kind == Kind::Vertex {
             exporter.draw_plain(executor, registers, &vertices, draw.instances)
         } else {
             self.upstream.run(executor, registers, (&vertices, draw.instances, supplied), &mut exporter)
+        };
+        if let (Ok(()), Some(streams)) = (&drawn, exporter.streams) {
+            streams.finish(&mut executor.queries, registers);
         }
+        drawn
     }
 }
 
