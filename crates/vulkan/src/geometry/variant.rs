@@ -17,7 +17,7 @@ const MOST_UNINDEXED: u64 = 4096;
 
 /// Compute work ends the render pass, which costs about as much as this many workgroups of a mesh shader. Past
 /// that it is no slower, and on a GPU that runs graphics on only some of its cores it is many times faster.
-const MOST_MESHES: u64 = 64;
+const MOST_MESHES: u64 = 16;
 
 /// Without a geometry shader, programs hardly ever store. Their compute work runs ahead of the pass, for the
 /// cost of one more command.
