@@ -93,6 +93,9 @@ impl Known {
             (Alu::Mul, _) => Self::aligned(a.trailing_zeros() + b.trailing_zeros())
                 .and(Self::bounded(a.max().checked_mul(b.max()))),
             (Alu::Shl, Some(by)) => Self { zeros: !(a.max() << by), ones: a.ones << by },
+            (Alu::Shl, None) if narrow && a.ones == u32::MAX => {
+                Self { zeros: 0, ones: u32::MAX.unbounded_shl(b.max()) }
+            }
             (Alu::Shl, None) => Self::aligned(a.trailing_zeros()),
             (Alu::Shr, Some(by)) if narrow => Self { zeros: !(a.max() >> by), ones: a.ones >> by },
             (Alu::Shr, None) if narrow => Self::at_most(a.max()),
