@@ -19,8 +19,8 @@ use crate::shader::Stage;
 use crate::{Context, Location, Result, Span};
 use table::Table;
 
-/// The room for primitives doubles whenever it runs out, from the first of these to the second.
-const PRIMITIVES: [u32; 2] = [1 << 14, 1 << 19];
+/// The room for primitives doubles whenever it runs out, from the first of these to the second, whose lists fit in 16 MiB.
+const PRIMITIVES: [u32; 2] = [1 << 14, 500_000];
 
 /// The most dispatches of guest shaders, the most workgroups of them all, and the most host draws.
 const MOST_DISPATCHES: u32 = 256;
