@@ -10,7 +10,7 @@ use ash::vk;
 use puck_hardware::GuestAddress;
 use puck_hardware::descriptor::{ImageDescriptor, SamplerDescriptor};
 use puck_hardware::registers::*;
-use puck_recompiler::{Bindings, Entries, Kind, Supplied, Translation};
+use puck_recompiler::{Bindings, Entries, ImagePurpose, ImageUse, Kind, Supplied, Translation};
 use rustc_hash::FxHashMap;
 
 use super::arrays::Arrays;
@@ -72,6 +72,7 @@ pub(crate) struct Resources {
 struct Finder {
     arrays: Arrays,
     images: Vec<ImageDescriptor>,
+    uses: Vec<ImageUse>,
     descriptors: Vec<vk::DescriptorImageInfo>,
 }
 
@@ -146,6 +147,11 @@ fn is_current(context: &Context, surfaces: &mut Surfaces, found: &Found) -> bool
     found.moment.is_some_and(|then| surfaces.still_current(context, then))
 }
 
+/// Whether a sampler blends neither texels nor levels.
+fn picks_texels(sampler: &SamplerDescriptor) -> bool {
+    sampler.xy_mag_filter() | sampler.xy_min_filter() == 0 && sampler.mip_filter() < 2
+}
+
 fn border_colors(registers: &Registers, module: &Module) -> GuestAddress {
     match module.translation.kind {
         Kind::Compute => registers.base::<TaCsBcBaseAddr, TaCsBcBaseAddrHi>(0),
@@ -181,7 +187,7 @@ impl Material {
             self.descriptors.clone_from(&finder.descriptors);
             self.write_set(context, module)?;
             self.destroyed = destroyed;
-            let marks = bindings.images.iter().zip(&module.translation.images);
+            let marks = bindings.images.iter().zip(&finder.uses);
             let any = if bindings.tables.is_empty() { 0 } else { Marks::MAX };
             self.found.marks =
                 marks.fold(any, |all, (descriptor, usage)| all | surfaces.mark(descriptor, usage));
@@ -230,7 +236,13 @@ impl Finder {
         self.arrays.begin(tables.len());
         self.images.clone_from(images);
         self.descriptors.clear();
-        for (binding, (descriptor, usage)) in self.images.iter_mut().zip(&module.images).enumerate() {
+        self.uses.clone_from(&module.images);
+        if context.fast_paths && tables.is_empty() && samplers.iter().all(picks_texels) {
+            // A depth target can then stand for its texture on a host that does not filter depth.
+            let filtered = self.uses.iter_mut().filter(|usage| usage.purpose == ImagePurpose::Filter);
+            filtered.for_each(|usage| usage.purpose = ImagePurpose::Read);
+        }
+        for (binding, (descriptor, usage)) in self.images.iter_mut().zip(&self.uses).enumerate() {
             let Some(array) = module.plan.image_array(binding) else {
                 self.descriptors.push(blank.image_view(surfaces.image(context, descriptor, usage)?));
                 continue;
@@ -244,7 +256,7 @@ impl Finder {
         self.arrays.check_apart()?;
         for (binding, (descriptor, usage)) in samplers.iter().zip(&module.samplers).enumerate() {
             let image =
-                usage.bordered.map(usize::from).and_then(|at| self.images.get(at).zip(module.images.get(at)));
+                usage.bordered.map(usize::from).and_then(|at| self.images.get(at).zip(self.uses.get(at)));
             let mut make = |descriptor: &_| surfaces.sampler(context, borders, descriptor, usage, image);
             let plain = make(descriptor)?;
             let Some(array) = module.plan.sampler_array(binding) else {

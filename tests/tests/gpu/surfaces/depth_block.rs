@@ -4,7 +4,7 @@ use puck_features::Feature;
 use puck_hardware::registers::*;
 use puck_tests::{Machine, SIZE, Shape, Texel, TexelFormat, rectangle};
 
-use super::{guests, load};
+use super::{for_each_texel, guests, load};
 
 const EQUAL: u32 = 2;
 const ALWAYS: u32 = 7;
@@ -87,6 +87,27 @@ fn one_sample_of_depth_or_stencil_is_copied_to_a_colour_target() {
         machine.expect(&depths, |at| if is_drawn(at) { (at.x + 16) as f32 / 32.0 } else { 0.0 });
         machine.expect(&stencils, |at| if is_drawn(at) { at.y as u8 + 150 } else { 0 });
     }
+}
+
+#[test]
+fn a_depth_target_is_point_sampled_in_place() {
+    let mut machine = Machine::new();
+    let depth = machine.depth_target(Shape::DEPTH, 0.125);
+    machine.set(DbDepthControl(0).with_z_enable(true).with_z_write_enable(true).with_zfunc(ALWAYS));
+    machine.flat_pixel_shader().draw_vertices(&rectangle(0..1, 0..SIZE));
+    let source = format!(
+        "v_cvt_f32_u32 v2, v0
+        v_add_f32 v2, 0.5, v2
+        v_mul_f32 v2, {}, v2
+        s_mov_b64 s[20:21], 0
+        s_mov_b64 s[22:23], 0
+        image_sample_lz v[4:7], [v2, v2], s[0:7], s[20:23] dmask:0xf dim:SQ_RSRC_IMG_2D",
+        1.0 / SIZE as f32
+    );
+    let found = for_each_texel(&mut machine, [2, 1], &depth.descriptor(), &source);
+    machine.run();
+    assert_eq!(machine.gpu.memory_report().unwrap().written_back, 0);
+    assert_eq!(machine.read::<[f32; 4]>(found).iter().map(|it| it[0]).collect::<Vec<_>>(), [0.5, 0.125]);
 }
 
 /// The stored values of 16 bits were measured on the console.
