@@ -17,6 +17,11 @@ pub struct Memory {
     /// What was copied from guest memory to the device, and back.
     uploaded: u64,
     read_back: u64,
+    /// What the CPU looked through for changes.
+    compared: u64,
+    /// The surfaces that were loaded into images, and written back.
+    loaded: u64,
+    written_back: u64,
 }
 
 impl Memory {
@@ -27,6 +32,9 @@ impl Memory {
             total.device += report.most_allocated;
             total.uploaded += report.uploaded;
             total.read_back += report.read_back;
+            total.compared += report.compared;
+            total.loaded += report.loaded;
+            total.written_back += report.written_back;
         }
         total
     }
