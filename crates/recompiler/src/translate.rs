@@ -17,7 +17,7 @@ use crate::{Cause, Guest, ImageAccess, Kind, Options, Refusal, Shader, Stage, Tr
 const MAX_JUMP_ROUNDS: u32 = 64;
 
 /// From this subgroup size on, a wave has at most two slots.
-const WIDE_SUBGROUP: u32 = 32;
+pub(crate) const WIDE_SUBGROUP: u32 = 32;
 
 /// What [`Shader::NO_PROGRAM`] holds.
 struct NoProgram;

@@ -1,11 +1,13 @@
 //! The state of the stages that make vertices and primitives.
 
+use puck_features::{Enabled, Stage as HostStage};
 use puck_hardware::registers::*;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::group::THREAD_LIMIT;
 use super::{Group, Shader, Source, Stage, State, stage_state};
+use crate::translate::WIDE_SUBGROUP;
 use crate::{Cause, Refusal, Varying};
 
 /// The most vertices of a workgroup whose primitives share them.
@@ -98,6 +100,8 @@ pub struct Geometry {
     pub(crate) exports: [u32; 2],
     /// The threads that are started, whatever the inputs and the exports need.
     least_threads: u32,
+    /// It is for long draws, and so is not [narrowed](Self::narrowed) below a wave.
+    fills_waves: bool,
     pub(crate) per_primitive: PerPrimitive,
     /// It is a vertex shader, if that is proven to be exact.
     plain: bool,
@@ -180,11 +184,21 @@ impl Geometry {
     /// fewer than `lanes`. A program that moves vertices through its LDS, as one that culls does, may put them in
     /// any lane, so it would gain nothing.
     pub(crate) fn narrowed(&self, lanes: u32) -> Self {
-        let moves_vertices = self.group.lds_bytes != 0 && self.group.invocations.is_none();
-        if moves_vertices && lanes > 1 {
+        if self.moves_vertices() && lanes > 1 {
             return self.clone();
         }
-        self.with_primitives((lanes - 1) / (self.group.threads() / self.group.primitives))
+        let narrow = (lanes - 1) / (self.group.threads() / self.group.primitives);
+        let wave = if self.fills_waves { self.group.wave_size / self.threads_of_primitive() } else { 0 };
+        self.with_primitives(narrow.max(wave))
+    }
+
+    fn moves_vertices(&self) -> bool {
+        self.group.lds_bytes != 0 && self.group.invocations.is_none()
+    }
+
+    /// The threads that the inputs or the exported vertices of one primitive take.
+    fn threads_of_primitive(&self) -> u32 {
+        self.group.threads().max(self.exports[0]) / self.group.primitives
     }
 
     /// The same stage as a mesh shader, if nothing but its size can stand in the way. A mesh shader has no
@@ -196,8 +210,8 @@ impl Geometry {
         let is_first = matches!(self.group.source, Source::Listed | Source::Launched);
         let needs_more =
             is_aimed || !is_first || self.per_primitive.is_used() || self.outputs.needs_primitives();
-        let each = self.group.threads().max(self.exports[0]) / self.group.primitives;
-        (self.mesh && !needs_more).then(|| self.with_primitives(puck_features::mesh::INVOCATIONS / each))
+        let primitives = puck_features::mesh::INVOCATIONS / self.threads_of_primitive();
+        (self.mesh && !needs_more).then(|| self.with_primitives(primitives))
     }
 
     /// The same stage as compute work.
@@ -233,6 +247,7 @@ impl Geometry {
             front: Front::Ngg { passthrough: registers.get::<VgtShaderStagesEn>().primgen_passthru_en() },
             exports,
             least_threads: 0,
+            fills_waves: false,
             plain: true,
             mesh: true,
             per_primitive: PerPrimitive::new(registers, group.edge_flags && linkage.assist.expands),
@@ -296,6 +311,7 @@ impl Geometry {
             front: Front::Legacy(Legacy { inputs: inputs.0, streams }),
             exports: [group.threads(), group.primitives],
             least_threads: 0,
+            fills_waves: false,
             plain: !streams || source == Source::Listed,
             mesh: true,
             per_primitive: PerPrimitive {
@@ -357,6 +373,16 @@ impl Shader {
     /// The same primitive or vertex shader, always as [compute work](crate::Kind::Workgroups).
     pub fn as_compute(&self) -> Option<Self> {
         self.with_geometry(|geometry| Some(geometry.without_mesh()))
+    }
+
+    /// The same for a long draw, on a host where that differs. With narrow subgroups a workgroup takes only a few
+    /// primitives, which is quick to compile. This one fills a wave, which is quick to run.
+    pub fn as_long_compute(&self, enabled: &Enabled) -> Option<Self> {
+        let is_narrow = enabled.subgroups(HostStage::Compute).is_some_and(|width| width < WIDE_SUBGROUP);
+        self.with_geometry(|geometry| {
+            let gains = is_narrow && geometry.group.may_shrink() && !geometry.moves_vertices();
+            gains.then(|| Geometry { fills_waves: true, ..geometry.without_mesh() })
+        })
     }
 
     /// The same for a draw whose size only the GPU knows. See [`Supplied::Extent`](crate::Supplied::Extent).

@@ -133,9 +133,13 @@ impl Guess {
             counts_statistics: false,
             fast_paths: compiler.library.options.fast_paths,
         };
-        better_form(&self.registers, (shader, &module.translation), &demand)
-            .as_ref()
-            .map_or(Ok(module), translate)
+        better_form(
+            (&self.registers, &compiler.library.options.enabled),
+            (shader, &module.translation),
+            &demand,
+        )
+        .as_ref()
+        .map_or(Ok(module), translate)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Which form of the exporting stage suits a draw. The one that was prepared is the best for a small draw.
 
+use puck_features::Enabled;
 use puck_hardware::registers::{PaClClipCntl, Registers, VgtShaderStagesEn};
 use puck_recompiler::{Kind, Shader, Translation};
 
@@ -25,6 +26,9 @@ const MOST_MESHES_AHEAD: u64 = 2;
 
 /// The most primitives of a vertex shader that only streams out, before compute work is better.
 const MOST_STREAMED: u64 = 1 << 14;
+
+/// From this many primitives on, a host with narrow subgroups gains more from full waves than they take to compile.
+const FEWEST_LONG: u64 = 1 << 13;
 
 /// What the choice depends on besides the registers and the shader.
 pub(crate) struct Demand {
@@ -78,12 +82,13 @@ pub(super) fn variant(
     if executor.late.record.is_some() {
         return shader.with_late_size();
     }
-    better_form(registers, (shader, translation), &Demand::new(executor, registers, (vertices, instances)))
+    let demand = Demand::new(executor, registers, (vertices, instances));
+    better_form((registers, &executor.context.device.enabled), (shader, translation), &demand)
 }
 
 /// The same for a draw whose size the CPU knows.
 pub(crate) fn better_form(
-    registers: &Registers,
+    (registers, enabled): (&Registers, &Enabled),
     (shader, translation): (&Shader, &Translation),
     demand: &Demand,
 ) -> Option<Shader> {
@@ -105,5 +110,9 @@ pub(crate) fn better_form(
     };
     let sharing =
         demand.is_for_sharing(registers, translation).then(|| shader.sharing_vertices(registers)).flatten();
-    sharing.or_else(|| is_compute.then(|| shader.as_compute()).flatten())
+    let has_workgroups = is_compute || matches!(translation.kind, Kind::Workgroups(_));
+    let is_long = demand.fast_paths && has_workgroups && groups(1) >= FEWEST_LONG;
+    sharing
+        .or_else(|| is_long.then(|| shader.as_long_compute(enabled)).flatten())
+        .or_else(|| is_compute.then(|| shader.as_compute()).flatten())
 }
