@@ -11,6 +11,7 @@ use crate::Gpu;
 pub struct Stopwatch<'a> {
     gpu: &'a Gpu,
     pool: vk::QueryPool,
+    is_software: bool,
 }
 
 impl Gpu {
@@ -21,7 +22,8 @@ impl Gpu {
         unsafe {
             let pool = self.device.create_query_pool(&info, None)?;
             self.device.cmd_reset_query_pool(self.commands, pool, 0, 2);
-            Ok(Stopwatch { gpu: self, pool })
+            let kind = self.instance.get_physical_device_properties(self.physical).device_type;
+            Ok(Stopwatch { gpu: self, pool, is_software: kind == vk::PhysicalDeviceType::CPU })
         }
     }
 }
@@ -33,6 +35,10 @@ impl Stopwatch<'_> {
         // SAFETY: the command buffer is recording, and the queries have been reset.
         let stamp = |query| unsafe { device.cmd_write_timestamp2(*commands, stage, self.pool, query) };
         stamp(0);
+        // Lavapipe queues a timestamp for its rasteriser, which starts once the vertex stages of later draws have run.
+        if self.is_software {
+            self.gpu.barrier();
+        }
         record();
         stamp(1);
     }
