@@ -22,6 +22,9 @@ pub struct Limits {
     pub max_loop_turns: Option<u32>,
     /// Vertex and fragment shaders are known to flush denormal singles unasked. Lavapipe's do.
     pub graphics_flushes_singles: bool,
+    /// Comparisons, reciprocals and logarithms are known to take a denormal single for zero unasked. NVIDIA's do, but
+    /// not its roundings to an integer.
+    pub compares_flushed_singles: bool,
     /// Interpolated colours are truncated in a pass whose only attachment has four bytes of fixed point. Lavapipe
     /// has a faster rasteriser for such passes, with this fault.
     pub lone_target_truncates: bool,
@@ -101,6 +104,7 @@ impl Limits {
         idle_branches_load: false,
         max_loop_turns: None,
         graphics_flushes_singles: false,
+        compares_flushed_singles: false,
         lone_target_truncates: false,
         max_image_dimension_2d: 16384,
         max_image_dimension_3d: 2048,

@@ -90,6 +90,10 @@ fn lanes_meet_wherever_their_lds_accesses_can_be_an_exchange() {
         "v_lshlrev_b32 v2, 2, v0; v_xor_b32 v3, 0xfc, v2; ds_write_b32 v2, v4; s_waitcnt 0; s_barrier
          ds_add_u32 v2, v5; ds_sub_u32 v3, v6; ds_xor_b32 v2, v7; ds_add_u32 v3, v4; ds_add_rtn_u32 v5, v2, v6
          s_waitcnt 0; s_barrier; ds_read_b32 v4, v2",
+        // Each lane steps through an array, and comes to where another was.
+        "v_lshlrev_b32 v2, 2, v0; v_mov_b32 v3, v0
+         v_cmpx_gt_u32 64, v0; again: v_lshlrev_b32 v7, 2, v3; ds_write_b32 v7, v4; v_add_nc_u32 v3, 32, v3
+         v_cmpx_gt_u32 128, v3; s_cbranch_execnz again; s_mov_b64 exec, -1; s_waitcnt 0; s_barrier; ds_read_b32 v5, v2",
         // What the end of one turn writes, after its barrier, the start of the next reads.
         "v_lshlrev_b32 v2, 2, v0; v_xor_b32 v3, 0xfc, v2; ds_write_b32 v2, v4; s_waitcnt 0; s_barrier; s_mov_b32 s8, 2
          again: ds_read_b32 v5, v3; s_waitcnt 0; s_barrier; v_add_nc_u32 v4, v4, v5; ds_write_b32 v2, v4
@@ -112,6 +116,36 @@ fn a_float_that_counts_turns_may_differ_between_lanes() {
     for (start, step) in [(alike, add), (by_lane, add), (alike, &in_some)] {
         check(SETTINGS[0], Dispatch::default(), &count(start, step));
     }
+}
+
+#[test]
+fn what_lifting_leaves_out_is_there_when_it_is_read() {
+    let programs = [
+        // The bits of a mask: at once, after a join, and only in a loop's next turn.
+        "v_cmp_lt_u32 s[8:9], v4, v5; v_mov_b32 v6, s9",
+        "s_mov_b64 s[8:9], 5; s_bitcmp1_b32 s3, 0; s_cbranch_scc0 skip; v_cmp_lt_u32 s[8:9], v4, v5; skip: v_mov_b32 v6, s8",
+        "s_mov_b64 s[8:9], 5; s_mov_b32 s10, 2
+         again: v_add_nc_u32 v6, s9, v6; v_cmp_lt_u32 s[8:9], v4, v6; s_sub_u32 s10, s10, 1; s_cbranch_scc0 again",
+        // A mask that becomes data in a loop, and SCC from the turn before.
+        "v_cmp_lt_u32 s[8:9], v4, v5; s_mov_b32 s10, 2
+         again: v_cndmask_b32 v6, v6, v7, s[8:9]; v_add_nc_u32 v7, v6, v7; s_mul_i32 s8, s10, 77; s_mov_b32 s9, s8
+         s_sub_u32 s10, s10, 1; s_cbranch_scc0 again",
+        "s_mov_b32 s10, 2; s_cmp_eq_u32 s10, 2
+         again: s_cselect_b32 s8, 3, 7; v_mul_lo_u32 v6, s8, v6; s_sub_u32 s10, s10, 1; s_cbranch_scc0 again",
+    ];
+    programs
+        .into_iter()
+        .for_each(|source| check(SETTINGS[0], Dispatch::default(), &format!("{SCRAMBLE}{source}")));
+}
+
+#[test]
+fn a_comparison_bounds_its_operand_only_within_the_arm() {
+    let source = "s_mov_b32 s8, 0
+        again: s_cmp_lt_u32 s8, 4; s_cbranch_scc0 large; s_and_b32 s9, s8, 7; v_lshl_add_u32 v4, v4, 3, s9
+        large: s_cmp_gt_u32 s8, 4; s_cbranch_scc1 larger; s_and_b32 s9, s8, 3; v_lshl_add_u32 v5, v5, 3, s9
+        larger: s_and_b32 s9, s8, 3; v_lshl_add_u32 v6, v6, 3, s9; s_add_u32 s8, s8, 1; s_cmp_lt_u32 s8, 9
+        s_cbranch_scc1 again";
+    check(SETTINGS[0], Dispatch::default(), source);
 }
 
 #[test]

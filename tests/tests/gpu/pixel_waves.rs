@@ -87,6 +87,36 @@ fn a_waterfall_loop_serves_each_pixel_once() {
 }
 
 #[test]
+fn a_quad_is_together_for_each_exchange_although_its_pixels_branch_apart() {
+    let in_quads = |body: &str| {
+        format!(
+            "s_mov_MASK SAVED, EXEC
+             s_wqm_MASK EXEC, EXEC
+             s_mov_MASK OTHER, EXEC
+             v_and_b32 v2, 0xffff, v2
+             v_mov_b32 v4, 0
+             v_mov_b32 v5, 0
+             {body}
+             s_mov_MASK EXEC, SAVED"
+        )
+    };
+    let swap = "quad_perm:[1,0,3,2] row_mask:0xf bank_mask:0xf fi:1";
+    let after_a_loop = format!(
+        "again: v_cmpx_lt_u32 v5, v2
+         s_cbranch_execz done
+         v_add_nc_u32 v5, 1, v5
+         v_add_nc_u32 v4, v4, v5
+         s_branch again
+         done: s_mov_MASK EXEC, OTHER
+         v_mov_b32_dpp v4, v4 {swap}"
+    );
+    check(&in_quads(&after_a_loop), |x, _| (0..=x ^ 1).sum());
+    let in_a_branch =
+        format!("v_cmpx_lt_u32 2, v2\ns_cbranch_execz done\nv_mov_b32_dpp v4, v2 {swap}\ndone:");
+    check(&in_quads(&in_a_branch), |x, _| if x > 2 { x ^ 1 } else { 0 });
+}
+
+#[test]
 fn vcc_and_exec_hold_plain_data_in_a_pixel_wave() {
     check(
         "s_mov_b64 s[12:13], exec

@@ -169,6 +169,10 @@ impl Function {
         self.info(condition).uniform || self.decide(condition, &[(among, true)]).is_some() || by_parts()
     }
 
+    fn are_opposite(&self, one: Value, other: Value) -> bool {
+        self.operands(one.max(other), Alu::Not).is_some_and(|operands| operands[0] == one.min(other))
+    }
+
     /// What `question` is wherever each of up to two premises is as given, if that decides it.
     pub fn decide(&self, question: Value, premises: &[(Value, bool)]) -> Option<bool> {
         if let Some(truth) = self.truth(question) {
@@ -179,6 +183,7 @@ impl Function {
         });
         match *premises {
             [(premise, holds)] if premise == question => return Some(holds),
+            [(premise, holds)] if self.are_opposite(premise, question) => return Some(!holds),
             [(premise, _)] if is_input(premise) && is_input(question) && self.truth(premise).is_none() => {
                 return None;
             }

@@ -133,7 +133,8 @@ impl ops::Neg for Node<'_> {
 }
 
 impl<'b> Node<'b> {
-    pub(super) fn new(builder: &'b Builder, value: Value, kind: Type) -> Self {
+    /// `kind` must be the type of `value`.
+    pub fn new(builder: &'b Builder, value: Value, kind: Type) -> Self {
         Self { builder, value, kind }
     }
 
@@ -362,8 +363,9 @@ impl<'b> Node<'b> {
         }
         let count = count.to_node(self.builder, Type::U32) & (kind.bits() - 1);
         match count.known().max() {
-            most @ ..32 => {
-                let low = ((count.like(1) << count) - 1).knowing(Known::at_most((1 << most) - 1));
+            ..32 => {
+                // In this form, what is known of its high bits lasts through lowering.
+                let low = !(self.builder.word(u32::MAX) << count);
                 if kind == Type::U64 { low.pair(0) } else { low }
             }
             _ => (self.like(1) << count) - 1,

@@ -2,9 +2,9 @@
 
 use puck_isa::{Operand, Special, Type as GuestType};
 
-use super::Lifter;
 use super::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use super::variables::Variable;
+use super::{Lifter, Role};
 use crate::flow::Vote;
 use crate::ir::{Known, Node, Op, Type};
 
@@ -269,7 +269,7 @@ impl<'b> Lifter<'b, '_> {
         if !lane.is_uniform() && lane != self.exec() {
             self.doubt(lane);
         }
-        if !lane.is_uniform() && self.program.role.threads().is_some() {
+        if !lane.is_uniform() && !matches!(self.program.role, Role::Vertex(_)) {
             let unanimous =
                 lane != self.exec() && self.b.function().is_unanimous(lane.value, self.exec().value);
             self.findings.votes.insert(self.current, if unanimous { Vote::Unanimous } else { Vote::Open });

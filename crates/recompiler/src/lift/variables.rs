@@ -1,6 +1,6 @@
 //! The current value of everything that guest instructions assign to.
 
-use crate::ir::{Builder, Node};
+use crate::ir::{Builder, Node, Type, Value};
 
 /// Something that holds one value at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,45 +64,64 @@ pub(super) struct Change<'b> {
     is_whole: bool,
 }
 
+/// What a variable holds.
+#[derive(Clone, Copy)]
+struct Held {
+    value: Value,
+    kind: Type,
+    /// Where the variable was last put among the changes.
+    place: u32,
+}
+
+impl Held {
+    fn new(node: Node<'_>) -> Self {
+        Self { value: node.value, kind: node.kind(), place: 0 }
+    }
+
+    #[inline]
+    fn replace<'b>(&mut self, node: Node<'b>) -> Node<'b> {
+        let old = Node::new(node.builder, self.value, self.kind);
+        (self.value, self.kind) = (node.value, node.kind());
+        old
+    }
+}
+
 pub(super) struct Variables<'b> {
-    values: Vec<Node<'b>>,
+    builder: &'b Builder,
+    values: Vec<Held>,
     /// Each assignment, with the value that it replaced.
     trail: Vec<(Variable, Node<'b>)>,
     /// Those of the branches and loops that are being joined, innermost last.
     pub changes: Vec<Change<'b>>,
-    /// Where each variable was last put among them.
-    places: Vec<u32>,
 }
 
 impl<'b> Variables<'b> {
     /// Everything but the float mode starts as zero.
     pub fn new(builder: &'b Builder, blocks: usize, mode: u32) -> Self {
         let count = Variable::FLAGS as usize + blocks;
-        let (mut values, no, zero) = (Vec::with_capacity(count), builder.truth(false), builder.word(0));
+        let (mut values, no) = (Vec::with_capacity(count), Held::new(builder.truth(false)));
+        let word = |bits| Held::new(builder.word(bits));
+        let zero = word(0);
         values.resize(Variable::LANE_VIEWS as usize, zero);
         values.resize(Variable::VECTORS as usize, no);
         values.resize(Variable::SCC.0 as usize, zero);
         values.resize(count, no);
-        values[Variable::ROUNDING.0 as usize] = builder.word(mode & 15);
-        values[Variable::DENORMALS.0 as usize] = builder.word(mode >> 4 & 15);
-        values[Variable::SWITCHES.0 as usize] = builder.word(mode & !0xff);
+        values[Variable::ROUNDING.0 as usize] = word(mode & 15);
+        values[Variable::DENORMALS.0 as usize] = word(mode >> 4 & 15);
+        values[Variable::SWITCHES.0 as usize] = word(mode & !0xff);
         values[Variable::CHOICE.0 as usize] = zero;
-        Self {
-            values,
-            trail: Vec::with_capacity(256),
-            changes: Vec::with_capacity(64),
-            places: vec![0; count],
-        }
+        Self { builder, values, trail: Vec::with_capacity(256), changes: Vec::with_capacity(64) }
     }
 
     #[inline]
     pub fn get(&self, variable: Variable) -> Node<'b> {
-        self.values[variable.0 as usize]
+        let Held { value, kind, .. } = self.values[variable.0 as usize];
+        Node::new(self.builder, value, kind)
     }
 
     #[inline]
     pub fn set(&mut self, variable: Variable, value: Node<'b>) {
-        let old = std::mem::replace(&mut self.values[variable.0 as usize], value);
+        let old = self.values[variable.0 as usize].replace(value);
         if old != value {
             self.trail.push((variable, old));
         }
@@ -115,19 +134,22 @@ impl<'b> Variables<'b> {
 
     /// Undoes the assignments since `mark`.
     pub fn rewind(&mut self, mark: usize) {
-        self.trail.drain(mark..).rev().for_each(|(variable, old)| self.values[variable.0 as usize] = old);
+        self.trail
+            .drain(mark..)
+            .rev()
+            .for_each(|(variable, old)| _ = self.values[variable.0 as usize].replace(old));
     }
 
     /// The same, and notes what they came to as the outcomes of `way`, among the changes from `first` on. For
     /// the other way a change has the value at `mark`, unless it had that way's before.
     #[inline(always)]
     pub fn rewind_into(&mut self, mark: usize, first: usize, way: usize) {
-        let Self { values, trail, changes, places } = self;
-        (first..changes.len()).for_each(|at| places[changes[at].variable.0 as usize] = at as u32);
+        let Self { values, trail, changes, .. } = self;
+        (first..changes.len()).for_each(|at| values[changes[at].variable.0 as usize].place = at as u32);
         let earlier = changes.len();
         for &(variable, old) in trail[mark..].iter().rev() {
-            let (place, now) =
-                (&mut places[variable.0 as usize], std::mem::replace(&mut values[variable.0 as usize], old));
+            let held = &mut values[variable.0 as usize];
+            let (now, place) = (held.replace(old), &mut held.place);
             match changes
                 .get_mut(*place as usize)
                 .filter(|change| change.variable == variable && *place as usize >= first)

@@ -81,7 +81,7 @@ impl<'b> Clusters<'b> {
             fast_paths: options.fast_paths,
             results: FxHashMap::default(),
         };
-        let (mut loops, mut around) = (total_turns(function, live, |_| None).into_iter(), Vec::new());
+        let (mut loops, mut around) = (total_turns(function, live, |_, _| None).into_iter(), Vec::new());
         // The open cluster, and what must wait for it.
         let (mut members, mut later, mut waits) = (Vec::new(), Vec::new(), vec![false; function.len()]);
         for value in live.iter().chain([Value::NONE]) {

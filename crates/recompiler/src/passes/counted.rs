@@ -21,26 +21,34 @@ pub(crate) fn open_ended_loops(
 ) -> Vec<Value> {
     let mut spend =
         |turns: Option<u32>| turns.and_then(|turns| budget.checked_sub(turns)).map(|left| budget = left);
-    let loops = total_turns(function, live, |word| planner.confine(word, &SMALL_COUNTS)).into_iter();
+    let loops = total_turns(function, live, |word, limits| planner.confine(word, limits)).into_iter();
     loops.filter_map(|(start, turns)| spend(turns).is_none().then_some(start)).collect()
 }
 
 /// Each loop in order, with the most turns that it takes in a run of the shader, if that is known.
-/// `most` may tell what a word of the parameter block never exceeds.
+/// `most` may tell the first of some limits that a word of the parameter block never exceeds.
 pub(super) fn total_turns(
     function: &Function,
     live: &Live,
-    mut most: impl FnMut(u32) -> Option<u32>,
+    mut most: impl FnMut(u32, [u32; 2]) -> Option<u32>,
 ) -> Vec<(Value, Option<u32>)> {
-    let Some(first) = live.iter().position(|value| matches!(function[value].op, Op::Loop)) else {
-        return Vec::new();
-    };
-    let (live, mut bounds) = (live.iter().skip(first), FxHashMap::default());
-    for (start, turns) in live.clone().filter_map(|test| bound(function, test, &mut most)) {
+    let (mut markers, mut bounds) = (smallvec::SmallVec::<[Value; 16]>::new(), FxHashMap::default());
+    for value in live.iter() {
+        let found = match function[value].op {
+            Op::Alu(
+                compare @ (Alu::Equal | Alu::Less | Alu::SignedLess | Alu::FloatLess | Alu::FloatLessEqual),
+            ) if !markers.is_empty() => bound(function, value, compare, &mut most),
+            Op::Loop | Op::EndLoop => {
+                markers.push(value);
+                None
+            }
+            _ => None,
+        };
+        let Some((start, turns)) = found else { continue };
         bounds.entry(start).and_modify(|least: &mut u32| *least = turns.min(*least)).or_insert(turns);
     }
     let (mut around, mut found) = (Vec::<Option<u32>>::new(), Vec::new());
-    for value in live {
+    for value in markers {
         match function[value].op {
             Op::Loop => {
                 let own = function.rolled_turns(value).or(bounds.get(&value).copied());
@@ -49,23 +57,24 @@ pub(super) fn total_turns(
                 around.push(turns);
                 found.push((value, turns));
             }
-            Op::EndLoop => _ = around.pop(),
-            _ => {}
+            _ => _ = around.pop(),
         }
     }
     found
 }
 
 /// A loop and its most turns, if `test` holds its counter against a constant or a parameter to end it.
-fn bound(function: &Function, test: Value, most: impl FnOnce(u32) -> Option<u32>) -> Option<(Value, u32)> {
-    let Inst { op: Op::Alu(compare @ (Alu::Equal | Alu::Less | Alu::SignedLess)), args, .. } = function[test]
-    else {
-        return None;
-    };
+fn bound(
+    function: &Function,
+    test: Value,
+    compare: Alu,
+    most: impl FnOnce(u32, [u32; 2]) -> Option<u32>,
+) -> Option<(Value, u32)> {
+    let args = [0, 1].map(|at| uncast(function, function[test].args[at]));
     let side = usize::from(matches!(function[args[0]].op, Op::Constant(_) | Op::Parameter(_)));
-    let tested = args[side];
-    let (counter, ahead) = stepped(function, tested).unwrap_or((tested, (Alu::Add, 0)));
-    let Inst { op: Op::LoopPhi(_), kind: Type::U32, args: [first, next, ..] } = function[counter] else {
+    let (counter, ahead) = stepped(function, args[side]).unwrap_or((args[side], (Alu::Add, 0)));
+    let Inst { op: Op::LoopPhi(_), kind: Type::U32 | Type::F32, args: [first, next, ..] } = function[counter]
+    else {
         return None;
     };
     let start = function.info(counter).parent;
@@ -73,19 +82,29 @@ fn bound(function: &Function, test: Value, most: impl FnOnce(u32) -> Option<u32>
     let goes_on = function.decide(test, &again)?;
     let chosen = |&value: &Value| {
         let [condition, yes, no] = function.choice(value)?;
-        Some(if function.decide(condition, &again)? { yes } else { no })
+        Some(uncast(function, if function.decide(condition, &again)? { yes } else { no }))
     };
-    let next = std::iter::successors(Some(next), chosen).take(8).last()?;
+    let next = std::iter::successors(Some(uncast(function, next)), chosen).take(8).last()?;
+    let is_float = !compare.is_comparison();
     let (_, step) = stepped(function, next).filter(|&(from, _)| from == counter)?;
+    // Where the loop goes on only below its end, a lower end can only shorten it.
+    let rises = compare != Alu::Equal && goes_on == (side == 0);
+    let fits = if is_float { rises && (ahead.1 == 0 || ahead == step) } else { ahead.0 != Alu::FloatAdd };
+    if !fits || is_float != (step.0 == Alu::FloatAdd) {
+        return None;
+    }
     // Whatever is shifted for long enough becomes zero.
-    let unknown = (step.0 != Alu::Add && step.1 != 0).then_some((0, u32::BITS));
+    let unknown = (matches!(step.0, Alu::Shl | Alu::Shr) && step.1 != 0).then_some((0, u32::BITS));
     let (first, earlier) = function.constant(first).map(|first| (first, 0)).or(unknown)?;
+    let limits = SMALL_COUNTS.map(|count| if is_float { (count as f32).to_bits() } else { count });
     let end = match function[args[1 - side]].op {
         Op::Constant(end) => end,
-        // Where the loop goes on only below its end, a lower end can only shorten it.
-        Op::Parameter(word) if compare != Alu::Equal && goes_on == (side == 0) => most(word)?.into(),
+        Op::Parameter(word) if rises => most(word, limits)?.into(),
         _ => return None,
     };
+    if is_float {
+        return Some((start, float_turns([first, step.1, end].map(|bits| f32::from_bits(bits as u32)))?));
+    }
     let apply = |(op, by): Step, value: u64| op.evaluate(Type::U32, [value, by, 0]);
     let ends = |value: u64| {
         let mut operands = [end, end, 0];
@@ -97,15 +116,28 @@ fn bound(function: &Function, test: Value, most: impl FnOnce(u32) -> Option<u32>
     Some((start, earlier + values.position(ends)? as u32 + 1))
 }
 
+/// The most turns of a float that rises to its end, however the host rounds.
+fn float_turns([first, step, end]: [f32; 3]) -> Option<u32> {
+    // A sum is then off by less than a hundredth of the step.
+    let is_coarse = step.is_normal() && [first, end].iter().all(|value| value.abs() < step * 65536.0);
+    let steps = (end - first) / step;
+    (is_coarse && steps <= MAX_FOLLOWED as f32).then(|| (steps * 1.01) as u32 + 3)
+}
+
+fn uncast(function: &Function, value: Value) -> Value {
+    function.operands(value, Alu::Bitcast).map_or(value, |operands| operands[0])
+}
+
 /// An operation, and its second operand.
 type Step = (Alu, u64);
 
 /// What `value` is one step on from.
 fn stepped(function: &Function, value: Value) -> Option<(Value, Step)> {
-    let Inst { op: Op::Alu(op @ (Alu::Add | Alu::Shl | Alu::Shr)), args: [from, by, ..], .. } =
-        function[value]
+    let Inst {
+        op: Op::Alu(op @ (Alu::Add | Alu::Shl | Alu::Shr | Alu::FloatAdd)), args: [from, by, ..], ..
+    } = function[value]
     else {
         return None;
     };
-    Some((from, (op, function.constant(by)?)))
+    Some((uncast(function, from), (op, function.constant(by)?)))
 }

@@ -25,7 +25,7 @@ impl<'b> Lanes<'b> {
             Op::Started => self.started(slot),
             Op::Any => {
                 let own = rebuild.each(first).fold(b.truth(false), |any, one| any | one);
-                if self.waves.is_alike(first) || self.waves.agreed.binary_search(&first).is_ok() {
+                if self.waves.votes_alone(first) || self.waves.agreed.binary_search(&first).is_ok() {
                     own
                 } else {
                     self.host_any(own)

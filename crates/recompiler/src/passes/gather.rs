@@ -12,36 +12,16 @@ pub(super) fn votes_to_pass(
     live: &Live,
     points: &[(Value, bool)],
 ) -> Option<Vec<Value>> {
-    if points.is_empty() {
-        return Some(Vec::new());
-    }
-    let parent = |value: Value| Some(function.info(value).parent).filter(|parent| parent.is_some());
-    let (mut seen, mut votes) = (vec![false; function.len()], Vec::new());
-    let mut pending = Vec::with_capacity(64);
-    pending.extend(points.iter().filter_map(|&(point, _)| parent(point)));
-    while let Some(value) = pending.pop() {
-        let inst = &function[value];
-        match inst.op {
-            Op::Constant(_)
-            | Op::Register(_)
-            | Op::ProgramAddress
-            | Op::Supplied(_)
-            | Op::Input(Input::GroupId(_)) => {}
-            Op::None | Op::Else | Op::EndIf => {}
-            _ if function.info(value).planned || std::mem::replace(&mut seen[value.index()], true) => {}
-            Op::Any => votes.push(value),
-            Op::Alu(_) | Op::Phi | Op::LoopPhi(_) | Op::If | Op::Loop | Op::EndLoop => {
-                pending.extend(inst.args.into_iter().chain(parent(value)));
-            }
-            _ => return None,
-        }
+    let mut votes = votes_before(function, points.iter().map(|&(point, _)| point))?;
+    if votes.is_empty() {
+        return Some(votes);
     }
     // A vote that decides whether a loop goes on cannot always pass. And a lane that is taken where it
     // has no work must find nothing there that runs without it: no loop, and no scalar load.
     let mut swayed = vec![false; function.len()];
     votes.iter().for_each(|vote| swayed[vote.index()] = true);
-    let first =
-        votes.iter().min().map_or(live.values.len(), |&vote| live.values.partition_point(|&it| it < vote));
+    votes.sort_unstable();
+    let first = live.values.partition_point(|&it| it < votes[0]);
     for value in live.iter().skip(first) {
         let (inst, info) = (&function[value], function.info(value));
         let inside = swayed[info.parent.index()];
@@ -62,6 +42,31 @@ pub(super) fn votes_to_pass(
             return None;
         }
     }
-    votes.sort_unstable();
+    Some(votes)
+}
+
+/// The votes that decide whether `points` are reached, if nothing else does that a workgroup may differ in.
+pub(super) fn votes_before(function: &Function, points: impl Iterator<Item = Value>) -> Option<Vec<Value>> {
+    let parent = |value: Value| Some(function.info(value).parent).filter(|parent| parent.is_some());
+    let mut pending: smallvec::SmallVec<[Value; 64]> = points.filter_map(parent).collect();
+    let (mut seen, mut votes) =
+        (vec![false; if pending.is_empty() { 0 } else { function.len() }], Vec::new());
+    while let Some(value) = pending.pop() {
+        let inst = &function[value];
+        match inst.op {
+            Op::Constant(_)
+            | Op::Register(_)
+            | Op::ProgramAddress
+            | Op::Supplied(_)
+            | Op::Input(Input::GroupId(_)) => {}
+            Op::None | Op::Else | Op::EndIf => {}
+            _ if function.info(value).planned || std::mem::replace(&mut seen[value.index()], true) => {}
+            Op::Any => votes.push(value),
+            Op::Alu(_) | Op::Phi | Op::LoopPhi(_) | Op::If | Op::Loop | Op::EndLoop => {
+                pending.extend(inst.args.into_iter().chain(parent(value)));
+            }
+            _ => return None,
+        }
+    }
     Some(votes)
 }

@@ -6,8 +6,8 @@
 //! shows that intent.
 
 use super::Live;
-use super::touches::{Kind, Touch, Touches};
-use crate::ir::{Function, ImageOp, Inst, Op, Space, Value};
+use super::touches::{Keys, Kind, Touch, Touches};
+use crate::ir::{Function, ImageOp, Inst, Op, Space, Type, Value};
 
 /// What has happened since the lanes last waited for each other.
 #[derive(Clone, Default)]
@@ -60,13 +60,9 @@ impl Walk {
 }
 
 /// The accesses that the lanes must wait for each other before, in order, each with whether it is
-/// to shared memory. `is_key` says which leaves differ between all lanes of a wave.
-pub(super) fn meeting_points(
-    function: &Function,
-    live: &Live,
-    is_key: &dyn Fn(Op) -> bool,
-) -> Vec<(Value, bool)> {
-    let steps = steps(function, live, is_key);
+/// to shared memory.
+pub(super) fn meeting_points(function: &Function, live: &Live, keys: Keys<'_>) -> Vec<(Value, bool)> {
+    let steps = steps(function, live, keys);
     let (mut walk, mut points) = (Walk::default(), Vec::new());
     if steps.iter().all(|step| step.touch.is_none() && !step.write) {
         return points;
@@ -98,7 +94,31 @@ pub(super) fn meeting_points(
     points
 }
 
-fn steps(function: &Function, live: &Live, is_key: &dyn Fn(Op) -> bool) -> Vec<Step> {
+/// Whether one of `points` lies deeper in loops than any loop that a vote ends. Meeting then counts for more than
+/// what lanes lose by waiting for each other's turns.
+pub(super) fn meets_most(function: &Function, live: &Live, points: &[(Value, bool)]) -> bool {
+    let depth = |value: Value| {
+        let around = std::iter::successors(Some(value), |&it| it.is_some().then(|| function.info(it).parent));
+        around.filter(|&it| matches!(function[it].op, Op::Loop)).count()
+    };
+    let deepest = points.iter().map(|&(point, _)| depth(point)).max().unwrap_or(0);
+    let parts = |value: Value| match function[value] {
+        Inst { op: Op::EndLoop, args: [again, ..], .. } => {
+            is_voted(function, again, 3) && depth(value) >= deepest
+        }
+        _ => false,
+    };
+    deepest > 0 && !live.iter().any(parts)
+}
+
+/// Whether a vote is among the conditions that `condition` is made of, as far as `depth` operations show.
+fn is_voted(function: &Function, condition: Value, depth: u32) -> bool {
+    let Inst { op, kind, args } = function[condition];
+    let is_logic = depth > 0 && kind == Type::Bool && matches!(op, Op::Alu(_) | Op::Phi);
+    op == Op::Any || is_logic && args[..3].iter().any(|&part| is_voted(function, part, depth - 1))
+}
+
+fn steps(function: &Function, live: &Live, keys: Keys<'_>) -> Vec<Step> {
     let is_shared_atomic = |&value: &Value| matches!(function[value].op, Op::Atomic(Space::Shared, _));
     let mut used = Vec::new();
     if function.effects.iter().any(is_shared_atomic) {
@@ -120,7 +140,7 @@ fn steps(function: &Function, live: &Live, is_key: &dyn Fn(Op) -> bool) -> Vec<S
             }
             _ => return None,
         };
-        let touch = (space == Space::Shared).then(|| Touch::new(function, kind, args[1], bytes, is_key));
+        let touch = (space == Space::Shared).then(|| Touch::new(function, kind, args[1], bytes, keys));
         let write = kind != Kind::Read && matches!(space, Space::Guest | Space::Direct(_));
         Some(Step { value, touch, write })
     };

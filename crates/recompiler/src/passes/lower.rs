@@ -7,6 +7,7 @@ use super::memory::Memory;
 use super::quads::loops_tell_helpers;
 use super::rebuild::Rebuild;
 use super::routes::Routes;
+use super::skips::short_skips;
 use super::{Link, Live, Shared, Waves};
 use crate::ir::{Builder, Function, Host, ImageOp, Op, Type, Value};
 use crate::plan::Planner;
@@ -65,6 +66,9 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
     let may_differ = || atomics() || !lowering.options.fast_paths || loops_tell_helpers(old, live);
     let helpers = may_spin(lowering) || lanes.helpers && may_differ();
     rebuild.running = Lanes { helpers, ..lanes }.any_started();
+    if lowering.options.fast_paths && matches!(waves.link, Link::Subgroup(_)) && waves.slots <= 2 {
+        rebuild.entered = short_skips(old, live);
+    }
     let is_hoisted = |value| old.info(value).planned && (lowering.hoisted)(value);
     let is_kept = |value| routes.is_none() && matches!(old[value].op, Op::Alu(_) | Op::Phi | Op::LoopPhi(_));
     rebuild.run(order.as_ref().unwrap_or(live), is_hoisted, is_kept, |rebuild, value, slot| {

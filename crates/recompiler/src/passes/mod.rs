@@ -21,6 +21,7 @@ mod rebuild;
 mod reductions;
 mod routes;
 mod shared;
+mod skips;
 mod tidy;
 mod touches;
 mod waves;

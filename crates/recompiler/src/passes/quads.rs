@@ -4,6 +4,7 @@
 //! which a shader goes through the descriptors that its lanes want.
 
 use super::Live;
+use super::gather::votes_before;
 use crate::ir::{Alu, Function, Input, Inst, Interpolation, Op, Space, Value};
 
 /// Each round carries a difference round at least one more loop.
@@ -19,6 +20,26 @@ pub(super) fn loops_tell_helpers(function: &Function, live: &Live) -> bool {
     let ends = live.iter().filter(|&value| matches!(function[value].op, Op::EndLoop));
     let causes = Live::behind(function, ends, |value| is_whole_quad(function, value));
     causes.iter().any(|value| matches!(function[value].op, Op::Started | Op::Load(_)))
+}
+
+/// Whether some vote needs an exchange, and a quad would be together wherever it must be if its pixels took such votes
+/// on their own. `differs` is from [`differences`].
+pub(super) fn may_part(function: &Function, live: &Live, differs: &[bool], loads_alike: bool) -> bool {
+    let is_open = |value: &Value| {
+        let Inst { op, args, .. } = function[*value];
+        op == Op::Any && differs.get(args[0].index()) != Some(&false)
+    };
+    let needs_quad = |value: &Value| match function[*value].op {
+        Op::Image(image) => image.kind.needs_quad(),
+        Op::QuadAny => !is_whole_quad(function, *value),
+        Op::Load(_) => !loads_alike,
+        op => matches!(op, Op::QuadSwizzle(_)),
+    };
+    let needs_wave = |value| matches!(function[value].op, Op::Ballot(_) | Op::ReadFirst | Op::Shuffle);
+    live.values.iter().any(is_open)
+        && !live.iter().any(needs_wave)
+        && votes_before(function, live.iter().filter(needs_quad))
+            .is_some_and(|votes| !votes.iter().any(is_open))
 }
 
 /// For each value, whether the pixels may differ in it, unless that takes too long to tell. `loads_alike` says

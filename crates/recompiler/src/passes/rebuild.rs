@@ -13,6 +13,8 @@ pub(super) struct Rebuild<'b> {
     pub slots: usize,
     /// A condition without which no loop goes round again.
     pub running: Option<Node<'b>>,
+    /// The old `If`s whose first arms are entered whatever their conditions, in order.
+    pub entered: Vec<Value>,
     /// What each old value is in the first slot. For an `If` that is the constant which decides it, or nothing
     /// while it is open, or the new `If`.
     first: Vec<Value>,
@@ -31,7 +33,19 @@ impl<'b> Rebuild<'b> {
     pub fn new(old: &'b Function, b: &'b Builder, slots: usize) -> Self {
         let (open, carried, skip) = (Vec::with_capacity(16), Vec::with_capacity(16), Value::NONE);
         let (first, places) = (vec![Value::NONE; old.len()], vec![0; if slots > 1 { old.len() } else { 0 }]);
-        Self { old, b, slots, running: None, first, places, others: vec![Value::NONE], open, carried, skip }
+        Self {
+            old,
+            b,
+            slots,
+            running: None,
+            entered: Vec::new(),
+            first,
+            places,
+            others: vec![Value::NONE],
+            open,
+            carried,
+            skip,
+        }
     }
 
     /// What an old value is in one slot.
@@ -217,7 +231,8 @@ impl<'b> Rebuild<'b> {
         match op {
             Op::If => {
                 let condition = self.get(args[0], 0);
-                let truth = condition.truth();
+                let truth =
+                    condition.truth().or_else(|| self.entered.binary_search(&value).ok().map(|_| true));
                 match truth {
                     Some(true) => {}
                     Some(false) => self.skip = args[1],

@@ -46,7 +46,7 @@ impl Bytes {
     }
 }
 
-/// An array with a record for each lane. `key` differs between the lanes, and never changes.
+/// An array with a record for each lane. No lane ever has a `key` that another has had.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Records {
     key: Value,
@@ -64,20 +64,15 @@ pub(super) struct Touch {
 }
 
 impl Touch {
-    /// `is_key` says which leaves differ between all lanes of a wave.
-    pub fn new(
-        function: &Function,
-        kind: Kind,
-        address: Value,
-        size: u32,
-        is_key: &dyn Fn(Op) -> bool,
-    ) -> Self {
+    pub fn new(function: &Function, kind: Kind, address: Value, size: u32, keys: Keys<'_>) -> Self {
         let [least, most] = bounds(function, address, DEPTH);
         let (scaled, offset) = with_constant(function, address, Alu::Add).unwrap_or((address, 0));
         let field = Bytes { start: offset, end: offset + u64::from(size) };
         let own = scaling(function, scaled).filter(|&(key, stride)| {
-            differs(function, key, is_key)
-                && stride * u64::from(function.info(key).known.max()) + field.end < 1 << 32
+            let fits = stride * u64::from(function.info(key).known.max()) + field.end < 1 << 32;
+            // Wrapping round keeps the low bits, in which the lanes differ.
+            let may_wrap = stride.is_power_of_two() && stride * u64::from(keys.lanes) <= 1 << 32;
+            fits && keys.differs(function, key) || may_wrap && keys.strides(function, key)
         });
         Self {
             kind,
@@ -148,12 +143,40 @@ fn scaling(function: &Function, value: Value) -> Option<(Value, u64)> {
     with_constant(function, value, Alu::Mul).or_else(shifted)
 }
 
-/// Whether `value` is a key, or one plus the wave's first place in its workgroup.
-fn differs(function: &Function, value: Value, is_key: &dyn Fn(Op) -> bool) -> bool {
-    let Inst { op, args: [a, b, ..], .. } = function[value];
-    let is_waves = |part| scaling(function, part).is_some_and(|(wave, _)| function[wave].op == Op::WaveIndex);
-    let is_sum = |[lane, wave]: [Value; 2]| is_key(function[lane].op) && is_waves(wave);
-    is_key(op) || op == Op::Alu(Alu::Add) && (is_sum([a, b]) || is_sum([b, a]))
+/// Tells the values that differ between all lanes of a wave, in their lowest bits.
+#[derive(Clone, Copy)]
+pub(super) struct Keys<'a> {
+    /// Which leaves do.
+    pub is_key: &'a dyn Fn(Op) -> bool,
+    /// The size of a wave.
+    pub lanes: u32,
+}
+
+impl Keys<'_> {
+    /// Whether `value` is such a leaf, or one plus the wave's first place in its workgroup.
+    fn differs(self, function: &Function, value: Value) -> bool {
+        let Inst { op, args: [a, b, ..], .. } = function[value];
+        let is_waves =
+            |part| scaling(function, part).is_some_and(|(wave, _)| function[wave].op == Op::WaveIndex);
+        let is_sum = |[lane, wave]: [Value; 2]| (self.is_key)(function[lane].op) && is_waves(wave);
+        (self.is_key)(op) || op == Op::Alu(Alu::Add) && (is_sum([a, b]) || is_sum([b, a]))
+    }
+
+    /// Whether `value` is a loop's variable that starts as a key and steps by whole waves.
+    fn strides(self, function: &Function, value: Value) -> bool {
+        let Inst { op, args: [first, next, ..], .. } = function[value];
+        matches!(op, Op::LoopPhi(_))
+            && self.differs(function, first)
+            && self.steps(function, next, value, DEPTH)
+    }
+
+    fn steps(self, function: &Function, value: Value, from: Value, depth: u32) -> bool {
+        let inner = |value| depth > 0 && self.steps(function, value, from, depth - 1);
+        let by_waves = |(base, step): (Value, u64)| step.is_multiple_of(self.lanes.into()) && inner(base);
+        value == from
+            || function.choice(value).is_some_and(|[_, yes, no]| inner(yes) && inner(no))
+            || with_constant(function, value, Alu::Add).is_some_and(by_waves)
+    }
 }
 
 /// The least and the most that a `U32` can be.

@@ -5,8 +5,9 @@ use puck_features::{Feature, Stage};
 use super::Live;
 use super::gather::votes_to_pass;
 use super::idle::stay_idle;
-use super::lockstep::meeting_points;
-use super::quads::differences;
+use super::lockstep::{meeting_points, meets_most};
+use super::quads::{differences, may_part};
+use super::touches::Keys;
 use crate::Options;
 use crate::ir::{Function, Op, Value};
 use crate::lift::Role;
@@ -31,6 +32,8 @@ pub(crate) struct Waves {
     pub slots: u32,
     /// Each compute invocation is one guest thread, which keeps its place in its wave.
     pub per_lane: bool,
+    /// Each pixel of a quad takes every vote as its own condition.
+    own_votes: bool,
     /// Some lane reads another.
     pub shuffles: bool,
     /// The conditions that all invocations of a wave are known to agree on, in order.
@@ -51,6 +54,7 @@ impl Waves {
             link: Link::Alone,
             slots: 1,
             per_lane: false,
+            own_votes: false,
             shuffles: false,
             agreed: Vec::new(),
             differs: Vec::new(),
@@ -95,12 +99,13 @@ impl Waves {
             } else if options.fast_paths && waves.link != Link::Alone && (votes || reads_first) {
                 let loads_alike = !options.enabled.limits.helpers_load_zero;
                 waves.differs = differences(function, live, loads_alike).unwrap_or_default();
+                waves.own_votes = may_part(function, live, &waves.differs, loads_alike) && votes_only_skip();
             }
             return waves;
         };
-        let is_one_row = threads[0] >= size || threads[1..] == [1; 2];
+        let is_one_row = threads[0].is_multiple_of(size) || threads[1..] == [1; 2];
         let is_key = |op| options.fast_paths && (op == Op::LaneIndex || op == Op::ThreadId(0) && is_one_row);
-        let points = meeting_points(function, live, &is_key);
+        let points = meeting_points(function, live, Keys { is_key: &is_key, lanes: size });
         let whole_waves = threads.iter().product::<u32>().is_multiple_of(size);
         let fits = threads
             .iter()
@@ -113,10 +118,11 @@ impl Waves {
             .subgroups(Stage::Compute)
             .filter(|width| (4..=size).contains(width) && controlled == [true; 2]);
         // A wave that is one subgroup meets more cheaply than a workgroup does.
-        let apart = options.fast_paths
-            && fits
-            && !(ballots || shuffles || swizzles)
-            && (points.is_empty() || width != Some(size));
+        let meets_as_subgroup = || {
+            let has_two_slots = matches!(role, Role::Compute(_)) && width == Some(size / 2);
+            !points.is_empty() && width == Some(size) || has_two_slots && meets_most(function, live, &points)
+        };
+        let apart = options.fast_paths && fits && !(ballots || shuffles || swizzles) && !meets_as_subgroup();
         if let Some(passed_votes) = apart.then(|| votes_to_pass(function, live, &points)).flatten()
             && (whole_waves || stay_idle(function, live, None))
             && (!votes || votes_only_skip())
@@ -140,6 +146,11 @@ impl Waves {
         self.width() * self.slots == 1 || self.differs.get(value.index()) == Some(&false)
     }
 
+    /// Whether a vote on `condition` needs no other invocation.
+    pub fn votes_alone(&self, condition: Value) -> bool {
+        self.own_votes || self.is_alike(condition)
+    }
+
     /// Whether a vote is made to pass.
     pub fn passes(&self, vote: Value) -> bool {
         self.passed_votes.binary_search(&vote).is_ok()
@@ -150,7 +161,7 @@ impl Waves {
     pub fn mark_own_votes(&self, function: &mut Function, live: &Live) {
         for value in live.iter().filter(|_| self.slots == 1) {
             if matches!(function[value].op, Op::Any)
-                && self.is_alike(function[value].args[0])
+                && self.votes_alone(function[value].args[0])
                 && !self.passes(value)
             {
                 function.take_as_own(value);

@@ -201,12 +201,14 @@ impl<'a> Planner<'a> {
         self.word_of(slot, high)
     }
 
-    /// The first of `masks` that has all bits of a parameter word. The translation then fits only while it does.
-    pub fn confine(&mut self, word: u32, masks: &[u32]) -> Option<u32> {
+    /// The first of `limits` that a parameter word does not exceed. The translation then fits only while that is so.
+    pub fn confine(&mut self, word: u32, limits: [u32; 2]) -> Option<u32> {
         let &(_, slot) = self.plan.parameters.iter().find(|&&(place, _)| place == word)?;
-        let mask = *masks.iter().find(|&&mask| self.values[slot as usize] as u32 & !mask == 0)?;
-        self.expect(slot, (!mask).into());
-        Some(mask)
+        let limit = limits.into_iter().find(|&limit| self.values[slot as usize] <= limit.into())?;
+        let end = self.step(Step::Constant(limit.into()));
+        let exceeds = self.step(Step::Alu(Alu::Less, Type::U32, [end, slot, 0]));
+        self.expect(exceeds, 1);
+        Some(limit)
     }
 
     /// The parameter words that hold the halves of the shader's address.

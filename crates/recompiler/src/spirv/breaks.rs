@@ -18,7 +18,7 @@ pub(super) struct Breaks {
     /// For each way out of the loop: the ids of those, and then its block.
     ways: Vec<Word>,
     /// Their conditions, as they are for a turn that goes on.
-    passed: Vec<(Value, bool)>,
+    passed: smallvec::SmallVec<[(Value, bool); 2]>,
 }
 
 impl Breaks {
@@ -36,7 +36,8 @@ impl<'a> Writer<'a> {
 
     /// Whether the arm that begins at one marker and ends at the other does nothing.
     pub(super) fn is_empty_arm(&self, begin: Value, end: Value) -> bool {
-        self.after(begin).iter().find(|&&other| !self.function[other].op.is_leaf()) == Some(&end)
+        begin.index() + 1 == end.index()
+            || self.after(begin).iter().find(|&&other| !self.function[other].op.is_leaf()) == Some(&end)
     }
 
     /// Writes the `If` `branch` as a break if it is one, and returns whether its first arm is the one that stays.
@@ -44,13 +45,12 @@ impl<'a> Writer<'a> {
         let (function, [condition, second, end, _]) = (self.function, self.function[branch].args);
         let depth = self.constructs.iter().rposition(|open| open.stays.is_none())?;
         let (start, merge) = self.constructs[depth].breakable(function)?;
-        let stays = self.is_empty_arm(second, end);
         let is_plain = |op: Op| op.is_leaf() || matches!(op, Op::Alu(_) | Op::Phi | Op::Else | Op::EndIf);
         let rest = self.after(end);
         let length = rest.iter().take(LONGEST_TAIL).position(|&value| !is_plain(function[value].op))?;
-        let again = function[function[start].args[0]].args[0];
-        if rest[length] != function[start].args[0]
-            || !stays && !self.is_empty_arm(branch, second)
+        let [again, ..] = (rest[length] == function[start].args[0]).then_some(function[rest[length]].args)?;
+        let stays = self.is_empty_arm(second, end);
+        if !stays && !self.is_empty_arm(branch, second)
             || function.decide(again, &[(condition, !stays)]) != Some(false)
         {
             return None;
@@ -65,6 +65,7 @@ impl<'a> Writer<'a> {
         let mut breaks = std::mem::take(&mut self.constructs[depth].breaks);
         if breaks.passed.is_empty() {
             let mut phi = branch;
+            breaks.values.reserve(16);
             breaks.values.extend(std::iter::from_fn(|| self.next_phi(&mut phi).then_some(phi)));
             breaks.values.extend(rest[..length].iter().filter(|&&it| matches!(function[it].op, Op::Alu(_))));
         }

@@ -45,6 +45,21 @@ fn nothing_uses_the_body_of_a_loop_that_loses_values() {
     assert_eq!(used.find(|id| inside.contains(id)), None);
 }
 
+/// NVIDIA's compiler unrolls only such loops.
+#[test]
+fn a_loop_that_tests_first_is_left_by_a_break() {
+    let body = body(&mut Case::new(
+        "again: s_cmp_lt_u32 s20, 40
+        s_cbranch_scc0 done
+        v_mad_u32_u24 v1, v1, v1, v0
+        s_add_u32 s20, s20, 1
+        s_branch again
+        done: ds_write_b32 v9, v1",
+    ));
+    let count = |op| body.iter().filter(|it| it.class.opcode == op).count();
+    assert_eq!([Op::LoopMerge, Op::BranchConditional, Op::Phi].map(count), [1, 1, 2]);
+}
+
 /// NVIDIA's compiler crashes on that.
 #[test]
 fn no_loop_carries_a_condition_from_before_it() {

@@ -41,7 +41,10 @@ fn lanes_do_not_meet_for_accesses_that_cannot_be_an_exchange() {
     let own = "v_lshlrev_b32 v2, 3, v0; ds_write_b64 v2, v[0:1]; ds_read_b32 v1, v2 offset:4";
     let apart = "v_and_b32 v2, 60, v0; ds_write_b32 v2, v0; ds_read_b32 v1, v2 offset:64";
     let counting = "v_and_b32 v2, 60, v0; ds_add_u32 v2, v0; ds_sub_u32 v2, v2";
-    assert_eq!([own, apart, counting].map(barriers), [0; 3]);
+    let strided =
+        "v_mov_b32 v3, v0; again: v_lshlrev_b32 v2, 2, v3; ds_write_b32 v2, v0; v_add_nc_u32 v3, 128, v3
+                   v_cmpx_gt_u32 s2, v3; s_cbranch_execnz again";
+    assert_eq!([own, apart, counting, strided].map(barriers), [0; 4]);
     assert_eq!(barriers("v_and_b32 v2, 60, v0; ds_write_b32 v2, v0; ds_read_b32 v1, v2 offset:60"), 1);
 }
 
@@ -68,6 +71,35 @@ fn a_loop_is_not_watched_while_its_count_is_small() {
 }
 
 #[test]
+fn a_loop_is_not_watched_while_a_float_soon_reaches_its_end() {
+    let is_watched = |step: f32, end: f32| {
+        let mut case = case(&format!(
+            "again: v_cmp_le_f32 vcc, s2, v2; s_cbranch_vccnz done
+             v_add_nc_u32 v1, v1, v0; v_add_f32 v2, {:#x}, v2; s_branch again; done:",
+            step.to_bits()
+        ));
+        let translation = case.user_data(&[0x20_0000, 0, end.to_bits()]).translate().unwrap();
+        translation.supplied.iter().any(|&(what, _)| what == Supplied::Hang)
+    };
+    assert!(!is_watched(0.3, 20.0));
+    for (step, end) in [(1.0, 1e9), (1.0, f32::NAN), (1e-9, 20.0), (-1.0, 20.0)] {
+        assert!(is_watched(step, end), "{step} {end}");
+    }
+}
+
+#[test]
+fn a_wave_does_not_vote_on_skipping_a_store() {
+    let votes = |inside: &str| {
+        let source = format!(
+            "v_mov_b32_dpp v1, v0 row_mirror; v_cmpx_lt_u32 9, v1; s_cbranch_execz done
+             ds_write_b32 v9, v1; {inside}; done: s_mov_b64 exec, -1; v_add_nc_u32 v1, s20, v1"
+        );
+        count(&mut case(&source), Op::GroupNonUniformAny)
+    };
+    assert_eq!(["", "s_mov_b32 s20, 1", "s_mov_b64 exec, -1; ds_add_u32 v9, v1"].map(votes), [0, 1, 1]);
+}
+
+#[test]
 fn a_single_that_cannot_be_denormal_or_too_large_is_taken_as_it_is() {
     let selects = |source: &str| count(&mut case(&format!("v_mul_lo_u32 v1, v0, v0; {source}")), Op::Select);
     assert_eq!(selects("v_fma_f32 v1, v1, v1, 1.0; v_rsq_f32 v1, v1"), 0);
@@ -85,6 +117,37 @@ fn a_descriptor_at_an_index_is_found_without_the_page_table() {
         case(&source).translate().unwrap().reads_anywhere
     };
     assert_eq!(["", "glc"].map(reads_anywhere), [false, true]);
+}
+
+#[test]
+fn a_quad_does_not_vote_on_a_branch_that_has_no_exchange() {
+    let swaps = |inside: &str, after: &str| {
+        let mut case = Case::new(&format!(
+            "s_mov_b64 s[20:21], exec
+            s_wqm_b64 exec, exec
+            s_mov_b64 s[22:23], exec
+            v_cmpx_lt_u32 2, v0
+            s_cbranch_execz done
+            v_mul_lo_u32 v0, v0, v0
+            {inside}
+            done: s_mov_b64 exec, s[22:23]
+            {after}
+            s_mov_b64 exec, s[20:21]
+            exp mrt0 v0, v0, v0, v0 done vm"
+        ));
+        case.registers.set(SpiShaderPgmLoPs((CODE.get() >> 8) as u32));
+        case.registers.set(SpiPsInputEna(1 << 15));
+        case.registers.set(SpiPsInputAddr(1 << 15));
+        case.registers.set(SpiShaderColFormat(9));
+        case.registers.set(CbShaderMask(15));
+        let shader = Shader::pixel(&case.registers, Primitive::Point);
+        let words = translate(&shader, &case.registers, &mut case.memory, &case.options).unwrap().spirv;
+        let module = rspirv::dr::load_words(words).unwrap();
+        module.all_inst_iter().filter(|it| it.class.opcode == Op::GroupNonUniformQuadSwap).count()
+    };
+    // A vote takes two swaps.
+    let exchange = "v_mov_b32_dpp v0, v0 quad_perm:[1,0,3,2] fi:1";
+    assert_eq!(swaps(exchange, ""), swaps("", exchange) + 2);
 }
 
 #[test]

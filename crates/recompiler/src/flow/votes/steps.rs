@@ -204,6 +204,13 @@ impl Reader<'_> {
             (_, Detail::Scalar { .. }) if instruction.op == Op::s_barrier => {
                 steps.push(Step::Shared { reads })
             }
+            // The other pixels of a quad read this one's bit.
+            _ if matches!(instruction.op, Op::s_wqm_b32 | Op::s_wqm_b64) => {
+                steps.push(Step::Shared { reads });
+                self.scalar(steps)?
+            }
+            // It discards a lane that is not active.
+            (_, Detail::Export(export)) if export.valid_mask => steps.push(Step::Shared { reads }),
             // A geometry shader emits with it, for each active lane.
             _ if instruction.op == Op::s_sendmsg => steps.push(Step::Lanes { reads: 0, data: 0, mask: 0 }),
             (_, Detail::Scalar { .. }) => self.scalar(steps)?,

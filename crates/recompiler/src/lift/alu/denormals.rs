@@ -107,6 +107,12 @@ fn shows_denormals(instruction: &Instruction) -> bool {
     }
 }
 
+/// Whether `op` is one comparison, reciprocal or logarithm of the host's.
+fn compares_or_inverts(op: Op) -> bool {
+    matches!(op.class(), Class::Compare { .. })
+        || matches!(op, Op::v_rcp_f32 | Op::v_rcp_iflag_f32 | Op::v_rsq_f32 | Op::v_log_f32)
+}
+
 /// Whether a denormal operand or result of `op` counts, in a mode that keeps them.
 fn passes_denormals(op: Op) -> bool {
     let types = op.types();
@@ -135,7 +141,9 @@ impl<'b> Lifter<'b, '_> {
         if self.variables.get(Variable::DENORMALS).constant().is_some_and(|mode| mode & 3 == 0) {
             // A step in a rounding direction is taken on the bits, and can leave a denormal.
             let directed = self.variables.get(Variable::ROUNDING).constant().is_none_or(|mode| mode & 3 != 0);
-            return plain(!host_flushes && shows_denormals(instruction), directed);
+            let left_to_host =
+                host_flushes || !keeps && enabled.limits.compares_flushed_singles && compares_or_inverts(op);
+            return plain(!left_to_host && shows_denormals(instruction), directed);
         }
         if has_no_denormals(op) {
             return plain(!host_flushes, true);

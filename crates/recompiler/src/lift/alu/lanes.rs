@@ -137,6 +137,9 @@ impl<'b> Lifter<'b, '_> {
 
     /// The LDS instructions that use its crossbar but not its memory. Inactive lanes read as zero.
     pub(in crate::lift) fn crossbar(&mut self, instruction: &Instruction, offset: u16) -> Option<()> {
+        if !matches!(instruction.op, Op::ds_bpermute_b32 | Op::ds_permute_b32 | Op::ds_swizzle_b32) {
+            return None;
+        }
         let (lane, offset) = (self.lane_index(), u32::from(offset));
         let [first, second, ..] = instruction.src;
         // Each half of a wave64 has a crossbar of its own.
@@ -155,21 +158,18 @@ impl<'b> Lifter<'b, '_> {
                 self.write(instruction.dst, value);
                 return Some(());
             }
-            Op::ds_swizzle_b32 if offset >= 0xe000 => {
+            _ if offset >= 0xe000 => {
                 let mask = offset & 31;
                 let reversed = ((lane & 31).unary(Alu::ReverseBits) >> 27) >> mask.count_ones();
                 (first, within_half(reversed | lane & mask))
             }
-            Op::ds_swizzle_b32 if offset >= 0xc000 => {
+            _ if offset >= 0xc000 => {
                 let (mask, by) = (offset & 31, offset >> 5 & 31);
                 let moved = if offset & 0x400 == 0 { lane + by } else { lane - by };
                 (first, within_half(lane & mask | moved & !mask))
             }
-            Op::ds_swizzle_b32 if offset >= 0x8000 => {
-                (first, Route::Quad([0, 2, 4, 6].map(|at| (offset >> at & 3) as u8)))
-            }
-            Op::ds_swizzle_b32 => (first, within_half((lane & offset | offset >> 5) ^ offset >> 10)),
-            _ => return None,
+            _ if offset >= 0x8000 => (first, Route::Quad([0, 2, 4, 6].map(|at| (offset >> at & 3) as u8))),
+            _ => (first, within_half((lane & offset | offset >> 5) ^ offset >> 10)),
         };
         let (value, _) = self.routed(source, route, self.b.truth(true), false, true);
         self.write(instruction.dst, value);

@@ -43,7 +43,7 @@ impl<'b> Lifter<'b, '_> {
         let [address, first, second, _] = instruction.src;
         let (address, offset) = (self.word(address, 0), u32::from(fields.offset()));
         let by_m0 =
-            if fields.gds { self.b.word(offset) } else { (self.word(Operand::M0, 0) & 0xffff) + offset };
+            || if fields.gds { self.b.word(offset) } else { (self.word(Operand::M0, 0) & 0xffff) + offset };
         // Reading LDS for an inactive lane is harmless, and cheaper than leaving it out.
         let reads =
             first == Operand::None && !fields.gds && !matches!(instruction.op.class(), Class::Atomic { .. });
@@ -58,12 +58,12 @@ impl<'b> Lifter<'b, '_> {
                 );
             }
             (Op::ds_read_addtid_b32, _) => {
-                let piece = self.share(share, self.exec(), by_m0 + (self.lane_index() << 2), 4);
+                let piece = self.share(share, self.exec(), by_m0() + (self.lane_index() << 2), 4);
                 self.write(instruction.dst, self.load(&[piece], false)[0]);
             }
             (Op::ds_write_addtid_b32, _) => {
                 self.store(
-                    &[self.share(share, self.exec(), by_m0 + (self.lane_index() << 2), 4)],
+                    &[self.share(share, self.exec(), by_m0() + (self.lane_index() << 2), 4)],
                     &[self.word(first, 0)],
                     false,
                 );
@@ -72,8 +72,8 @@ impl<'b> Lifter<'b, '_> {
                 self.atomic_from_lds(share, address, offset, operation, wide)
             }
             (Op::ds_condxchg32_rtn_b64, _) => self.exchange_flagged(share, instruction, address + offset),
-            (Op::ds_append, _) => self.count_lanes(share, instruction.dst, by_m0, Atomic::Add),
-            (Op::ds_consume, _) => self.count_lanes(share, instruction.dst, by_m0, Atomic::Sub),
+            (Op::ds_append, _) => self.count_lanes(share, instruction.dst, by_m0(), Atomic::Add),
+            (Op::ds_consume, _) => self.count_lanes(share, instruction.dst, by_m0(), Atomic::Sub),
             _ => {
                 let piece = self.share(share, lanes, address + offset, size(instruction)?);
                 self.transfer(instruction, &[piece], first, Some(second), fields.gds);

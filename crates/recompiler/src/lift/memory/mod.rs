@@ -205,11 +205,15 @@ impl<'b> Lifter<'b, '_> {
 
     /// A planned value with its low bits known to be zero, as far as they are now and up to 16.
     fn aligned(&mut self, value: Node<'b>) -> Node<'b> {
-        if !self.program.options.fast_paths || !value.is_planned() {
+        if !self.program.options.fast_paths || !value.is_planned() || value.constant().is_some() {
             return value;
         }
         let low = if value.kind() == Type::U64 { value.low() } else { value };
-        match [16, 4].into_iter().find(|size| self.planner.fix((low & (size - 1)).equals(0), 1) != 0) {
+        let is_multiple = |size: &u32| match self.planner.peek(low) as u32 & (size - 1) {
+            0 => self.planner.fix(low, (size - 1).into()) == 0,
+            _ => self.planner.fix((low & (size - 1)).equals(0), 1) != 0,
+        };
+        match [16, 4].into_iter().find(is_multiple) {
             Some(size) => value & self.b.constant(value.kind(), !u64::from(size - 1)),
             None => value,
         }

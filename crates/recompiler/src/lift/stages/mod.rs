@@ -63,11 +63,12 @@ impl Role<'_> {
         !matches!(self, Self::Compute(_)) && self.threads().is_some_and(|threads| threads[0] > wave_size)
     }
 
-    /// Whether a thread of a workgroup may start outside EXEC.
+    /// Whether an invocation may start outside EXEC.
     pub fn has_sleepers(self) -> bool {
         match self {
             Self::Compute(compute) => compute.partial,
             Self::Workgroup(geometry) => matches!(geometry.front, Front::Legacy(_)),
+            Self::Pixel(_) => true,
             _ => false,
         }
     }

@@ -97,7 +97,10 @@ impl<'b> Memory<'b> {
     /// Reports a fault, if there was one.
     pub(super) fn close(&self, window: Window<'b>) {
         let (b, (faulted, address)) = (self.b, window.fault.get());
-        b.when(faulted & b.truth(self.reports_faults), || {
+        if !self.reports_faults || window.space != Space::Guest {
+            return;
+        }
+        b.when(faulted, || {
             let marked = b.vector(&[address.low(), address.high() & 0xffff | 1 << 31]);
             b.supplied(Supplied::Fault).apply_with(Op::Host(Host::NoteFault), Type::Void, marked);
         });
