@@ -1,5 +1,7 @@
 //! Samplers.
 
+use std::sync::Arc;
+
 use ash::vk;
 use puck_features::Feature;
 use puck_hardware::GuestAddress;
@@ -94,7 +96,9 @@ struct Key {
 
 #[derive(Default)]
 pub struct Samplers {
-    made: FxHashMap<Key, Owned<vk::Sampler>>,
+    made: FxHashMap<Key, (Owned<vk::Sampler>, Arc<()>)>,
+    /// Every sampler holds a clone, also once it has been let go of.
+    alive: Arc<()>,
 }
 
 impl Samplers {
@@ -110,7 +114,7 @@ impl Samplers {
             usage: SamplerUse { bordered: None, length: 1, ..*usage },
             border,
         };
-        if let Some(sampler) = self.made.get(&key) {
+        if let Some((sampler, _)) = self.made.get(&key) {
             return Ok(**sampler);
         }
         if self.made.len() >= KEPT {
@@ -118,8 +122,14 @@ impl Samplers {
             // Or else the batches in flight could hold any number of sets.
             ctx.drain()?;
         }
-        let sampler = key.create(ctx)?;
-        Ok(**self.made.entry(key).or_insert(sampler))
+        let limit = ctx.device.properties.limits.max_sampler_allocation_count;
+        if Arc::strong_count(&self.alive) > limit as usize {
+            return Err(Error::unsupported(format_args!(
+                "more than {limit} samplers are in use (maxSamplerAllocationCount)"
+            )));
+        }
+        let sampler = (key.create(ctx)?, Arc::clone(&self.alive));
+        Ok(*self.made.entry(key).or_insert(sampler).0)
     }
 }
 

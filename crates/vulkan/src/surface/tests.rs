@@ -238,4 +238,10 @@ fn ever_new_samplers_stay_within_the_least_limit_of_any_device() {
         assert!(ctx.device.objects.load(std::sync::atomic::Ordering::Relaxed) < LEAST_LIMIT, "at {bias}");
         ctx.recorder.tidy();
     }
+    // One piece of work holds on to all of its own.
+    let limit = ctx.device.properties.limits.max_sampler_allocation_count;
+    let refusal = (0..=limit).find_map(|word| {
+        samplers.get(ctx, &SamplerDescriptor([0, word, 0, 0]), &usage, Border::default()).err()
+    });
+    assert!(refusal.unwrap().to_string().contains("maxSamplerAllocationCount"));
 }
