@@ -467,6 +467,11 @@ PuckResult puck_map(const struct PuckGpu *gpu, uint64_t address, uint64_t size);
 // Maps the frontend's memory, which its CPU may go on using directly.
 PuckResult puck_map_host(const struct PuckGpu *gpu, uint64_t address, const struct PuckHostMemory *memory);
 
+// The same for memory that holds only zeroes. Pages that only the GPU can write are then never touched.
+PuckResult puck_map_host_zeroed(const struct PuckGpu *gpu,
+                                uint64_t address,
+                                const struct PuckHostMemory *memory);
+
 // Unmaps whatever is mapped in a range of pages, after waiting for the work in flight that uses it.
 PuckResult puck_unmap(const struct PuckGpu *gpu, uint64_t address, uint64_t size);
 

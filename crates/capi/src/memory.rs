@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use puck_gpu::{Access, GuestAddress, HostMemory, PageGuard, Protection};
+use puck_gpu::{Access, Gpu, GuestAddress, HostMemory, PageGuard, Protection};
 
 use crate::arguments::{User, array, bytes_mut, coded, given};
 use crate::gpu::on;
@@ -93,6 +93,29 @@ pub unsafe extern "C" fn puck_map_host(
     address: u64,
     memory: Option<&PuckHostMemory>,
 ) -> PuckResult {
+    // SAFETY: the caller vouches for it.
+    unsafe { lend(gpu, address, memory, Gpu::map_host) }
+}
+
+/// The same for memory that holds only zeroes. Pages that only the GPU can write are then never touched.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn puck_map_host_zeroed(
+    gpu: Option<&PuckGpu>,
+    address: u64,
+    memory: Option<&PuckHostMemory>,
+) -> PuckResult {
+    // SAFETY: the caller vouches for it.
+    unsafe { lend(gpu, address, memory, Gpu::map_host_zeroed) }
+}
+
+/// # Safety
+/// The pages stay valid until the lender releases them.
+unsafe fn lend(
+    gpu: Option<&PuckGpu>,
+    address: u64,
+    memory: Option<&PuckHostMemory>,
+    map: fn(&Gpu, GuestAddress, HostMemory) -> Result<(), puck_gpu::Error>,
+) -> PuckResult {
     call(|| {
         let PuckHostMemory { pointer, size, protection, guard, release, user } = *given(memory, "memory")?;
         let lender = Arc::new(Lender { guard, release, user: User(user) });
@@ -100,7 +123,7 @@ pub unsafe extern "C" fn puck_map_host(
         let memory =
             unsafe { HostMemory::new(given(NonNull::new(pointer.cast()), "pointer")?, size, lender.clone()) };
         let memory = if guard.is_some() { memory.with_guard(lender) } else { memory };
-        Ok(given(gpu, "gpu")?.gpu.map_host(address.into(), memory.with_protection(protection.convert()?))?)
+        Ok(map(&given(gpu, "gpu")?.gpu, address.into(), memory.with_protection(protection.convert()?))?)
     })
 }
 

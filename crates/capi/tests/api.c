@@ -88,7 +88,7 @@ static void memory(void) {
     PuckHostMemory host = {.pointer = page, .size = sizeof page, .guard = guard, .release = release, .user = page};
     char logged[4096] = "", listed[4096] = "";
     bool retry;
-    FAILS(puck_map_host(gpu, CODE, &host), PUCK_ERROR_MAP, "overlaps");
+    FAILS(puck_map_host_zeroed(gpu, CODE, &host), PUCK_ERROR_MAP, "overlaps");
     OK(puck_map_host(gpu, DATA, &host));
     complete(SUBMIT(gpu, PUCK_QUEUE_GRAPHICS, WRITE(DATA, 7)));
     OK(puck_forward_fault(gpu, DATA, 4, PUCK_ACCESS_READ_WRITE, &retry));
