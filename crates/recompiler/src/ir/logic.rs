@@ -169,6 +169,10 @@ impl Function {
         self.info(condition).uniform || self.decide(condition, &[(among, true)]).is_some() || by_parts()
     }
 
+    fn is_factor(&self, part: Value, whole: Value) -> bool {
+        self.operands(whole, Alu::And).is_some_and(|[a, b, ..]| a == part || b == part)
+    }
+
     fn are_opposite(&self, one: Value, other: Value) -> bool {
         self.operands(one.max(other), Alu::Not).is_some_and(|operands| operands[0] == one.min(other))
     }
@@ -184,6 +188,8 @@ impl Function {
         match *premises {
             [(premise, holds)] if premise == question => return Some(holds),
             [(premise, holds)] if self.are_opposite(premise, question) => return Some(!holds),
+            [(premise, false)] if self.is_factor(premise, question) => return Some(false),
+            [(premise, true)] if self.is_factor(question, premise) => return Some(true),
             [(premise, _)] if is_input(premise) && is_input(question) && self.truth(premise).is_none() => {
                 return None;
             }

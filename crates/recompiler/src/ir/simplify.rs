@@ -127,7 +127,16 @@ impl Core {
         if op.is_commutative() && (is_constant(a), a) > (is_constant(b), b) {
             (a, b) = (b, a);
         }
+        if let Some(rest) = self.taken_from(a, b).filter(|_| op == Alu::And) {
+            let others = self.logic(Alu::Not, rest, Value::NONE, Value::NONE);
+            return self.logic(Alu::And, a, others, Value::NONE);
+        }
         let is_input = |value| logical_operands(&self.function[value]).is_empty();
+        // An older condition cannot be made of a newer input.
+        let is_new = |value| {
+            let input = self.function.operands(value, Alu::Not).map_or(value, |inner| inner[0]);
+            input > a && is_input(input)
+        };
         let simpler = match (op, a, b, c) {
             (Alu::Not, Value::FALSE | Value::TRUE, ..) => return Value::of_truth(a == Value::FALSE),
             (Alu::Not, ..) => self.function.operands(a, Alu::Not).map(|inner| inner[0]),
@@ -139,7 +148,7 @@ impl Core {
             (Alu::Select, _, Value::TRUE, Value::FALSE) => return a,
             (Alu::Select, _, Value::FALSE, Value::TRUE) => return self.alu(Alu::Not, Type::Bool, &[a]),
             (Alu::Select, ..) if b == c => return b,
-            (Alu::And | Alu::Or, ..) if a != b && (self.copying || is_input(a) && is_input(b)) => None,
+            (Alu::And | Alu::Or, ..) if a != b && (self.copying || is_new(b)) => None,
             _ => self.simplify_by_tables(&Inst {
                 op: Op::Alu(op),
                 kind: Type::Bool,
@@ -150,6 +159,15 @@ impl Core {
             Some(simpler) => self.settle(simpler),
             None => self.intern_alu(op, Type::Bool, a, b, c),
         }
+    }
+
+    /// The input `x`, if `others` is `!(mask & x)`. That is how lanes leave a loop.
+    #[inline]
+    fn taken_from(&self, mask: Value, others: Value) -> Option<Value> {
+        let [a, b, ..] = self.function.operands(self.function.operands(others, Alu::Not)?[0], Alu::And)?;
+        let rest = if a == mask { b } else { (b == mask).then_some(a)? };
+        let input = self.function.operands(rest, Alu::Not).map_or(rest, |inner| inner[0]);
+        logical_operands(&self.function[input]).is_empty().then_some(rest)
     }
 
     #[inline(never)]

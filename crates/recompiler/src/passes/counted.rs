@@ -37,15 +37,16 @@ pub(super) fn total_turns(
         let found = match function[value].op {
             Op::Alu(
                 compare @ (Alu::Equal | Alu::Less | Alu::SignedLess | Alu::FloatLess | Alu::FloatLessEqual),
-            ) if !markers.is_empty() => bound(function, value, compare, &mut most),
+            ) if !markers.is_empty() => Counter::find(function, value, compare),
             Op::Loop | Op::EndLoop => {
                 markers.push(value);
                 None
             }
             _ => None,
         };
-        let Some((start, turns)) = found else { continue };
-        bounds.entry(start).and_modify(|least: &mut u32| *least = turns.min(*least)).or_insert(turns);
+        let Some(counter) = found else { continue };
+        let Some(turns) = counter.turns(function, &mut most) else { continue };
+        bounds.entry(counter.start).and_modify(|least: &mut u32| *least = turns.min(*least)).or_insert(turns);
     }
     let (mut around, mut found) = (Vec::<Option<u32>>::new(), Vec::new());
     for value in markers {
@@ -63,57 +64,90 @@ pub(super) fn total_turns(
     found
 }
 
-/// A loop and its most turns, if `test` holds its counter against a constant or a parameter to end it.
-fn bound(
-    function: &Function,
-    test: Value,
+/// A variable of a loop that takes the same step in each turn, and is compared to end the loop.
+struct Counter {
+    start: Value,
+    first: Value,
+    step: Step,
+    /// What is done to it before it is compared.
+    ahead: Step,
     compare: Alu,
-    most: impl FnOnce(u32, [u32; 2]) -> Option<u32>,
-) -> Option<(Value, u32)> {
-    let args = [0, 1].map(|at| uncast(function, function[test].args[at]));
-    let side = usize::from(matches!(function[args[0]].op, Op::Constant(_) | Op::Parameter(_)));
-    let (counter, ahead) = stepped(function, args[side]).unwrap_or((args[side], (Alu::Add, 0)));
-    let Inst { op: Op::LoopPhi(_), kind: Type::U32 | Type::F32, args: [first, next, ..] } = function[counter]
-    else {
-        return None;
-    };
-    let start = function.info(counter).parent;
-    let again = [(function[function[start].args[0]].args[0], true)];
-    let goes_on = function.decide(test, &again)?;
-    let chosen = |&value: &Value| {
-        let [condition, yes, no] = function.choice(value)?;
-        Some(uncast(function, if function.decide(condition, &again)? { yes } else { no }))
-    };
-    let next = std::iter::successors(Some(uncast(function, next)), chosen).take(8).last()?;
-    let is_float = !compare.is_comparison();
-    let (_, step) = stepped(function, next).filter(|&(from, _)| from == counter)?;
-    // Where the loop goes on only below its end, a lower end can only shorten it.
-    let rises = compare != Alu::Equal && goes_on == (side == 0);
-    let fits = if is_float { rises && (ahead.1 == 0 || ahead == step) } else { ahead.0 != Alu::FloatAdd };
-    if !fits || is_float != (step.0 == Alu::FloatAdd) {
-        return None;
+    /// Which operand of the comparison it is, and the other one.
+    side: usize,
+    end: Value,
+    /// What the comparison yields while the loop goes on.
+    goes_on: bool,
+}
+
+impl Counter {
+    fn find(function: &Function, test: Value, compare: Alu) -> Option<Self> {
+        let operand = |at: usize| uncast(function, function[test].args[at]);
+        let side = usize::from(matches!(function[operand(0)].op, Op::Constant(_) | Op::Parameter(_)));
+        let (counter, ahead) = stepped(function, operand(side)).unwrap_or((operand(side), (Alu::Add, 0)));
+        let Inst { op: Op::LoopPhi(_), kind: Type::U32 | Type::F32, args: [first, next, ..] } =
+            function[counter]
+        else {
+            return None;
+        };
+        let start = function.info(counter).parent;
+        let again = [(function[function[start].args[0]].args[0], true)];
+        let goes_on = function.decide(test, &again)?;
+        let chosen = |&value: &Value| {
+            let [condition, yes, no] = function.choice(value)?;
+            Some(uncast(function, if function.decide(condition, &again)? { yes } else { no }))
+        };
+        let next = std::iter::successors(Some(uncast(function, next)), chosen).take(8).last()?;
+        let (_, step) = stepped(function, next).filter(|&(from, _)| from == counter)?;
+        Some(Self { start, first, step, ahead, compare, side, end: operand(1 - side), goes_on })
     }
-    // Whatever is shifted for long enough becomes zero.
-    let unknown = (matches!(step.0, Alu::Shl | Alu::Shr) && step.1 != 0).then_some((0, u32::BITS));
-    let (first, earlier) = function.constant(first).map(|first| (first, 0)).or(unknown)?;
-    let limits = SMALL_COUNTS.map(|count| if is_float { (count as f32).to_bits() } else { count });
-    let end = match function[args[1 - side]].op {
-        Op::Constant(end) => end,
-        Op::Parameter(word) if rises => most(word, limits)?.into(),
-        _ => return None,
-    };
-    if is_float {
-        return Some((start, float_turns([first, step.1, end].map(|bits| f32::from_bits(bits as u32)))?));
+
+    /// Whether the loop goes on only below its end, so that a lower end can only shorten it.
+    fn rises(&self) -> bool {
+        self.compare != Alu::Equal && self.goes_on == (self.side == 0)
     }
-    let apply = |(op, by): Step, value: u64| op.evaluate(Type::U32, [value, by, 0]);
-    let ends = |value: u64| {
-        let mut operands = [end, end, 0];
-        operands[side] = apply(ahead, value).unwrap_or(value);
-        compare.evaluate(Type::U32, operands) == Some((!goes_on).into())
-    };
-    let mut values =
-        std::iter::successors(Some(first), |&value| apply(step, value)).take(MAX_FOLLOWED as usize);
-    Some((start, earlier + values.position(ends)? as u32 + 1))
+
+    /// The loop's most turns, if its end is a constant or a parameter. `most` is as for [`total_turns`].
+    fn turns(&self, function: &Function, most: impl FnOnce(u32, [u32; 2]) -> Option<u32>) -> Option<u32> {
+        let Self { step, ahead, .. } = *self;
+        let end = |limits| match function[self.end].op {
+            Op::Constant(end) => Some(end),
+            Op::Parameter(word) if self.rises() => most(word, limits).map(u64::from),
+            _ => None,
+        };
+        if !self.compare.is_comparison() {
+            let is_plain = self.rises() && step.0 == Alu::FloatAdd && (ahead.1 == 0 || ahead == step);
+            let first = function.constant(self.first).filter(|_| is_plain)?;
+            let end = end(SMALL_COUNTS.map(|count| (count as f32).to_bits()))?;
+            return float_turns([first, step.1, end].map(|bits| f32::from_bits(bits as u32)));
+        }
+        let highest = function.info(self.first).known.max().into();
+        let cannot_wrap = |terms: &[u64]| terms.iter().all(|&term| term < 1 << 29);
+        match (function.constant(self.first), step.0, ahead.0) {
+            (_, Alu::FloatAdd, _) | (.., Alu::FloatAdd) => None,
+            (Some(first), ..) => self.follow(first, end(SMALL_COUNTS)?),
+            // Whatever is shifted for long enough becomes zero.
+            (_, Alu::Shl | Alu::Shr, _) if step.1 != 0 => {
+                Some(u32::BITS + self.follow(0, end(SMALL_COUNTS)?)?)
+            }
+            // Wherever a lane starts, it is done no later than from zero.
+            (_, Alu::Add, Alu::Add) if self.rises() && cannot_wrap(&[highest, step.1, ahead.1]) => {
+                self.follow(0, end(SMALL_COUNTS).filter(|&end| cannot_wrap(&[end]))?)
+            }
+            _ => None,
+        }
+    }
+
+    /// The turns that an integer takes from `first`.
+    fn follow(&self, first: u64, end: u64) -> Option<u32> {
+        let apply = |(op, by): Step, value: u64| op.evaluate(Type::U32, [value, by, 0]);
+        let ends = |value: u64| {
+            let mut operands = [end, end, 0];
+            operands[self.side] = apply(self.ahead, value).unwrap_or(value);
+            self.compare.evaluate(Type::U32, operands) == Some((!self.goes_on).into())
+        };
+        let values = std::iter::successors(Some(first), |&value| apply(self.step, value));
+        Some(values.take(MAX_FOLLOWED as usize).position(ends)? as u32 + 1)
+    }
 }
 
 /// The most turns of a float that rises to its end, however the host rounds.

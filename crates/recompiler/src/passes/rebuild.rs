@@ -33,19 +33,9 @@ impl<'b> Rebuild<'b> {
     pub fn new(old: &'b Function, b: &'b Builder, slots: usize) -> Self {
         let (open, carried, skip) = (Vec::with_capacity(16), Vec::with_capacity(16), Value::NONE);
         let (first, places) = (vec![Value::NONE; old.len()], vec![0; if slots > 1 { old.len() } else { 0 }]);
-        Self {
-            old,
-            b,
-            slots,
-            running: None,
-            entered: Vec::new(),
-            first,
-            places,
-            others: vec![Value::NONE],
-            open,
-            carried,
-            skip,
-        }
+        let mut others = Vec::with_capacity(1 + (slots - 1).min(1) * old.len());
+        others.push(Value::NONE);
+        Self { old, b, slots, running: None, entered: Vec::new(), first, places, others, open, carried, skip }
     }
 
     /// What an old value is in one slot.

@@ -103,7 +103,7 @@ impl Touch {
 
 /// The accesses since the lanes last waited for each other.
 #[derive(Clone, Default)]
-pub(super) struct Touches(SmallVec<[Touch; 2]>);
+pub(super) struct Touches(SmallVec<[Touch; 3]>);
 
 impl Touches {
     pub fn conflict_with(&self, touch: &Touch) -> bool {

@@ -52,8 +52,8 @@ pub(crate) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(sources: Sources<'a>) -> Self {
-        let (steps, words) =
-            (FxHashMap::with_capacity_and_hasher(USUAL_STEPS, Default::default()), FxHashMap::default());
+        let steps = FxHashMap::with_capacity_and_hasher(USUAL_STEPS, Default::default());
+        let words = FxHashMap::with_capacity_and_hasher(14, Default::default());
         let plan = Plan { steps: Vec::with_capacity(USUAL_STEPS), ..Plan::default() };
         let mut planner = Self {
             sources,
@@ -271,18 +271,23 @@ impl<'a> Planner<'a> {
         let mut pending = smallvec::SmallVec::<[Value; 16]>::new();
         let mut value = root;
         loop {
-            if let Some(slot) = self.slots[value.index()] {
-                let Some(user) = pending.pop() else { return slot };
-                value = user;
-                continue;
-            }
             let inst = &function[value];
-            let operands = if matches!(inst.op, Op::Twin) { &inst.args[1..] } else { &inst.args[..3] };
-            if let Some(&missing) = operands.iter().find(|operand| self.slots[operand.index()].is_none()) {
-                pending.push(std::mem::replace(&mut value, missing));
-                continue;
-            }
-            let slots = [0, 1, 2].map(|at| self.slots[operands[at].index()].unwrap_or(0));
+            let [a, b, c, d] = inst.args;
+            let operands @ [a, b, c] = if matches!(inst.op, Op::Twin) { [b, c, d] } else { [a, b, c] };
+            let slots = match (self.slots[a.index()], self.slots[b.index()], self.slots[c.index()]) {
+                (Some(a), Some(b), Some(c)) => [a, b, c],
+                (first, second, _) => {
+                    let missing = if first.is_none() {
+                        a
+                    } else if second.is_none() {
+                        b
+                    } else {
+                        c
+                    };
+                    pending.push(std::mem::replace(&mut value, missing));
+                    continue;
+                }
+            };
             let slot = match inst.op {
                 Op::Constant(bits) => self.step(Step::Constant(bits)),
                 Op::Register(address) => self.step(Step::Register(address)),
@@ -295,6 +300,8 @@ impl<'a> Planner<'a> {
                 op => unreachable!("{op:?} is never planned"),
             };
             self.slots[value.index()] = Some(slot);
+            let Some(user) = pending.pop() else { return slot };
+            value = user;
         }
     }
 }

@@ -1,7 +1,7 @@
 //! That the analyses find what they are there for. The differential tests show that they find no more.
 
 use puck_hardware::registers::*;
-use puck_recompiler::{Bindings, Kind, Linkage, Primitive, Shader, Supplied, translate};
+use puck_recompiler::{Bindings, Kind, Linkage, Primitive, Shader, Supplied, Translation, translate};
 use rspirv::spirv::Op;
 
 use crate::case::{CODE, Case};
@@ -19,6 +19,10 @@ fn case(source: &str) -> Case {
 
 fn count(case: &mut Case, op: Op) -> usize {
     body(case).iter().filter(|it| it.class.opcode == op).count()
+}
+
+fn is_watched(translation: &Translation) -> bool {
+    translation.supplied.iter().any(|&(what, _)| what == Supplied::Hang)
 }
 
 #[test]
@@ -63,7 +67,7 @@ fn a_loop_is_not_watched_while_its_count_is_small() {
     );
     let mut with_count = |count: f32| {
         let translation = case.user_data(&[0x20_0000, 0, count.to_bits()]).translate().unwrap();
-        (translation.supplied.iter().any(|&(what, _)| what == Supplied::Hang), translation.plan)
+        (is_watched(&translation), translation.plan)
     };
     let ((is_watched, plan), (is_long_watched, _)) = (with_count(20.0), with_count(1e6));
     assert!(!is_watched && is_long_watched);
@@ -78,13 +82,24 @@ fn a_loop_is_not_watched_while_a_float_soon_reaches_its_end() {
              v_add_nc_u32 v1, v1, v0; v_add_f32 v2, {:#x}, v2; s_branch again; done:",
             step.to_bits()
         ));
-        let translation = case.user_data(&[0x20_0000, 0, end.to_bits()]).translate().unwrap();
-        translation.supplied.iter().any(|&(what, _)| what == Supplied::Hang)
+        is_watched(&case.user_data(&[0x20_0000, 0, end.to_bits()]).translate().unwrap())
     };
     assert!(!is_watched(0.3, 20.0));
     for (step, end) in [(1.0, 1e9), (1.0, f32::NAN), (1e-9, 20.0), (-1.0, 20.0)] {
         assert!(is_watched(step, end), "{step} {end}");
     }
+}
+
+#[test]
+fn a_loop_in_which_each_lane_strides_to_a_near_end_is_not_watched() {
+    let is_watched = |first: &str| {
+        let source = format!(
+            "{first}; again: v_mad_u32_u24 v1, v1, v1, v2; v_add_nc_u32 v2, 128, v2
+             v_cmpx_gt_i32 0x1000, v2; s_cbranch_execnz again; s_mov_b64 exec, -1"
+        );
+        is_watched(&case(&source).translate().unwrap())
+    };
+    assert_eq!(["v_mov_b32 v2, v0", "v_bfrev_b32 v2, v0"].map(is_watched), [false, true]);
 }
 
 #[test]
