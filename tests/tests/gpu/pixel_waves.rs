@@ -117,6 +117,32 @@ fn a_quad_is_together_for_each_exchange_although_its_pixels_branch_apart() {
 }
 
 #[test]
+fn each_pixel_of_a_quad_reads_the_one_that_a_swizzle_names() {
+    let patterns = [[1, 1, 1, 1], [2, 2, 2, 2], [0, 0, 2, 2], [2, 3, 2, 3], [3, 2, 1, 0], [3, 0, 1, 1]];
+    let read = |pattern| {
+        format!(
+            "v_mov_b32_dpp v6, v5 quad_perm:{pattern:?} row_mask:0xf bank_mask:0xf fi:1\nv_lshl_or_b32 v4, v4, 2, v6\n"
+        )
+    };
+    let source = format!(
+        "s_mov_MASK SAVED, EXEC
+         s_wqm_MASK EXEC, EXEC
+         v_lshrrev_b32 v5, 16, v2
+         v_or_b32 v5, v5, v3
+         v_and_b32 v5, 1, v5
+         v_and_b32 v6, 1, v2
+         v_lshl_or_b32 v5, v5, 1, v6
+         s_mov_MASK EXEC, SAVED
+         v_mov_b32 v4, 1
+         {}",
+        patterns.map(read).concat()
+    );
+    check(&source, |x, y| {
+        patterns.iter().fold(1, |all, pattern| all << 2 | pattern[(x % 2 + y % 2 * 2) as usize])
+    });
+}
+
+#[test]
 fn vcc_and_exec_hold_plain_data_in_a_pixel_wave() {
     check(
         "s_mov_b64 s[12:13], exec

@@ -109,6 +109,8 @@ pub enum Host {
     Combine(Alu, Span),
     /// Reads the invocation of the quad whose index differs in these bits.
     QuadSwap(u8),
+    /// Reads the invocation of the quad that has this index.
+    QuadBroadcast(u8),
     /// The fine difference of an `F32` within the quad, along x or y.
     Derivative(u8),
     /// A device address. The `U64` there, which nothing changes while the shader runs.

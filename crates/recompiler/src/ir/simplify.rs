@@ -32,7 +32,9 @@ impl Core {
                 let truth = self.function.truth(a)?;
                 Some(self.constant(Type::U32, 0u64.wrapping_sub(truth.into())))
             }
-            Op::Host(Host::Any | Host::Shuffle | Host::QuadSwap(_)) => self.function.constant(a).map(|_| a),
+            Op::Host(Host::Any | Host::Shuffle | Host::QuadSwap(_) | Host::QuadBroadcast(_)) => {
+                self.function.constant(a).map(|_| a)
+            }
             Op::Host(Host::Ballot) if self.function.constant(a) == Some(0) => {
                 let zero = self.constant(Type::U32, 0);
                 Some(self.add_again(Op::Vector, inst.kind, &[zero; 4]))

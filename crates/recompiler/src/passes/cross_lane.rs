@@ -51,14 +51,7 @@ impl<'b> Lanes<'b> {
             Op::Shuffle => self.shuffle(rebuild, first, rebuild.get(second, slot)),
             Op::QuadSwizzle(pattern) => match self.waves.link {
                 Link::Alone => rebuild.get(first, slot & !3 | usize::from(pattern[slot & 3])),
-                _ => {
-                    let table = pattern.iter().rev().fold(0, |all, &one| all << 2 | u32::from(one));
-                    let own = self.own();
-                    self.host_shuffle(
-                        rebuild.get(first, slot),
-                        own & !3 | b.word(table).field((own & 3) << 1, 2),
-                    )
-                }
+                _ => self.quad_swizzle(rebuild.get(first, slot), pattern),
             },
             Op::ReadFirst if self.waves.is_alike(first) => rebuild.get(first, 0),
             Op::ReadFirst => {
@@ -173,18 +166,38 @@ impl<'b> Lanes<'b> {
         }
     }
 
+    fn quad_swizzle(&self, value: Node<'b>, pattern: [u8; 4]) -> Node<'b> {
+        let own = self.own();
+        let by_lane = |entries: [u8; 4]| {
+            let table = entries.iter().rev().fold(0, |all, &one| all << 2 | u32::from(one));
+            // A bit that all entries agree on is a constant.
+            let (all, any) = entries.iter().fold((3, 0), |(all, any), &one| (all & one, any | one));
+            self.b.word(table).field((own & 3) << 1, 2) & u32::from(any & !all) | u32::from(all)
+        };
+        match self.waves.link {
+            Link::Quad { operations: true } if pattern == [pattern[0]; 4] => {
+                value.apply(Op::Host(Host::QuadBroadcast(pattern[0])), Type::U32)
+            }
+            Link::Quad { .. } => {
+                self.quad_read(value, by_lane([0, 1, 2, 3].map(|lane| pattern[usize::from(lane)] ^ lane)))
+            }
+            _ => self.host_shuffle(value, own & !3 | by_lane(pattern)),
+        }
+    }
+
+    /// The value in the invocation of the quad whose index differs in the bits of `apart`.
+    fn quad_read(&self, value: Node<'b>, apart: Node<'b>) -> Node<'b> {
+        let (beside, in_row) = (self.quad_swap(value, 1), |own, beside| apart.bit(0).select(beside, own));
+        apart
+            .bit(1)
+            .select(in_row(self.quad_swap(value, 2), self.quad_swap(beside, 2)), in_row(value, beside))
+    }
+
     pub fn host_shuffle(&self, value: Node<'b>, from: Node<'b>) -> Node<'b> {
         match self.waves.link {
             Link::Alone => value,
             Link::Subgroup(_) => value.apply_with(Op::Host(Host::Shuffle), Type::U32, from),
-            Link::Quad { .. } => {
-                let (beside, apart) = (self.quad_swap(value, 1), from ^ self.own());
-                let in_row = |own, beside| apart.bit(0).select(beside, own);
-                apart.bit(1).select(
-                    in_row(self.quad_swap(value, 2), self.quad_swap(beside, 2)),
-                    in_row(value, beside),
-                )
-            }
+            Link::Quad { .. } => self.quad_read(value, from ^ self.own()),
         }
     }
 

@@ -57,6 +57,11 @@ impl Writer<'_> {
             Host::Any => (spirv::Op::GroupNonUniformAny, Capability::GroupNonUniformVote, None),
             Host::Ballot => (spirv::Op::GroupNonUniformBallot, Capability::GroupNonUniformBallot, None),
             Host::Shuffle => (spirv::Op::GroupNonUniformShuffle, Capability::GroupNonUniformShuffle, Some(b)),
+            Host::QuadBroadcast(lane) => (
+                spirv::Op::GroupNonUniformQuadBroadcast,
+                Capability::GroupNonUniformQuad,
+                Some(self.word(lane.into())),
+            ),
             Host::QuadSwap(across) => (
                 spirv::Op::GroupNonUniformQuadSwap,
                 Capability::GroupNonUniformQuad,
