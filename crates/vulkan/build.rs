@@ -5,13 +5,14 @@ use std::{fs, io};
 
 use xxhash_rust::xxh3::Xxh3;
 
-const SOURCES: [&str; 7] = [
+const SOURCES: [&str; 8] = [
     "../features/src",
     "../hardware/src",
     "../isa/src",
     "../recompiler/src",
     "src/cache",
     "src/pipeline",
+    "src/shader",
     "src/state",
 ];
 
