@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
+use puck_hardware::Guest;
 use puck_hardware::descriptor::ImageDescriptor;
 use puck_hardware::surface::{Surface, View};
 use puck_recompiler::{Array, Entries, ImagePurpose, ImageUse};
@@ -17,6 +18,9 @@ use crate::{Buffer, Context, Error, Location, Result};
 /// Past this many arrays, or indexes, all are forgotten.
 const KEPT: usize = 256;
 
+/// The same for the places of images.
+const MOST_PLACES: usize = 1 << 16;
+
 /// Descriptors of a table, by class and place, that have no view or sampler.
 type LeftOut = Vec<(u64, usize)>;
 
@@ -26,6 +30,28 @@ pub(super) struct Filled<T> {
     /// The first descriptor that has an element of its own.
     pub first: Option<[u32; 8]>,
     left_out: LeftOut,
+}
+
+impl<T: Copy> Filled<T> {
+    /// An array of `length` elements, of what `make` makes of each descriptor. One that it refuses is left out,
+    /// since a table may hold stale descriptors and other data that no shader uses.
+    pub fn new(
+        (array, entries): (&Array, &Entries),
+        (unused, length): (T, u32),
+        mut make: impl FnMut([u32; 8]) -> Result<Option<T>>,
+    ) -> Result<Self> {
+        let mut filled = Self { elements: vec![unused; length as usize], first: None, left_out: Vec::new() };
+        for ((place, words), element) in array.descriptors(entries).enumerate().zip(&mut filled.elements) {
+            match make(words) {
+                Ok(Some(made)) => (*element, filled.first) = (made, filled.first.or(Some(words))),
+                Ok(None) | Err(Error::Unsupported(_) | Error::Access(_)) => {
+                    filled.left_out.push((array.class, place))
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(filled)
+    }
 }
 
 type Views = Arc<Filled<vk::ImageView>>;
@@ -57,6 +83,7 @@ impl Hash for Reading {
 pub(super) struct Arrays {
     images: FxHashMap<(Reading, Array, ImageUse), (Moment, Views)>,
     indexes: FxHashMap<(Reading, LeftOut), Index>,
+    places: Places,
     /// What the work in hand leaves out of each of its tables.
     left_out: Vec<LeftOut>,
     /// The memory of the images that it may write.
@@ -72,27 +99,9 @@ impl Arrays {
         self.written.clear();
     }
 
-    /// An array of `length` elements, of what `make` makes of each descriptor. One that it refuses is left out,
-    /// since a table may hold stale descriptors and other data that no shader uses.
-    pub fn fill<T: Copy>(
-        &mut self,
-        (array, entries): (&Array, &Entries),
-        (unused, length): (T, u32),
-        mut make: impl FnMut([u32; 8]) -> Result<Option<T>>,
-    ) -> Result<Filled<T>> {
-        let mut filled =
-            Filled { elements: vec![unused; length as usize], first: None, left_out: Vec::new() };
-        for ((place, words), element) in array.descriptors(entries).enumerate().zip(&mut filled.elements) {
-            match make(words) {
-                Ok(Some(made)) => (*element, filled.first) = (made, filled.first.or(Some(words))),
-                Ok(None) | Err(Error::Unsupported(_) | Error::Access(_)) => {
-                    filled.left_out.push((array.class, place))
-                }
-                Err(error) => return Err(error),
-            }
-        }
+    /// Notes the descriptors that an array of the work in hand has no element for.
+    pub fn leave_out<T>(&mut self, array: &Array, filled: &Filled<T>) {
         self.left_out[usize::from(array.table)].extend(&filled.left_out);
-        Ok(filled)
     }
 
     /// An array of views. One that is only read costs nothing for each image while memory stays as it is.
@@ -103,16 +112,16 @@ impl Arrays {
         usage: &ImageUse,
     ) -> Result<Views> {
         let key = (Reading(Arc::clone(entries)), *array, *usage);
-        if let Some((then, filled)) = self.images.get(&key)
-            && surfaces.still_current(context, *then)
+        if let Some((then, filled)) = self.images.get(&key).cloned()
+            && surfaces.still_current(context, then)
         {
-            self.left_out[usize::from(array.table)].extend(&filled.left_out);
-            return Ok(Arc::clone(filled));
+            self.leave_out(array, &filled);
+            return Ok(filled);
         }
-        let (now, mut written) = (surfaces.moment(context), std::mem::take(&mut self.written));
-        let view = |words| view((context, surfaces), &ImageDescriptor(words), usage, &mut written);
-        let mut filled = self.fill((array, entries), (vk::ImageView::null(), usage.length), view)?;
-        self.written = written;
+        let (now, Self { places, written, .. }) = (surfaces.moment(context), &mut *self);
+        let view = |words| places.view((context, surfaces), ImageDescriptor(words), usage, written);
+        let mut filled = Filled::new((array, entries), (vk::ImageView::null(), usage.length), view)?;
+        self.leave_out(array, &filled);
         let own = filled.elements.iter().copied().find(|&view| view != vk::ImageView::null());
         let spare = own.map_or_else(|| surfaces.image(context, &ImageDescriptor::default(), usage), Ok)?;
         filled
@@ -175,25 +184,45 @@ impl Arrays {
     }
 }
 
-/// A view of an image in a table, unless none of its memory is mapped. If it may be written, that is noted.
-fn view(
-    (context, surfaces): (&mut Context, &mut Surfaces),
-    descriptor: &ImageDescriptor,
-    usage: &ImageUse,
-    written: &mut Vec<(Range<u64>, Surface)>,
-) -> Result<Option<vk::ImageView>> {
-    let Ok(Some(View { surface, levels, slices, .. })) = View::of_descriptor(descriptor, context.guest)
-    else {
-        return Ok(None);
-    };
-    let Ok(layout) = surface.layout(context.guest) else { return Ok(None) };
-    if context.memory.space.mappings(layout.whole(surface.slices)).next().is_none() {
-        return Ok(None);
+/// Where an image lies.
+struct Place {
+    whole: Range<u64>,
+    /// What a store through its descriptor can reach.
+    stored: (Range<u64>, Surface),
+}
+
+impl Place {
+    /// `None` if the words describe no image.
+    fn of(descriptor: &ImageDescriptor, guest: Guest) -> Option<Self> {
+        let View { surface, levels, slices, .. } = View::of_descriptor(descriptor, guest).ok()??;
+        let layout = surface.layout(guest).ok()?;
+        // Views of different layers give different counts for one surface.
+        let stored = (layout.range(levels.start, slices), Surface { slices: 0, ..surface });
+        Some(Self { whole: layout.whole(surface.slices), stored })
     }
-    let view = surfaces.image(context, descriptor, usage)?;
-    // Views of different layers give different counts for one surface.
-    written.extend(
-        usage.writes().then(|| (layout.range(levels.start, slices), Surface { slices: 0, ..surface })),
-    );
-    Ok(Some(view))
+}
+
+/// The images that tables have named. Laying one out takes far longer than finding its view.
+#[derive(Default)]
+struct Places(FxHashMap<ImageDescriptor, Option<Place>>);
+
+impl Places {
+    /// A view of an image in a table, unless none of its memory is mapped. If it may be written, that is noted.
+    fn view(
+        &mut self,
+        (context, surfaces): (&mut Context, &mut Surfaces),
+        descriptor: ImageDescriptor,
+        usage: &ImageUse,
+        written: &mut Vec<(Range<u64>, Surface)>,
+    ) -> Result<Option<vk::ImageView>> {
+        if self.0.len() >= MOST_PLACES {
+            self.0.clear();
+        }
+        let place = self.0.entry(descriptor).or_insert_with(|| Place::of(&descriptor, context.guest));
+        let is_mapped = |place: &&Place| context.memory.space.mappings(place.whole.clone()).next().is_some();
+        let Some(place) = place.as_ref().filter(is_mapped) else { return Ok(None) };
+        let view = surfaces.image(context, &descriptor, usage)?;
+        written.extend(usage.writes().then(|| place.stored.clone()));
+        Ok(Some(view))
+    }
 }

@@ -13,7 +13,7 @@ use puck_hardware::registers::*;
 use puck_recompiler::{Bindings, Entries, ImagePurpose, ImageUse, Kind, Supplied, Translation};
 use rustc_hash::FxHashMap;
 
-use super::arrays::Arrays;
+use super::arrays::{Arrays, Filled};
 use super::layout_table::resource_bindings;
 use super::{Module, Stage};
 use crate::surface::{Marks, Moment, Surfaces};
@@ -265,7 +265,8 @@ impl Finder {
             };
             let sampler = |words| make(&SamplerDescriptor::of(words)).map(Some);
             let table = (array, &*tables[usize::from(array.table)]);
-            let made = self.arrays.fill(table, (plain, usage.length), sampler)?;
+            let made = Filled::new(table, (plain, usage.length), sampler)?;
+            self.arrays.leave_out(array, &made);
             self.descriptors.extend(made.elements.into_iter().map(|sampler| blank.sampler(sampler)));
         }
         Ok(())
