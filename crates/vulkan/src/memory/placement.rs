@@ -23,9 +23,10 @@ pub(crate) enum Use {
     Paged,
     /// Read in one pass, by a copy.
     Once,
-    /// Written by a copy.
+    /// Written by a copy, or by a shader that reads none of it. Such writes cross the bus without a wait, and
+    /// a mirror would have to be compared, read back and merged.
     Written,
-    /// By a guest shader or as indices, which is worth a copy in device memory.
+    /// Read by a guest shader or as indices, which is worth a copy in device memory.
     Hot,
 }
 
