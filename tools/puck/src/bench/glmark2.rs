@@ -26,9 +26,11 @@ pub fn measure(bench: &Bench<'_>, scene: &str) -> Result<()> {
     // The scene runs twice, and the first time compiles its shaders.
     let [first, second] = [WARM_UP, bench.samples].map(|frames| format!("{scene}:nframes={frames}"));
     let timed = ["--benchmark", &first, "--benchmark", &second];
-    let native = frame_time(&natively(bench, &timed)?)?;
+    // How a frame reaches the window differs from driver to driver, and can take longer than drawing it.
+    let unseen = [&timed[..], &["--off-screen"]].concat();
+    let native = frame_time(&natively(bench, &unseen)?)?;
     let row = |name, time| Row::new("glmark2", name, SIZE, time, Unit::Milliseconds).native(native);
-    let live = frame_time(&on_puck(&report, None, &timed)?)?;
+    let live = frame_time(&on_puck(&report, None, &unseen)?)?;
     bench.add(row(scene.to_owned(), live).target(1.3).through(Interface::CommandLine));
 
     on_puck(&report, Some(&capture), &timed)?;

@@ -20,10 +20,11 @@ use crate::output::note;
 static LIBRARY: &[u8] = puck_embed::shared_library!(puck_amdgpu_preload);
 
 /// Settings that would lead the program to another driver. They are taken to be meant for Puck's host.
-const REMOVED: [&str; 8] = [
+const REMOVED: [&str; 9] = [
     "DRI_PRIME",
     "GALLIUM_DRIVER",
     "LIBGL_ALWAYS_SOFTWARE",
+    "LIBGL_KOPPER_DISABLE",
     "MESA_VK_DEVICE_SELECT",
     "VK_ADD_DRIVER_FILES",
     "VK_LOADER_DRIVERS_DISABLE",
