@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use anyhow::Result;
@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 
 use crate::Gpu;
 
-/// Runs that are not measured, in which clocks rise and pipelines and memory settle.
-const WARM_UP: usize = 3;
+/// The runs that are not measured: that many, and then more for that long. In them clocks rise, memory settles and optimised
+/// pipelines arrive.
+const WARM_UP: (usize, Duration) = (3, Duration::from_millis(200));
 
 /// Whether the driver of the benchmark asks for its short form.
 pub fn quick() -> bool {
@@ -25,8 +26,12 @@ pub fn samples() -> usize {
 
 /// The median of what `measure` returns, after a few runs that do not count.
 pub fn median(mut measure: impl FnMut() -> Result<Duration>) -> Result<Duration> {
-    let mut times =
-        (0..WARM_UP + samples()).map(|_| measure()).collect::<Result<Vec<_>>>()?.split_off(WARM_UP);
+    (0..WARM_UP.0).try_for_each(|_| measure().map(drop))?;
+    let start = Instant::now();
+    while start.elapsed() < WARM_UP.1 {
+        measure()?;
+    }
+    let mut times = (0..samples()).map(|_| measure()).collect::<Result<Vec<_>>>()?;
     times.sort();
     Ok(times[times.len() / 2])
 }

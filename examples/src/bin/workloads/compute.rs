@@ -40,15 +40,20 @@ const KERNELS: &[Kernel] = kernels! { "":
     "lds-histogram", 0, [4, 1], true;
     "wave-reduce", 8, [1, 1], true;
     "wave-scan", 8, [1, 1], true;
-};
-
-const FRESH_KERNELS: &[Kernel] = kernels! { "fresh/":
     "arithmetic-orbits", 32, [1, 1], false;
     "arithmetic-checksum", 32, [1, 1], true;
     "bandwidth-records", 0, [4, 4], true;
     "lds-stencil", 6, [1, 1], true;
     "wave-bounds", 4, [1, 1], true;
     "wave-butterfly", 8, [1, 1], true;
+};
+
+const FRESH_KERNELS: &[Kernel] = kernels! { "fresh/":
+    "arithmetic-skinning", 24, [1, 1], false;
+    "arithmetic-morton", 24, [1, 1], true;
+    "bandwidth-palette", 0, [1, 4], true;
+    "lds-compaction", 2, [1, 1], true;
+    "wave-waterfall", 8, [1, 1], true;
 };
 
 pub fn workloads() -> Vec<Workload> {

@@ -42,13 +42,15 @@ macro_rules! draw {
     };
 }
 
-const DRAWS: [Draw; 6] = [
+const DRAWS: [Draw; 8] = [
     draw!("", "geometry-sprites", POINT_LIST, 8, Drawn),
     draw!("", "tessellation-quads", PATCH_LIST, 2048, Drawn),
     draw!("", "streamout-particles", POINT_LIST, 4, Captured),
     draw!("", "streamout-drawn", TRIANGLE_LIST, 16, Both),
-    draw!("fresh/", "geometry-shells", TRIANGLE_LIST, 16, Drawn),
-    draw!("fresh/", "tessellation-triangles", PATCH_LIST, 512, Drawn),
+    draw!("", "geometry-shells", TRIANGLE_LIST, 16, Drawn),
+    draw!("", "tessellation-triangles", PATCH_LIST, 512, Drawn),
+    draw!("fresh/", "geometry-wire", TRIANGLE_LIST, 32, Drawn),
+    draw!("fresh/", "tessellation-terrain", PATCH_LIST, 1024, Drawn),
 ];
 
 pub fn workloads() -> Vec<Workload> {

@@ -36,8 +36,10 @@ const COVERS: &[Cover] = covers! {
     "", "texturing-filter", 8, 1;
     "", "texturing-material", 0, 1;
     "", "blending-layers", 0, 16;
-    "fresh/", "texturing-edges", 0, 1;
-    "fresh/", "blending-smoke", 0, 6;
+    "", "texturing-edges", 0, 1;
+    "", "blending-smoke", 0, 6;
+    "fresh/", "texturing-parallax", 12, 1;
+    "fresh/", "blending-glass", 0, 8;
 };
 
 pub fn workloads() -> Vec<Workload> {
