@@ -193,6 +193,23 @@ fn adding_zero_clears_the_sign_of_zero_alone() {
 }
 
 #[test]
+fn scaling_below_the_least_normal_single_gives_a_zero_of_its_sign() {
+    let mut machine = Machine::new();
+    let memory = machine.buffer(&[0.5f32, -0.5, 2.0]);
+    machine.compute_shader(
+        [3, 1, 1],
+        &memory.raw(),
+        "v_lshlrev_b32 v1, 2, v0
+         buffer_load_dword v2, v1, s[0:3], 0 offen
+         s_waitcnt vmcnt(0)
+         v_ldexp_f32 v2, v2, -127
+         buffer_store_dword v2, v1, s[0:3], 0 offen",
+    );
+    machine.dispatch([1, 1, 1]).run();
+    assert_eq!(machine.read::<u32>(memory), [0.0, -0.0, f32::MIN_POSITIVE].map(f32::to_bits));
+}
+
+#[test]
 fn partial_workgroups_run_each_of_their_threads_once() {
     const FULL: [u32; 3] = [32, 16, 2];
     // Each thread counts itself in a grid of 64 by 32 by 4.

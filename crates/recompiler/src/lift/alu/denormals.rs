@@ -143,7 +143,8 @@ impl<'b> Lifter<'b, '_> {
             let directed = self.variables.get(Variable::ROUNDING).constant().is_none_or(|mode| mode & 3 != 0);
             let left_to_host =
                 host_flushes || !keeps && enabled.limits.compares_flushed_singles && compares_or_inverts(op);
-            return plain(!left_to_host && shows_denormals(instruction), directed);
+            let underflows = !host_flushes && op == Op::v_ldexp_f32;
+            return plain(!left_to_host && shows_denormals(instruction), directed || underflows);
         }
         if has_no_denormals(op) {
             return plain(!host_flushes, true);
