@@ -78,11 +78,13 @@ impl Executor {
     pub fn with_room<T>(&mut self, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
         let committed = self.surfaces.committed();
         match work(self) {
+            // Copying the whole result would wait for every earlier store, those to upload memory too.
+            Ok(done) => Ok(done),
             Err(Error::OutOfMemory) if self.surfaces.committed() == committed => {
                 self.make_room()?;
                 work(self)
             }
-            done => done,
+            failed => failed,
         }
     }
 
@@ -148,6 +150,7 @@ impl Executor {
     }
 
     /// Loads `stage` with the variant of `program` that fits the registers.
+    #[inline]
     pub fn select<'a>(
         &mut self,
         registers: &Registers,

@@ -206,7 +206,7 @@ impl Vulkan {
     }
 
     /// Counts a refusal and goes on; passes on a failure of the device. Returns whether the work was done.
-    #[inline]
+    #[inline(always)]
     fn went_through(
         &mut self,
         result: Result<()>,
@@ -214,13 +214,14 @@ impl Vulkan {
         place: impl FnOnce() -> String,
     ) -> Result<bool> {
         match result {
+            Ok(()) => Ok(true),
             Err(cause @ (Error::Unsupported(_) | Error::Access(_))) => {
                 self.executor.surfaces.abandon();
                 self.skipped
                     .add(cause, |cause| tracing::warn!("[gpu] skipped {work}: {cause} [{}]", place()));
                 Ok(false)
             }
-            result => result.map(|()| true),
+            Err(error) => Err(error),
         }
     }
 

@@ -79,6 +79,7 @@ impl Exporter<'_> {
     }
 
     /// Gets ready for batches, and says how they are taken.
+    #[inline(always)]
     pub fn begin(&mut self, executor: &Executor, registers: &Registers) -> Result<Intake> {
         let module = &self.stage.module;
         if let Kind::Mesh { primitives, parts } = module.translation.kind {
@@ -186,6 +187,7 @@ impl Exporter<'_> {
 
     /// Runs a stage that shares vertices, and has been acquired, on a part whose indices were `placed`. See
     /// [`Gatherer::add`] for `is_alike`.
+    #[inline(always)]
     pub fn gather(
         &mut self,
         executor: &mut Executor,
@@ -271,10 +273,18 @@ fn load_pull<'a>(
     module: &Module,
 ) -> Result<&'a mut Stage> {
     let pull = module.pull.as_ref().ok_or_else(|| Error::unsupported("the stage stores no exports"))?;
-    Stage::load(slot, |bindings| {
-        pull.translation.plan.evaluate(registers, GuestAddress::default(), &mut NoMemory, bindings);
-        Ok(pull)
-    })
+    let is_loaded =
+        |stage: &mut Stage| Arc::ptr_eq(&stage.module, pull) && stage.take_registers(registers).is_nothing();
+    match (slot.as_mut().is_some_and(is_loaded), slot) {
+        (true, Some(stage)) => {
+            stage.begin_work();
+            Ok(stage)
+        }
+        (_, slot) => Stage::load(slot, |bindings| {
+            pull.translation.plan.evaluate(registers, GuestAddress::default(), &mut NoMemory, bindings);
+            Ok(pull)
+        }),
+    }
 }
 
 /// Whether what workgroups export for a stream is drawn.

@@ -122,6 +122,7 @@ pub(super) struct Intake {
 
 impl Intake {
     /// That of a stage with workgroups, of which a batch has room for `room`.
+    #[inline]
     pub fn new(stage: &Stage, primitives: u32, parts: u32, room: u64) -> Self {
         let most = room.clamp(1, (MOST_PER_AXIS / parts).into()) as u32;
         let is_direct = stage.translation().batches.is_some();
@@ -174,6 +175,7 @@ impl<'a> Part<'a> {
     }
 
     /// Its indices, given what [`Batch::acquire`] returned.
+    #[inline(always)]
     pub fn list(&self, placed: Option<Span>) -> List {
         let each = self.vertices.each;
         let list = List::new(self.vertices, placed).part(self.first * each, self.count * each);
@@ -246,7 +248,7 @@ impl Batch<'_> {
     }
 
     /// The second half of [`Self::acquire`]. `spare` is any readable dword.
-    #[inline]
+    #[inline(always)]
     pub fn supply(&self, stage: &mut Stage, placed: Option<Span>, spare: Span) {
         let list = match self {
             Self::Listed(part) => Some(part.list(placed)),

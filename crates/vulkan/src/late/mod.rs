@@ -137,11 +137,12 @@ impl Executor {
     ) -> Result<()> {
         loop {
             match work(self, registers) {
+                Ok(()) => return Ok(()),
                 Err(Error::Unsupported(_)) if registers::has_late_user_data(registers) => {
                     self.surfaces.abandon();
                     self.settle_registers(registers)?;
                 }
-                result => return result,
+                failed => return failed,
             }
         }
     }

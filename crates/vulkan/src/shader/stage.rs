@@ -157,7 +157,7 @@ impl Stage {
 
     /// Takes back what earlier work has supplied.
     #[inline]
-    pub(super) fn begin_work(&mut self) {
+    pub fn begin_work(&mut self) {
         self.is_sent = false;
         for &word in &self.module.traits.supplied_words {
             self.bindings.parameters[word as usize] = 0;

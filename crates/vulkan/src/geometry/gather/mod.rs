@@ -184,6 +184,7 @@ pub(super) struct Gatherer {
 impl Gatherer {
     /// Adds `part`, whose indices were `placed`, as work of a stage that has been acquired. Returns what draws it,
     /// unless the last draw does. That may be only if it `is_alike`: all state behind the stage is the same.
+    #[inline(always)]
     pub fn add(
         &mut self,
         (executor, arena): (&mut Executor, &mut Arena),
