@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::Result;
@@ -10,9 +10,8 @@ use serde_json::{Value, json};
 
 use crate::Gpu;
 
-/// The runs that are not measured: that many, and then more for that long. In them clocks rise, memory settles and optimised
-/// pipelines arrive.
-const WARM_UP: (usize, Duration) = (3, Duration::from_millis(200));
+/// The runs that are not measured. In them memory settles and optimised pipelines arrive.
+const WARM_UP: usize = 3;
 
 /// Whether the driver of the benchmark asks for its short form.
 pub fn quick() -> bool {
@@ -26,11 +25,7 @@ pub fn samples() -> usize {
 
 /// The median of what `measure` returns, after a few runs that do not count.
 pub fn median(mut measure: impl FnMut() -> Result<Duration>) -> Result<Duration> {
-    (0..WARM_UP.0).try_for_each(|_| measure().map(drop))?;
-    let start = Instant::now();
-    while start.elapsed() < WARM_UP.1 {
-        measure()?;
-    }
+    (0..WARM_UP).try_for_each(|_| measure().map(drop))?;
     let mut times = (0..samples()).map(|_| measure()).collect::<Result<Vec<_>>>()?;
     times.sort();
     Ok(times[times.len() / 2])

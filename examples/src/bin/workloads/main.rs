@@ -5,6 +5,8 @@ mod geometry;
 mod pixels;
 mod vertices;
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Result, ensure};
 use clap::Parser;
 use puck_examples::rows::{self, Outcome, Row};
@@ -18,6 +20,9 @@ const GROUPS: [fn() -> Vec<Workload>; 4] =
     [compute::workloads, pixels::workloads, vertices::workloads, geometry::workloads];
 
 const SMALL_SIDE: u32 = 128;
+
+/// How long the GPU is kept busy before a row, and the most copies of the work in one submission.
+const BUSY: (Duration, u32) = (Duration::from_millis(300), 256);
 
 /// Times each workload, small and large.
 #[derive(Parser)]
@@ -70,8 +75,28 @@ fn digest(gpu: &Gpu, buffer: &Buffer, exact: bool) -> Result<Buffer> {
     Ok(digest)
 }
 
+/// A GPU that mostly waits for the CPU lowers its clock, to half on an H200.
+fn raise_clock(gpu: &Gpu, record: &dyn Fn()) -> Result<()> {
+    let run = |copies| {
+        for _ in 0..copies {
+            record();
+            gpu.barrier();
+        }
+        gpu.finish()
+    };
+    // This one compiles.
+    run(1)?;
+    let (start, mut copies) = (Instant::now(), 1);
+    while start.elapsed() < BUSY.0 {
+        run(copies)?;
+        copies = BUSY.1.min(2 * copies);
+    }
+    Ok(())
+}
+
 fn measure(gpu: &Gpu, workload: &Workload, size: &str, side: u32) -> Result<()> {
     let Prepared { record, result, exact } = (workload.prepare)(gpu, side)?;
+    raise_clock(gpu, &record)?;
     let stopwatch = gpu.stopwatch()?;
     let time = rows::median(|| {
         stopwatch.around(&record);
