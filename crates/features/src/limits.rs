@@ -25,6 +25,8 @@ pub struct Limits {
     /// Comparisons, reciprocals and logarithms are known to take a denormal single for zero unasked. NVIDIA's do, but
     /// not its roundings to an integer.
     pub compares_flushed_singles: bool,
+    /// Singles are rounded to nearest unasked. A module that asks would get denormals too, and slower division.
+    pub rounds_singles_unasked: bool,
     /// Interpolated colours are truncated in a pass whose only attachment has four bytes of fixed point. Lavapipe
     /// has a faster rasteriser for such passes, with this fault.
     pub lone_target_truncates: bool,
@@ -105,6 +107,7 @@ impl Limits {
         max_loop_turns: None,
         graphics_flushes_singles: false,
         compares_flushed_singles: false,
+        rounds_singles_unasked: false,
         lone_target_truncates: false,
         max_image_dimension_2d: 16384,
         max_image_dimension_3d: 2048,

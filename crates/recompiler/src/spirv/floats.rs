@@ -24,7 +24,7 @@ impl Writer<'_> {
             (singles && keeps, ShaderDenormPreserveFloat32, KEEP, 32),
             (singles && !keeps, ShaderDenormFlushToZeroFloat32, FLUSH, 32),
             (doubles, ShaderDenormPreserveFloat64, KEEP, 64),
-            (singles, ShaderRoundingModeRteFloat32, NEAREST, 32),
+            (singles && !enabled.limits.rounds_singles_unasked, ShaderRoundingModeRteFloat32, NEAREST, 32),
             (doubles, ShaderRoundingModeRteFloat64, NEAREST, 64),
             // A device may have one control for halves and doubles.
             (doubles && enabled.has(ShaderDenormPreserveFloat64), ShaderDenormPreserveFloat16, KEEP, 16),

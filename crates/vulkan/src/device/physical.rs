@@ -210,6 +210,7 @@ fn limits(
         max_loop_turns: (driver == vk::DriverId::MESA_LLVMPIPE && release < 26).then_some(65_535),
         graphics_flushes_singles: driver == vk::DriverId::MESA_LLVMPIPE,
         compares_flushed_singles: driver == vk::DriverId::NVIDIA_PROPRIETARY,
+        rounds_singles_unasked: driver == vk::DriverId::NVIDIA_PROPRIETARY,
         lone_target_truncates: driver == vk::DriverId::MESA_LLVMPIPE,
         max_image_dimension_2d: limits.max_image_dimension2_d,
         max_image_dimension_3d: limits.max_image_dimension3_d,
