@@ -219,7 +219,7 @@ impl Batch<'_> {
         // Lavapipe 26 loads from a uniform address even in a branch that is not taken.
         let spare = executor.context.upload(&[0; 4])?;
         if let [Some(stage), ..] = stages {
-            self.supply(stage, placed, spare);
+            stage.supply(self.values(placed, spare));
         }
         Ok(placed)
     }
@@ -247,15 +247,15 @@ impl Batch<'_> {
         if let Self::Made(pass) = self { pass.dispatch() } else { None }
     }
 
-    /// The second half of [`Self::acquire`]. `spare` is any readable dword.
+    /// What a stage is supplied with, given what [`Self::acquire`] returns. `spare` is any readable dword.
     #[inline(always)]
-    pub fn supply(&self, stage: &mut Stage, placed: Option<Span>, spare: Span) {
+    pub fn values(&self, placed: Option<Span>, spare: Span) -> impl Fn(Supplied) -> Option<u64> {
         let list = match self {
             Self::Listed(part) => Some(part.list(placed)),
             Self::Late(vertices, _) => Some(List::new(vertices, placed)),
             Self::Made(_) => None,
         };
-        stage.supply(|wanted| match (wanted, self) {
+        move |wanted| match (wanted, self) {
             (Supplied::PrimitiveCount, Self::Listed(part)) => Some(part.count.into()),
             (Supplied::InstanceGroups, Self::Listed(part)) => Some(part.size[0].into()),
             (Supplied::FirstPrimitive, Self::Listed(part)) => Some(part.first.into()),
@@ -267,7 +267,7 @@ impl Batch<'_> {
             (Supplied::Groups, Self::Made(pass)) => Some(pass.table.address),
             (Supplied::Indices, _) => Some(list?.indices.map_or(spare, |it| it.0).address),
             _ => list?.value(wanted),
-        });
+        }
     }
 
     /// Runs the workgroups of a compute stage that has been supplied, after all earlier work.

@@ -165,7 +165,7 @@ impl Stage {
     }
 
     /// Puts in the parameter block those of the values that it wants for which `value` has an answer.
-    #[inline]
+    #[inline(always)]
     pub fn supply(&mut self, value: impl Fn(Supplied) -> Option<u64>) {
         for &(wanted, word) in &self.module.translation.supplied {
             if let Some(value) = value(wanted) {

@@ -148,7 +148,7 @@ struct Need {
 }
 
 impl Need {
-    #[inline]
+    #[inline(always)]
     fn new(stage: &Stage, shape: Shape, part: &Part<'_>) -> Self {
         let each = shape.output.vertices();
         let [whole, last] = [shape.run, part.count - (part.size[0] - 1) * shape.run]
@@ -213,8 +213,9 @@ impl Gatherer {
         };
         let joined = open.last.filter(goes_on);
         let tail = joined.unwrap_or(Tail { module: stage.module.id, records, groups: 0, drawn_at: None });
-        Batch::Listed(part).supply(stage, placed, open.table);
-        open.supply(stage, (&dispatch, &tail));
+        let batch = Batch::Listed(part);
+        let of_batch = batch.values(placed, open.table);
+        stage.supply(|wanted| open.value(wanted, (&dispatch, &tail)).or_else(|| of_batch(wanted)));
         let list = part.list(placed);
         let (indices, index_bytes) =
             list.indices.map_or((open.table, 0), |(span, kind)| (span, kind.bytes() as u32));
@@ -360,11 +361,11 @@ impl Gatherer {
 }
 
 impl Open {
-    /// Tells the next draw's stage where its lists are.
-    #[inline]
-    fn supply(&self, stage: &mut Stage, (dispatch, tail): (&Dispatch, &Tail)) {
+    /// What tells the next draw's stage where its lists are.
+    #[inline(always)]
+    fn value(&self, wanted: Supplied, (dispatch, tail): (&Dispatch, &Tail)) -> Option<u64> {
         let (corners, indices) = (4 * u64::from(self.primitives), 4 * u64::from(self.primitives * self.each));
-        stage.supply(|wanted| match wanted {
+        match wanted {
             Supplied::Groups => Some(dispatch.groups.address),
             Supplied::Vertices => Some(self.lists.vertices.address + indices),
             Supplied::Corners => Some(self.lists.corners.address + corners),
@@ -372,7 +373,7 @@ impl Open {
             Supplied::Records => Some(tail.records.address),
             Supplied::FirstGroup => Some(tail.groups.into()),
             _ => None,
-        });
+        }
     }
 
     /// Has the next draw begin a stretch.

@@ -68,7 +68,9 @@ impl Table {
     /// Begins an empty gathering in the open batch, with room for such a draw.
     pub fn begin(&mut self, context: &Context, runs: u32, words: usize) -> Result<Places> {
         if !self.has_room(runs, words) {
-            let spare = self.full.pop_front_if(|(reader, _)| *reader <= context.recorder.completed());
+            let is_free =
+                self.full.front().is_some_and(|(reader, _)| *reader <= context.recorder.completed());
+            let spare = is_free.then(|| self.full.pop_front()).flatten();
             let next = spare.map_or_else(|| buffer(context), |(_, buffer)| Ok(buffer))?;
             self.full.push_back((self.reader, std::mem::replace(&mut self.buffer, next)));
             self.ends = [RUNS, STRETCHES, BLOCKS].map(|array| BOUNDS[array]);
@@ -103,7 +105,7 @@ impl Table {
         self.append(STRETCHES, size_of::<Stretch>()).copy_from_slice(bytes_of(&stretch));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_totals(&mut self, runs: u32, packing: Sizes) {
         let totals = Totals { dealing: [runs, 1, 1], packing, padding: [0; 6] };
         self.buffer.bytes_mut()[self.totals..][..size_of::<Totals>()].copy_from_slice(bytes_of(&totals));
