@@ -43,8 +43,9 @@ pub(super) struct Meter {
     /// A row of totals, then room for the row of each query.
     rows: Buffer,
     columns: u32,
-    /// The queries that have been used since the pool was reset.
+    /// The queries that have been used since the last were freed, and those that are free but not reset.
     used: u32,
+    stale: u32,
     /// How many bits a result has. Only a clock may have fewer than 64, and then it wraps.
     valid_bits: u32,
 }
@@ -76,18 +77,30 @@ impl Meter {
         let pool =
             unsafe { device.own(device.raw.create_query_pool(&info.pipeline_statistics(statistics), None)?) };
         context.recorder.fill(rows.span(), size, 0)?;
-        let commands = context.commands()?;
-        // SAFETY: the command buffer is recording outside a pass.
-        unsafe { context.device.raw.cmd_reset_query_pool(commands, *pool, 0, QUERIES) };
         let valid_bits = if kind == vk::QueryType::TIMESTAMP { timestamp_bits(&context.device) } else { 64 };
-        Ok(Self { pool, rows, columns, used: 0, valid_bits })
+        Ok(Self { pool, rows, columns, used: 0, stale: QUERIES, valid_bits })
     }
 
     pub fn is_full(&self) -> bool {
         self.used == QUERIES
     }
 
-    /// A query that is ready for use. The meter must not be full.
+    /// Resets the queries that have been freed, which ends the pass.
+    ///
+    /// That waits for their next use. Validation layers such as 1.3.239 forget a reset once its batch has run,
+    /// if an earlier command buffer of that batch used the query.
+    #[inline]
+    pub fn prepare(&mut self, context: &mut Context) -> Result<()> {
+        if self.stale > 0 {
+            let commands = context.recorder.outside_pass()?;
+            // SAFETY: the command buffer is recording outside a pass. A reset follows earlier commands on its queries.
+            unsafe { context.device.raw.cmd_reset_query_pool(commands, *self.pool, 0, self.stale) };
+            self.stale = 0;
+        }
+        Ok(())
+    }
+
+    /// A query that is ready for use. The meter must have been prepared, and not be full.
     pub fn take(&mut self) -> (vk::QueryPool, u32) {
         self.used += 1;
         (*self.pool, self.used - 1)
@@ -111,9 +124,7 @@ impl Meter {
             unwrap_timestamps(context, self.cell(0, 0), self.valid_bits, used)?;
         }
         Sum::run(context, sums)?;
-        // SAFETY: the sums went into the same command buffer. A reset follows earlier commands on its queries.
-        unsafe { context.device.raw.cmd_reset_query_pool(commands, pool, 0, used) };
-        self.used = 0;
+        (self.used, self.stale) = (0, self.stale.max(used));
         Ok(())
     }
 

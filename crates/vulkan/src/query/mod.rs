@@ -70,8 +70,13 @@ impl Queries {
     /// Makes sure that [`Self::measure`] finds a free query. This may end the pass.
     #[inline]
     pub fn make_room(&mut self, context: &mut Context) -> Result<()> {
-        let meters = [&mut self.samples, &mut self.statistics].into_iter().flatten();
-        meters.filter(|meter| meter.is_full()).try_for_each(|meter| meter.total_up(context))
+        for meter in [&mut self.samples, &mut self.statistics].into_iter().flatten() {
+            if meter.is_full() {
+                meter.total_up(context)?;
+            }
+            meter.prepare(context)?;
+        }
+        Ok(())
     }
 
     /// Inside a pass, opens or closes host queries so that the next draw counts as the registers say.

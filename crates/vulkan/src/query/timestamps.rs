@@ -24,11 +24,13 @@ impl Context {
         if self.timestamps.meter.as_ref().is_some_and(Meter::is_full) {
             self.store_owed()?;
         }
-        let meter = match self.timestamps.meter.take() {
+        let mut meter = match self.timestamps.meter.take() {
             Some(meter) => meter,
             None => Meter::new(self, vk::QueryType::TIMESTAMP, vk::QueryPipelineStatisticFlags::empty())?,
         };
+        let prepared = meter.prepare(self);
         let meter = self.timestamps.meter.insert(meter);
+        prepared?;
         let (commands, (pool, index)) = (self.recorder.outside_pass()?, meter.take());
         let stage = vk::PipelineStageFlags2::ALL_COMMANDS;
         // SAFETY: the command buffer is recording, and the query was reset and is unused.
