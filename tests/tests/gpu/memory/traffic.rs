@@ -110,8 +110,8 @@ fn without_help_a_frame_hashes_a_texture_once_and_moves_a_target_once_each_way()
 #[test]
 fn a_buffer_that_shaders_only_store_to_is_not_mirrored_until_one_reads_it() {
     let mut machine = Machine::with(Backing::Promoted.config(Guest::Navi21));
-    let (mut cpu, all) = (Cpu::new(Cooperation::None), part(0, SURFACE as usize));
-    cpu.map(&machine.gpu, all.address, &HostMemory::zeroed(SURFACE).unwrap());
+    let (mut cpu, all) = (Cpu::new(Cooperation::None), part(0, 1 << 16));
+    cpu.map(&machine.gpu, all.address, &HostMemory::zeroed(1 << 16).unwrap());
     let mut run = |access: &str| {
         let before = machine.gpu.memory_report().unwrap().read_back;
         let source = format!("v_mov_b32 v1, 5\n {access} v1, off, s[0:3], 0");
