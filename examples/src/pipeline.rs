@@ -1,52 +1,12 @@
 //! Pipelines from GLSL. One source holds all stages, each under a macro from [`STAGES`].
 
-use std::collections::BTreeMap;
-use std::process::Command;
-use std::sync::{Mutex, PoisonError};
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use ash::vk;
 
-use crate::{Buffer, Gpu, Image};
-
-/// Each stage with its macro, and the extension that tells glslang what it is. The last four are optional: a
-/// pipeline has them if its source names them.
-const STAGES: [(vk::ShaderStageFlags, &str, &str); 8] = [
-    (vk::ShaderStageFlags::COMPUTE, "COMPUTE", "comp"),
-    (vk::ShaderStageFlags::VERTEX, "VERTEX", "vert"),
-    (vk::ShaderStageFlags::MESH_EXT, "MESH", "mesh"),
-    (vk::ShaderStageFlags::FRAGMENT, "FRAGMENT", "frag"),
-    (vk::ShaderStageFlags::TESSELLATION_CONTROL, "TESS_CONTROL", "tesc"),
-    (vk::ShaderStageFlags::TESSELLATION_EVALUATION, "TESS_EVALUATION", "tese"),
-    (vk::ShaderStageFlags::GEOMETRY, "GEOMETRY", "geom"),
-    (vk::ShaderStageFlags::TASK_EXT, "TASK", "task"),
-];
+use crate::glsl::STAGES;
+use crate::{Gpu, Image, Resource};
 
 const MESH_PRELUDE: &str = "#extension GL_EXT_mesh_shader : require\n#define AFTER_MESH\n";
-
-/// What a binding of set 0 holds.
-#[derive(Clone, Copy)]
-pub enum Resource<'a> {
-    /// A storage buffer.
-    Storage(&'a Buffer),
-    /// A uniform buffer.
-    Uniform(&'a Buffer),
-    /// An image with a trilinear sampler, which compares if the image holds depth.
-    Texture(&'a Image, vk::SamplerAddressMode),
-    /// A storage image.
-    Image(&'a Image),
-}
-
-impl Resource<'_> {
-    fn kind(self) -> vk::DescriptorType {
-        match self {
-            Self::Storage(_) => vk::DescriptorType::STORAGE_BUFFER,
-            Self::Uniform(_) => vk::DescriptorType::UNIFORM_BUFFER,
-            Self::Texture(..) => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
-            Self::Image(_) => vk::DescriptorType::STORAGE_IMAGE,
-        }
-    }
-}
 
 /// The fixed-function state of a graphics pipeline.
 #[derive(Clone, Copy)]
@@ -181,97 +141,6 @@ impl Gpu {
         let made = unsafe { self.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
         Ok(made.map_err(|(_, error)| error)?[0])
     }
-
-    /// Compiles one stage of a source.
-    pub fn stage(
-        &self,
-        source: &str,
-        stage: vk::ShaderStageFlags,
-    ) -> Result<vk::PipelineShaderStageCreateInfo<'static>> {
-        let words = compile_once(source, stage)?;
-        // SAFETY: glslang wrote the module.
-        let module = unsafe {
-            self.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None)
-        }?;
-        Ok(vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(c"main"))
-    }
-
-    /// Makes the layout and the descriptor set of a pipeline that is still to come.
-    fn bind(&self, resources: &[Resource<'_>]) -> Result<Pipeline> {
-        let size =
-            |resource: &Resource<'_>| vk::DescriptorPoolSize { ty: resource.kind(), descriptor_count: 1 };
-        let (set_layout, set) = self.descriptor_set(&resources.iter().map(size).collect::<Vec<_>>())?;
-        let layout = self.pipeline_layout(&[set_layout])?;
-        (0..).zip(resources).try_for_each(|(index, &resource)| self.describe(set, index, resource))?;
-        Ok(Pipeline { raw: vk::Pipeline::null(), layout, set })
-    }
-
-    /// Makes a set, still to be written, with one binding for each of `sizes`.
-    pub fn descriptor_set(
-        &self,
-        sizes: &[vk::DescriptorPoolSize],
-    ) -> Result<(vk::DescriptorSetLayout, vk::DescriptorSet)> {
-        let binding = vk::DescriptorSetLayoutBinding::default().stage_flags(vk::ShaderStageFlags::ALL);
-        let bindings: Vec<_> = (0..)
-            .zip(sizes)
-            .map(|(index, size)| {
-                binding.binding(index).descriptor_type(size.ty).descriptor_count(size.descriptor_count)
-            })
-            .collect();
-        let layout = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-        let pool = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(sizes);
-        // SAFETY: the pool has room for exactly this set.
-        unsafe {
-            let layouts = [self.device.create_descriptor_set_layout(&layout, None)?];
-            let set = vk::DescriptorSetAllocateInfo::default()
-                .descriptor_pool(self.device.create_descriptor_pool(&pool, None)?);
-            Ok((layouts[0], self.device.allocate_descriptor_sets(&set.set_layouts(&layouts))?[0]))
-        }
-    }
-
-    /// Makes a layout of `sets`, and of 16 bytes of push constants for every stage.
-    pub fn pipeline_layout(&self, sets: &[vk::DescriptorSetLayout]) -> Result<vk::PipelineLayout> {
-        let constants = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL).size(16)];
-        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(sets).push_constant_ranges(&constants);
-        // SAFETY: the set layouts were made on this device.
-        Ok(unsafe { self.device.create_pipeline_layout(&info, None) }?)
-    }
-
-    fn describe(&self, set: vk::DescriptorSet, binding: u32, resource: Resource<'_>) -> Result<()> {
-        let mut buffers = [vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE)];
-        let mut images = [vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL)];
-        match resource {
-            Resource::Storage(buffer) | Resource::Uniform(buffer) => buffers[0].buffer = buffer.raw,
-            Resource::Image(image) => images[0].image_view = image.view,
-            Resource::Texture(image, mode) => {
-                images[0] = images[0].image_view(image.view).sampler(self.sampler(image.is_depth(), mode)?)
-            }
-        }
-        let write = vk::WriteDescriptorSet::default()
-            .dst_set(set)
-            .dst_binding(binding)
-            .descriptor_type(resource.kind());
-        // SAFETY: the set is not in use, and Vulkan reads only the list that goes with the descriptor's type.
-        unsafe {
-            self.device.update_descriptor_sets(&[write.buffer_info(&buffers).image_info(&images)], &[])
-        };
-        Ok(())
-    }
-
-    /// Makes a trilinear sampler.
-    pub fn sampler(&self, compares: bool, mode: vk::SamplerAddressMode) -> Result<vk::Sampler> {
-        let info = vk::SamplerCreateInfo::default()
-            .mag_filter(vk::Filter::LINEAR)
-            .min_filter(vk::Filter::LINEAR)
-            .mipmap_mode(vk::SamplerMipmapMode::LINEAR)
-            .max_lod(vk::LOD_CLAMP_NONE)
-            .address_mode_u(mode)
-            .address_mode_v(mode)
-            .compare_enable(compares)
-            .compare_op(vk::CompareOp::LESS);
-        // SAFETY: nothing in the sampler needs a feature.
-        Ok(unsafe { self.device.create_sampler(&info, None) }?)
-    }
 }
 
 fn vertex_layout(
@@ -293,28 +162,4 @@ fn blend_state(by_alpha: bool) -> vk::PipelineColorBlendAttachmentState {
         .src_alpha_blend_factor(vk::BlendFactor::ONE)
         .dst_alpha_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA)
         .color_write_mask(vk::ColorComponentFlags::RGBA)
-}
-
-/// Starting glslang takes longer than most of these programs do.
-fn compile_once(source: &str, stage: vk::ShaderStageFlags) -> Result<Vec<u32>> {
-    static COMPILED: Mutex<BTreeMap<(String, u32), Vec<u32>>> = Mutex::new(BTreeMap::new());
-    let compiled = || COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
-    let key = (source.to_owned(), stage.as_raw());
-    let known = compiled().get(&key).cloned();
-    known.map_or_else(
-        || compile(source, stage).inspect(|words| drop(compiled().insert(key, words.clone()))),
-        Ok,
-    )
-}
-
-fn compile(source: &str, stage: vk::ShaderStageFlags) -> Result<Vec<u32>> {
-    let (_, name, extension) = STAGES.iter().find(|row| row.0 == stage).context("no such stage")?;
-    let (name, definition) = (&format!("shader.{extension}"), &format!("-D{name}"));
-    let folder = tempfile::tempdir()?;
-    std::fs::write(folder.path().join(name), format!("#version 460\n#line 1\n{source}"))?;
-    let arguments = ["--target-env", "vulkan1.2", "-o", "out.spv", definition, name];
-    let output = Command::new("glslangValidator").current_dir(&folder).args(arguments).output();
-    let output = output.context("cannot run glslangValidator, which is in the package glslang-tools")?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
-    Ok(ash::util::read_spv(&mut std::fs::File::open(folder.path().join("out.spv"))?)?)
 }
