@@ -9,7 +9,7 @@ use super::rebuild::Rebuild;
 use super::routes::Routes;
 use super::skips::short_skips;
 use super::{Link, Live, Shared, Waves};
-use crate::ir::{Access, Builder, Function, Host, ImageOp, Op, Space, Type, Value};
+use crate::ir::{Builder, Function, Host, ImageOp, Op, Type, Value};
 use crate::plan::Planner;
 use crate::{Cause, Options};
 
@@ -83,11 +83,6 @@ pub(crate) fn lower(lowering: &Lowering<'_>, planner: &mut Planner<'_>) -> Resul
         }
         if matches!(inst.op, Op::Alu(_)) {
             return None;
-        }
-        if let Op::Load(Access { space: Space::Direct(index), .. }) | Op::Atomic(Space::Direct(index), _) =
-            inst.op
-        {
-            planner.note_read(index);
         }
         if let Some(shared) = waves.meets_before(value).filter(|_| slot == 0) {
             let shared = shared && lowering.shared.spill().is_none();

@@ -81,8 +81,6 @@ pub struct DirectBuffer {
     pub size: u64,
     /// The module may write it.
     pub written: bool,
-    /// It writes it, and neither loads from it nor has an atomic on it.
-    pub is_output: bool,
     /// The first of the two parameter words that receive the device address.
     pub word: u32,
 }
@@ -125,7 +123,6 @@ struct PlannedBuffer {
     address: Slot,
     size: Slot,
     written: bool,
-    read: bool,
     word: u32,
 }
 
@@ -205,7 +202,6 @@ impl Plan {
             address: GuestAddress::new(values[buffer.address as usize]),
             size: values[buffer.size as usize],
             written: buffer.written,
-            is_output: buffer.written && !buffer.read,
             word: buffer.word,
         }));
     }

@@ -145,11 +145,6 @@ impl<'a> Planner<'a> {
         Some(index)
     }
 
-    /// Notes that the module has a load from a direct buffer, or an atomic on it.
-    pub fn note_read(&mut self, index: u32) {
-        self.plan.buffers[index as usize].read = true;
-    }
-
     /// The `U64` address and size of a direct buffer.
     pub fn buffer_extent(&self, index: u32) -> [Value; 2] {
         self.extents[&index]
@@ -162,7 +157,7 @@ impl<'a> Planner<'a> {
         }
         let Some(index) = self.plan.buffers.iter().position(|buffer| buffer.address == address) else {
             let word = (self.plan.buffers.len() < MAX_BUFFERS).then(|| self.reserve(2))?;
-            self.plan.buffers.push(PlannedBuffer { address, size, written, read: false, word });
+            self.plan.buffers.push(PlannedBuffer { address, size, written, word });
             return Some(self.plan.buffers.len() as u32 - 1);
         };
         let so_far = self.plan.buffers[index].size;

@@ -23,10 +23,9 @@ pub(crate) enum Use {
     Paged,
     /// Read in one pass, by a copy.
     Once,
-    /// Written by a copy, or by a shader that reads none of it. Such writes cross the bus without a wait, and
-    /// a mirror would have to be compared, read back and merged.
+    /// Written by a copy.
     Written,
-    /// Read by a guest shader or as indices, which is worth a copy in device memory.
+    /// By a guest shader or as indices, which is worth a copy in device memory.
     Hot,
 }
 

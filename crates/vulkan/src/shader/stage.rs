@@ -102,7 +102,6 @@ impl Stage {
         for buffer in buffers.iter() {
             let span = match buffer.size {
                 0 => recorder.transient.upload(&[0; 16])?,
-                _ if buffer.is_output => memory.place(recorder, &range(buffer), Use::Written)?,
                 _ => memory.place(recorder, &range(buffer), Use::Hot)?,
             };
             store(parameters, buffer.word, 2, span.address);

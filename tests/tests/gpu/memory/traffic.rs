@@ -106,17 +106,3 @@ fn without_help_a_frame_hashes_a_texture_once_and_moves_a_target_once_each_way()
         assert_eq!([each(|it| it.compared), each(|it| it.loaded), each(|it| it.written_back)], [1; 3]);
     }
 }
-
-#[test]
-fn a_buffer_that_shaders_only_store_to_is_not_mirrored_until_one_reads_it() {
-    let mut machine = Machine::with(Backing::Promoted.config(Guest::Navi21));
-    let (mut cpu, all) = (Cpu::new(Cooperation::None), part(0, 1 << 16));
-    cpu.map(&machine.gpu, all.address, &HostMemory::zeroed(1 << 16).unwrap());
-    let mut run = |access: &str| {
-        let before = machine.gpu.memory_report().unwrap().read_back;
-        let source = format!("v_mov_b32 v1, 5\n {access} v1, off, s[0:3], 0");
-        machine.compute_shader([1; 3], &all.raw(), &source).dispatch([1; 3]).run();
-        (machine.gpu.memory_report().unwrap().read_back > before, machine.read::<u32>(all)[0])
-    };
-    assert_eq!(["buffer_store_dword", "buffer_atomic_add"].map(&mut run), [(false, 5), (true, 10)]);
-}
