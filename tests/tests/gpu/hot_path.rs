@@ -8,7 +8,7 @@ use puck_command_processor::{Commands, Comparison, IndexType, Queue};
 use puck_gpu::Config;
 use puck_hardware::Guest;
 use puck_hardware::registers::*;
-use puck_tests::{Buffer, Image, Machine, SIZE, Shape, config, rectangle};
+use puck_tests::{Buffer, Image, Machine, SIZE, Shape, TexelFormat, config, rectangle};
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
@@ -178,6 +178,21 @@ fn change_buffers_and_indices((mut machine, target): (Machine, Image)) {
         commands.draw_indexed(indices.address + 12 * u64::from(n.is_multiple_of(3)), IndexType::U16, 6);
     };
     check_warm((machine, target), draw, |n| if n.is_multiple_of(3) { 0 } else { 1 + n % 4 });
+}
+
+#[test]
+fn a_draw_that_changes_the_variant_of_its_shader_allocates_nothing() {
+    let (mut machine, target) = adding();
+    let values = machine.buffer(&[1f32.to_bits(), 2]);
+    let second = Buffer { address: values.address + 4, size: 4 };
+    const R8_USCALED: TexelFormat = TexelFormat { unified: 3, color: 1, number_type: 2 };
+    let descriptors = [values.records(4, TexelFormat::R32_FLOAT), second.records(4, R8_USCALED)];
+    let source = format!("buffer_load_format_x v4, off, s[0:3], 0\n s_waitcnt vmcnt(0)\n {EXPORT}");
+    machine.pixel_shader(SpiPsInputEna(0), &descriptors[0], &source);
+    let draw = |commands: &mut Commands, n: u32| {
+        commands.user_data(UserData::Ps, &descriptors[n as usize % 2]).draw(6);
+    };
+    check_warm((machine, target), draw, |n| 1 + n % 2);
 }
 
 #[test]

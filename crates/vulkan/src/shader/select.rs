@@ -22,12 +22,13 @@ impl Shaders {
         program: Program,
         slot: &'a mut Option<Stage>,
     ) -> Result<&'a mut Stage> {
-        if slot.as_ref().and_then(|stage| stage.evaluated).is_none_or(|(own, _)| own != program) {
+        // A stage whose module has ceased to fit stays, for the sake of its vectors.
+        if slot.as_ref().is_none_or(|stage| stage.evaluated.is_some_and(|(own, _)| own != program)) {
             self.exchange(program, slot);
         }
         let now = surfaces.stamp(context);
         let fits = match slot {
-            Some(stage) if context.fast_paths => {
+            Some(stage) if context.fast_paths && stage.evaluated.is_some() => {
                 let is_older = !stage.is_evaluated_at(now);
                 let stale = stage.module.inputs.update(registers, is_older, &mut stage.bindings);
                 stale.is_nothing() && !is_older
