@@ -192,13 +192,17 @@ impl Buffer {
             .handle_type(HOST_ALLOCATION)
             .host_pointer(pointer.as_ptr().cast());
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
-        let info = vk::MemoryAllocateInfo::default()
-            .allocation_size(size)
-            .memory_type_index(device.import_type(pointer, size, requirements.memory_type_bits)?)
-            .push_next(&mut import)
-            .push_next(&mut flags);
-        // SAFETY: the pointer, the size and the type are ones that the device imports.
-        let memory = unsafe { device.own(device.raw.allocate_memory(&info, None).ok()?) };
+        let memory_type = device.import_type(pointer, size, requirements.memory_type_bits)?;
+        let of_type = vk::MemoryAllocateInfo::default().memory_type_index(memory_type);
+        // SAFETY: the type is the device's, an import's pointer and size suit it, and the memory has no other owner.
+        let allocate = |info| unsafe { device.raw.allocate_memory(&info, None).map(|raw| device.own(raw)) };
+        let Ok(memory) = allocate(of_type.allocation_size(size).push_next(&mut import).push_next(&mut flags))
+        else {
+            // NVIDIA's driver refuses the pages of a file on disk. It then has no memory of other types
+            // either, until some of this type has been allocated.
+            drop(allocate(of_type.allocation_size(4096)));
+            return None;
+        };
         // SAFETY: the memory meets the buffer's requirements.
         unsafe { device.raw.bind_buffer_memory(*handle, *memory, 0) }.ok()?;
         Some(Self::bound(
