@@ -2,6 +2,7 @@
 
 use puck_isa::Op;
 
+use super::float::round_even;
 use super::integer::saturate_short;
 use super::range::Range;
 use crate::ir::{Alu, Node, Type};
@@ -64,7 +65,7 @@ pub(in crate::lift) fn to_integer(value: Node<'_>, signed: bool) -> Node<'_> {
 pub(in crate::lift) fn to_normalized<'b>(value: Node<'b>, largest: Node<'b>, signed: bool) -> Node<'b> {
     let clamped = value.max(if signed { -1.0 } else { 0.0 }).min(1.0);
     let clamped = if signed { value.is_nan().select(value.like(0.0), clamped) } else { clamped };
-    (clamped * largest).unary(Alu::RoundEven).convert(Alu::ToSigned, Type::U32)
+    round_even(clamped * largest).convert(Alu::ToSigned, Type::U32)
 }
 
 pub(super) fn evaluate<'b>(op: Op, [a, b, c]: [Node<'b>; 3]) -> Option<Node<'b>> {
@@ -96,7 +97,7 @@ pub(super) fn evaluate<'b>(op: Op, [a, b, c]: [Node<'b>; 3]) -> Option<Node<'b>>
         v_cvt_f32_ubyte2 => byte(2),
         v_cvt_f32_ubyte3 => byte(3),
         v_cvt_pk_u8_f32 => {
-            c & !(c.like(0xff) << (b << 3)) | to_integer(a.unary(Alu::RoundEven), false).min(0xff) << (b << 3)
+            c & !(c.like(0xff) << (b << 3)) | to_integer(round_even(a), false).min(0xff) << (b << 3)
         }
         v_cvt_norm_u16_f16 => unorm(a),
         v_cvt_norm_i16_f16 => snorm(a),

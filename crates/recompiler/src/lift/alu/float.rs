@@ -71,6 +71,26 @@ fn fract(value: Node<'_>, digits: i32) -> Node<'_> {
     below_one.less(fraction).select(below_one, fraction)
 }
 
+/// A double is rounded down or up, as in [`round_even`].
+fn truncate(value: Node<'_>) -> Node<'_> {
+    match value.kind() {
+        Type::F64 => value.less(0.0).select(value.unary(Alu::Ceil), value.unary(Alu::Floor)),
+        _ => value.unary(Alu::Trunc),
+    }
+}
+
+/// On an x86 CPU without AVX-512, lavapipe rounds a double rightly only down and up. Its other two ways leave
+/// anything above 2^24 as it is, and take ties toward zero.
+pub(super) fn round_even(value: Node<'_>) -> Node<'_> {
+    if value.kind() != Type::F64 {
+        return value.unary(Alu::RoundEven);
+    }
+    let below = value.unary(Alu::Floor);
+    let (rest, half) = (value - below, below * 0.5);
+    let is_odd = half.unary(Alu::Floor).less(half);
+    (rest.greater(0.5) | rest.equals(0.5) & is_odd).select(value.unary(Alu::Ceil), below)
+}
+
 /// Multiplies by a power of two, in steps that no exponent overflows.
 pub(super) fn scale<'b>(value: Node<'b>, exponent: Node<'b>) -> Node<'b> {
     let (fraction, width) = shape(value.kind());
@@ -152,8 +172,8 @@ pub(super) fn evaluate<'b>(op: Op, sources: [Node<'b>; 3]) -> Option<Node<'b>> {
         v_med3_f32 | v_med3_f16 => median(sources),
         v_floor_f32 | v_floor_f16 | v_floor_f64 => a.unary(Alu::Floor),
         v_ceil_f32 | v_ceil_f16 | v_ceil_f64 => a.unary(Alu::Ceil),
-        v_trunc_f32 | v_trunc_f16 | v_trunc_f64 => a.unary(Alu::Trunc),
-        v_rndne_f32 | v_rndne_f16 | v_rndne_f64 => a.unary(Alu::RoundEven),
+        v_trunc_f32 | v_trunc_f16 | v_trunc_f64 => truncate(a),
+        v_rndne_f32 | v_rndne_f16 | v_rndne_f64 => round_even(a),
         v_fract_f16 => fract(a, 11),
         v_fract_f32 => fract(a, 24),
         v_fract_f64 => fract(a, 53),
