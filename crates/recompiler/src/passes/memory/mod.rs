@@ -12,8 +12,8 @@ use std::cell::Cell;
 use pages::Window;
 
 use super::lower::Lowering;
-use crate::Batches;
 use crate::ir::{Access, Alu, Atomic, Builder, Node, Op, Space, Type};
+use crate::{Batches, Supplied};
 
 pub(super) struct Memory<'b> {
     b: &'b Builder,
@@ -205,6 +205,15 @@ impl<'b> Memory<'b> {
         let load = |(space, address)| {
             b.word(access.bytes.into()).apply_with(Op::Load(Access { space, ..access }), kind, address)
         };
+        let keep = |loaded: Node<'b>, wanted: Node<'b>| {
+            let parts = (0..usize::from(access.bytes / 4)).map(|at| wanted.select(loaded.component(at), 0));
+            b.vector(&parts.collect::<smallvec::SmallVec<[_; 4]>>())
+        };
+        if access.space == Space::Guest && self.idle_branches_load {
+            // In a branch, the host would use its condition to fold this choice away.
+            let ((space, place), present) = self.resolve(window, address, wanted);
+            return keep(load((space, present.select(place, b.supplied(Supplied::PageTable)))), present);
+        }
         if matches!(access.space, Space::Guest | Space::Device) || wanted.truth() == Some(false) {
             let (place, present) = self.resolve(window, address, wanted);
             return b.branch(present, || load(place), || b.zero(kind));
@@ -219,9 +228,7 @@ impl<'b> Memory<'b> {
             ));
         }
         // These spaces can always be read at their start, which saves a branch.
-        let loaded = load(self.resolve(window, wanted.select(address, 0), wanted).0);
-        let parts = (0..usize::from(access.bytes / 4)).map(|at| wanted.select(loaded.component(at), 0));
-        b.vector(&parts.collect::<smallvec::SmallVec<[_; 4]>>())
+        keep(load(self.resolve(window, wanted.select(address, 0), wanted).0), wanted)
     }
 
     pub fn store(&self, access: Access, [valid, address, data, _]: [Node<'b>; 4]) -> Node<'b> {

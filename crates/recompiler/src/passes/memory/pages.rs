@@ -62,12 +62,8 @@ impl<'b> Memory<'b> {
                 let page = on_first.select(window.pages[0], window.pages[1]);
                 let (faulted, first) = window.fault.get();
                 window.fault.set((faulted | wanted & page.equals(0), faulted.select(first, address)));
-                let base = match self.idle_branches_load {
-                    true => page.is_nonzero().select(page, self.b.supplied(Supplied::PageTable)),
-                    false => page,
-                };
                 (
-                    (Space::Device, base + address.low().field(0, PAGE_BITS).pair(0)),
+                    (Space::Device, page + address.low().field(0, PAGE_BITS).pair(0)),
                     wanted & page.is_nonzero(),
                 )
             }
