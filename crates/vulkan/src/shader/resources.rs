@@ -197,6 +197,9 @@ impl Material {
     }
 
     fn write_set(&mut self, context: &mut Context, module: &Module) -> Result<()> {
+        if self.descriptors.is_empty() {
+            return Ok(());
+        }
         if let Some(pool @ Pool::Own { .. }) = self.pool.take() {
             context.defer(pool);
         }

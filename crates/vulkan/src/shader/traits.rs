@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::{Error, Result};
 
 pub(crate) struct Traits {
-    /// Equal for modules that make the same descriptor set of the same descriptors. `None` if it has no set.
+    /// Equal for modules that make the same descriptor set of the same descriptors. `None` if it has no set and no table.
     pub signature: Option<u128>,
     /// Its views need nothing done for a further use, unlike those that are written or are not the cache's.
     pub keeps_views: bool,
@@ -34,8 +34,10 @@ impl Traits {
             matches!(wanted, PageTable | Fault | Table(_) | TableMask(_) | Hang)
         };
         let supplied = module.supplied.iter().filter(|it| !is_placed(it.0));
+        // A table is still searched if it has no image to bind.
+        let has_table = module.supplied.iter().any(|it| matches!(it.0, Supplied::Table(_)));
         Ok(Self {
-            signature: (images.len() + samplers.len() > 0).then(|| xxh3_128(&uses)),
+            signature: (has_table || images.len() + samplers.len() > 0).then(|| xxh3_128(&uses)),
             keeps_views: images
                 .iter()
                 .all(|it| matches!(it.purpose, ImagePurpose::Read | ImagePurpose::Filter)),

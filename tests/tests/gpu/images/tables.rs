@@ -82,6 +82,17 @@ fn each_lane_reads_the_image_at_its_own_index_whatever_its_kind() {
 }
 
 #[test]
+fn a_table_without_any_image_reads_as_zeros() {
+    for mut machine in machines() {
+        let table = machine.buffer(&[[0u32; 8]; 2]);
+        let code = format!("v_mov_b32 v24, 7\n{}", load_by_index());
+        let probe = probe(&machine, table, &code, |lane| vec![lane as u32 % 2]);
+        let found = run(&mut machine, Stage::Pixel, &[probe]).remove(0);
+        assert_eq!(each_lane(|lane| found[lane][0]), each_lane(|_| 0));
+    }
+}
+
+#[test]
 fn images_and_samplers_are_chosen_apart() {
     const BORDER: u32 = 6;
     const HALF_BORDER: u32 = 4;
