@@ -48,7 +48,9 @@ impl<'b> Lanes<'b> {
                     [_, is_set] => b.truth(is_set),
                 }
             }
-            Op::Shuffle => self.shuffle(rebuild, first, rebuild.get(second, slot)),
+            Op::Shuffle => {
+                self.shuffle(rebuild, first, rebuild.get(second, slot), rebuild.old.info(second).uniform)
+            }
             Op::QuadSwizzle(pattern) => match self.waves.link {
                 Link::Alone => rebuild.get(first, slot & !3 | usize::from(pattern[slot & 3])),
                 _ => self.quad_swizzle(rebuild.get(first, slot), pattern),
@@ -56,8 +58,11 @@ impl<'b> Lanes<'b> {
             Op::ReadFirst if self.waves.is_alike(first) => rebuild.get(first, 0),
             Op::ReadFirst => {
                 let [low, high] = [0, 1].map(|half| self.ballot(rebuild, second, half));
-                let lane = low.unary(Alu::LowestBit).min(high.unary(Alu::LowestBit) | 32);
-                self.shuffle(rebuild, first, (low | high).is_nonzero().select(lane, 0))
+                // Finding a bit is slow on GPUs, so it is done for one half.
+                let is_high = low.equals(0) & high.is_nonzero();
+                let half = is_high.select(high, low);
+                let lane = half.is_nonzero().select(half.unary(Alu::LowestBit), 0) & 31;
+                self.shuffle(rebuild, first, lane | is_high.select(b.word(32), 0), true)
             }
             _ => return None,
         })
@@ -201,12 +206,15 @@ impl<'b> Lanes<'b> {
         }
     }
 
-    /// Reads `lane`, from whichever slots its known bits allow.
-    fn shuffle(&self, rebuild: &Rebuild<'b>, value: Value, lane: Node<'b>) -> Node<'b> {
+    /// Reads `lane`, from whichever slots its known bits allow. If all invocations want the same lane, each chooses
+    /// the slot itself, and one exchange does.
+    fn shuffle(&self, rebuild: &Rebuild<'b>, value: Value, lane: Node<'b>, is_uniform: bool) -> Node<'b> {
         let width = self.waves.width();
         let slot_bits = (self.waves.slots - 1) * width;
         let slots = (0..self.waves.slots).filter(|slot| lane.known().allows(slot * width, slot_bits));
-        self.read_slots(rebuild, value, slots, Some(lane & (width - 1)), || lane)
+        let from = lane & (width - 1);
+        let read = self.read_slots(rebuild, value, slots, (!is_uniform).then_some(from), || lane);
+        if is_uniform { self.host_shuffle(read, from) } else { read }
     }
 
     /// Reads `lane`, which is in one of `slots` of the invocation `from`, or else of this one.

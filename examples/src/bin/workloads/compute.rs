@@ -46,6 +46,7 @@ const KERNELS: &[Kernel] = kernels! { "":
     "lds-stencil", 6, [1, 1], true;
     "wave-bounds", 4, [1, 1], true;
     "wave-butterfly", 8, [1, 1], true;
+    "wave-waterfall", 8, [1, 1], true;
 };
 
 const FRESH_KERNELS: &[Kernel] = kernels! { "fresh/":
@@ -53,7 +54,7 @@ const FRESH_KERNELS: &[Kernel] = kernels! { "fresh/":
     "arithmetic-morton", 24, [1, 1], true;
     "bandwidth-palette", 0, [1, 4], true;
     "lds-compaction", 2, [1, 1], true;
-    "wave-waterfall", 8, [1, 1], true;
+    "wave-lights", 4, [1, 1], true;
 };
 
 pub fn workloads() -> Vec<Workload> {
