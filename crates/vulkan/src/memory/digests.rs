@@ -2,22 +2,13 @@
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::LazyLock;
-use std::thread;
 
 use puck_hardware::GuestAddress;
 use puck_memory::AddressSpace;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Each stretch of this many bytes is hashed with its address, and the hashes add up in any order.
-const STRETCH: u64 = 4096;
-
-/// A thread is worth starting for this many bytes.
-const SHARE: u64 = 2 << 20;
-
-/// More threads than this only wait for memory.
-static THREADS: LazyLock<u64> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, |count| count.get().min(8)) as u64);
+use super::PAGE;
+use super::shares::{in_shares, is_long};
 
 #[derive(Default)]
 pub(super) struct Digests {
@@ -34,22 +25,11 @@ impl Digests {
 
     /// The hash of a mapped range.
     pub fn of(&self, space: &AddressSpace, range: Range<u64>) -> u64 {
-        let size = range.end - range.start;
-        self.hashed.set(self.hashed.get() + size);
-        if size < 2 * SHARE {
+        self.hashed.set(self.hashed.get() + (range.end - range.start));
+        if !is_long(&range) {
             return sum(space, range);
         }
-        let share = size.div_ceil((size / SHARE).min(*THREADS)).next_multiple_of(STRETCH);
-        let part = |start: u64| start..range.end.min(start + share);
-        thread::scope(|scope| {
-            let spawn =
-                |start| (start, thread::Builder::new().spawn_scoped(scope, move || sum(space, part(start))));
-            let others: Vec<_> = range.clone().step_by(share as usize).skip(1).map(spawn).collect();
-            others.into_iter().fold(sum(space, part(range.start)), |total, (start, thread)| {
-                let hash = thread.ok().and_then(|thread| thread.join().ok());
-                total.wrapping_add(hash.unwrap_or_else(|| sum(space, part(start))))
-            })
-        })
+        in_shares(range, |share| sum(space, share)).into_iter().fold(0, u64::wrapping_add)
     }
 
     /// What `hash` gives for `range` at some time in this turn of the CPU. The levels of a mip tail all ask for
@@ -62,11 +42,12 @@ impl Digests {
     }
 }
 
+/// Each page's worth is hashed with its address, so that the hashes add up in any order.
 /// The bytes are copied first, since no reference to guest memory may exist.
 fn sum(space: &AddressSpace, range: Range<u64>) -> u64 {
-    let mut copy = [0; STRETCH as usize];
+    let mut copy = [0; PAGE as usize];
     range.clone().step_by(copy.len()).fold(0, |total: u64, start| {
-        let bytes = &mut copy[..(range.end - start).min(STRETCH) as usize];
+        let bytes = &mut copy[..(range.end - start).min(PAGE) as usize];
         let hash = space.read(GuestAddress::new(start), bytes).map_or(0, |()| xxh3_64(bytes));
         total.wrapping_add(xxh3_64(bytemuck::bytes_of(&[start, hash])))
     })
@@ -78,8 +59,8 @@ mod tests {
 
     #[test]
     fn a_long_range_has_the_same_hash_on_several_threads_and_notices_any_byte() {
-        let (mut space, digests, range) = (AddressSpace::default(), Digests::default(), 0x100..3 * SHARE + 7);
-        space.map_zeroed(GuestAddress::new(0), 4 * SHARE).unwrap();
+        let (mut space, digests, range) = (AddressSpace::default(), Digests::default(), 0x100..(3 << 20) + 7);
+        space.map_zeroed(GuestAddress::new(0), 4 << 20).unwrap();
         let mut seen = vec![digests.of(&space, range.clone())];
         for address in [range.start, range.end / 2, range.end - 1] {
             space.write(GuestAddress::new(address), &[1]).unwrap();

@@ -13,6 +13,7 @@ use puck_memory::{Access, AddressSpace};
 use super::cpu::Cpu;
 use super::merge::merge;
 use super::ranges::{RangeSet, intersection, overlapping, round_out};
+use super::shares::{in_shares, is_long};
 use super::writes::Writes;
 use super::{EVERYTHING, MIRROR_UNIT, PAGE, mapped, offsets};
 use crate::device::Spares;
@@ -38,6 +39,12 @@ impl Mirror {
 
     fn shadow(&mut self, range: &Range<u64>) -> &mut [u8] {
         &mut self.shadow[offsets(range, self.range.start)]
+    }
+
+    /// Whether the page at `start` differs from its shadow. `now` is room for its bytes.
+    fn is_changed(&self, space: &AddressSpace, start: u64, now: &mut [u8; PAGE as usize]) -> bool {
+        space.read(GuestAddress::new(start), now).is_ok()
+            && *now != self.shadow[offsets(&(start..start + PAGE), self.range.start)]
     }
 
     /// Returns whether the pages hold only zeros.
@@ -180,6 +187,27 @@ impl Mirrors {
         self.unchanged.retain(trusted);
     }
 
+    /// Finds on several threads what is unchanged in the long doubted runs of `pages`, which one mirror holds.
+    pub fn compare_long_runs(&mut self, space: &AddressSpace, cpu: &Cpu, pages: &Range<u64>) {
+        let mirror = &self.sorted[self.positions(pages).start];
+        let doubted = self.unchanged.parts(pages).filter(|(_, known)| known.is_none());
+        let runs = doubted.flat_map(|(gap, _)| self.loaded.within(&gap)).map(|(run, ())| run);
+        for run in runs.filter(is_long).collect::<Vec<_>>() {
+            cpu.restrict(&run, Access::Read);
+            let shares = in_shares(run, |share| {
+                let (mut now, mut same) = ([0; PAGE as usize], RangeSet::default());
+                let starts =
+                    share.step_by(now.len()).filter(|&start| !mirror.is_changed(space, start, &mut now));
+                starts.for_each(|start| same.insert(start..start + PAGE));
+                same
+            });
+            for (same, ()) in shares.iter().flat_map(|share| share.within(pages)) {
+                self.compared += same.end - same.start;
+                self.unchanged.insert(same);
+            }
+        }
+    }
+
     /// The first run of `pages`, which one mirror holds, that the device has no current copy of.
     pub fn first_stale(&mut self, space: &AddressSpace, cpu: &Cpu, pages: &Range<u64>) -> Option<Range<u64>> {
         let index = self.positions(pages).start;
@@ -192,9 +220,7 @@ impl Mirrors {
             cpu.restrict(&gap, Access::Read);
             let mut now = [0; PAGE as usize];
             let mut is_stale = |start: u64| {
-                let page = start..start + PAGE;
-                !self.loaded.overlaps(&page)
-                    || space.read(GuestAddress::new(start), &mut now).is_ok() && now != *mirror.shadow(&page)
+                !self.loaded.overlaps(&(start..start + PAGE)) || mirror.is_changed(space, start, &mut now)
             };
             let mut starts = gap.clone().step_by(PAGE as usize);
             let start = starts.find(|&page| is_stale(page)).unwrap_or(gap.end);

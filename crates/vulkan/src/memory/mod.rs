@@ -19,6 +19,7 @@ mod page_table;
 mod placement;
 pub(crate) mod ranges;
 mod report;
+mod shares;
 #[cfg(test)]
 mod tests;
 mod watch;

@@ -6,8 +6,9 @@ use puck_hardware::GuestAddress;
 
 use super::page_table::{PageTable, READ_ONLY};
 use super::ranges::{intersection, round_out};
+use super::shares::is_long;
 use super::{EVERYTHING, GuestMemory, MIRROR_UNIT, PAGE, mapped, offsets};
-use crate::recorder::Recorder;
+use crate::recorder::{Recorder, Transient};
 use crate::{Error, Result, Span};
 
 /// A longer range stays in host memory: comparing it at every submission would cost more than it saves.
@@ -55,11 +56,12 @@ impl GuestMemory {
     }
 
     /// Places a range that the next step reads, and that is not likely to be read again. Where that would take
-    /// a new mirror, a copy that lasts for the work in hand will do.
+    /// a new mirror, a copy that lasts for the work in hand will do. A short copy also costs far less than a new import.
     pub fn place_briefly(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<Span> {
+        let is_worth_import = range.end - range.start > Transient::SHARED || self.imports.overlaps(range);
         if self.mirrors.overlaps(range)
             || self.aliases.overlaps(range)
-            || self.imported(recorder, range).is_some()
+            || is_worth_import && self.imported(recorder, range).is_some()
         {
             return self.place(recorder, range, Use::Once);
         }
@@ -132,6 +134,9 @@ impl GuestMemory {
     /// Uploads what the CPU has changed of `pages`, which one mirror holds.
     #[inline]
     fn refresh(&mut self, recorder: &mut Recorder, pages: &Range<u64>) -> Result<()> {
+        if is_long(pages) {
+            self.mirrors.compare_long_runs(&self.space, &self.cpu, pages);
+        }
         while let Some(stale) = self.mirrors.first_stale(&self.space, &self.cpu, pages) {
             self.await_writes(recorder, &stale)?;
             self.traffic.uploaded += stale.end - stale.start;

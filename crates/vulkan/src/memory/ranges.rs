@@ -138,32 +138,29 @@ impl<V: Copy + PartialEq> RangeMap<V> {
         if range.is_empty() || self.entries[self.positions(&range)].first().is_some_and(holds) {
             return;
         }
-        let mut at = self.cut(&range);
-        if self.entries.get(at).is_some_and(|(next, old)| next.start == range.end && *old == value) {
-            range.end = self.entries.remove(at).0.end;
-        }
-        if self.entries[..at].last().is_some_and(|(last, old)| last.end == range.start && *old == value) {
-            at -= 1;
-            self.entries[at].0.end = range.end;
-        } else {
-            self.entries.insert(at, (range, value));
-        }
+        let positions = self.positions(&(range.start.saturating_sub(1)..range.end.saturating_add(1)));
+        let [mut before, mut after] = self.sides(&positions, &range);
+        range.start = before.take_if(|it| it.1 == value).map_or(range.start, |it| it.0.start);
+        range.end = after.take_if(|it| it.1 == value).map_or(range.end, |it| it.0.end);
+        // In one step, so that a new value for an old range moves no other entry.
+        self.entries.splice(positions, before.into_iter().chain([(range, value)]).chain(after));
     }
 
     pub fn remove(&mut self, range: &Range<u64>) {
-        self.cut(range);
+        let positions = self.positions(range);
+        if !positions.is_empty() {
+            let [before, after] = self.sides(&positions, range);
+            self.entries.splice(positions, before.into_iter().chain(after));
+        }
     }
 
-    /// Clears `range`, and returns where an entry for it would go.
-    fn cut(&mut self, range: &Range<u64>) -> usize {
-        let positions = self.positions(range);
+    /// What the entries at `positions`, which all reach `range`, have before it and after it.
+    fn sides(&self, positions: &Range<usize>, range: &Range<u64>) -> [Option<(Range<u64>, V)>; 2] {
         let hit = &self.entries[positions.clone()];
-        let (Some(first), Some(last)) = (hit.first(), hit.last()) else { return positions.start };
-        let before = (first.0.start < range.start).then_some((first.0.start..range.start, first.1));
-        let after = (last.0.end > range.end).then_some((range.end..last.0.end, last.1));
-        let at = positions.start + usize::from(before.is_some());
-        self.entries.splice(positions, before.into_iter().chain(after));
-        at
+        [
+            hit.first().filter(|it| it.0.start < range.start).map(|it| (it.0.start..range.start, it.1)),
+            hit.last().filter(|it| it.0.end > range.end).map(|it| (range.end..it.0.end, it.1)),
+        ]
     }
 
     fn positions(&self, range: &Range<u64>) -> Range<usize> {

@@ -88,6 +88,37 @@ fn only_the_buffers_of_shaders_are_promoted() {
 }
 
 #[test]
+fn a_long_mirror_uploads_just_the_pages_that_changed() {
+    let (mut context, long) = (mirrored(), START + (1 << 20)..START + (6 << 20));
+    context.memory.space.map_zeroed(GuestAddress::new(long.start), long.end - long.start).unwrap();
+    context.readable(long.clone()).unwrap();
+    context.drain().unwrap();
+    let (changed, before) =
+        ([1 << 20, (7 << 19) - 1, 7 << 19, (6 << 20) - 1], context.memory.traffic.uploaded);
+    changed.iter().for_each(|&offset| context.memory.space.write(at(offset), &[9]).unwrap());
+    context.memory.cpu_turn();
+
+    let (from, to) = (context.readable(long).unwrap(), context.writable(START..START + 4).unwrap());
+    assert_eq!(context.memory.traffic.uploaded - before, 4 * PAGE + 2 * PAGE, "and the mirror of the copies");
+    for (offset, index) in changed.into_iter().zip(0..) {
+        context.recorder.copy(from.at(offset - (1 << 20)), to.at(index), 1).unwrap();
+    }
+    context.drain().unwrap();
+    assert_eq!(cpu_read(&context, 0), [9; 4]);
+}
+
+#[test]
+fn a_short_read_is_no_reason_to_import_a_mapping() {
+    let mut context = Context::new(Guest::Navi21, &Options::default()).unwrap();
+    context.memory.space.map_zeroed(at(0), 1 << 20).unwrap();
+    let uploaded = [PAGE, 1 << 20, PAGE].map(|size| {
+        context.readable_once(START..START + size).unwrap();
+        (context.memory.traffic.uploaded, context.memory.imports.overlaps(&EVERYTHING))
+    });
+    assert_eq!(uploaded, [(PAGE, false), (PAGE, true), (PAGE, true)]);
+}
+
+#[test]
 fn imports_leave_half_of_the_devices_allocations() {
     let device = Some("llvmpipe".into());
     let mut device = crate::Device::open(&Options { device, ..Options::default() }).unwrap();
