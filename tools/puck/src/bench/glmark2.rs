@@ -23,9 +23,9 @@ pub fn measure(bench: &Bench<'_>, scene: &str) -> Result<()> {
         "its picture is wrong on Puck"
     );
 
-    // The scene runs twice, and the first time compiles its shaders.
-    let [first, second] = [WARM_UP, bench.samples].map(|frames| format!("{scene}:nframes={frames}"));
-    let timed = ["--benchmark", &first, "--benchmark", &second];
+    // The scene runs three times. The first compiles its shaders, and the second what Puck needs to change scenes.
+    let [short, long] = [WARM_UP, bench.samples].map(|frames| format!("{scene}:nframes={frames}"));
+    let timed = ["--benchmark", &short, "--benchmark", &short, "--benchmark", &long];
     // How a frame reaches the window differs from driver to driver, and can take longer than drawing it.
     let unseen = [&timed[..], &["--off-screen"]].concat();
     let native = frame_time(&natively(bench, &unseen)?)?;
