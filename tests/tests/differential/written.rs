@@ -120,6 +120,23 @@ fn a_lane_keeps_what_it_loaded_in_its_last_turn_of_a_loop() {
 }
 
 #[test]
+fn a_loop_over_the_values_of_the_first_lanes_serves_each_lane_once() {
+    // Most lanes take part, then only the last ones of a wave64, and then none.
+    for (setting, skipped) in SETTINGS.into_iter().flat_map(|setting| [3, 37, 64].map(|lane| (setting, lane)))
+    {
+        let [all, rest] = if setting.wave64 { ["s[8:9]", "s[10:11]"] } else { ["s8", "s10"] };
+        let waterfall = format!(
+            "s_mov_MASK {all}, EXEC; v_and_b32 v2, 3, v4; v_cmpx_le_u32 {skipped}, v0; s_mov_b32 s13, 0
+             again: v_readfirstlane_b32 s12, v2; v_cmp_eq_u32 VCC, s12, v2; s_and_saveexec_MASK {rest}, VCC
+             s_cbranch_execz none; s_lshl2_add_u32 s13, s13, s12; v_add_nc_u32 v5, s13, v5
+             none: s_xor_MASK EXEC, EXEC, {rest}; s_cbranch_execnz again
+             s_mov_MASK EXEC, {all}; v_mov_b32 v6, s12"
+        );
+        check(setting, Dispatch::default(), &waterfall);
+    }
+}
+
+#[test]
 fn waves_may_pass_different_numbers_of_fences() {
     let fenced = "v_readfirstlane_b32 s8, v0; s_lshr_b32 s8, s8, 4
                   again: buffer_atomic_add v5, v1, s[0:3], 0 offen glc; s_waitcnt 0; s_waitcnt_vscnt null, 0

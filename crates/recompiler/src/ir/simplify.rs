@@ -60,8 +60,13 @@ impl Core {
             Op::Started => Some(self.constant(Type::Bool, 1)),
             Op::QuadAny => Some(self.add_again(Op::Any, Type::Bool, &[a])),
             Op::Alu(Alu::And) => {
-                let (common, rest) =
-                    [(a, b), (b, a)].into_iter().find(|pair| self.function.info(pair.0).uniform)?;
+                let sides = [(a, b), (b, a)];
+                if let Some((lanes, _)) =
+                    sides.into_iter().find(|&(lanes, test)| self.is_like_first(test, lanes))
+                {
+                    return Some(self.add_again(Op::Any, Type::Bool, &[lanes]));
+                }
+                let (common, rest) = sides.into_iter().find(|pair| self.function.info(pair.0).uniform)?;
                 // One level only: a long chain of such conditions must not recurse.
                 if self.function[rest].op == op
                     && self.function[rest].args.iter().take(2).any(|&arg| self.function.info(arg).uniform)
@@ -73,6 +78,15 @@ impl Core {
             }
             _ => None,
         }
+    }
+
+    /// Whether `test` compares an integer with that of the first of `lanes`, so that it holds in that lane.
+    fn is_like_first(&self, test: Value, lanes: Value) -> bool {
+        let Some([a, b, ..]) = self.function.operands(test, Alu::Equal) else { return false };
+        [(a, b), (b, a)].into_iter().any(|(own, first)| {
+            let Inst { op, kind, args } = self.function[first];
+            op == Op::ReadFirst && kind == Type::U32 && args[..2] == [own, lanes]
+        })
     }
 
     #[inline]
