@@ -60,7 +60,9 @@ impl Executor {
         let Context { memory, recorder, .. } = &mut self.context;
         recorder.tidy();
         if recorder.length() >= BATCH_LENGTH {
-            memory.submit(recorder)?;
+            let ticket = memory.submit(recorder)?;
+            // The batches that have run by now give their upload memory to the next.
+            memory.wait(recorder, ticket, Duration::ZERO)?;
         }
         if let Some(oldest) = recorder.excess(BATCHES_IN_FLIGHT) {
             memory.wait(recorder, oldest, Duration::MAX)?;

@@ -56,9 +56,11 @@ impl GuestMemory {
     }
 
     /// Places a range that the next step reads, and that is not likely to be read again. Where that would take
-    /// a new mirror, a copy that lasts for the work in hand will do. A short copy also costs far less than a new import.
+    /// a new mirror, a copy that lasts for the work in hand will do. On a GPU with memory of its own, a
+    /// short copy also costs far less than a new import.
     pub fn place_briefly(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<Span> {
-        let is_worth_import = range.end - range.start > Transient::SHARED || self.imports.overlaps(range);
+        let is_worth_import =
+            !self.promote || range.end - range.start > Transient::SHARED || self.imports.overlaps(range);
         if self.mirrors.overlaps(range)
             || self.aliases.overlaps(range)
             || is_worth_import && self.imported(recorder, range).is_some()

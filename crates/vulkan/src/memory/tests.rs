@@ -109,7 +109,8 @@ fn a_long_mirror_uploads_just_the_pages_that_changed() {
 
 #[test]
 fn a_short_read_is_no_reason_to_import_a_mapping() {
-    let mut context = Context::new(Guest::Navi21, &Options::default()).unwrap();
+    let options = Options { promote: Some(true), ..Options::default() };
+    let mut context = Context::new(Guest::Navi21, &options).unwrap();
     context.memory.space.map_zeroed(at(0), 1 << 20).unwrap();
     let uploaded = [PAGE, 1 << 20, PAGE].map(|size| {
         context.readable_once(START..START + size).unwrap();
