@@ -60,7 +60,7 @@ fn tenfold(bench: &Bench<'_>, (kind, frame): Kind, count: u32) -> Result<()> {
 
 pub fn measure(bench: &Bench<'_>) -> Result<()> {
     let draws = bench.args.most_draws;
-    let shaders = draws.min(if bench.quick { 100 } else { 1000 });
+    let shaders = draws.min(if bench.quick { 100 } else { 1000.max(draws / 100) });
     for (kind, count) in [(DRAWS, draws), (SHADERS, shaders)] {
         bench.attempt(kind.0, || tenfold(bench, kind, count));
     }

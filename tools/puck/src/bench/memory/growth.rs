@@ -72,7 +72,10 @@ fn costs(frontend: &mut Frontend, (_, use_one): Kind, count: u32, frames: u32) -
     Ok(Costs { life: (birth + start.elapsed()).as_secs_f64() * 1e3, frame: median(times) / 1e3, memory })
 }
 
-fn tenfold(bench: &Bench<'_>, frontend: &mut Frontend, kind: Kind) -> Result<()> {
+fn tenfold(bench: &Bench<'_>, kind: Kind) -> Result<()> {
+    // A GPU of its own has kept no memory from another kind.
+    let frontend = &mut Frontend::new(bench.config(Guest::Ps5))?;
+    frontend.help = Help::Hidden;
     let (few, frames) = if bench.quick { (100, 3) } else { (500, bench.samples.min(7)) };
     costs(frontend, kind, 10, 1)?;
     let (tenth, all) = (costs(frontend, kind, few, frames)?, costs(frontend, kind, 10 * few, frames)?);
@@ -132,8 +135,6 @@ pub fn measure(bench: &Bench<'_>) -> Result<()> {
     for help in [Help::None, Help::Hidden] {
         bench.attempt(help.name(), || footprint(bench, help));
     }
-    let mut frontend = Frontend::new(bench.config(Guest::Ps5))?;
-    frontend.help = Help::Hidden;
-    KINDS.into_iter().for_each(|kind| bench.attempt(kind.0, || tenfold(bench, &mut frontend, kind)));
+    KINDS.into_iter().for_each(|kind| bench.attempt(kind.0, || tenfold(bench, kind)));
     Ok(())
 }
