@@ -27,6 +27,8 @@ pub(crate) struct Foresight {
 pub(super) struct Sight {
     pub space: RwLock<AddressSpace>,
     is_closed: AtomicBool,
+    /// Its scout has stopped short, with as many guesses as there may be.
+    pub is_cut: AtomicBool,
 }
 
 impl Sight {
@@ -49,13 +51,16 @@ impl Context {
     /// Comes before recording translates or compiles for work that has these `registers`.
     #[cold]
     pub(crate) fn look_ahead(&mut self, registers: &Registers) {
+        // Another scout goes further, once no guess of the last is left.
+        self.foresight.sight.take_if(|sight| Arc::strong_count(sight) == 1 && sight.is_cut.load(Relaxed));
         if self.foresight.sight.is_some()
             || self.foresight.upcoming.is_empty()
             || !self.compiler.workers.exist()
         {
             return;
         }
-        let sight = Arc::new(Sight { space: self.memory.space.clone().into(), is_closed: false.into() });
+        let space = self.memory.space.clone().into();
+        let sight = Arc::new(Sight { space, is_closed: false.into(), is_cut: false.into() });
         self.foresight.sight = Some(Arc::clone(&sight));
         let (upcoming, registers) = (self.foresight.upcoming.clone(), registers.clone());
         self.compiler

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use puck_command_processor::{Backend, CommandBuffer, Dispatch, Draw, Header, Processor, Progress, Queue};
 use puck_hardware::GuestAddress;
@@ -62,6 +63,7 @@ pub(super) fn run(
         }
         scout.follow(&mut processor)
     });
+    sight.is_cut.store(scout.seen.len() >= MOST_GUESSES, Relaxed);
 }
 
 impl Scout<'_> {

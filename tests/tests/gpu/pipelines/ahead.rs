@@ -21,6 +21,10 @@ fn run_to_wait(machine: &mut Machine) -> Report {
     let commands = std::mem::take(&mut **machine);
     let placed = machine.buffer(commands.words());
     machine.gpu.submit(Queue::Graphics, &[commands.at(placed.address)]);
+    rest(machine)
+}
+
+fn rest(machine: &Machine) -> Report {
     assert_eq!(machine.gpu.wait_idle().unwrap().len(), 1);
     machine.gpu.finish_compiling().unwrap();
     machine.gpu.report()
@@ -50,6 +54,26 @@ fn draws_and_dispatches_further_on_find_their_pipelines_built() {
         assert_eq!(after.pipelines.ahead - before.pipelines.ahead, expected);
         assert_eq!(sum.machine.read::<u32>(result), [7]);
     }
+}
+
+#[test]
+fn looking_ahead_goes_on_behind_more_guesses_than_are_made_at_once() {
+    let (mut sum, label) = held(None);
+    let add = |sum: &mut Sum, value| {
+        let address = sum.machine.program(&shader(value));
+        sum.add_from(address, value);
+    };
+    // Each address is another guess, but all except the last have one pipeline.
+    [1; 2100].into_iter().chain([2]).for_each(|value| add(&mut sum, value));
+    let second = sum.machine.buffer(&[0u32]);
+    sum.machine.wait(second.address, Comparison::Equal, 1);
+    [3, 4].into_iter().for_each(|value| add(&mut sum, value));
+    run_to_wait(&mut sum.machine);
+    sum.machine.gpu.write(label.address, &1u32.to_le_bytes()).unwrap();
+
+    let before = rest(&sum.machine);
+    let after = release(&mut sum, second);
+    assert_eq!((before.pipelines_created, after.pipelines.ahead - before.pipelines.ahead), (3, 2));
 }
 
 #[test]
