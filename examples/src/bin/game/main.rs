@@ -163,6 +163,11 @@ fn play(gpu: &mut Gpu, game: &Game, size: &Size, shown: bool) -> Result<Vec<Dura
 fn report(gpu: &Gpu, size: &str, mut times: Vec<Duration>, picture: &[u8]) -> Result<()> {
     let row = |name, time| Row::time("game", name, size, time);
     let first = times.remove(0);
+    let mut numbered: Vec<_> = times.iter().zip(1..).collect();
+    numbered.sort();
+    let slowest: Vec<_> =
+        numbered.iter().rev().take(12).map(|(time, number)| format!("{number} ({time:.1?})")).collect();
+    eprintln!("game: the slowest frames after frame 0 are {}", slowest.join(", "));
     times.sort();
     let [median, slow] = [50, 99].map(|percent| times[(times.len() * percent).div_ceil(100) - 1]);
     let rows = [
