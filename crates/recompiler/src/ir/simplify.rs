@@ -55,29 +55,28 @@ impl Core {
 
     #[inline(never)]
     fn simplify_any(&mut self, condition: Value) -> Option<Value> {
-        let Inst { op, args: [a, b, ..], .. } = self.function[condition];
+        let Inst { op, args: [a, ..], .. } = self.function[condition];
         match op {
             Op::Started => Some(self.constant(Type::Bool, 1)),
             Op::QuadAny => Some(self.add_again(Op::Any, Type::Bool, &[a])),
-            Op::Alu(Alu::And) => {
-                let sides = [(a, b), (b, a)];
-                if let Some((lanes, _)) =
-                    sides.into_iter().find(|&(lanes, test)| self.is_like_first(test, lanes))
-                {
-                    return Some(self.add_again(Op::Any, Type::Bool, &[lanes]));
-                }
-                let (common, rest) = sides.into_iter().find(|pair| self.function.info(pair.0).uniform)?;
+            _ => {
                 // One level only: a long chain of such conditions must not recurse.
-                if self.function[rest].op == op
-                    && self.function[rest].args.iter().take(2).any(|&arg| self.function.info(arg).uniform)
-                {
-                    return None;
-                }
+                let (common, rest) =
+                    self.split_vote(condition).filter(|&(_, rest)| self.split_vote(rest).is_none())?;
                 let any = self.add_again(Op::Any, Type::Bool, &[rest]);
                 Some(self.alu(Alu::And, Type::Bool, &[common, any]))
             }
-            _ => None,
         }
+    }
+
+    /// A uniform condition and a part of `condition`, where a vote on the whole is the first and a vote on the second.
+    fn split_vote(&self, condition: Value) -> Option<(Value, Value)> {
+        let [a, b, ..] = self.function.operands(condition, Alu::And)?;
+        let mut sides = [(a, b), (b, a)].into_iter();
+        let by_first = sides.clone().find(|&(test, lanes)| self.is_like_first(test, lanes));
+        by_first
+            .map(|(_, lanes)| (Value::TRUE, lanes))
+            .or_else(|| sides.find(|it| self.function.info(it.0).uniform))
     }
 
     /// Whether `test` compares an integer with that of the first of `lanes`, so that it holds in that lane.

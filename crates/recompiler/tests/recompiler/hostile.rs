@@ -103,3 +103,14 @@ fn random_instructions_never_panic() {
     outcome.unwrap();
     assert!(accepted.get() > cases / 10, "only {} programs were translated", accepted.get());
 }
+
+#[test]
+fn a_vote_behind_a_long_chain_of_first_lanes_takes_little_stack() {
+    let link = "v_readfirstlane_b32 s8, v0\nv_cmpx_eq_u32 s8, v0\n";
+    let vote = "s_cbranch_execz end\nglobal_store_dword v0, v0, s[4:5]\nend:";
+    let mut case = Case::new(&format!("{}{vote}", link.repeat(5000)));
+    let thread = std::thread::Builder::new().stack_size(512 << 10);
+    let translated =
+        thread.spawn(move || case.translate().map(|it| it.instructions)).unwrap().join().unwrap();
+    assert_eq!(translated, Ok(10_003));
+}
