@@ -163,13 +163,12 @@ fn play(gpu: &mut Gpu, game: &Game, size: &Size, shown: bool) -> Result<Vec<Dura
 fn report(gpu: &Gpu, size: &str, mut times: Vec<Duration>, picture: &[u8]) -> Result<()> {
     let row = |name, time| Row::time("game", name, size, time);
     let first = times.remove(0);
-    let mut numbered: Vec<_> = times.iter().zip(1..).collect();
-    numbered.sort();
+    let mut frames: Vec<_> = times.into_iter().zip(1..).collect();
+    frames.sort();
     let slowest: Vec<_> =
-        numbered.iter().rev().take(12).map(|(time, number)| format!("{number} ({time:.1?})")).collect();
+        frames.iter().rev().take(12).map(|(time, number)| format!("{number} ({time:.1?})")).collect();
     eprintln!("game: the slowest frames after frame 0 are {}", slowest.join(", "));
-    times.sort();
-    let [median, slow] = [50, 99].map(|percent| times[(times.len() * percent).div_ceil(100) - 1]);
+    let [median, slow] = [50, 99].map(|percent| frames[(frames.len() * percent).div_ceil(100) - 1].0);
     let rows = [
         // Edges of triangles and shadows may fall on either side of a pixel, and the last step spreads them.
         row("frame", median).target(1.3).result(Outcome::Pixels(picture, 4, 0.005))?,
