@@ -111,6 +111,12 @@ impl Vulkan {
         Ok(is_done)
     }
 
+    /// Has `listener` called with each batch that ends, as soon as its results and fences are in guest memory. That
+    /// may be in the middle of any call that waits for the GPU.
+    pub fn listen(&mut self, listener: impl FnMut(Ticket) + Send + 'static) {
+        self.executor.context.memory.listener = Some(Box::new(listener));
+    }
+
     /// Flushes, and waits for all of it.
     pub fn finish(&mut self) -> Result<()> {
         let ticket = self.flush()?;

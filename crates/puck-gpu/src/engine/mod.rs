@@ -2,21 +2,22 @@
 
 mod capturing;
 mod display;
+mod flight;
 mod hooks;
 mod memory;
 mod state;
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::Receiver;
 use puck_command_processor::{Event as PacketEvent, Queue, Stall};
 use puck_hardware::{Guest, GuestAddress};
 use puck_memory::AddressSpace;
-use puck_vulkan::{Ticket, Vulkan};
+use puck_vulkan::Vulkan;
 
 use self::capturing::Capture;
+use self::flight::{Batch, Flight};
 use self::hooks::{Call, Hooks};
 use crate::fence::Signal;
 use crate::observer::{Observed, Observer};
@@ -34,16 +35,13 @@ pub(crate) struct Engine {
     /// The frontend's mappings that its CPU uses directly.
     shared: AddressSpace,
     mapped_bytes: u64,
-    in_flight: VecDeque<Batch>,
+    flight: Flight,
     /// Whether packets have run whose work the host GPU has not been given yet.
     unflushed: bool,
     /// Whether nothing but hooks has happened since packets last ran.
     pub undisturbed: bool,
     hooks: Hooks,
     due: Vec<Completion>,
-    /// Events whose work is done. While capturing, its results have yet to reach the frontend's memory.
-    due_events: Vec<Event>,
-    subscribers: Vec<Sender<Event>>,
     stall_limit: Option<Duration>,
     /// Stalls that began before this have been announced.
     announced: Instant,
@@ -58,13 +56,6 @@ pub(crate) struct Engine {
 
 /// A fence, and how it ends.
 type Completion = (Signal, Result<(), Error>);
-
-/// Work on the host GPU, and what follows once it is done.
-struct Batch {
-    ticket: Ticket,
-    signals: Vec<Signal>,
-    events: Vec<Event>,
-}
 
 /// How far the work has come.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,19 +72,18 @@ pub(crate) enum Activity {
 
 impl Engine {
     pub fn new(config: &Config) -> Result<Self, Error> {
+        let mut vulkan = Vulkan::new(config.guest, &config.vulkan_options())?;
         Ok(Self {
             guest: config.guest,
-            vulkan: Vulkan::new(config.guest, &config.vulkan_options())?,
+            flight: Flight::new(&mut vulkan),
+            vulkan,
             queues: Queues::new(config.guest),
             shared: AddressSpace::default(),
             mapped_bytes: 0,
-            in_flight: VecDeque::new(),
             unflushed: false,
             undisturbed: false,
             hooks: Hooks::default(),
             due: Vec::new(),
-            due_events: Vec::new(),
-            subscribers: Vec::new(),
             stall_limit: config.stall_limit,
             announced: Instant::now(),
             report: Report::default(),
@@ -119,7 +109,7 @@ impl Engine {
     /// Fails all unfinished submissions, and every later call.
     pub fn fail(&mut self, error: Error) {
         let error = self.failure.get_or_insert(error);
-        let signals = self.in_flight.drain(..).flat_map(|batch| batch.signals).chain(self.queues.clear());
+        let signals = self.flight.clear().into_iter().chain(self.queues.clear());
         self.due.extend(signals.map(|signal| (signal, Err(error.clone()))));
     }
 
@@ -148,7 +138,7 @@ impl Engine {
                 return engine.retry_recorded().map(|()| None);
             }
             let advanced = engine.run_queues()?;
-            let in_flight = !engine.in_flight.is_empty();
+            let in_flight = engine.flight.oldest().is_some();
             engine.retire(if advanced { Duration::ZERO } else { patience })?;
             Ok(advanced.then_some(Activity::Recording).or(in_flight.then_some(Activity::Running)))
         });
@@ -162,7 +152,7 @@ impl Engine {
 
     /// Runs all that can finish, without letting go of the engine.
     fn drain(&mut self) -> Result<(), Error> {
-        while self.run_queues()? || !self.in_flight.is_empty() {
+        while self.run_queues()? || self.flight.oldest().is_some() {
             self.vulkan.finish()?;
             self.retire(Duration::ZERO)?;
         }
@@ -182,29 +172,20 @@ impl Engine {
         }
         let log = self.capture.as_mut().and_then(Capture::recorder).map(|recorder| &mut recorder.log as _);
         self.vulkan.foresee(self.report.submissions, self.queues.upcoming());
-        // A frame's fence and flip must not wait until all of the next frame has been recorded.
-        let Self { in_flight, due, due_events, subscribers, .. } = self;
-        let is_capturing = log.is_some();
-        let mut between = |vulkan: &mut Vulkan| {
-            // A capture copies results to the frontend's memory only after the round.
-            if is_capturing {
-                return Ok(());
-            }
-            let known = due.len();
-            retire(vulkan, in_flight, (due, due_events), Duration::ZERO)?;
-            send(due_events, subscribers);
-            due[known..].iter().for_each(|(signal, _)| signal.succeed());
-            Ok(())
-        };
+        // A capture copies results to the frontend's memory only after the round.
+        self.flight.set_prompt(log.is_none());
+        let between = |vulkan: &mut Vulkan| self.flight.look(vulkan);
         let round = match log.or(self.observer.as_deref_mut()) {
             Some(observer) => {
                 let round = self
                     .queues
-                    .run(&mut Observed { backend: &mut self.vulkan, observer }, |it| between(it.backend))?;
-                observer.pause(&mut self.vulkan).map(|()| round)
+                    .run(&mut Observed { backend: &mut self.vulkan, observer }, |it| between(it.backend));
+                round.and_then(|round| observer.pause(&mut self.vulkan).map(|()| round))
             }
             None => self.queues.run(&mut self.vulkan, between),
-        }?;
+        };
+        self.flight.set_prompt(false);
+        let round = round?;
         self.recording += start.elapsed().saturating_sub(self.vulkan.waited() - waited);
         round.hooked.into_iter().try_for_each(|(queue, packet)| self.prepare_call(queue, packet))?;
         let events: Vec<_> =
@@ -216,7 +197,7 @@ impl Engine {
         self.unflushed = self.undisturbed && !has_news;
         if (advanced || has_news) && !self.unflushed {
             let ticket = self.vulkan.flush()?;
-            self.in_flight.push_back(Batch { ticket, signals: self.queues.take_finished(), events });
+            self.flight.push(Batch { ticket, signals: self.queues.take_finished(), events });
         }
         Ok(advanced)
     }
@@ -234,12 +215,12 @@ impl Engine {
     }
 
     fn retire(&mut self, patience: Duration) -> Result<(), Error> {
-        Ok(retire(&mut self.vulkan, &mut self.in_flight, (&mut self.due, &mut self.due_events), patience)?)
+        Ok(self.flight.retire(&mut self.vulkan, &mut self.due, patience)?)
     }
 
     /// Sends the events that are due, and returns the fences and the calls of hooks that are.
     pub fn take_due(&mut self) -> (Vec<Completion>, Vec<Call>) {
-        send(&mut self.due_events, &mut self.subscribers);
+        self.flight.send();
         (std::mem::take(&mut self.due), std::mem::take(&mut self.hooks.due))
     }
 
@@ -251,7 +232,7 @@ impl Engine {
         for (stall, _) in self.queues.stalls().filter(|(_, since)| (self.announced..long_ago).contains(since))
         {
             tracing::warn!("[gpu] for {} s now, {stall}", LONG_STALL.as_secs());
-            self.due_events.push(Event::Stalled(stall));
+            self.flight.tell(Event::Stalled(stall));
         }
         self.announced = self.announced.max(long_ago);
     }
@@ -265,9 +246,7 @@ impl Engine {
     }
 
     pub fn subscribe(&mut self) -> Receiver<Event> {
-        let (sender, receiver) = crossbeam_channel::unbounded();
-        self.subscribers.push(sender);
-        receiver
+        self.flight.subscribe()
     }
 
     pub fn take_dispatch_times(&mut self) -> Result<Vec<Duration>, Error> {
@@ -299,29 +278,5 @@ impl Engine {
             ..Report::default()
         };
         report
-    }
-}
-
-/// Makes the fences and events of the batches that have run due.
-fn retire(
-    vulkan: &mut Vulkan,
-    in_flight: &mut VecDeque<Batch>,
-    (fences, events): (&mut Vec<Completion>, &mut Vec<Event>),
-    mut patience: Duration,
-) -> puck_vulkan::Result<()> {
-    while let Some(batch) = in_flight.front_mut() {
-        if !vulkan.wait(batch.ticket, std::mem::take(&mut patience))? {
-            break;
-        }
-        fences.extend(batch.signals.drain(..).map(|signal| (signal, Ok(()))));
-        events.append(&mut batch.events);
-        in_flight.pop_front();
-    }
-    Ok(())
-}
-
-fn send(events: &mut Vec<Event>, subscribers: &mut Vec<Sender<Event>>) {
-    for event in events.drain(..) {
-        subscribers.retain(|subscriber| subscriber.send(event).is_ok());
     }
 }

@@ -87,6 +87,8 @@ pub(crate) struct GuestMemory {
     pub promised: ranges::RangeSet,
     /// The totals that no part keeps for itself.
     pub traffic: MemoryReport,
+    /// Hears of each batch once its writes are in guest memory.
+    pub listener: Option<Box<dyn FnMut(Ticket) + Send>>,
     /// What is written now is for the CPU, which waits for it.
     is_fetching: bool,
     cpu: cpu::Cpu,
@@ -310,12 +312,12 @@ impl GuestMemory {
     /// Waits for a batch, and brings into guest memory the writes of every batch that has run.
     pub fn wait(&mut self, recorder: &mut Recorder, ticket: Ticket, timeout: Duration) -> Result<bool> {
         let start = Instant::now();
-        loop {
+        self.retire(recorder.completed());
+        while recorder.complete_one(ticket, timeout.saturating_sub(start.elapsed()))? {
             self.retire(recorder.completed());
-            if !recorder.complete_one(ticket, timeout.saturating_sub(start.elapsed()))? {
-                return Ok(recorder.completed() >= ticket);
-            }
+            self.listener.iter_mut().for_each(|listener| listener(recorder.completed()));
         }
+        Ok(recorder.completed() >= ticket)
     }
 
     fn retire(&mut self, completed: Ticket) {

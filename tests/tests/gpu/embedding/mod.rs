@@ -1,6 +1,7 @@
 //! Puck inside a frontend: on its device, under its threads, and across its saved states.
 
 mod device;
+mod fences;
 mod frames;
 mod frontend;
 mod hooks;

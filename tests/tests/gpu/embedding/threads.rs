@@ -1,13 +1,11 @@
 //! Four threads that submit, map and unmap at once.
 
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use puck_command_processor::Processor;
-use puck_gpu::{Commands, Fence, Gpu, GuestAddress, HostMemory, Observer, Queue, Work};
-use puck_hardware::registers::{Registers, UserData};
+use puck_gpu::{Commands, Gpu, GuestAddress, HostMemory, Queue};
+use puck_hardware::registers::UserData;
 use puck_tests::Buffer;
-use puck_vulkan::Vulkan;
 
 use super::*;
 
@@ -126,41 +124,4 @@ fn four_threads_go_on_for_a_minute_without_growing() {
     let (warm, last) = (measure(10), measure(60));
     // Each of the 16 batches in flight may have brought a buffer for uploads and one for scratch.
     assert!(last.0 <= warm.0 + 32 && last.1 <= warm.1 + (16 << 10), "from {warm:?} to {last:?}");
-}
-
-/// At each dispatch: lets all earlier work run, and says whether a fence is complete by then.
-struct Looking(mpsc::Receiver<Fence>, mpsc::Sender<bool>);
-
-impl Observer for Looking {
-    fn work(
-        &mut self,
-        vulkan: &mut Vulkan,
-        registers: &mut Registers,
-        work: Work,
-    ) -> puck_vulkan::Result<()> {
-        self.1.send(self.0.recv().unwrap().wait_timeout(Duration::ZERO).unwrap()).unwrap();
-        vulkan.finish()?;
-        work.run(vulkan, registers)
-    }
-}
-
-#[test]
-fn a_fence_completes_while_a_long_submission_behind_it_is_recorded() {
-    let mut machine = Machine::new();
-    let data = machine.buffer(&[0u32; LANES as usize]);
-    machine.compute_shader([LANES, 1, 1], &[&data.raw()[..], &[1]].concat(), STEP).run();
-    let ((give, fences), (tell, answers)) = (mpsc::channel(), mpsc::channel());
-    machine.gpu.observe(Looking(fences, tell)).unwrap();
-    let mut short = Commands::default();
-    let mut long = short.dispatch([1; 3], 64).barrier().clone();
-    (0..Processor::PACKETS_BETWEEN).for_each(|_| _ = long.instances(1));
-    long.raw(short.words());
-    let [first, second] = [short, long].map(|commands| {
-        let buffer = commands.at(machine.buffer(commands.words()).address);
-        move |gpu: &Gpu| gpu.submit(Queue::Graphics, &[buffer])
-    });
-    let (first, second) = (first(&machine.gpu), second(&machine.gpu));
-    (0..3).for_each(|_| give.send(first.clone()).unwrap());
-    second.wait().unwrap();
-    assert_eq!(answers.try_iter().nth(2), Some(true));
 }
