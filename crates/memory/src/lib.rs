@@ -4,6 +4,7 @@
 //! range for whoever shares them with a device. This crate does not know what the bytes mean, nor what a GPU
 //! has yet to write to them.
 
+mod fingers;
 mod host;
 mod protection;
 mod reads;
@@ -11,6 +12,7 @@ mod space;
 #[cfg(test)]
 mod tests;
 
+pub use fingers::Fingers;
 pub use host::HostMemory;
 pub use protection::{Access, PageGuard, Protection};
 use puck_hardware::GuestAddress;

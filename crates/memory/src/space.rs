@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use puck_hardware::GuestAddress;
 
-use crate::{AccessError, HostMemory, MapError, PAGE_SIZE, Protection, ReadLog};
+use crate::{AccessError, Fingers, HostMemory, MapError, PAGE_SIZE, Protection, ReadLog};
 
 /// Fills and copies go through a buffer of this many bytes.
 const CHUNK: usize = 4096;
@@ -41,6 +41,7 @@ impl Mapping {
 pub struct AddressSpace {
     /// In order, each with its end. The box keeps short what an insertion has to move.
     by_end: Vec<(u64, Box<Mapping>)>,
+    fingers: Fingers,
     reads: OnceLock<ReadLog>,
 }
 
@@ -95,7 +96,7 @@ impl AddressSpace {
     /// The place of the first mapping that ends after `address`, which is the one that may hold it.
     #[inline]
     fn first_after(&self, address: u64) -> usize {
-        self.by_end.partition_point(|&(end, _)| end <= address)
+        self.fingers.first_after(&self.by_end, address, |&(end, _)| end)
     }
 
     /// The mapping that holds all `size` bytes at `address`, if one does, and their offset in it.

@@ -2,9 +2,10 @@
 
 use puck_hardware::GuestAddress;
 
-use crate::Result;
 use crate::executor::Executor;
 use crate::memory::{Use, range};
+use crate::surface::Surfaces;
+use crate::{Context, Result};
 
 /// A fill or a copy of at most this many bytes may be a fence, and is held back like one.
 const LABEL_SIZE: usize = 8;
@@ -12,9 +13,28 @@ const LABEL_SIZE: usize = 8;
 /// Past this many bytes of held writes, the stream waits for them to be made.
 const MAX_HELD: usize = 16 << 20;
 
+impl Context {
+    /// Reads bytes whose page is known to hold its newest in guest memory. Returns whether it could.
+    #[inline]
+    pub(crate) fn read_quietly(
+        &mut self,
+        surfaces: &Surfaces,
+        address: GuestAddress,
+        bytes: &mut [u8],
+    ) -> bool {
+        let now = (surfaces.stamp(self), self.recorder.completed());
+        self.fast_paths
+            && self.memory.is_quiet(now, &range(address, bytes.len() as u64), surfaces.dirty())
+            && self.memory.space.read(address, bytes).is_ok()
+    }
+}
+
 impl Executor {
     #[inline]
     pub fn read(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<()> {
+        if self.context.read_quietly(&self.surfaces, address, bytes) {
+            return Ok(());
+        }
         self.surfaces.flush(&mut self.context, range(address, bytes.len() as u64))?;
         self.context.read(address, bytes)
     }

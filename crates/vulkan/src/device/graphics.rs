@@ -12,7 +12,6 @@ use crate::Result;
 pub(crate) struct PlainGraphics<'a> {
     pub stages: &'a [vk::PipelineShaderStageCreateInfo<'a>],
     pub vertices: vk::PipelineVertexInputStateCreateInfo<'a>,
-    pub cull: vk::CullModeFlags,
     /// The format of the target, and the channels that are written.
     pub color: Option<(vk::Format, vk::ColorComponentFlags)>,
     pub depth: vk::Format,
@@ -42,7 +41,7 @@ impl PlainGraphics<'_> {
             .dynamic_states(if self.extent.is_some() { &[] } else { &dynamic });
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
             .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
-        let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0).cull_mode(self.cull);
+        let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
         let samples = vk::PipelineMultisampleStateCreateInfo::default()
             .rasterization_samples(vk::SampleCountFlags::from_raw(self.samples.max(1)));
         let (format, channels) = self.color.unzip();

@@ -15,8 +15,8 @@ use crate::state::{self, Fixed, Setting, Targets};
 use crate::surface::{Surfaces, TargetList};
 use crate::{Error, Result};
 
-/// Past this many, all are forgotten.
-const MOST_SETUPS: usize = 1 << 13;
+/// Past this many, all are forgotten. It is as many as there are pipelines by default.
+const MOST_SETUPS: usize = 1 << 15;
 
 #[derive(Default)]
 pub(super) struct Setup {

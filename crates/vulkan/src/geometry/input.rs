@@ -159,7 +159,7 @@ impl<'a> Part<'a> {
     }
 
     /// All the instances of a list, if one batch takes them.
-    #[inline]
+    #[inline(always)]
     pub fn whole(vertices: &'a Vertices, instances: u32, intake: Intake) -> Option<Self> {
         let (count, groups) = (vertices.primitives, vertices.primitives.div_ceil(intake.primitives));
         let fits = (1..=intake.most).contains(&groups.saturating_mul(instances));

@@ -33,6 +33,10 @@ impl Aliases {
         self.shared.overlaps(range)
     }
 
+    pub fn overlaps_any(&self, set: &RangeSet) -> bool {
+        self.shared.has_any(set, |()| true)
+    }
+
     /// The parts of `range` whose bytes have another address.
     pub fn shared(&self, range: &Range<u64>) -> impl Iterator<Item = Range<u64>> {
         self.shared.within(range).map(|(part, ())| part)

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use puck_memory::AddressSpace;
+use puck_memory::{AddressSpace, Fingers};
 
 use super::ranges::{overlapping, round_out};
 use crate::{Buffer, Device, Span};
@@ -22,9 +22,14 @@ struct Import {
 #[derive(Default)]
 pub(super) struct Imports {
     sorted: Vec<Import>,
+    fingers: Fingers,
 }
 
 impl Imports {
+    fn positions(&self, range: &Range<u64>) -> Range<usize> {
+        overlapping((&self.sorted, &self.fingers), range, |import| &import.range)
+    }
+
     /// The mapped slice that holds `address`, and where that slice starts on the device, if anywhere.
     pub fn at(
         &mut self,
@@ -33,7 +38,7 @@ impl Imports {
         address: u64,
     ) -> Option<(Range<u64>, Option<Span>)> {
         let byte = address..address + 1;
-        let positions = overlapping(&self.sorted, &byte, |import| &import.range);
+        let positions = self.positions(&byte);
         if positions.is_empty() {
             let slice = round_out(&byte, SLICE);
             let before = positions.start.checked_sub(1).map_or(0, |index| self.sorted[index].range.end);
@@ -58,12 +63,12 @@ impl Imports {
     }
 
     pub fn overlaps(&self, range: &Range<u64>) -> bool {
-        !overlapping(&self.sorted, range, |import| &import.range).is_empty()
+        !self.positions(range).is_empty()
     }
 
     /// Drops the imports that overlap `range`, and yields what they covered. The GPU must be idle.
     pub fn remove(&mut self, range: &Range<u64>) -> impl Iterator<Item = Range<u64>> + use<'_> {
-        let positions = overlapping(&self.sorted, range, |import| &import.range);
+        let positions = self.positions(range);
         self.sorted.drain(positions).map(|import| import.range)
     }
 }

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use puck_hardware::GuestAddress;
-use puck_memory::{Access, AddressSpace};
+use puck_memory::{Access, AddressSpace, Fingers};
 
 use super::cpu::Cpu;
 use super::merge::merge;
@@ -75,6 +75,7 @@ struct Readback {
 #[derive(Default)]
 pub(super) struct Mirrors {
     sorted: Vec<Mirror>,
+    fingers: Fingers,
     /// The pages that have been copied to the device.
     loaded: RangeSet,
     /// The pages that have been compared since the CPU could last write them unannounced.
@@ -106,7 +107,7 @@ pub(super) struct Mirrors {
 
 impl Mirrors {
     fn positions(&self, range: &Range<u64>) -> Range<usize> {
-        overlapping(&self.sorted, range, |mirror| &mirror.range)
+        overlapping((&self.sorted, &self.fingers), range, |mirror| &mirror.range)
     }
 
     /// The mirrors that overlap `range`, each with its start on the device.
@@ -327,7 +328,7 @@ impl Mirrors {
     pub fn retire(&mut self, space: &AddressSpace, cpu: &Cpu, completed: Ticket) {
         let due = self.readbacks.partition_point(|readback| readback.batch <= completed);
         for Readback { range, mut buffer, .. } in self.readbacks.drain(..due) {
-            let index = overlapping(&self.sorted, &range, |mirror| &mirror.range).start;
+            let index = overlapping((&self.sorted, &self.fingers), &range, |mirror| &mirror.range).start;
             for piece in space.pieces(range.clone()) {
                 let written = &buffer.bytes_mut()[(piece.address.get() - range.start) as usize..];
                 let shadow = self.sorted[index].shadow(&piece.range());

@@ -263,6 +263,11 @@ impl GuestMemory {
             && !self.aliases.overlaps(range)
     }
 
+    /// The same for a set of ranges, if the CPU has had no turn since.
+    pub fn are_unchanged(&self, set: &ranges::RangeSet, time: u64) -> bool {
+        time >= self.cpu_turn && !self.writes.any_since(set, time) && !self.aliases.overlaps_any(set)
+    }
+
     /// Whether the newest bytes of `range` may stay on the device past a fence. If so, a CPU that can be
     /// made to fault on them now does.
     pub fn withhold(&self, range: &Range<u64>) -> bool {

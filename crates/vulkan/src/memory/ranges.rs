@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use puck_memory::Fingers;
+
 /// The part that two ranges share, which may be empty.
 pub(crate) fn intersection(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
     a.start.max(b.start)..a.end.min(b.end)
@@ -18,12 +20,13 @@ pub(crate) fn shifted(range: &Range<u64>, distance: u64) -> Range<u64> {
 }
 
 /// The positions in `sorted`, whose ranges are disjoint, of the items that overlap `range`.
+#[inline]
 pub(crate) fn overlapping<T>(
-    sorted: &[T],
+    (sorted, fingers): (&[T], &Fingers),
     range: &Range<u64>,
     key: impl Fn(&T) -> &Range<u64>,
 ) -> Range<usize> {
-    let first = sorted.partition_point(|item| key(item).end <= range.start);
+    let first = fingers.first_after(sorted, range.start, |item| key(item).end);
     if range.is_empty() {
         return first..first;
     }
@@ -43,6 +46,7 @@ pub(crate) fn overlapping<T>(
 #[derive(Debug, Default)]
 pub(crate) struct RangeMap<V> {
     entries: Vec<(Range<u64>, V)>,
+    fingers: Fingers,
 }
 
 /// A set of addresses.
@@ -80,7 +84,7 @@ impl<V: Copy + PartialEq> RangeMap<V> {
     /// Whether all of `range` has a value.
     pub fn covers(&self, range: &Range<u64>) -> bool {
         let mut rest = range.start;
-        for (entry, _) in &self.entries[self.entries.partition_point(|(entry, _)| entry.end <= rest)..] {
+        for (entry, _) in &self.entries[self.first_after(rest)..] {
             if entry.start > rest || rest >= range.end {
                 break;
             }
@@ -124,8 +128,20 @@ impl<V: Copy + PartialEq> RangeMap<V> {
 
     #[inline]
     pub fn overlaps(&self, range: &Range<u64>) -> bool {
-        let first = self.entries.partition_point(|(entry, _)| entry.end <= range.start);
-        self.entries.get(first).is_some_and(|(entry, _)| entry.start < range.end && !range.is_empty())
+        let first = self.entries.get(self.first_after(range.start));
+        first.is_some_and(|(entry, _)| entry.start < range.end && !range.is_empty())
+    }
+
+    /// Whether any address of `set` has a value that `is_wanted`.
+    pub fn has_any(&self, set: &RangeSet, is_wanted: impl Fn(V) -> bool) -> bool {
+        /// A search costs about as much as a look at this many entries.
+        const SEARCH: usize = 16;
+        let Some((first, last)) = set.entries.first().zip(set.entries.last()) else { return false };
+        let between = self.touching(&(first.0.start..last.0.end));
+        if between.len() <= SEARCH * set.entries.len() {
+            return between.iter().any(|(entry, value)| is_wanted(*value) && set.overlaps(entry));
+        }
+        set.entries.iter().flat_map(|(range, ())| self.touching(range)).any(|&(_, value)| is_wanted(value))
     }
 
     /// The first stretch of `range` that has no value.
@@ -164,7 +180,12 @@ impl<V: Copy + PartialEq> RangeMap<V> {
     }
 
     fn positions(&self, range: &Range<u64>) -> Range<usize> {
-        overlapping(&self.entries, range, |(entry, _)| entry)
+        overlapping((&self.entries, &self.fingers), range, |(entry, _)| entry)
+    }
+
+    #[inline]
+    fn first_after(&self, address: u64) -> usize {
+        self.fingers.first_after(&self.entries, address, |(entry, _)| entry.end)
     }
 }
 
@@ -207,6 +228,21 @@ mod tests {
             prop_assert_eq!(seen, array);
             let runs = array.chunk_by(|a, b| a == b).filter(|run| run[0].is_some()).count();
             prop_assert_eq!(map.entries.len(), runs);
+        }
+
+        #[test]
+        fn a_value_is_found_among_the_addresses_of_a_set(
+            array in prop::collection::vec(prop::option::of(0..60u8), 100),
+            addresses in prop::collection::vec(0..100u64, 0..8),
+            least in 0..60u8,
+        ) {
+            let (mut map, mut set) = (RangeMap::default(), RangeSet::default());
+            for (value, address) in array.iter().zip(0..) {
+                value.iter().for_each(|&value| map.set(address..address + 1, value));
+            }
+            addresses.iter().for_each(|&address| set.insert(address..address + 1));
+            let expected = addresses.iter().any(|&address| array[address as usize] >= Some(least));
+            prop_assert_eq!(map.has_any(&set, |value| value >= least), expected);
         }
     }
 }

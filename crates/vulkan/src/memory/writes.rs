@@ -85,6 +85,10 @@ impl Writes {
         self.times.within(range).any(|(_, written)| written > time)
     }
 
+    pub fn any_since(&self, set: &RangeSet, time: u64) -> bool {
+        self.times.has_any(set, |written| written > time)
+    }
+
     /// The parts of `range` that a write which the guest has ordered is still on its way to.
     pub fn pending(&self, range: &Range<u64>, completed: Ticket) -> impl Iterator<Item = Range<u64>> {
         self.batches.within(range).filter(move |(_, batch)| *batch > completed).map(|(part, _)| part)

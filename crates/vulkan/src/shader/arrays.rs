@@ -12,7 +12,7 @@ use puck_hardware::surface::{Surface, View};
 use puck_recompiler::{Array, Entries, ImagePurpose, ImageUse};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::surface::{Moment, Surfaces};
+use crate::surface::{Sources, Surfaces};
 use crate::{Buffer, Context, Error, Location, Result};
 
 /// Past this many arrays, or indexes, all are forgotten.
@@ -81,7 +81,7 @@ impl Hash for Reading {
 
 #[derive(Default)]
 pub(super) struct Arrays {
-    images: FxHashMap<(Reading, Array, ImageUse), (Moment, Views)>,
+    images: FxHashMap<(Reading, Array, ImageUse), (Sources, Views)>,
     indexes: FxHashMap<(Reading, LeftOut), Index>,
     places: Places,
     /// What the work in hand leaves out of each of its tables.
@@ -104,7 +104,7 @@ impl Arrays {
         self.left_out[usize::from(array.table)].extend(&filled.left_out);
     }
 
-    /// An array of views. One that is only read costs nothing for each image while memory stays as it is.
+    /// An array of views. One that is only read costs nothing for each image while theirs stays as it is.
     pub fn images(
         &mut self,
         (context, surfaces): (&mut Context, &mut Surfaces),
@@ -112,15 +112,18 @@ impl Arrays {
         usage: &ImageUse,
     ) -> Result<Views> {
         let key = (Reading(Arc::clone(entries)), *array, *usage);
-        if let Some((then, filled)) = self.images.get(&key).cloned()
-            && surfaces.still_current(context, then)
+        if let Some((sources, filled)) = self.images.get_mut(&key)
+            && surfaces.are_untouched(context, sources)
         {
+            let filled = Arc::clone(filled);
             self.leave_out(array, &filled);
             return Ok(filled);
         }
-        let (now, Self { places, written, .. }) = (surfaces.moment(context), &mut *self);
-        let view = |words| places.view((context, surfaces), ImageDescriptor(words), usage, written);
-        let mut filled = Filled::new((array, entries), (vk::ImageView::null(), usage.length), view)?;
+        let Self { places, written, .. } = self;
+        let (mut filled, sources) = surfaces.with_sources(context, |context, surfaces| {
+            let view = |words| places.view((context, surfaces), ImageDescriptor(words), usage, written);
+            Filled::new((array, entries), (vk::ImageView::null(), usage.length), view)
+        })?;
         self.leave_out(array, &filled);
         let own = filled.elements.iter().copied().find(|&view| view != vk::ImageView::null());
         let spare = own.map_or_else(|| surfaces.image(context, &ImageDescriptor::default(), usage), Ok)?;
@@ -135,7 +138,7 @@ impl Arrays {
             if self.images.len() >= KEPT {
                 self.images.clear();
             }
-            self.images.insert(key, (now, Arc::clone(&filled)));
+            self.images.insert(key, (sources, Arc::clone(&filled)));
         }
         Ok(filled)
     }
@@ -219,8 +222,11 @@ impl Places {
             self.0.clear();
         }
         let place = self.0.entry(descriptor).or_insert_with(|| Place::of(&descriptor, context.guest));
-        let is_mapped = |place: &&Place| context.memory.space.mappings(place.whole.clone()).next().is_some();
-        let Some(place) = place.as_ref().filter(is_mapped) else { return Ok(None) };
+        let Some(place) = place else { return Ok(None) };
+        if context.memory.space.mappings(place.whole.clone()).next().is_none() {
+            surfaces.add_source(place.whole.clone());
+            return Ok(None);
+        }
         let view = surfaces.image(context, &descriptor, usage)?;
         written.extend(usage.writes().then(|| place.stored.clone()));
         Ok(Some(view))

@@ -74,11 +74,7 @@ impl Source for Reader<'_> {
 
 impl puck_recompiler::Guest for Reader<'_> {
     fn read(&mut self, address: GuestAddress, words: &mut [u32]) -> usize {
-        let now = (self.surfaces.stamp(self.context), self.context.recorder.completed());
-        let Context { memory, fast_paths, .. } = self.context;
-        let is_read = *fast_paths
-            && memory.is_quiet(now, &range(address, size_of_val(words) as u64), self.surfaces.dirty())
-            && memory.space.read(address, bytemuck::cast_slice_mut(words)).is_ok();
+        let is_read = self.context.read_quietly(self.surfaces, address, bytemuck::cast_slice_mut(words));
         if is_read { words.len() } else { self.read_mapped(address, words) }
     }
 

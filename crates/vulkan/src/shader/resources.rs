@@ -192,6 +192,7 @@ impl Material {
             self.found.marks =
                 marks.fold(any, |all, (descriptor, usage)| all | surfaces.mark(descriptor, usage));
         }
+        let moment = if bindings.tables.is_empty() { moment } else { surfaces.with_held(moment) };
         self.found.moment = (context.fast_paths && module.traits.keeps_views).then_some(moment);
         Ok(())
     }

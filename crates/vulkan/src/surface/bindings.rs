@@ -49,10 +49,14 @@ impl Surfaces {
     pub fn still_current(&mut self, ctx: &Context, then: Moment) -> bool {
         let is_current = self.moment(ctx).state == then.state;
         if is_current {
-            self.cache.held_since =
-                Some(self.cache.held_since.map_or(then.work, |since| since.min(then.work)));
+            self.cache.held_since = Some(self.with_held(then).work);
         }
         is_current
+    }
+
+    /// `then`, for views among which are some that the work in hand has used without asking again.
+    pub fn with_held(&self, then: Moment) -> Moment {
+        Moment { work: self.cache.held_since.map_or(then.work, |since| since.min(then.work)), ..then }
     }
 
     /// Comes when the work in hand has all of its images, and before it is recorded. Keeps their write-backs
@@ -119,6 +123,9 @@ impl Surfaces {
         if let Some(targets) = self.targets.as_mut().filter(|all| is_target && !all.contains(&(slot, writes)))
         {
             targets.push((slot, writes));
+        }
+        if let Some(sources) = &mut self.sources {
+            self.bindings[slot].sources.iter().for_each(|range| sources.insert(range.clone()));
         }
         self.refresh(ctx, slot, writes).map(|()| Some(slot))
     }

@@ -47,6 +47,8 @@ pub struct Cache {
     withheld: u64,
     pub passes: Passes,
     made: u64,
+    /// Counts the times that an entry came or went.
+    pub turnover: u64,
     /// The device memory of all entries.
     pub bytes: u64,
     /// How many entries were dropped for lack of room.
@@ -93,6 +95,7 @@ impl Cache {
             slices =
                 slices.next_power_of_two().min(ctx.device.enabled.limits.max_image_array_layers).max(slices);
         }
+        self.turnover += 1;
         let neighbours: Vec<Id> = self.neighbours(need).collect();
         neighbours.iter().for_each(|&id| self.entry(id).rivals += 1);
         let surplus = (neighbours.len() + 1).saturating_sub(MOST_NEIGHBOURS);
@@ -398,6 +401,7 @@ impl Cache {
         entry.ranges().for_each(|range| self.extents.remove(&range, id.0));
         self.bytes -= entry.image.bytes;
         self.dirty.changes += 1;
+        self.turnover += 1;
         ctx.recorder.discard(entry.image);
         Ok(())
     }

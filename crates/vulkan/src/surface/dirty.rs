@@ -73,4 +73,9 @@ impl DirtyRegions {
     pub fn is_unchanged(&self, range: &Range<u64>, changes: u64) -> bool {
         changes == self.changes || self.counts.within(range).all(|(_, count)| count <= changes)
     }
+
+    /// The same for a set of ranges.
+    pub fn are_unchanged(&self, set: &RangeSet, changes: u64) -> bool {
+        changes == self.changes || !self.counts.has_any(set, |count| count > changes)
+    }
 }

@@ -29,6 +29,7 @@ mod request;
 mod residency;
 mod rows;
 mod sampler;
+mod sources;
 mod special;
 mod speed;
 mod staging;
@@ -59,6 +60,7 @@ pub use self::programs::SET_STENCIL;
 pub use self::request::sample_order;
 use self::request::{Request, depth_order};
 use self::sampler::{Border, Samplers};
+pub use self::sources::Sources;
 pub use self::speed::TilingRig;
 pub use self::targets::{Marks, Stamp, TargetList};
 use crate::memory::ranges::RangeSet;
@@ -92,6 +94,8 @@ pub struct Surfaces {
     written: Vec<usize>,
     /// While they are listed, the bindings of a draw's targets, and whether each is written.
     targets: Option<SmallVec<[(usize, bool); 10]>>,
+    /// While they are noted, the addresses that the requested images depend on.
+    sources: Option<RangeSet>,
     /// How often the list of bindings has started again.
     restarts: u64,
     sweep: Sweep,

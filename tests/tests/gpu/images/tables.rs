@@ -255,6 +255,39 @@ fn draws_in_a_row_share_a_table_until_one_of_its_images_is_written() {
 }
 
 #[test]
+fn a_table_shows_what_is_drawn_to_the_memory_of_its_image_in_another_format() {
+    let mut machine = Machine::new();
+    let linear = Shape { swizzle: 0, ..Shape::COLOR };
+    let (drawn, results) = (machine.color_target(linear), [(); 3].map(|()| machine.image(Shape::COLOR)));
+    let texture = machine.image_at(drawn.memory.address, Shape { format: TexelFormat::R32_FLOAT, ..linear });
+    let table = machine.buffer(&[texture.descriptor()]);
+    let load = load_by_index().replace("WAITING", "s[32:33]").replace("ALL", "s[34:35]");
+    let source = format!(
+        "v_cvt_u32_f32 v8, v2
+        v_lshrrev_b32 v8, 16, v8
+        s_mov_b64 s[28:29], s[0:1]
+        {load}
+        v_add_f32 v24, 1.0, v24
+        exp mrt0 v24, v30, v30, v30 done vm"
+    );
+    let inputs = SpiPsInputEna(0).with_pos_x_float_ena(true);
+    let constant = "v_mov_b32 v0, s0\nexp mrt0 v0, v0, v0, v0 done vm";
+    // The second time, all images exist.
+    for first in [10f32, 20.0] {
+        for (result, step) in results.iter().zip([0.0, 1.0, 2.0]) {
+            machine.bind_color(0, &drawn).pixel_shader(inputs, &[(first + step).to_bits()], constant);
+            machine.cover().barrier();
+            machine.bind_color(0, result).pixel_shader(inputs, &table.raw(), &source);
+            machine.draw(6).draw(6).draw(6).barrier();
+        }
+        machine.run();
+        for (result, step) in results.iter().zip([1.0, 2.0, 3.0]) {
+            machine.expect(result, |_| [first + step, 0.0, 0.0, 0.0]);
+        }
+    }
+}
+
+#[test]
 fn what_no_table_can_serve_is_reported_or_refused() {
     let mut machine = Machine::without(&[Feature::ShaderSampledImageArrayNonUniformIndexing]);
     let valid = numbered(&mut machine, 1)[0];

@@ -151,8 +151,8 @@ impl Need {
     #[inline(always)]
     fn new(stage: &Stage, shape: Shape, part: &Part<'_>) -> Self {
         let each = shape.output.vertices();
-        let [whole, last] = [shape.run, part.count - (part.size[0] - 1) * shape.run]
-            .map(|run| spread(run, each, Some(shape.vertices)));
+        let spread = |run| spread(run, each, Some(shape.vertices));
+        let (whole, last) = (spread(shape.run), spread(part.count - (part.size[0] - 1) * shape.run));
         let groups = ((part.size[0] - 1) * whole + last) * part.size[1];
         let words = stage.bindings.parameters.len();
         Self { each, primitives: part.primitives(), runs: part.size[0], groups, words }
@@ -254,7 +254,7 @@ impl Gatherer {
     }
 
     /// Whether a gathering is open, and has room for a draw.
-    #[inline]
+    #[inline(always)]
     fn takes(&self, context: &Context, need: Need) -> bool {
         let (Some(open), Some(table)) = (&self.open, &self.table) else { return false };
         context.recorder.ahead_number() == Some(open.number)
@@ -319,7 +319,7 @@ impl Gatherer {
     }
 
     /// Makes room for `groups` in a dispatch of `stage`, which is recorded if it is new.
-    #[inline]
+    #[inline(always)]
     fn dispatch(&mut self, executor: &mut Executor, stage: &mut Stage, groups: u32) -> Result<Dispatch> {
         let key = (stage.module.id, stage.descriptor_set());
         match self.dispatches.iter_mut().rfind(|it| it.key == key) {
@@ -334,6 +334,7 @@ impl Gatherer {
         }
     }
 
+    #[inline(never)]
     fn add_dispatch(
         &mut self,
         executor: &mut Executor,

@@ -90,7 +90,7 @@ impl Table {
         &mut self.buffer.bytes_mut()[self.ends[array] - size..self.ends[array]]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_draw(&mut self, head: &Head, parameters: &[u32], runs: u32) {
         let (offset, parameters) = (self.ends[BLOCKS] as u32, cast_slice::<_, u8>(parameters));
         self.append(BLOCKS, size_of::<Head>()).copy_from_slice(bytes_of(head));
