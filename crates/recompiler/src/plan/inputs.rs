@@ -12,8 +12,10 @@ use super::{Bindings, Guest, Plan, Slot, Sources, Step, Values};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Stale(u64);
 
-const STEP_BITS: usize = 60;
+const STEP_BITS: usize = 59;
 const STEPS: u64 = (1 << STEP_BITS) - 1;
+/// The memory of tables, as opposed to where they are.
+const CONTENTS: u64 = 1 << 59;
 const PARAMETERS: u64 = 1 << 60;
 const BUFFERS: u64 = 1 << 61;
 const DESCRIPTORS: u64 = 1 << 62;
@@ -44,8 +46,8 @@ pub struct Inputs {
     deciding: Vec<(u32, Slot)>,
     /// The other registers, in runs: the first one, its word of the parameter block, and the length.
     passed: Vec<[u32; 3]>,
-    /// The remaining words of that block, and their slots.
-    derived: Vec<(u32, Slot)>,
+    /// The remaining words of that block, in such runs of slots.
+    derived: Vec<[u32; 3]>,
     /// The steps that have inputs, each with the first slot that it yields.
     steps: Vec<(Step, Slot)>,
     steps_per_bit: usize,
@@ -103,6 +105,16 @@ impl Step {
     }
 }
 
+/// Makes one of the runs that continue each other.
+fn join(runs: &mut Vec<[u32; 3]>) {
+    runs.sort_unstable();
+    runs.dedup_by(|next, [source, word, length]| {
+        let continues = next[..2] == [*source + *length, *word + *length];
+        *length += u32::from(continues);
+        continues
+    });
+}
+
 impl Inputs {
     /// Works out what depends on what in `plan`.
     pub fn new(plan: &Plan) -> Self {
@@ -120,16 +132,12 @@ impl Inputs {
         for &(word, slot) in &plan.parameters {
             match registers.iter().find(|it| it.1 == slot && this.users[slot as usize] == 0) {
                 Some(&(register, _)) => this.passed.push([register, word, 1]),
-                None => this.derived.push((word, slot)),
+                None => this.derived.push([slot, word, 1]),
             }
         }
-        this.passed.sort_unstable();
-        this.passed.dedup_by(|next, [register, word, length]| {
-            let continues = next[..2] == [*register + *length, *word + *length];
-            *length += u32::from(continues);
-            continues
-        });
-        this.derived.iter().for_each(|&(_, slot)| this.users[slot as usize] |= PARAMETERS);
+        this.derived.iter().for_each(|&[slot, ..]| this.users[slot as usize] |= PARAMETERS);
+        join(&mut this.passed);
+        join(&mut this.derived);
         this.deciding = registers.into_iter().filter(|&(_, slot)| this.users[slot as usize] != 0).collect();
         this
     }
@@ -154,7 +162,7 @@ impl Inputs {
         for source in tables.iter().flat_map(|table| &table.sources) {
             source.map(|slot| note(slot, TABLES));
         }
-        self.readers |= if tables.is_empty() { 0 } else { TABLES };
+        self.readers |= if tables.is_empty() { 0 } else { CONTENTS };
     }
 
     /// Gives the registers' values to `bindings`, which the plan has filled. Unless the result is nothing,
@@ -202,8 +210,11 @@ impl Inputs {
         }
         let mut stale = rerun.stale;
         if stale & PARAMETERS != 0 {
-            for &(word, slot) in &self.derived {
-                bindings.parameters[word as usize] = bindings.values[slot as usize] as u32;
+            for [slot, word, length] in self.derived.iter().map(|run| run.map(|number| number as usize)) {
+                let words = bindings.parameters[word..word + length].iter_mut();
+                words
+                    .zip(&bindings.values[slot..slot + length])
+                    .for_each(|(word, &value)| *word = value as u32);
             }
         }
         if stale & BUFFERS != 0 {
@@ -212,9 +223,13 @@ impl Inputs {
         if stale & DESCRIPTORS != 0 {
             plan.list_descriptors(bindings);
         }
-        if stale & TABLES != 0 {
-            stale &= !TABLES;
+        if stale & (TABLES | CONTENTS) != 0 {
+            let have_moved = stale & TABLES != 0;
+            stale &= !(TABLES | CONTENTS);
             for (table, old) in plan.tables.iter().zip(&mut bindings.tables) {
+                if !have_moved && sources.guest.is_current(old) {
+                    continue;
+                }
                 let entries = table.entries(&bindings.values, sources.guest);
                 if !Arc::ptr_eq(old, &entries) {
                     table.holds(&entries).then_some(())?;

@@ -48,6 +48,11 @@ pub trait Guest {
         Arc::new(table.read(self))
     }
 
+    /// Whether an answer of [`Self::entries`] is known to hold still.
+    fn is_current(&mut self, _entries: &Arc<Entries>) -> bool {
+        false
+    }
+
     /// Says that up to `size` bytes of a table are about to be read, and returns how many to read. One whose
     /// `end_is_unknown` ends with the mapping that it starts in.
     fn table_size(&mut self, _address: GuestAddress, size: u64, _end_is_unknown: bool) -> u64 {

@@ -83,16 +83,19 @@ impl puck_recompiler::Guest for Reader<'_> {
     }
 
     fn entries(&mut self, table: &Table) -> Arc<Entries> {
-        match self.tables.get(self.context, self.surfaces, table) {
-            Ok(Some(known)) => return known,
-            Ok(None) => {}
-            Err(error) => self.failure = Some(error),
+        if let Some(known) = self.tables.get(table).filter(|known| self.is_current(known)) {
+            return known;
         }
         let (entries, watches) = (Arc::new(table.read(self)), std::mem::take(&mut self.watches));
         if self.failure.is_none() {
             self.tables.insert(table.clone(), Arc::clone(&entries), watches);
         }
         entries
+    }
+
+    fn is_current(&mut self, entries: &Arc<Entries>) -> bool {
+        let answer = self.tables.is_current((self.context, self.surfaces), entries);
+        answer.map_err(|error| self.failure = Some(error)).unwrap_or(false)
     }
 
     fn table_size(&mut self, address: GuestAddress, size: u64, end_is_unknown: bool) -> u64 {

@@ -18,31 +18,40 @@ pub(super) type Watches = Vec<(Range<u64>, Watch)>;
 /// What tables held when they were last read.
 #[derive(Default)]
 pub(super) struct Tables {
-    known: FxHashMap<Table, (Arc<Entries>, Watches)>,
+    known: FxHashMap<Table, Arc<Entries>>,
+    /// By the address of each of those readings.
+    watches: FxHashMap<usize, Watches>,
 }
 
 impl Tables {
-    /// What `table` holds, if nothing has written it since it was read.
-    pub fn get(
+    /// What `table` held when it was last read.
+    pub fn get(&self, table: &Table) -> Option<Arc<Entries>> {
+        self.known.get(table).cloned()
+    }
+
+    /// Whether nothing has written the table of `entries` since they were read.
+    pub fn is_current(
         &mut self,
-        context: &mut Context,
-        surfaces: &mut Surfaces,
-        table: &Table,
-    ) -> Result<Option<Arc<Entries>>> {
-        let Some((entries, watches)) = self.known.get_mut(table) else { return Ok(None) };
+        (context, surfaces): (&mut Context, &mut Surfaces),
+        entries: &Arc<Entries>,
+    ) -> Result<bool> {
+        let Some(watches) = self.watches.get_mut(&Arc::as_ptr(entries).addr()) else { return Ok(false) };
         for (range, watch) in watches {
             surfaces.flush(context, range.clone())?;
             if context.changed(watch) {
-                return Ok(None);
+                return Ok(false);
             }
         }
-        Ok(Some(Arc::clone(entries)))
+        Ok(true)
     }
 
     pub fn insert(&mut self, table: Table, entries: Arc<Entries>, watches: Watches) {
         if self.known.len() >= KEPT {
-            self.known.clear();
+            *self = Self::default();
         }
-        self.known.insert(table, (entries, watches));
+        self.watches.insert(Arc::as_ptr(&entries).addr(), watches);
+        if let Some(old) = self.known.insert(table, entries) {
+            self.watches.remove(&Arc::as_ptr(&old).addr());
+        }
     }
 }
