@@ -1,7 +1,7 @@
 //! A queue's state as (key, value) pairs. Captures hold these, so a key never changes its meaning.
 
 use puck_hardware::GuestAddress;
-use puck_hardware::registers::{RegisterOffset, Space};
+use puck_hardware::registers::RegisterOffset;
 
 use super::{State, qword};
 
@@ -94,9 +94,8 @@ impl State {
         }
     }
 
-    fn pairs(mut self) -> Vec<(u32, u32)> {
-        let registers = Space::ALL.into_iter().flat_map(Space::offsets);
-        let mut pairs: Vec<_> = registers.map(|at| (at.absolute(), self.registers.read(at))).collect();
+    fn fields(mut self) -> Vec<(u32, u32)> {
+        let mut pairs = Vec::new();
         self.visit(|key, value| {
             pairs.push((key, value));
             value
@@ -106,9 +105,10 @@ impl State {
 
     /// What differs from the reset state.
     pub fn save(&self) -> Vec<(u32, u32)> {
-        let reset = Self::new(self.registers.guest(), self.queue).pairs();
-        let changed = self.clone().pairs().into_iter().zip(reset).filter(|(now, reset)| now != reset);
-        changed.map(|(now, _)| now).chain((FIRST_PUSHED..).zip(self.loading.pushed.iter().copied())).collect()
+        let reset = Self::new(self.registers.guest(), self.queue).fields();
+        let fields = self.clone().fields().into_iter().zip(reset).filter(|(now, reset)| now != reset);
+        let pushed = (FIRST_PUSHED..).zip(self.loading.pushed.iter().copied());
+        self.registers.changed().chain(fields.map(|(now, _)| now)).chain(pushed).collect()
     }
 
     /// Applies saved pairs to a reset state. Fails with a key that means nothing.
