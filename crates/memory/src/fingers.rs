@@ -8,7 +8,7 @@ const BITS: u32 = 4;
 
 /// Where the last searches ended, by a hash of their page. Each is checked before use, so the list may change freely.
 #[derive(Debug, Default)]
-pub struct Fingers([AtomicU32; 1 << BITS]);
+pub(crate) struct Fingers([AtomicU32; 1 << BITS]);
 
 impl Clone for Fingers {
     fn clone(&self) -> Self {

@@ -8,15 +8,16 @@ mod fingers;
 mod host;
 mod protection;
 mod reads;
+mod sorted;
 mod space;
 #[cfg(test)]
 mod tests;
 
-pub use fingers::Fingers;
 pub use host::HostMemory;
 pub use protection::{Access, PageGuard, Protection};
 use puck_hardware::GuestAddress;
 pub use reads::ReadLog;
+pub use sorted::Sorted;
 pub use space::{AddressSpace, Mapping, pages};
 
 /// The granularity of mappings, in bytes.

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use puck_hardware::GuestAddress;
 
-use crate::{AccessError, Fingers, HostMemory, MapError, PAGE_SIZE, Protection, ReadLog};
+use crate::{AccessError, HostMemory, MapError, PAGE_SIZE, Protection, ReadLog, Sorted};
 
 /// Fills and copies go through a buffer of this many bytes.
 const CHUNK: usize = 4096;
@@ -39,9 +39,7 @@ impl Mapping {
 /// The mappings of one guest. An access may cross from one mapping into the next.
 #[derive(Clone, Debug, Default)]
 pub struct AddressSpace {
-    /// In order, each with its end. The box keeps short what an insertion has to move.
-    by_end: Vec<(u64, Box<Mapping>)>,
-    fingers: Fingers,
+    sorted: Sorted<Mapping>,
     reads: OnceLock<ReadLog>,
 }
 
@@ -49,7 +47,7 @@ impl AddressSpace {
     /// Maps `memory` at `address`, where nothing may be mapped yet.
     pub fn map(&mut self, address: GuestAddress, memory: HostMemory) -> Result<(), MapError> {
         let range = self.free_pages(address, memory.size())?;
-        self.by_end.insert(self.first_after(range.start), (range.end, Box::new(Mapping { address, memory })));
+        self.sorted.insert(range, Mapping { address, memory });
         Ok(())
     }
 
@@ -85,32 +83,23 @@ impl AddressSpace {
     /// Unmaps whatever is mapped in a range of pages. A mapping that sticks out keeps its other pages.
     pub fn unmap(&mut self, address: GuestAddress, size: u64) -> Result<(), MapError> {
         let range = pages(address, size)?;
-        let (first, count) = (self.first_after(range.start), self.mappings(range.clone()).count());
         let sides = |mapping: &Mapping| [0..range.start, range.end..u64::MAX].map(|side| mapping.clip(side));
         let kept: Vec<Mapping> = self.mappings(range.clone()).flat_map(sides).flatten().collect();
-        self.by_end
-            .splice(first..first + count, kept.into_iter().map(|piece| (piece.range().end, piece.into())));
+        self.sorted.splice(&range, kept.into_iter().map(|piece| (piece.range(), piece)), drop);
         Ok(())
-    }
-
-    /// The place of the first mapping that ends after `address`, which is the one that may hold it.
-    #[inline]
-    fn first_after(&self, address: u64) -> usize {
-        self.fingers.first_after(&self.by_end, address, |&(end, _)| end)
     }
 
     /// The mapping that holds all `size` bytes at `address`, if one does, and their offset in it.
     #[inline]
     fn holder(&self, address: GuestAddress, size: u64) -> Option<(&HostMemory, u64)> {
-        let (end, mapping) = self.by_end.get(self.first_after(address.get()))?;
-        let offset = address.get().checked_sub(mapping.address.get())?;
-        (size <= end - address.get()).then_some((&mapping.memory, offset))
+        let (range, mapping) = self.sorted.first_after(address.get())?;
+        let offset = address.get().checked_sub(range.start)?;
+        (size <= range.end - address.get()).then_some((&mapping.memory, offset))
     }
 
     /// The mappings that overlap `range`, whole and in order of address.
     pub fn mappings(&self, range: Range<u64>) -> impl Iterator<Item = &Mapping> {
-        let after = self.by_end[self.first_after(range.start)..].iter().map(|(_, mapping)| &**mapping);
-        after.take_while(move |mapping| mapping.address.get() < range.end && !range.is_empty())
+        self.sorted.touching(&range).map(|(_, mapping)| mapping)
     }
 
     /// The mappings that overlap `range`, cut down to it.
@@ -121,11 +110,11 @@ impl AddressSpace {
     /// How many of the `size` bytes at `address` come before the first unmapped one.
     pub fn mapped_size(&self, address: GuestAddress, size: u64) -> u64 {
         let mut end = address.get();
-        for mapping in self.mappings(end..end.saturating_add(size)) {
-            if mapping.address.get() > end {
+        for (range, _) in self.sorted.touching(&(end..end.saturating_add(size))) {
+            if range.start > end {
                 break;
             }
-            end = mapping.range().end;
+            end = range.end;
         }
         size.min(end - address.get())
     }

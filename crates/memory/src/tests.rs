@@ -82,7 +82,7 @@ fn overlapping_copies_match_memmove() {
 
 #[test]
 fn a_search_is_right_however_the_list_has_changed_since_the_last() {
-    let fingers = Fingers::default();
+    let fingers = fingers::Fingers::default();
     for (length, step) in [(40, 3), (5, 7), (0, 1), (41, 2), (3, 50), (40, 3)] {
         let ends: Vec<u64> = (1..=length).map(|index| index * step * PAGE_SIZE / 2).collect();
         for address in (0..130).chain((0..130).rev()).map(|half| half * PAGE_SIZE / 2) {

@@ -58,7 +58,7 @@ impl GuestMemory {
     pub fn displace(&mut self, recorder: &mut Recorder, range: &Range<u64>) -> Result<()> {
         let mirrors: Vec<_> = self.mirrors.within(range).map(|(mirror, _)| mirror).collect();
         self.drop_mirrors(recorder, &mirrors)?;
-        for moved in self.imports.remove(range).chain([range.clone()]).collect::<Vec<_>>() {
+        for moved in self.imports.remove(range).into_iter().chain([range.clone()]) {
             self.note_move(moved);
         }
         self.writes.touch(range.clone());

@@ -78,7 +78,7 @@ impl Guards {
     /// The whole runs of unreadable pages that reach into `range`.
     pub(super) fn unreadable(&self, range: &Range<u64>) -> Vec<Range<u64>> {
         let pages = self.0.lock();
-        let runs = pages.restricted.touching(range).iter().filter(|(_, access)| *access == Access::None);
+        let runs = pages.restricted.touching(range).filter(|(_, access)| *access == Access::None);
         runs.map(|(run, _)| run.clone()).collect()
     }
 

@@ -8,11 +8,11 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use puck_hardware::GuestAddress;
-use puck_memory::{Access, AddressSpace, Fingers};
+use puck_memory::{Access, AddressSpace, Sorted};
 
 use super::cpu::Cpu;
 use super::merge::merge;
-use super::ranges::{RangeSet, intersection, overlapping, round_out};
+use super::ranges::{RangeSet, intersection, round_out};
 use super::shares::{in_shares, is_long};
 use super::writes::Writes;
 use super::{EVERYTHING, MIRROR_UNIT, PAGE, mapped, offsets};
@@ -74,8 +74,7 @@ struct Readback {
 /// Disjoint mirrors of whole pages. While a mirror exists, the GPU reaches its range in no other way.
 #[derive(Default)]
 pub(super) struct Mirrors {
-    sorted: Vec<Mirror>,
-    fingers: Fingers,
+    sorted: Sorted<Mirror>,
     /// The pages that have been copied to the device.
     loaded: RangeSet,
     /// The pages that have been compared since the CPU could last write them unannounced.
@@ -105,21 +104,19 @@ pub(super) struct Mirrors {
     pub read_back: u64,
 }
 
-impl Mirrors {
-    fn positions(&self, range: &Range<u64>) -> Range<usize> {
-        overlapping((&self.sorted, &self.fingers), range, |mirror| &mirror.range)
-    }
+/// The mirror that holds `pages`.
+fn holder<'a>(sorted: &'a mut Sorted<Mirror>, pages: &Range<u64>) -> &'a mut Mirror {
+    sorted.first_after_mut(pages.start).expect("a mirror holds the pages")
+}
 
+impl Mirrors {
     /// The mirrors that overlap `range`, each with its start on the device.
-    pub fn within(
-        &self,
-        range: &Range<u64>,
-    ) -> impl DoubleEndedIterator<Item = (Range<u64>, Span)> + use<'_> {
-        self.sorted[self.positions(range)].iter().map(|mirror| (mirror.range.clone(), mirror.buffer.span()))
+    pub fn within(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, Span)> + use<'_> {
+        self.sorted.touching(range).map(|(range, mirror)| (range.clone(), mirror.buffer.span()))
     }
 
     pub fn overlaps(&self, range: &Range<u64>) -> bool {
-        !self.positions(range).is_empty()
+        self.sorted.overlaps(range)
     }
 
     /// The least recently used mirrors, without which `bytes` are left. The latest work keeps its own.
@@ -127,7 +124,8 @@ impl Mirrors {
         if self.all_used == Some(self.now) {
             return Vec::new();
         }
-        let mut idle: Vec<&Mirror> = self.sorted.iter().filter(|mirror| mirror.used != self.now).collect();
+        let mut idle: Vec<&Mirror> =
+            self.sorted.iter().map(|it| &it.1).filter(|mirror| mirror.used != self.now).collect();
         idle.sort_by_key(|mirror| mirror.used);
         let mut left = self.size;
         let is_needless = |mirror: &&Mirror| {
@@ -149,23 +147,20 @@ impl Mirrors {
         self.size += size;
         self.are_current = false;
         let span = buffer.span();
-        self.sorted.insert(
-            self.positions(&range).start,
-            Mirror { range, buffer: Box::new(buffer), shadow, used: self.now },
-        );
+        self.sorted.insert(range.clone(), Mirror { range, buffer: Box::new(buffer), shadow, used: self.now });
         Ok(span)
     }
 
     /// Gives up the mirrors that overlap `range`. No write to them may be under way.
     pub fn remove(&mut self, range: &Range<u64>) -> Vec<Buffer> {
         let mut buffers = Vec::new();
-        for mirror in self.sorted.drain(self.positions(range)) {
+        self.sorted.splice(range, [], |(_, mirror)| {
             self.loaded.remove(&mirror.range);
             self.unchanged.remove(&mirror.range);
             self.wanted.remove(&mirror.range);
             self.size -= mirror.buffer.size;
             buffers.push(*mirror.buffer);
-        }
+        });
         buffers
     }
 
@@ -190,7 +185,7 @@ impl Mirrors {
 
     /// Finds on several threads what is unchanged in the long doubted runs of `pages`, which one mirror holds.
     pub fn compare_long_runs(&mut self, space: &AddressSpace, cpu: &Cpu, pages: &Range<u64>) {
-        let mirror = &self.sorted[self.positions(pages).start];
+        let mirror = &*holder(&mut self.sorted, pages);
         let doubted = self.unchanged.parts(pages).filter(|(_, known)| known.is_none());
         let runs = doubted.flat_map(|(gap, _)| self.loaded.within(&gap)).map(|(run, ())| run);
         for run in runs.filter(is_long).collect::<Vec<_>>() {
@@ -211,8 +206,7 @@ impl Mirrors {
 
     /// The first run of `pages`, which one mirror holds, that the device has no current copy of.
     pub fn first_stale(&mut self, space: &AddressSpace, cpu: &Cpu, pages: &Range<u64>) -> Option<Range<u64>> {
-        let index = self.positions(pages).start;
-        let mirror = &mut self.sorted[index];
+        let mirror = holder(&mut self.sorted, pages);
         mirror.used = self.now;
         if self.unchanged.covers(pages) {
             return None;
@@ -244,8 +238,7 @@ impl Mirrors {
         space: Option<&AddressSpace>,
         pages: Range<u64>,
     ) -> Result<()> {
-        let index = self.positions(&pages).start;
-        let mirror = &mut self.sorted[index];
+        let mirror = holder(&mut self.sorted, &pages);
         self.loaded.remove(&pages);
         let is_zero = space.map_or(Ok(true), |space| mirror.copy_to_shadow(space, &pages))?;
         let (to, size) = (mirror.span(pages.start), pages.end - pages.start);
@@ -264,7 +257,7 @@ impl Mirrors {
     /// Notes that the open batch may write whatever is mirrored of `range`, all of which is loaded.
     #[inline]
     pub fn soil(&mut self, range: &Range<u64>, cpu: &Cpu) {
-        for mirror in &self.sorted[self.positions(range)] {
+        for (_, mirror) in self.sorted.touching(range) {
             for (part, unread) in cpu.unread.parts(&intersection(&mirror.range, range)) {
                 for (part, wanted) in self.wanted.parts(&part) {
                     if unread.is_some() && wanted.is_none() { &mut self.kept } else { &mut self.dirty }
@@ -312,7 +305,7 @@ impl Mirrors {
         }
         loop {
             let Some((dirty, ())) = self.dirty.within(&EVERYTHING).next() else { break };
-            let mirror = &self.sorted[self.positions(&dirty).start];
+            let mirror = holder(&mut self.sorted, &dirty);
             let range = intersection(&mirror.range, &dirty);
             let size = range.end - range.start;
             let buffer = self.spares.take(&recorder.device, size, Location::Readback)?;
@@ -328,10 +321,10 @@ impl Mirrors {
     pub fn retire(&mut self, space: &AddressSpace, cpu: &Cpu, completed: Ticket) {
         let due = self.readbacks.partition_point(|readback| readback.batch <= completed);
         for Readback { range, mut buffer, .. } in self.readbacks.drain(..due) {
-            let index = overlapping((&self.sorted, &self.fingers), &range, |mirror| &mirror.range).start;
+            let mirror = holder(&mut self.sorted, &range);
             for piece in space.pieces(range.clone()) {
                 let written = &buffer.bytes_mut()[(piece.address.get() - range.start) as usize..];
-                let shadow = self.sorted[index].shadow(&piece.range());
+                let shadow = mirror.shadow(&piece.range());
                 merge(written, shadow, &piece.memory, cpu.is_shut_out(&piece.range()));
             }
             self.spares.give_back(buffer).for_each(drop);

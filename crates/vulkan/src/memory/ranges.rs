@@ -1,8 +1,8 @@
-//! Sets and maps of address ranges, kept sorted so that a look-up is a binary search.
+//! Sets and maps of address ranges.
 
 use std::ops::Range;
 
-use puck_memory::Fingers;
+use puck_memory::Sorted;
 
 /// The part that two ranges share, which may be empty.
 pub(crate) fn intersection(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
@@ -19,34 +19,10 @@ pub(crate) fn shifted(range: &Range<u64>, distance: u64) -> Range<u64> {
     range.start.wrapping_add(distance)..range.end.wrapping_add(distance)
 }
 
-/// The positions in `sorted`, whose ranges are disjoint, of the items that overlap `range`.
-#[inline]
-pub(crate) fn overlapping<T>(
-    (sorted, fingers): (&[T], &Fingers),
-    range: &Range<u64>,
-    key: impl Fn(&T) -> &Range<u64>,
-) -> Range<usize> {
-    let first = fingers.first_after(sorted, range.start, |item| key(item).end);
-    if range.is_empty() {
-        return first..first;
-    }
-    // Most ranges meet one item or none.
-    let reaches = |item: &T| key(item).start < range.end;
-    let rest = &sorted[first..];
-    first
-        ..first
-            + if rest.get(1).is_some_and(reaches) {
-                rest.partition_point(reaches)
-            } else {
-                usize::from(rest.first().is_some_and(reaches))
-            }
-}
-
 /// A value for each of some addresses. Neighbours of equal value are joined.
 #[derive(Debug, Default)]
 pub(crate) struct RangeMap<V> {
-    entries: Vec<(Range<u64>, V)>,
-    fingers: Fingers,
+    entries: Sorted<V>,
 }
 
 /// A set of addresses.
@@ -54,18 +30,19 @@ pub(crate) type RangeSet = RangeMap<()>;
 
 impl<V: Copy + PartialEq> RangeMap<V> {
     pub fn clear(&mut self) {
-        self.entries.clear();
+        self.entries.retain(|_| false);
     }
 
     /// The entries that overlap `range`, whole.
-    pub fn touching(&self, range: &Range<u64>) -> &[(Range<u64>, V)] {
-        &self.entries[self.positions(range)]
+    #[inline]
+    pub fn touching(&self, range: &Range<u64>) -> impl Iterator<Item = &(Range<u64>, V)> + use<'_, V> {
+        self.entries.touching(range)
     }
 
     /// The entries, cut down to `range`.
     pub fn within(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, V)> + use<'_, V> {
         let range = range.clone();
-        self.touching(&range).iter().map(move |(entry, value)| (intersection(entry, &range), *value))
+        self.touching(&range).map(move |(entry, value)| (intersection(entry, &range), *value))
     }
 
     /// All of `range`, in stretches that have one value or none.
@@ -84,8 +61,8 @@ impl<V: Copy + PartialEq> RangeMap<V> {
     /// Whether all of `range` has a value.
     pub fn covers(&self, range: &Range<u64>) -> bool {
         let mut rest = range.start;
-        for (entry, _) in &self.entries[self.first_after(rest)..] {
-            if entry.start > rest || rest >= range.end {
+        for (entry, _) in self.touching(range) {
+            if entry.start > rest {
                 break;
             }
             rest = entry.end;
@@ -107,17 +84,19 @@ impl<V: Copy + PartialEq> RangeMap<V> {
 
     /// Keeps the entries whose value `is_kept`.
     pub fn keep(&mut self, is_kept: impl Fn(V) -> bool) {
-        self.entries.retain(|&(_, value)| is_kept(value));
+        self.entries.retain(|&value| is_kept(value));
     }
 
     /// If there are more than `most` entries, makes one of each two and of the gap between them.
     pub fn coarsen(&mut self, most: usize, join: impl Fn(V, V) -> V) {
         if self.entries.len() > most {
-            let joined = |pair: &[(Range<u64>, V)]| {
-                let (first, last) = (&pair[0], &pair[pair.len() - 1]);
-                (first.0.start..last.0.end, join(first.1, last.1))
+            let mut entries = self.entries.iter().cloned();
+            let joined = move || {
+                let (first, value) = entries.next()?;
+                let (last, other) = entries.next().unwrap_or((first.clone(), value));
+                Some((first.start..last.end, join(value, other)))
             };
-            self.entries = self.entries.chunks(2).map(joined).collect();
+            self.entries = std::iter::from_fn(joined).collect();
         }
     }
 
@@ -128,18 +107,15 @@ impl<V: Copy + PartialEq> RangeMap<V> {
 
     #[inline]
     pub fn overlaps(&self, range: &Range<u64>) -> bool {
-        let first = self.entries.get(self.first_after(range.start));
-        first.is_some_and(|(entry, _)| entry.start < range.end && !range.is_empty())
+        self.entries.overlaps(range)
     }
 
     /// Whether any address of `set` has a value that `is_wanted`.
     pub fn has_any(&self, set: &RangeSet, is_wanted: impl Fn(V) -> bool) -> bool {
         /// A search costs about as much as a look at this many entries.
         const SEARCH: usize = 16;
-        let Some((first, last)) = set.entries.first().zip(set.entries.last()) else { return false };
-        let between = self.touching(&(first.0.start..last.0.end));
-        if between.len() <= SEARCH * set.entries.len() {
-            return between.iter().any(|(entry, value)| is_wanted(*value) && set.overlaps(entry));
+        if self.entries.len() <= SEARCH * set.entries.len() {
+            return self.entries.iter().any(|(entry, value)| is_wanted(*value) && set.overlaps(entry));
         }
         set.entries.iter().flat_map(|(range, ())| self.touching(range)).any(|&(_, value)| is_wanted(value))
     }
@@ -151,41 +127,31 @@ impl<V: Copy + PartialEq> RangeMap<V> {
 
     pub fn set(&mut self, mut range: Range<u64>, value: V) {
         let holds = |(entry, old): &(Range<u64>, V)| *old == value && intersection(entry, &range) == range;
-        if range.is_empty() || self.entries[self.positions(&range)].first().is_some_and(holds) {
+        if range.is_empty() || self.entries.first_after(range.start).is_some_and(holds) {
             return;
         }
-        let positions = self.positions(&(range.start.saturating_sub(1)..range.end.saturating_add(1)));
-        let [mut before, mut after] = self.sides(&positions, &range);
+        let around = range.start.saturating_sub(1)..range.end.saturating_add(1);
+        let [mut before, mut after] = self.sides(&around, &range);
         range.start = before.take_if(|it| it.1 == value).map_or(range.start, |it| it.0.start);
         range.end = after.take_if(|it| it.1 == value).map_or(range.end, |it| it.0.end);
-        // In one step, so that a new value for an old range moves no other entry.
-        self.entries.splice(positions, before.into_iter().chain([(range, value)]).chain(after));
+        self.entries.splice(&around, before.into_iter().chain([(range, value)]).chain(after), drop);
     }
 
     pub fn remove(&mut self, range: &Range<u64>) {
-        let positions = self.positions(range);
-        if !positions.is_empty() {
-            let [before, after] = self.sides(&positions, range);
-            self.entries.splice(positions, before.into_iter().chain(after));
+        if self.overlaps(range) {
+            let [before, after] = self.sides(range, range);
+            self.entries.splice(range, before.into_iter().chain(after), drop);
         }
     }
 
-    /// What the entries at `positions`, which all reach `range`, have before it and after it.
-    fn sides(&self, positions: &Range<usize>, range: &Range<u64>) -> [Option<(Range<u64>, V)>; 2] {
-        let hit = &self.entries[positions.clone()];
+    /// What the entries that overlap `around`, which all reach `range`, have before it and after it.
+    fn sides(&self, around: &Range<u64>, range: &Range<u64>) -> [Option<(Range<u64>, V)>; 2] {
+        let mut hit = self.touching(around);
+        let first = hit.next();
         [
-            hit.first().filter(|it| it.0.start < range.start).map(|it| (it.0.start..range.start, it.1)),
-            hit.last().filter(|it| it.0.end > range.end).map(|it| (range.end..it.0.end, it.1)),
+            first.filter(|it| it.0.start < range.start).map(|it| (it.0.start..range.start, it.1)),
+            hit.last().or(first).filter(|it| it.0.end > range.end).map(|it| (range.end..it.0.end, it.1)),
         ]
-    }
-
-    fn positions(&self, range: &Range<u64>) -> Range<usize> {
-        overlapping((&self.entries, &self.fingers), range, |(entry, _)| entry)
-    }
-
-    #[inline]
-    fn first_after(&self, address: u64) -> usize {
-        self.fingers.first_after(&self.entries, address, |(entry, _)| entry.end)
     }
 }
 
