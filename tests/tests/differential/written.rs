@@ -47,6 +47,23 @@ fn a_zero_that_is_chosen_beside_a_unit_keeps_its_sign() {
 }
 
 #[test]
+fn a_comparison_that_the_sign_decides_is_false_for_nan() {
+    let half_are_nan = "v_cmp_lt_u32 VCC, v4, v5; v_cndmask_b32 v8, 0x7fc00000, v6, VCC; v_mov_b32 v7, 0
+                        v_mul_f32 v9, v8, v8; v_sqrt_f32 v10, v8";
+    let mut source = half_are_nan.to_owned();
+    for value in ["|v8|", "v9", "v10", "-|v8|", "-v9"] {
+        for (condition, bound) in
+            [("gt", -1.0), ("ge", 0.0), ("nge", -0.5), ("lt", 1.0), ("le", 0.0), ("gt", 0.0)]
+        {
+            source += &format!(
+                "; v_cmp_{condition}_f32_e64 VCC, {value}, {bound:?}; v_add_co_ci_u32 v7, VCC, v7, v7, VCC"
+            );
+        }
+    }
+    check(SETTINGS[0], Dispatch { threads: [32, 1, 1], ..Dispatch::default() }, &source);
+}
+
+#[test]
 fn an_ordered_count_follows_the_order_of_launch() {
     let count = "s_mov_b32 m0, s4; ds_ordered_count v5, v4 offset:772 gds";
     check(SETTINGS[0], Dispatch { groups: [9, 2, 1], ..Dispatch::default() }, count);

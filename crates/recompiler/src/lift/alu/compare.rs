@@ -2,14 +2,22 @@
 
 use puck_isa::{Condition, Type as GuestType};
 
+use super::range::Range;
 use crate::ir::{Alu, Node};
 
 /// Compares two numbers of type `kind`, which are already widened to 32 bits or more.
 pub(super) fn compare<'b>(condition: Condition, kind: GuestType, a: Node<'b>, b: Node<'b>) -> Node<'b> {
     use Condition::*;
     let float = kind.is_float();
-    let less = |a: Node<'b>, b| if kind.is_signed() { a.signed_less(b) } else { a.less(b) };
-    let at_most = |a: Node<'b>, b| if float { a.compare(Alu::FloatLessEqual, b) } else { !less(b, a) };
+    let by_sign = |a, b, or_equal| float.then(|| less_by_sign(a, b, or_equal)).flatten();
+    let less = |a: Node<'b>, b| match kind.is_signed() {
+        true => a.signed_less(b),
+        false => by_sign(a, b, false).unwrap_or_else(|| a.less(b)),
+    };
+    let at_most = |a: Node<'b>, b| match float {
+        true => by_sign(a, b, true).unwrap_or_else(|| a.compare(Alu::FloatLessEqual, b)),
+        false => !less(b, a),
+    };
 
     match condition {
         False | Class => a.builder.truth(false),
@@ -29,6 +37,20 @@ pub(super) fn compare<'b>(condition: Condition, kind: GuestType, a: Node<'b>, b:
         NotGreaterEqual => !at_most(b, a),
         NotLessGreater => !a.compare(Alu::FloatLessGreater, b),
     }
+}
+
+/// Whether `a` is less than `b`, if one is a constant and the sign of the other makes it so for every number. NVIDIA's
+/// driver takes such a comparison for true even of NaN.
+fn less_by_sign<'b>(a: Node<'b>, b: Node<'b>, or_equal: bool) -> Option<Node<'b>> {
+    let clears_zero = |bound: Node<'b>, side: f32| {
+        let bits = bound.constant().filter(|_| bound.kind().bits() == 32);
+        bits.map(|bits| side * f32::from_bits(bits as u32))
+            .is_some_and(|distance| distance >= f32::MIN_POSITIVE || or_equal && distance == 0.0)
+    };
+    if clears_zero(a, -1.0) && Range::of(b).low >= 0.0 {
+        return Some(!b.is_nan());
+    }
+    (clears_zero(b, 1.0) && Range::of(a).high <= 0.0).then(|| !a.is_nan())
 }
 
 /// Whether `condition` holds between equal numbers.
