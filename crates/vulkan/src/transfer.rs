@@ -14,29 +14,28 @@ const LABEL_SIZE: usize = 8;
 const MAX_HELD: usize = 16 << 20;
 
 impl Context {
-    /// Reads bytes whose page is known to hold its newest in guest memory. Returns whether it could.
+    /// Reads on the CPU what earlier packets, shaders and draws left at `address`.
     #[inline]
-    pub(crate) fn read_quietly(
+    pub(crate) fn read_newest(
         &mut self,
-        surfaces: &Surfaces,
+        surfaces: &mut Surfaces,
         address: GuestAddress,
         bytes: &mut [u8],
-    ) -> bool {
-        let now = (surfaces.stamp(self), self.recorder.completed());
-        self.fast_paths
-            && self.memory.is_quiet(now, &range(address, bytes.len() as u64), surfaces.dirty())
-            && self.memory.space.read(address, bytes).is_ok()
+    ) -> Result<()> {
+        let (now, range) =
+            ((surfaces.stamp(self), self.recorder.completed()), range(address, bytes.len() as u64));
+        if self.fast_paths && self.memory.is_quiet(now, &range, surfaces.dirty()) {
+            return Ok(self.memory.space.read(address, bytes)?);
+        }
+        surfaces.flush(self, range)?;
+        self.read(address, bytes)
     }
 }
 
 impl Executor {
     #[inline]
     pub fn read(&mut self, address: GuestAddress, bytes: &mut [u8]) -> Result<()> {
-        if self.context.read_quietly(&self.surfaces, address, bytes) {
-            return Ok(());
-        }
-        self.surfaces.flush(&mut self.context, range(address, bytes.len() as u64))?;
-        self.context.read(address, bytes)
+        self.context.read_newest(&mut self.surfaces, address, bytes)
     }
 
     /// A label that the stream itself wrote says nothing of the CPU.

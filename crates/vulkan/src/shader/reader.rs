@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use puck_hardware::GuestAddress;
 use puck_hardware::registers::Registers;
-use puck_recompiler::{Entries, Table};
+use puck_recompiler::{Entries, Guest, Table};
 
 use super::tables::{Tables, Watches};
 use super::{Plain, Source};
@@ -33,30 +33,15 @@ impl<'a> Reader<'a> {
         self.failure.take().map_or(Ok(()), Err)
     }
 
-    fn read_all(&mut self, address: GuestAddress, words: &mut [u32]) -> Result<()> {
-        self.surfaces.flush(self.context, range(address, size_of_val(words) as u64))?;
-        self.context.read(address, bytemuck::cast_slice_mut(words))
-    }
-
-    /// Reads what is mapped, after whatever it takes to bring that into guest memory.
-    #[inline(never)]
-    fn read_mapped(&mut self, address: GuestAddress, words: &mut [u32]) -> usize {
-        match self.read_all(address, words) {
-            Ok(()) => words.len(),
-            Err(Error::Access(_)) => {
-                let mapped =
-                    self.context.memory.space.mapped_size(address, size_of_val(words) as u64) as usize / 4;
-                if (1..words.len()).contains(&mapped) {
-                    self.read_mapped(address, &mut words[..mapped])
-                } else {
-                    0
-                }
-            }
-            Err(error) => {
-                self.failure = Some(error);
-                0
-            }
+    /// After a read that failed: reads the first words if those are mapped, and returns how many.
+    #[cold]
+    fn read_mapped(&mut self, address: GuestAddress, words: &mut [u32], error: Error) -> usize {
+        if !matches!(error, Error::Access(_)) {
+            self.failure = Some(error);
+            return 0;
         }
+        let mapped = self.context.memory.space.mapped_size(address, size_of_val(words) as u64) as usize / 4;
+        if (1..words.len()).contains(&mapped) { self.read(address, &mut words[..mapped]) } else { 0 }
     }
 }
 
@@ -72,10 +57,12 @@ impl Source for Reader<'_> {
     }
 }
 
-impl puck_recompiler::Guest for Reader<'_> {
+impl Guest for Reader<'_> {
     fn read(&mut self, address: GuestAddress, words: &mut [u32]) -> usize {
-        let is_read = self.context.read_quietly(self.surfaces, address, bytemuck::cast_slice_mut(words));
-        if is_read { words.len() } else { self.read_mapped(address, words) }
+        match self.context.read_newest(self.surfaces, address, bytemuck::cast_slice_mut(words)) {
+            Ok(()) => words.len(),
+            Err(error) => self.read_mapped(address, words, error),
+        }
     }
 
     fn contiguous(&mut self, address: GuestAddress, size: u64) -> bool {
