@@ -37,7 +37,7 @@ impl<T> Sorted<T> {
     }
 
     /// All entries.
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Entry<T>> {
+    pub fn iter(&self) -> impl Iterator<Item = &Entry<T>> {
         self.chunks.iter().flatten()
     }
 
@@ -46,7 +46,7 @@ impl<T> Sorted<T> {
     fn place(&self, address: u64) -> Option<(usize, usize)> {
         let (_, others) = self.chunks.split_last()?;
         let end = |chunk: &Vec<Entry<T>>| chunk.last().map_or(0, |entry| entry.0.end);
-        let chunk = if others.is_empty() { 0 } else { self.fingers[0].first_after(others, address, end) };
+        let chunk = self.fingers[0].first_after(others, address, end);
         Some((chunk, self.fingers[1].first_after(&self.chunks[chunk], address, |entry| entry.0.end)))
     }
 
